@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(Triode VERSION 0.1.0 LANGUAGES CXX)
+
+option(TRIODE_TESTS "Build the tests" OFF)
+option(TRIODE_WERROR "Treat warnings as errors" OFF)
+option(TRIODE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Rooms.cmake)
+
+add_library(triode SHARED)
+add_library(Triode::triode ALIAS triode)
+
+add_subdirectory(emu_core)
+add_subdirectory(pcap_io)
+add_subdirectory(packet_threads)
+add_subdirectory(timer_threads)
+add_subdirectory(chip)
+add_subdirectory(aggregation)
+add_subdirectory(straggler)
+add_subdirectory(tools)
+add_subdirectory(examples)
+
+if(TRIODE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
