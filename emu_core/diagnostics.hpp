@@ -1,0 +1,37 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace triode {
+
+// The user's arguments or input file are at fault. Commands exit with 2.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The run itself failed. Commands exit with 1.
+class RunError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Throws a RunError of the form "cannot <action>: <what errno says>".
+[[noreturn]] void throw_system_error(std::string_view action);
+
+// Passes on a system call's result, or throws as above if it is negative.
+template <class Result>
+Result checked(Result result, std::string_view action) {
+  if (result < 0) throw_system_error(action);
+  return result;
+}
+
+std::string error_text(int error_number);
+
+// Each writes one line to standard error.
+void log_note(std::string_view text);
+void log_warning(std::string_view text);
+
+}  // namespace triode

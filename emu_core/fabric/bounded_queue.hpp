@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <utility>
+
+namespace triode {
+
+// First in, first out, and never longer than its capacity. It takes memory only as it fills.
+template <class T>
+class BoundedQueue {
+ public:
+  explicit BoundedQueue(std::size_t capacity) : capacity_{capacity} {}
+
+  [[nodiscard]] std::size_t size() const { return items_.size(); }
+  [[nodiscard]] bool empty() const { return items_.empty(); }
+  [[nodiscard]] bool full() const { return items_.size() >= capacity_; }
+  // Position 0 is the oldest.
+  [[nodiscard]] const T& operator[](std::size_t position) const { return items_[position]; }
+
+  // Returns false, and discards the item, if the queue is full.
+  [[nodiscard]] bool push(T item) {
+    if (full()) return false;
+    items_.push_back(std::move(item));
+    return true;
+  }
+
+  T pop() {
+    T oldest = std::move(items_.front());
+    items_.pop_front();
+    return oldest;
+  }
+
+ private:
+  std::size_t capacity_;
+  std::deque<T> items_;
+};
+
+}  // namespace triode

@@ -1,0 +1,71 @@
+#include "triode/emu_core/fabric/egress.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode {
+namespace {
+
+constexpr DropReason no_such_port{"no_such_port"};
+
+}  // namespace
+
+void Egress::attach(Port port, PortDevice& device) {
+  if (port.value() < 1 || port.value() > max_ports || has(port)) {
+    throw InputError{fmt::format("port {} is taken, or not from 1 to {}", port.value(), max_ports)};
+  }
+  by_port_.resize(std::max<std::size_t>(by_port_.size(), port.value() + 1));
+  by_port_[port.value()].device = &device;
+}
+
+std::optional<DropReason> Egress::send(Destination destination, Frame frame) {
+  if (!destination.inverted) return send_one(destination.port, std::move(frame));
+
+  std::optional<DropReason> refusal = no_such_port;
+  for (std::size_t number = 1; number < by_port_.size(); ++number) {
+    const Port port{number};
+    if (port == destination.port || !has(port)) continue;
+    const auto outcome = send_one(port, frame.copy());
+    if (refusal) refusal = outcome;
+  }
+  return refusal;
+}
+
+std::optional<DropReason> Egress::send_one(Port port, Frame frame) {
+  if (!has(port)) return no_such_port;
+  Attachment& attachment = by_port_[port.value()];
+  if (!std::exchange(attachment.awaits_flush, true)) awaiting_flush_.push_back(port);
+  return attachment.device->send(std::move(frame));
+}
+
+void Egress::flush() {
+  while (!awaiting_flush_.empty()) {
+    Attachment& attachment = by_port_[awaiting_flush_.back().value()];
+    awaiting_flush_.pop_back();
+    attachment.awaits_flush = false;
+    attachment.device->flush();
+  }
+}
+
+std::optional<std::size_t> Egress::mtu(Port port) const {
+  return has(port) ? by_port_[port.value()].device->mtu() : std::nullopt;
+}
+
+std::optional<std::size_t> Egress::smallest_mtu() const {
+  std::optional<std::size_t> smallest;
+  for (std::size_t number = 1; number < by_port_.size(); ++number) {
+    const auto own = mtu(Port{number});
+    if (own && (!smallest || *own < *smallest)) smallest = own;
+  }
+  return smallest;
+}
+
+bool Egress::has(Port port) const {
+  return port.value() < by_port_.size() && by_port_[port.value()].device != nullptr;
+}
+
+}  // namespace triode

@@ -1,0 +1,78 @@
+#include "triode/emu_core/files/safe_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <random>
+
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t write_size = 1U << 18U;
+constexpr mode_t usual_mode = 0666;
+
+}  // namespace
+
+SafeFile::SafeFile(fs::path path) : path_{std::move(path)} {
+  std::error_code ignored;
+  const fs::file_status older = fs::status(path_, ignored);
+  if (fs::exists(older) && !fs::is_regular_file(older)) {
+    file_ = Descriptor{::open(path_.c_str(), O_WRONLY | O_CLOEXEC)};
+  } else {
+    if (fs::exists(older)) path_ = fs::canonical(path_);  // write through a symbolic link
+    open_draft();
+  }
+  if (!file_.is_open()) {
+    throw InputError{fmt::format("cannot write {}: {}", path_.string(), error_text(errno))};
+  }
+  if (fs::is_regular_file(older)) ::fchmod(file_.get(), static_cast<mode_t>(older.permissions()));
+}
+
+// A file with no name vanishes even if the process is killed, but not every file system has them.
+void SafeFile::open_draft() {
+  const fs::path folder = path_.has_parent_path() ? path_.parent_path() : ".";
+  draft_ = folder / fmt::format(".triode-{:08x}.part", std::random_device{}());
+  file_ = Descriptor{::open(folder.c_str(), O_WRONLY | O_CLOEXEC | O_TMPFILE, usual_mode)};
+  draft_is_unnamed_ = file_.is_open();
+  if (draft_is_unnamed_) return;
+  file_ = Descriptor{::open(draft_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, usual_mode)};
+}
+
+SafeFile::~SafeFile() {
+  if (!draft_.empty()) ::unlink(draft_.c_str());
+}
+
+void SafeFile::write(Bytes bytes) {
+  pending_.insert(pending_.end(), bytes.begin(), bytes.end());
+  if (pending_.size() >= write_size) flush();
+}
+
+void SafeFile::flush() {
+  for (Bytes rest = pending_; !rest.empty();) {
+    const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
+    if (written < 0 && errno == EINTR) continue;
+    rest = rest.subspan(static_cast<std::size_t>(checked(written, "write " + path_.string())));
+  }
+  pending_.clear();
+}
+
+void SafeFile::commit() {
+  flush();
+  if (draft_.empty()) return;
+  const std::string action = "write " + path_.string();
+  checked(::fdatasync(file_.get()), action);
+  if (draft_is_unnamed_) {
+    const std::string self = fmt::format("/proc/self/fd/{}", file_.get());
+    checked(::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW), action);
+  }
+  checked(::rename(draft_.c_str(), path_.c_str()), action);
+  draft_.clear();
+}
+
+}  // namespace triode

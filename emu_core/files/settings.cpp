@@ -1,0 +1,149 @@
+#include "triode/emu_core/files/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <numeric>
+#include <utility>
+
+#include "triode/emu_core/files/toml_file.hpp"
+#include "triode/emu_core/time/quantities.hpp"
+
+namespace triode {
+namespace {
+
+using Kind = SettingNode::Kind;
+
+std::size_t edit_distance(std::string_view typed, std::string_view known) {
+  std::vector<std::size_t> row(known.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : typed) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 0; i < known.size(); ++i) {
+      const bool same = std::tolower(static_cast<unsigned char>(letter)) == known[i];
+      const std::size_t best = std::min({row[i] + 1, row[i + 1] + 1, diagonal + (same ? 0 : 1)});
+      diagonal = std::exchange(row[i + 1], best);
+    }
+  }
+  return row.back();
+}
+
+template <class Number>
+std::optional<Number> whole_text_as(std::string_view text) {
+  Number number{};
+  const auto* end = std::to_address(text.end());
+  const auto [rest, error] = std::from_chars(std::to_address(text.begin()), end, number);
+  if (error != std::errc{} || rest != end) return std::nullopt;
+  return number;
+}
+
+template <class Number>
+Number parse_number(std::string_view text, Range<Number> range, std::string_view noun) {
+  const auto number = whole_text_as<Number>(text);
+  if (number && *number >= range.least && *number <= range.most) return *number;
+  throw InputError{
+      fmt::format("give {} from {} to {}, not '{}'", noun, range.least, range.most, text)};
+}
+
+template <class Quantity>
+Quantity within(Quantity value, Range<Quantity> range) {
+  if (value >= range.least && value <= range.most) return value;
+  throw InputError{fmt::format("give from {} to {}, not {}", to_string(range.least),
+                               to_string(range.most), to_string(value))};
+}
+
+}  // namespace
+
+std::string suggestion(std::string_view word, std::span<const std::string_view> known) {
+  if (known.empty()) return "remove it";
+  const auto distance = [&](std::string_view other) { return edit_distance(word, other); };
+  const std::string_view nearest = std::ranges::min(known, {}, distance);
+  if (2 * distance(nearest) <= std::max(word.size(), nearest.size())) {
+    return fmt::format("did you mean '{}'?", nearest);
+  }
+  return fmt::format("use one of: {}", fmt::join(known, ", "));
+}
+
+Settings Settings::load(const std::optional<std::filesystem::path>& file,
+                        std::span<const std::string> overrides) {
+  auto root = std::make_shared<SettingNode>(file ? read_toml_file(*file)
+                                                 : SettingNode{.origin = "settings"});
+  for (const std::string& assignment : overrides) apply_override(*root, assignment);
+  return Settings{std::move(root), ""};
+}
+
+void Settings::allow_only(std::initializer_list<std::string_view> keys) const {
+  for (const SettingNode& entry : node_->children) {
+    if (std::ranges::find(keys, entry.key) == keys.end()) {
+      fail(entry.key, "unknown key; " + suggestion(entry.key, keys));
+    }
+  }
+}
+
+void Settings::require(std::initializer_list<std::string_view> keys) const {
+  for (const std::string_view key : keys) {
+    if (!has(key)) fail(key, "this key is required; add it");
+  }
+}
+
+Settings Settings::table(std::string_view key) const {
+  if (const SettingNode* node = find(key)) return child(*node);
+  return {std::make_shared<SettingNode>(SettingNode{.origin = node_->origin}),
+          fmt::format("{}{}.", path_, key)};
+}
+
+std::vector<Settings> Settings::tables(std::string_view key) const {
+  const SettingNode* node = find(key);
+  if (node == nullptr) return {};
+  if (node->kind != Kind::list) return {child(*node)};
+  std::vector<Settings> all;
+  all.reserve(node->children.size());
+  for (const SettingNode& element : node->children) all.push_back(child(element));
+  return all;
+}
+
+std::optional<std::size_t> Settings::count(std::string_view key, Range<std::size_t> range) const {
+  return parsed(key,
+                [&](std::string_view text) { return parse_number(text, range, "a whole number"); });
+}
+
+std::optional<double> Settings::number(std::string_view key, Range<double> range) const {
+  return parsed(key, [&](std::string_view text) { return parse_number(text, range, "a number"); });
+}
+
+std::optional<Duration> Settings::duration(std::string_view key, Range<Duration> range) const {
+  return parsed(key, [&](std::string_view text) { return within(parse_duration(text), range); });
+}
+
+std::optional<ByteSize> Settings::size(std::string_view key, Range<ByteSize> range) const {
+  return parsed(key, [&](std::string_view text) { return within(parse_size(text), range); });
+}
+
+void Settings::fail(std::string_view key, std::string_view problem) const {
+  const SettingNode* node = find(key);
+  const std::string& origin = node != nullptr ? node->origin : node_->origin;
+  throw InputError{fmt::format("{}: {}{}: {}", origin, path_, key, problem)};
+}
+
+const SettingNode* Settings::find(std::string_view key) const {
+  const auto entry = std::ranges::find(node_->children, key, &SettingNode::key);
+  return entry == node_->children.end() ? nullptr : &*entry;
+}
+
+std::optional<std::string> Settings::spelling(std::string_view key) const {
+  const SettingNode* node = find(key);
+  if (node == nullptr) return std::nullopt;
+  if (node->kind != Kind::value) fail(key, "give one value here, not a table or a list");
+  return node->text;
+}
+
+Settings Settings::child(const SettingNode& node) const {
+  if (node.kind != Kind::table) {
+    fail(node.key, fmt::format("give a table here, under a heading such as [{}]", node.key));
+  }
+  return {{node_, &node}, fmt::format("{}{}.", path_, node.key)};
+}
+
+}  // namespace triode

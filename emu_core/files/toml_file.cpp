@@ -1,0 +1,155 @@
+#include "triode/emu_core/files/toml_file.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+#include <cerrno>
+#include <fstream>
+#include <sstream>
+
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode {
+namespace {
+
+using Kind = SettingNode::Kind;
+
+std::string read_text(const std::filesystem::path& path) {
+  std::ifstream file{path, std::ios::binary};
+  std::string text(max_settings_bytes + 1, '\0');
+  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.is_open() || file.bad()) {
+    throw InputError{fmt::format("cannot read {}: {}", path.string(), error_text(errno))};
+  }
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  if (text.size() > max_settings_bytes) {
+    throw InputError{fmt::format("{}: a settings file holds at most 1 MiB", path.string())};
+  }
+  if (text.find('\0') != std::string::npos) {
+    throw InputError{
+        fmt::format("{}: this is UTF-16 or not text; save the file as UTF-8", path.string())};
+  }
+  return text;
+}
+
+// The position just past the string or comment that begins at `start`.
+std::size_t end_of_literal(std::string_view text, std::size_t start) {
+  const char mark = text[start];
+  if (mark == '#') return std::min(text.find('\n', start), text.size());
+  const bool multiline = text.substr(start, 3) == std::string(3, mark);
+  const std::string closing(multiline ? 3 : 1, mark);
+  for (std::size_t at = start + closing.size(); at < text.size(); ++at) {
+    if (mark == '"' && text[at] == '\\') {
+      ++at;
+    } else if (text.substr(at).starts_with(closing)) {
+      return multiline ? std::min(text.find_first_not_of(mark, at), text.size()) : at + 1;
+    }
+  }
+  return text.size();
+}
+
+// toml++ recurses for each bracket and each dot of a key, and would overflow the stack.
+void require_shallow(std::string_view text, const std::string& file) {
+  std::size_t brackets = 0;
+  std::size_t dots = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const char symbol = text[at];
+    if (symbol == '[' || symbol == '{') ++brackets;
+    if ((symbol == ']' || symbol == '}') && brackets > 0) --brackets;
+    if (symbol == '.') ++dots;
+    if (symbol == '\n' || symbol == ',' || symbol == '=') dots = 0;
+    if (brackets + dots > max_settings_depth) {
+      throw InputError{fmt::format("{}:{}: settings nest at most {} deep", file,
+                                   std::ranges::count(text.substr(0, at), '\n') + 1,
+                                   max_settings_depth)};
+    }
+    at = symbol == '#' || symbol == '"' || symbol == '\'' ? end_of_literal(text, at) : at + 1;
+  }
+}
+
+std::string spelled_out(const toml::node& value) {
+  if (const auto* text = value.as_string()) return text->get();
+  if (const auto* integer = value.as_integer()) return fmt::format("{}", integer->get());
+  if (const auto* real = value.as_floating_point()) return fmt::format("{:#}", real->get());
+  std::ostringstream text;
+  text << toml::node_view{value};
+  return text.str();
+}
+
+SettingNode converted(const toml::node& node, std::string_view key, const std::string& file) {
+  SettingNode setting{.key = std::string{key},
+                      .origin = fmt::format("{}:{}", file, node.source().begin.line)};
+  if (const auto* table = node.as_table()) {
+    for (const auto& [name, child] : *table) {
+      setting.children.push_back(converted(child, name.str(), file));
+    }
+  } else if (const auto* list = node.as_array()) {
+    setting.kind = Kind::list;
+    for (const auto& child : *list) setting.children.push_back(converted(child, key, file));
+  } else {
+    setting.kind = Kind::value;
+    setting.text = spelled_out(node);
+  }
+  return setting;
+}
+
+void assign(SettingNode& node, std::string_view path, const SettingNode& value) {
+  if (node.kind == Kind::list) {
+    for (SettingNode& element : node.children) assign(element, path, value);
+    return;
+  }
+  if (node.kind != Kind::table) {
+    throw InputError{fmt::format("{}: {} is a value, and has no keys", value.origin, node.key)};
+  }
+  const std::size_t dot = path.find('.');
+  const std::string key{path.substr(0, dot)};
+  auto child = std::ranges::find(node.children, key, &SettingNode::key);
+  if (child == node.children.end()) {
+    child = node.children.insert(child, {.key = key, .origin = value.origin});
+  }
+  if (dot == std::string_view::npos) {
+    *child = value;
+    child->key = key;
+  } else {
+    assign(*child, path.substr(dot + 1), value);
+  }
+}
+
+}  // namespace
+
+SettingNode read_toml_file(const std::filesystem::path& path) {
+  const std::string text = read_text(path);
+  require_shallow(text, path.string());
+  try {
+    return converted(toml::parse(text), "", path.string());
+  } catch (const toml::parse_error& error) {
+    const std::size_t line = error.source().begin.line;
+    std::string_view rest = text;
+    for (std::size_t i = 1; i < line; ++i) rest.remove_prefix(rest.find('\n') + 1);
+    const auto quoted = rest.substr(0, std::min<std::size_t>(rest.find_first_of("\r\n"), 80));
+    throw InputError{fmt::format(
+        "{}:{}: not valid TOML, in '{}': {}. Words, addresses and times go in straight quotes",
+        path.string(), line, quoted, error.description())};
+  }
+}
+
+void apply_override(SettingNode& root, std::string_view assignment) {
+  const std::string origin = fmt::format("--set {}", assignment);
+  const std::size_t equals = assignment.find('=');
+  const auto path = boost::algorithm::trim_copy(std::string{assignment.substr(0, equals)});
+  if (equals == std::string_view::npos || path.empty()) {
+    throw InputError{fmt::format("{}: give key=value, such as job.policy=wait", origin)};
+  }
+  if (std::cmp_greater(std::ranges::count(path, '.'), max_settings_depth)) {
+    throw InputError{fmt::format("--set: settings nest at most {} deep", max_settings_depth)};
+  }
+  auto text = boost::algorithm::trim_copy(std::string{assignment.substr(equals + 1)});
+  if (text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'')) {
+    text = text.substr(1, text.size() - 2);
+  }
+  assign(root, path, {.kind = Kind::value, .origin = origin, .text = text});
+}
+
+}  // namespace triode

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace triode {
+
+struct Ipv4Address {
+  std::array<std::uint8_t, 4> octets{};
+
+  // Throws an InputError.
+  static Ipv4Address parse(std::string_view text);
+
+  [[nodiscard]] constexpr bool is_multicast() const { return (octets[0] & 0xF0U) == 0xE0U; }
+  [[nodiscard]] constexpr bool is_unicast() const { return octets[0] != 0 && octets[0] < 0xE0U; }
+  constexpr bool operator==(const Ipv4Address&) const = default;
+};
+
+struct MacAddress {
+  std::array<std::uint8_t, 6> octets{};
+
+  // Takes colons or hyphens between the octets. Throws an InputError.
+  static MacAddress parse(std::string_view text);
+
+  // A locally administered address that ends in the IPv4 address.
+  static constexpr MacAddress derived_from(Ipv4Address address) {
+    const auto& ip = address.octets;
+    return {{0x02, 0x00, ip[0], ip[1], ip[2], ip[3]}};
+  }
+
+  // Where Ethernet delivers a multicast group (RFC 1112).
+  static constexpr MacAddress of_group(Ipv4Address group) {
+    const auto& ip = group.octets;
+    return {{0x01, 0x00, 0x5E, static_cast<std::uint8_t>(ip[1] & 0x7FU), ip[2], ip[3]}};
+  }
+
+  [[nodiscard]] constexpr bool is_multicast() const { return (octets[0] & 1U) != 0; }
+  constexpr bool operator==(const MacAddress&) const = default;
+};
+
+std::string to_string(Ipv4Address address);
+
+}  // namespace triode

@@ -1,0 +1,79 @@
+// Building frames, and what segment offload needs of UDP over IPv4.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "triode/emu_core/net/frame.hpp"
+#include "triode/emu_core/net/headers.hpp"
+
+namespace triode {
+
+// One end of a conversation.
+struct Endpoint {
+  MacAddress mac;
+  Ipv4Address ip;
+  std::uint16_t udp_port = 0;
+};
+
+struct Route {
+  Endpoint from;
+  Endpoint to;
+  VlanTags tags;
+};
+
+// Writes a new frame's headers, outermost first.
+class HeaderWriter {
+ public:
+  HeaderWriter(const Route& route, EtherType type);
+
+  void add_ipv4(IpProtocol protocol, std::size_t payload_size);
+  // The next `size` bytes, zeroed, for the caller to fill.
+  MutableBytes add(std::size_t size);
+  [[nodiscard]] Bytes bytes() const { return {bytes_.data(), size_}; }
+
+ private:
+  const Route& route_;
+  std::array<std::uint8_t, 128> bytes_{};
+  std::size_t size_ = 0;
+};
+
+// A UDP datagram that carries `header`, `payload` and `trailer`. Its checksum is left unfinished.
+Frame make_datagram(FramePool& pool, const Route& route, Bytes header, Payload payload,
+                    Bytes trailer = {});
+
+// The three headers of a UDP datagram over IPv4, at the start of a frame.
+struct DatagramView {
+  static constexpr std::size_t max_size =
+      EthernetView::max_size + Ipv4View::max_size + UdpView::size;
+
+  static std::optional<DatagramView> parse(Bytes frame);
+
+  [[nodiscard]] std::size_t udp_offset() const { return ethernet.header_size() + ip.header_size(); }
+  [[nodiscard]] std::size_t payload_offset() const { return udp_offset() + UdpView::size; }
+  [[nodiscard]] std::size_t payload_size() const { return udp.length() - UdpView::size; }
+  [[nodiscard]] Endpoint sender() const {
+    return {ethernet.source(), ip.source(), udp.source_port()};
+  }
+  // Whether the sender left the checksum to a NIC that the frame never crossed.
+  [[nodiscard]] bool checksum_is_unfinished() const {
+    return udp.checksum() == ip.pseudo_header(udp.length()).sum();
+  }
+
+  // Rewrites `headers`, a copy of these, for a payload of another size.
+  void resize(MutableBytes headers, std::size_t payload_size) const;
+
+  EthernetView ethernet;
+  Ipv4View ip;
+  UdpView udp;
+};
+
+// The datagram that carries `size` bytes from `offset` of a merged datagram's payload.
+Frame cut_segment(FramePool& pool, const Frame& merged, const DatagramView& view,
+                  std::size_t offset, std::size_t size);
+
+// Completes, in a whole frame's bytes, the checksum that make_datagram or cut_segment left.
+void finish_checksum(MutableBytes frame);
+
+}  // namespace triode

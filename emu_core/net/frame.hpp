@@ -1,0 +1,155 @@
+// A frame is headers, a payload and a trailer, any of which may be empty. Copies own their
+// headers and trailer, and share the payload. Where one part ends means nothing on the wire.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "triode/emu_core/net/bytes.hpp"
+#include "triode/emu_core/net/checksum.hpp"
+#include "triode/emu_core/pinned.hpp"
+
+namespace triode {
+
+inline constexpr std::size_t max_frame_size = 262'144;
+
+class FramePool;
+
+// A shared run of bytes from a pool, or only the length of one. It stays on its pool's OS thread.
+class Payload {
+ public:
+  Payload() = default;
+  Payload(const Payload& other) noexcept
+      : buffer_{other.buffer_}, offset_{other.offset_}, size_{other.size_} {
+    if (buffer_ != nullptr) ++buffer_->owners;
+  }
+  Payload(Payload&& other) noexcept
+      : buffer_{std::exchange(other.buffer_, nullptr)},
+        offset_{other.offset_},
+        size_{std::exchange(other.size_, 0)} {}
+  Payload& operator=(Payload other) noexcept {
+    std::swap(buffer_, other.buffer_);
+    offset_ = other.offset_;
+    size_ = other.size_;
+    return *this;
+  }
+  ~Payload() {
+    if (buffer_ != nullptr && --buffer_->owners == 0) {
+      buffer_->next_free = std::exchange(*buffer_->free_list, buffer_);
+    }
+  }
+
+  // A payload that takes no memory, and reads as zeros.
+  static Payload length_only(std::size_t size);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool is_length_only() const { return buffer_ == nullptr; }
+  [[nodiscard]] Bytes bytes() const {
+    return is_length_only() ? zeros(size_) : Bytes{buffer_->bytes}.subspan(offset_, size_);
+  }
+  // For filling a new payload, before it is shared.
+  [[nodiscard]] MutableBytes bytes_to_fill();
+  [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const;
+
+ private:
+  friend class FramePool;
+
+  struct Buffer {
+    std::vector<std::uint8_t> bytes;
+    Buffer** free_list = nullptr;
+    Buffer* next_free = nullptr;
+    std::uint32_t owners = 0;
+  };
+
+  static Bytes zeros(std::size_t size);
+
+  Buffer* buffer_ = nullptr;
+  std::uint32_t offset_ = 0;
+  std::uint32_t size_ = 0;
+};
+
+// What ports need to know of a frame beyond its bytes.
+struct FrameMarks {
+  // The bytes that a capture's snap length cut from the end.
+  std::uint32_t bytes_cut = 0;
+  // The switch left the UDP checksum for the egress port to finish.
+  bool checksum_unfinished = false;
+  // Egress may merge this datagram with like ones, for the kernel to cut apart again.
+  bool joinable = false;
+};
+
+class Frame {
+ public:
+  static constexpr std::size_t max_headers = 256;
+  static constexpr std::size_t max_trailer = 64;
+
+  [[nodiscard]] std::size_t size() const {
+    return parts_->headers_size + parts_->payload.size() + parts_->trailer_size;
+  }
+  [[nodiscard]] Bytes headers() const { return {parts_->headers.data(), parts_->headers_size}; }
+  [[nodiscard]] const Payload& payload() const { return parts_->payload; }
+  [[nodiscard]] Bytes trailer() const { return {parts_->trailer.data(), parts_->trailer_size}; }
+  [[nodiscard]] const FrameMarks& marks() const { return parts_->marks; }
+  [[nodiscard]] FrameMarks& marks() { return parts_->marks; }
+
+  // These address the frame as one run of bytes. They throw std::out_of_range past its end.
+  [[nodiscard]] std::array<Bytes, 3> pieces(std::size_t offset, std::size_t size) const;
+  void read(std::size_t offset, MutableBytes into) const;
+  [[nodiscard]] Checksum add_to(Checksum checksum, std::size_t offset, std::size_t size) const;
+  // Shares the bytes if they lie within the payload, and copies them otherwise.
+  [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const;
+
+  // Copies as much of the frame's start as fits, and returns the part of `into` that it filled.
+  Bytes read_start(MutableBytes into) const;
+  [[nodiscard]] std::vector<std::uint8_t> to_vector() const;
+  [[nodiscard]] Frame copy() const;
+
+ private:
+  friend class FramePool;
+
+  struct Parts {
+    FramePool* pool = nullptr;
+    Parts* next_free = nullptr;
+    Payload payload;
+    FrameMarks marks;
+    std::size_t headers_size = 0;
+    std::size_t trailer_size = 0;
+    std::array<std::uint8_t, max_trailer> trailer{};
+    std::array<std::uint8_t, max_headers> headers{};
+  };
+  struct Recycle {
+    void operator()(Parts* parts) const noexcept;
+  };
+
+  explicit Frame(Parts* parts) : parts_{parts} {}
+
+  std::unique_ptr<Parts, Recycle> parts_;
+};
+
+// Makes frames and payloads, and reuses their memory. It must outlive them all. It grows only as
+// far as the queues and tables that hold them allow. Too large a part is a std::length_error.
+class FramePool : Pinned {
+ public:
+  // The payload's bytes are unspecified until they are filled.
+  Payload payload(std::size_t size);
+  Payload payload(Bytes bytes);
+  Frame frame(Bytes headers, Payload payload, Bytes trailer = {});
+  Frame frame(Bytes whole) { return frame({}, payload(whole)); }
+
+ private:
+  friend class Frame;
+
+  static constexpr std::size_t size_classes = 49;
+
+  std::deque<Payload::Buffer> buffers_;
+  std::array<Payload::Buffer*, size_classes> free_buffers_{};
+  std::deque<Frame::Parts> parts_;
+  Frame::Parts* free_parts_ = nullptr;
+};
+
+}  // namespace triode

@@ -1,0 +1,51 @@
+// The real clock, and the loop that waits for descriptors and signals. All of Asio is behind it.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "triode/emu_core/time/clock.hpp"
+
+namespace triode {
+
+class EventLoop final : public Clock {
+ public:
+  EventLoop();
+  ~EventLoop() override;
+
+  // Starts at the wall clock's time, and then runs steadily whatever the wall clock does.
+  [[nodiscard]] Time now() const override;
+
+  // Runs alarms and handlers on the calling thread until stop(). Their exceptions pass through.
+  void run();
+
+  // Any thread may call these two.
+  void stop();
+  void post(std::function<void()> action);
+
+  // From now on SIGINT and SIGTERM stop the loop, not the process.
+  void stop_on_signals();
+
+ private:
+  friend class ReadWatch;
+  struct State;
+
+  void on_alarm_set(Time due) override;
+  void ring_due_alarms();
+
+  std::unique_ptr<State> state_;
+};
+
+// While it lives, calls its action whenever the descriptor has something to read.
+// The action may destroy the watch. The descriptor must outlive it.
+class ReadWatch : Pinned {
+ public:
+  ReadWatch(EventLoop& loop, int descriptor, std::function<void()> action);
+  ~ReadWatch();
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace triode

@@ -1,0 +1,22 @@
+// Quantities as people write them: "10ms", "1.5 s", "98MB", "64 MiB".
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+// Both throw an InputError that quotes the text and says what would be accepted.
+Duration parse_duration(std::string_view text);
+ByteSize parse_size(std::string_view text);
+
+std::string to_string(Duration duration);
+std::string to_string(ByteSize size);
+
+inline double in_milliseconds(Duration duration) {
+  return std::chrono::duration<double, std::milli>{duration}.count();
+}
+
+}  // namespace triode

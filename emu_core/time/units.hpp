@@ -1,0 +1,22 @@
+// Public header.
+#pragma once
+
+#include <chrono>
+#include <compare>
+#include <cstdint>
+
+namespace triode {
+
+using Duration = std::chrono::nanoseconds;
+
+// A moment on whichever clock drives the run. Live runs and captures count from 1970.
+using Time = std::chrono::sys_time<Duration>;
+
+struct ByteSize {
+  std::uint64_t bytes = 0;
+  constexpr auto operator<=>(const ByteSize&) const = default;
+};
+
+constexpr ByteSize mebibytes(std::uint64_t count) { return ByteSize{count << 20U}; }
+
+}  // namespace triode
