@@ -1,0 +1,51 @@
+#include "triode/chip/programs/bridge.hpp"
+
+#include <algorithm>
+
+namespace triode {
+namespace {
+
+constexpr std::size_t ageing_threads = 4;
+
+// 802.1D keeps 01:80:c2:00:00:0x on one link. As a Linux bridge with no spanning tree does, we
+// let :00 through, so that other bridges can still find loops.
+bool is_link_local(MacAddress address) {
+  constexpr std::array<std::uint8_t, 5> prefix{0x01, 0x80, 0xC2, 0x00, 0x00};
+  const std::uint8_t last = address.octets.back();
+  return last >= 0x01 && last <= 0x0F && std::ranges::equal(Bytes{address.octets}.first(5), prefix);
+}
+
+}  // namespace
+
+Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
+    : address_{settings.address}, stations_{settings.stations} {
+  chip.sweep(stations_, {.period = settings.ageing, .threads = ageing_threads},
+             [this](Thread& thread, std::size_t slot) { thread.age(stations_, slot); });
+}
+
+Verdict Bridge::on_packet(PacketThread& thread) {
+  const auto ethernet = EthernetView::parse(thread.head());
+  if (!ethernet) return drop("runt");
+  if (ethernet->source().is_multicast()) return drop("bad_source");
+
+  const auto station = [&tags = ethernet->tags()](MacAddress mac) {
+    return Station{.mac = mac,
+                   .vlans = {static_cast<std::uint16_t>(tags.id(0).value()),
+                             static_cast<std::uint16_t>(tags.id(1).value())}};
+  };
+  thread.insert(stations_, station(ethernet->source()), thread.port());
+
+  if (address_) {
+    if (const auto verdict = respond(thread, *ethernet, *address_)) return *verdict;
+  }
+  const MacAddress destination = ethernet->destination();
+  if (is_link_local(destination)) return drop("link_local");
+  if (destination.is_multicast()) return flood_except(thread.port());
+
+  // Only what a station sends keeps its entry alive, or one that has left would never be forgotten.
+  const auto port = thread.peek(stations_, station(destination));
+  if (!port) return flood_except(thread.port());
+  return *port == thread.port() ? drop("same_port") : forward(*port);
+}
+
+}  // namespace triode

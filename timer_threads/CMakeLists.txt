@@ -1,0 +1,1 @@
+triode_room(timer_threads INCLUDES packet_threads SOURCES timer_threads.cpp)
