@@ -1,0 +1,23 @@
+triode_room(aggregation
+  INCLUDES chip
+  USES Threads::Threads
+  SOURCES
+    roles/aggregate.cpp
+    roles/courier.cpp
+    roles/job.cpp
+    roles/membership.cpp
+    roles/root.cpp
+    roles/slot.cpp
+    wire/control.cpp
+    wire/message.cpp
+    wire/rank_set.cpp
+    worker/calls.cpp
+    worker/catch_up.cpp
+    worker/core.cpp
+    worker/exchange.cpp
+    worker/failures.cpp
+    worker/joiner.cpp
+    worker/reduction.cpp
+    worker/tensor.cpp
+    worker/udp_link.cpp
+    worker/worker.cpp)

@@ -1,0 +1,128 @@
+#include "triode/aggregation/roles/aggregate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode {
+namespace {
+
+SwitchAddress address_of(const BridgeSettings& bridge) {
+  if (!bridge.address) throw InputError{"a switch that aggregates needs an address"};
+  return *bridge.address;
+}
+
+bool checksum_holds(PacketThread& thread, const DatagramView& view) {
+  if (view.udp.checksum() == 0 || view.checksum_is_unfinished()) return true;
+  const std::size_t length = view.udp.length();
+  return thread.sum_packet(view.ip.pseudo_header(length), view.udp_offset(), length).verifies();
+}
+
+bool has_length_of(Format format, const DatagramView& view) {
+  return view.payload_size() == datagram_size(format, value_count_in(view.udp.payload()));
+}
+
+// The datagram must have the format's length. Only a worker's message is taken, so that two
+// switches can never answer each other for ever.
+std::optional<Received> decode(PacketThread& thread, const DatagramView& view, Format format) {
+  const Bytes header = view.udp.payload();
+  std::optional<Message> message;
+  if (format == Format::plain) {
+    message = decode_plain(header);
+  } else {
+    TrailerBytes trailer{};
+    thread.read_packet(view.payload_offset() + view.payload_size() - trailer_size, trailer);
+    message = decode_full(header, trailer);
+  }
+  if (!message || message->is_from_root()) return std::nullopt;
+  return Received{
+      .message = *message,
+      .values = thread.part(view.payload_offset() + header_size, message->values_size()),
+      .origin = {.port = thread.port(), .endpoint = view.sender(), .tags = view.ethernet.tags()}};
+}
+
+}  // namespace
+
+Aggregate::Aggregate(Chip& chip, const BridgeSettings& bridge)
+    : chip_{chip}, address_{address_of(bridge)}, bridge_{chip, bridge} {}
+
+Root& Aggregate::add_job(const JobSettings& job) {
+  std::unique_ptr<Root>& root = roots_.at(job.id.value());
+  if (root) throw InputError{fmt::format("there is a job {} already", job.id.value())};
+  root = std::make_unique<Root>(chip_, address_, job);
+  if (std::ranges::find(udp_ports_, job.udp_port) == udp_ports_.end())
+    udp_ports_.push_back(job.udp_port);
+  return *root;
+}
+
+Verdict Aggregate::on_packet(PacketThread& thread) {
+  const auto view = DatagramView::parse(thread.head());
+  return view && is_for_us(*view) ? on_datagram(thread, *view) : bridge_.on_packet(thread);
+}
+
+Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
+  if (const auto fault = fault_in(thread, view.ethernet, view.ip)) return drop(*fault);
+  if (!checksum_holds(thread, view)) return drop("bad_checksum");
+  if (view.udp.payload().size() < header_size) return drop("short_header");
+
+  Root* root = root_for(view, job_in(view.udp.payload()));
+  if (root == nullptr) {
+    refuse_stranger(thread, view, Refusal::Reason::unknown_job);
+    return drop("unknown_job");
+  }
+  const Format format = root->job().format;
+  if (!has_length_of(format, view)) {
+    refuse_stranger(thread, view, Refusal::Reason::plain_job);
+    return drop("bad_length");
+  }
+  const auto packet = decode(thread, view, format);
+  return packet ? root->on_message(thread, *packet) : drop("malformed");
+}
+
+// A worker that speaks the full format is told at once, and need not wait for its deadline.
+void Aggregate::refuse_stranger(PacketThread& thread, const DatagramView& view,
+                                Refusal::Reason reason) const {
+  if (!has_length_of(Format::full, view)) return;
+  if (const auto packet = decode(thread, view, Format::full)) {
+    const Endpoint self{
+        .mac = address_.mac, .ip = address_.ip, .udp_port = view.udp.destination_port()};
+    Courier{self, Format::full}.refuse(thread, *packet, {.reason = reason});
+  }
+}
+
+// Every segment's own header must bear the size out. Otherwise this is one datagram of the wrong
+// length, no part of which may reach a sum.
+std::optional<std::size_t> Aggregate::segment_size(const Frame& frame,
+                                                   const DatagramView& view) const {
+  if (!is_for_us(view) || view.payload_size() < header_size) return std::nullopt;
+  HeaderBytes header{};
+  frame.read(view.payload_offset(), header);
+  const Root* root = root_for(view, job_in(header));
+  if (root == nullptr) return std::nullopt;
+
+  const JobSettings& job = root->job();
+  const std::size_t size = datagram_size(job.format, value_count_in(header));
+  for (std::size_t offset = size; offset < view.payload_size(); offset += size) {
+    const std::size_t length = std::min(size, view.payload_size() - offset);
+    if (length < header_size) return std::nullopt;
+    frame.read(view.payload_offset() + offset, header);
+    if (job_in(header) != job.id || datagram_size(job.format, value_count_in(header)) != length) {
+      return std::nullopt;
+    }
+  }
+  return size;
+}
+
+bool Aggregate::is_for_us(const DatagramView& view) const {
+  return view.ip.destination() == address_.ip &&
+         std::ranges::find(udp_ports_, view.udp.destination_port()) != udp_ports_.end();
+}
+
+Root* Aggregate::root_for(const DatagramView& view, JobId job) const {
+  Root* root = roots_.at(job.value()).get();
+  return root != nullptr && root->job().udp_port == view.udp.destination_port() ? root : nullptr;
+}
+
+}  // namespace triode

@@ -1,0 +1,39 @@
+// aggregate: a bridge that also sums the gradients which are addressed to it.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "triode/aggregation/roles/root.hpp"
+#include "triode/chip/programs/bridge.hpp"
+
+namespace triode {
+
+class Aggregate final : public Program {
+ public:
+  // The bridge must have an address. Throws an InputError.
+  Aggregate(Chip& chip, const BridgeSettings& bridge);
+
+  // Makes this switch the job's root. Throws an InputError.
+  Root& add_job(const JobSettings& job);
+
+  Verdict on_packet(PacketThread& thread) override;
+  [[nodiscard]] std::optional<std::size_t> segment_size(const Frame& frame,
+                                                        const DatagramView& view) const override;
+
+ private:
+  [[nodiscard]] bool is_for_us(const DatagramView& view) const;
+  [[nodiscard]] Root* root_for(const DatagramView& view, JobId job) const;
+  Verdict on_datagram(PacketThread& thread, const DatagramView& view);
+  void refuse_stranger(PacketThread& thread, const DatagramView& view,
+                       Refusal::Reason reason) const;
+
+  Chip& chip_;
+  SwitchAddress address_;
+  Bridge bridge_;
+  std::vector<std::uint16_t> udp_ports_{default_udp_port};
+  std::array<std::unique_ptr<Root>, max_job_id + 1> roots_;
+};
+
+}  // namespace triode

@@ -1,0 +1,55 @@
+#include "triode/aggregation/roles/job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/memory/sum_table.hpp"
+
+namespace triode {
+namespace {
+
+constexpr ByteSize default_memory = mebibytes(256);
+// Enough to keep hosts and switch busy at once, and little enough to stay in their caches.
+constexpr std::size_t default_bytes_in_flight = 512U << 10U;
+constexpr std::size_t largest_default_window = 1024;
+constexpr std::size_t trio_ml_window = 4096;
+// About what a kept result takes beyond its values.
+constexpr std::size_t bookkeeping_bytes = 192;
+
+std::size_t default_block(Format format, std::optional<std::size_t> mtu) {
+  if (format == Format::plain) return max_plain_block;
+  return mtu ? std::max<std::size_t>(largest_block(*mtu), 1) : max_full_block;
+}
+
+// With no MTU this is a replay, which must have room for whatever window the recorded run chose.
+std::size_t default_window(Format format, std::size_t block, std::optional<std::size_t> mtu) {
+  if (format == Format::plain) return trio_ml_window;
+  if (!mtu) return largest_default_window;
+  return std::min(default_bytes_in_flight / (block * bytes_per_value), largest_default_window);
+}
+
+}  // namespace
+
+JobLayout JobLayout::of(const JobSettings& job, std::optional<std::size_t> smallest_mtu) {
+  const std::size_t block = job.block.value_or(default_block(job.format, smallest_mtu));
+  const std::size_t window = job.window.value_or(default_window(job.format, block, smallest_mtu));
+  const std::size_t slots = 2 * window;
+
+  const std::size_t for_sums = slots * block * SumTable::bytes_per_sum(job.values);
+  const std::size_t for_each_lap = slots * ((block * bytes_per_value) + bookkeeping_bytes);
+  const ByteSize least{for_sums + for_each_lap};
+  const ByteSize memory = job.memory.value_or(std::max(default_memory, least));
+  if (memory < least) {
+    throw InputError{fmt::format(
+        "a window of {} blocks of {} values needs {} bytes; raise the memory or lower the window",
+        window, block, least.bytes)};
+  }
+  return {.block = block,
+          .window = window,
+          .slots = slots,
+          .history = (memory.bytes - for_sums) / for_each_lap * slots};
+}
+
+}  // namespace triode

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "triode/aggregation/wire/message.hpp"
+#include "triode/emu_core/net/address.hpp"
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+// A job as the user describes it. What is left out is chosen to suit the switch's ports.
+struct JobSettings {
+  JobId id;
+  std::size_t workers = 1;
+  Format format = Format::full;
+  ValueType values = ValueType::float32;
+  double scale = 65'536;  // floats travel multiplied by this in an int32 job
+  std::uint16_t udp_port = default_udp_port;
+  std::optional<Ipv4Address> group;
+  std::optional<std::size_t> block;
+  std::optional<std::size_t> window;
+  std::optional<ByteSize> memory;
+  Duration gap{};
+  // For replay, where the recorded workers cannot answer an offer: a contribution's epoch is
+  // taken on trust.
+  bool adopts_epochs = false;
+};
+
+inline constexpr std::size_t max_window = 65'536;
+
+// The sizes of a job's tables, which are fixed when it is added.
+struct JobLayout {
+  // Throws an InputError if the job's memory is too small for its window.
+  static JobLayout of(const JobSettings& job, std::optional<std::size_t> smallest_mtu);
+
+  std::size_t block;    // values in a block, at most
+  std::size_t window;   // blocks that a worker may have in flight
+  std::size_t slots;    // blocks that can be open
+  std::size_t history;  // results kept; a multiple of `slots`, so one slot writes each entry
+};
+
+}  // namespace triode

@@ -1,0 +1,204 @@
+#include "triode/aggregation/roles/membership.hpp"
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Joiners repeat themselves many times in this, so one that has been silent for it has left.
+constexpr Duration joiner_memory = 500ms;
+constexpr Duration plain_memory = 5s;
+
+// The time keeps a restarted switch from offering an epoch again, and virtual time repeatable.
+Epoch draw_epoch(Epoch last_offer, std::uint64_t nonce, Time now) {
+  const auto ticks = static_cast<std::uint64_t>(now.time_since_epoch().count());
+  std::seed_seq mixer{std::uint64_t{last_offer.value()}, nonce, nonce >> 32U, ticks, ticks >> 32U};
+  std::array<std::uint32_t, 1> drawn{};
+  mixer.generate(drawn.begin(), drawn.end());
+  return Epoch{std::max(drawn[0], 1U)};
+}
+
+void begin_next(Run& run, Epoch epoch, std::size_t block) {
+  run.number = RunNumber{run.number.value() + 1};
+  run.previous_epoch = std::exchange(run.epoch, epoch);
+  run.block = block;
+}
+
+}  // namespace
+
+Membership::Membership(const JobSettings& job, const JobLayout& layout, const Courier& courier)
+    : job_{job}, layout_{layout}, courier_{courier}, members_{job.workers}, joiners_{job.workers} {}
+
+Verdict Membership::join(Thread& thread, const Received& join, std::size_t largest_block,
+                         Policy& policy) {
+  const auto body = Join::decode(join.values.bytes());
+  if (!body) return drop("malformed");
+  largest_block = std::min({largest_block, body->largest_block, layout_.block});
+  if (const std::size_t needed = job_.block.value_or(1); largest_block < needed) {
+    courier_.refuse(
+        thread, join,
+        {.reason = Refusal::Reason::block_too_large, .expected = needed, .got = largest_block});
+    return drop("block_too_large");
+  }
+
+  // A join takes many XTXNs, so it locks the lobby. A joiner that finds it locked asks again.
+  Lobby lobby = thread.update(lobby_, 0, [](Lobby& shared) {
+    const Lobby before = shared;
+    shared.locked = true;
+    return before;
+  });
+  if (lobby.locked) return drop("lobby_busy");
+  join_locked(thread, join, largest_block, lobby, policy);
+  thread.write(lobby_, 0, lobby);
+  return consume();
+}
+
+void Membership::join_locked(Thread& thread, const Received& join, std::size_t largest_block,
+                             Lobby& lobby, Policy& policy) {
+  const Rank rank = join.message.source;
+  const Member joiner{.origin = join.origin,
+                      .nonce = join.message.block.seq,
+                      .last_heard = thread.now(),
+                      .echoed = join.message.epoch,
+                      .largest_block = static_cast<std::uint32_t>(largest_block)};
+
+  const Member holder = thread.read(members_, rank.value());
+  if (holder.is_known() && holder.nonce == joiner.nonce) {
+    const Run run = thread.read(run_, 0);
+    send_offer(thread, joiner, run.epoch, {}, {.started = true, .terms = terms(run.block, policy)});
+    return;
+  }
+  if (job_.adopts_epochs) thread.write(members_, rank.value(), {.origin = join.origin});
+
+  const Member earlier = thread.update(joiners_, rank.value(),
+                                       [&](Member& entry) { return std::exchange(entry, joiner); });
+  if (!earlier.is_known() || earlier.nonce != joiner.nonce) {
+    lobby.offer = draw_epoch(lobby.offer, joiner.nonce, thread.now());
+    // A joiner that we have answered before, and whose place another took, has a live rival.
+    if (earlier.is_known() && joiner.echoed != Epoch{}) {
+      lobby.clash = {
+          .rank = rank, .first = earlier.origin.endpoint.ip, .second = join.origin.endpoint.ip};
+      lobby.clash_seen = thread.now();
+    }
+  }
+  if (thread.now() - lobby.clash_seen > joiner_memory) lobby.clash.reset();
+
+  const RollCall roll = call_roll(thread, lobby.offer);
+  if (roll.all_echoed) {
+    start_run(thread, lobby.offer, roll.block, policy);
+    lobby.clash.reset();
+    return;
+  }
+  Offer offer{.terms = terms(roll.block, policy), .clash = lobby.clash};
+  if (holder.is_known()) offer.holder = holder.origin.endpoint.ip;
+  send_offer(thread, joiner, lobby.offer, roll.missing, offer);
+}
+
+Membership::RollCall Membership::call_roll(Thread& thread, Epoch offer) {
+  RollCall roll{.block = layout_.block};
+  for (std::size_t rank = 0; rank < job_.workers; ++rank) {
+    const Member joiner = thread.read(joiners_, rank);
+    if (!joiner.is_known() || thread.now() - joiner.last_heard > joiner_memory)
+      roll.missing.insert(Rank{rank});
+    if (joiner.is_known()) roll.block = std::min<std::size_t>(roll.block, joiner.largest_block);
+    roll.all_echoed = roll.all_echoed && joiner.echoed == offer;
+  }
+  return roll;
+}
+
+void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy) {
+  for (std::size_t rank = 0; rank < job_.workers; ++rank) {
+    thread.write(members_, rank, thread.update(joiners_, rank, [](Member& entry) {
+      return std::exchange(entry, {});
+    }));
+  }
+  const VlanTags tags = thread.read(members_, 0).origin.tags;
+  thread.update(run_, 0, [&](Run& run) {
+    begin_next(run, epoch, block);
+    run.group_tags = tags;
+  });
+  policy.on_run_start(thread);
+  for (std::size_t rank = 0; rank < job_.workers; ++rank) {
+    send_offer(thread, thread.read(members_, rank), epoch, {},
+               {.started = true, .terms = terms(block, policy)});
+  }
+}
+
+std::optional<Run> Membership::admit(Thread& thread, const Received& packet, Policy& policy) {
+  const bool on_trust = job_.format == Format::plain || job_.adopts_epochs;
+  const Run run = on_trust ? admit_on_trust(thread, packet, policy) : thread.read(run_, 0);
+  const bool exists = run.number != RunNumber{};
+  if (exists && run.epoch == packet.message.epoch) return run;
+  courier_.refuse(thread, packet,
+                  {.reason = exists ? Refusal::Reason::other_run : Refusal::Reason::no_run});
+  return std::nullopt;
+}
+
+// With no join, it is a packet that starts a run.
+Run Membership::admit_on_trust(Thread& thread, const Received& packet, Policy& policy) {
+  const Epoch epoch = packet.message.epoch;
+  bool started = false;
+  const Run current = thread.update(run_, 0, [&, now = thread.now()](Run& run) {
+    started = run.number == RunNumber{} || is_forgotten(run, now) ||
+              (epoch != run.epoch && epoch != run.previous_epoch);
+    if (started) begin_next(run, epoch, 0);
+    run.last_packet = now;
+    run.group_tags = packet.origin.tags;
+    return run;
+  });
+  if (started) policy.on_run_start(thread);
+  if (!job_.group && current.epoch == epoch) {
+    thread.write(members_, packet.message.source.value(), {.origin = packet.origin});
+  }
+  return current;
+}
+
+std::optional<Run> Membership::running(Thread& thread, RunNumber number) {
+  const Run run = thread.read(run_, 0);
+  if (run.number != number || is_forgotten(run, thread.now())) return std::nullopt;
+  return run;
+}
+
+bool Membership::is_forgotten(const Run& run, Time now) const {
+  return job_.format == Format::plain && now - run.last_packet >= plain_memory;
+}
+
+void Membership::send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel) {
+  if (job_.group) {
+    courier_.send_to_group(thread, *job_.group, run.group_tags, parcel);
+    return;
+  }
+  for (std::size_t rank = 0; rank < job_.workers; ++rank) {
+    const Member member = thread.read(members_, rank);
+    if (member.is_known()) courier_.send(thread, member.origin, parcel);
+  }
+}
+
+Terms Membership::terms(std::size_t block, const Policy& policy) const {
+  return {.workers = job_.workers,
+          .block = block,
+          .window = layout_.window,
+          .values = job_.values,
+          .scale = job_.scale,
+          .gap = job_.gap,
+          .timeout = policy.timeout(),
+          .parent = courier_.address(),
+          .group = job_.group};
+}
+
+void Membership::send_offer(Thread& thread, const Member& joiner, Epoch epoch,
+                            const RankSet& missing, const Offer& offer) {
+  const Message message{.kind = MessageKind::offer,
+                        .job = job_.id,
+                        .epoch = epoch,
+                        .block = {.seq = joiner.nonce},
+                        .ranks = missing};
+  courier_.send(thread, joiner.origin,
+                courier_.pack(message, thread.frames().payload(offer.encode())));
+}
+
+}  // namespace triode

@@ -1,0 +1,85 @@
+// Who is in a job's current run, and how a new run replaces it.
+//
+// Joiners gather in a lobby, apart from the running run. Each new joiner draws a new offered
+// epoch, and the offer becomes the run only once every rank has echoed it. So a rank that
+// restarts alone, or an old join that arrives late, harms nobody.
+#pragma once
+
+#include <optional>
+
+#include "triode/aggregation/roles/courier.hpp"
+#include "triode/aggregation/roles/job.hpp"
+#include "triode/aggregation/roles/policy.hpp"
+#include "triode/packet_threads/verdict.hpp"
+
+namespace triode {
+
+struct Run {
+  RunNumber number;  // zero before the first
+  Epoch epoch;
+  Epoch previous_epoch;
+  std::size_t block = 0;  // zero if the workers did not agree on it with us
+  Time last_packet;       // of a plain job
+  VlanTags group_tags;
+};
+
+class Membership : Pinned {
+ public:
+  Membership(const JobSettings& job, const JobLayout& layout, const Courier& courier);
+
+  // `largest_block` is what the MTU of the joiner's port allows.
+  Verdict join(Thread& thread, const Received& join, std::size_t largest_block, Policy& policy);
+
+  // The run to which a packet belongs. One that belongs to none is refused.
+  std::optional<Run> admit(Thread& thread, const Received& packet, Policy& policy);
+  // The run of that number, unless it has ended.
+  std::optional<Run> running(Thread& thread, RunNumber number);
+
+  void send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel);
+
+  [[nodiscard]] std::size_t runs_started() const { return run_.at(0).number.value(); }
+
+ private:
+  struct Member {
+    Origin origin;
+    std::uint64_t nonce = 0;
+    Time last_heard;
+    Epoch echoed;
+    std::uint32_t largest_block = 0;
+
+    [[nodiscard]] bool is_known() const { return origin.port != Port{}; }
+  };
+
+  struct Lobby {
+    bool locked = false;
+    Epoch offer;
+    std::optional<Clash> clash;
+    Time clash_seen;
+  };
+
+  struct RollCall {
+    RankSet missing;
+    bool all_echoed = true;
+    std::size_t block;
+  };
+
+  void join_locked(Thread& thread, const Received& join, std::size_t largest_block, Lobby& lobby,
+                   Policy& policy);
+  RollCall call_roll(Thread& thread, Epoch offer);
+  void start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy);
+  Run admit_on_trust(Thread& thread, const Received& packet, Policy& policy);
+  [[nodiscard]] bool is_forgotten(const Run& run, Time now) const;
+  [[nodiscard]] Terms terms(std::size_t block, const Policy& policy) const;
+  void send_offer(Thread& thread, const Member& joiner, Epoch epoch, const RankSet& missing,
+                  const Offer& offer);
+
+  const JobSettings& job_;
+  const JobLayout& layout_;
+  const Courier& courier_;
+  SharedArray<Run> run_{1};
+  SharedArray<Member> members_;
+  SharedArray<Lobby> lobby_{1};
+  SharedArray<Member> joiners_;
+};
+
+}  // namespace triode

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "triode/aggregation/roles/slot.hpp"
+#include "triode/packet_threads/thread.hpp"
+
+namespace triode {
+
+// Decides when a block may close without some workers. It chooses only the moment: the root makes
+// each result once, from exactly the workers that it names. This base class waits for everyone.
+class Policy : public Interface {
+ public:
+  // How long a block may wait for a straggler. Zero means for ever.
+  [[nodiscard]] virtual Duration timeout() const { return {}; }
+
+  virtual void on_run_start(Thread& /*thread*/) {}
+  // The ranks sent a contribution, whether or not it counted, or said that they are back.
+  virtual void on_presence(Thread& /*thread*/, const RankSet& /*ranks*/) {}
+  // The ranks are being added to the block, which includes them. It cannot close meanwhile.
+  virtual void on_contribution(Thread& /*thread*/, std::size_t /*slot*/, const Slot& /*block*/,
+                               const RankSet& /*ranks*/) {}
+  // Asked after each contribution that leaves a block incomplete.
+  virtual bool may_close(Thread& /*thread*/, const RankSet& /*contributors*/) { return false; }
+  virtual void on_close(Thread& /*thread*/, std::size_t /*slot*/, const Slot& /*block*/) {}
+};
+
+}  // namespace triode

@@ -1,0 +1,227 @@
+#include "triode/aggregation/roles/root.hpp"
+
+namespace triode {
+namespace {
+
+constexpr DropReason bad_length{"bad_length"};
+constexpr DropReason wrong_epoch{"wrong_epoch"};
+constexpr DropReason too_late{"too_late"};
+
+}  // namespace
+
+Root::Root(const Chip& chip, const SwitchAddress& address, const JobSettings& job)
+    : chip_{chip},
+      job_{job},
+      layout_{JobLayout::of(job, chip.smallest_mtu())},
+      everyone_{RankSet::first(job.workers)},
+      courier_{{.mac = address.mac, .ip = address.ip, .udp_port = job.udp_port}, job.format},
+      membership_{job_, layout_, courier_},
+      slots_{layout_.slots},
+      sums_{job.values, {.rows = layout_.slots, .width = layout_.block}},
+      history_{layout_.history} {}
+
+Verdict Root::on_message(PacketThread& thread, const Received& packet) {
+  const Message& message = packet.message;
+  if (!everyone_.contains(message.source) || !(message.ranks - everyone_).empty()) {
+    if (message.kind == MessageKind::join) {
+      courier_.refuse(thread, packet,
+                      {.reason = Refusal::Reason::unknown_rank, .expected = job_.workers});
+    }
+    return drop("unknown_rank");
+  }
+  if (message.kind == MessageKind::join) {
+    const auto mtu = chip_.mtu(thread.port());
+    return membership_.join(thread, packet, mtu ? largest_block(*mtu) : max_full_block, *policy_);
+  }
+  if (message.value_count > layout_.block ||
+      (job_.format == Format::plain && message.value_count == 0)) {
+    return drop(bad_length);
+  }
+
+  const auto run = membership_.admit(thread, packet, *policy_);
+  if (!run) return drop(wrong_epoch);
+  if (message.kind == MessageKind::contribution) return on_contribution(thread, packet, *run);
+  if (message.kind == MessageKind::request) return on_request(thread, packet, *run);
+  policy_->on_presence(thread, RankSet{message.source});
+  return consume();
+}
+
+Verdict Root::on_contribution(PacketThread& thread, const Received& packet, const Run& run) {
+  const Message& message = packet.message;
+  if (!message.ranks.contains(message.source)) return drop("malformed");
+  if (run.block != 0 && values_in(message.block, run.block) != message.value_count)
+    return drop(bad_length);
+  policy_->on_presence(thread, message.ranks);
+
+  const std::size_t slot = position_of(message.block) % layout_.slots;
+  // Only workers that joined are known to send every block, from the first.
+  const std::size_t lap = run.block != 0 ? layout_.slots : 0;
+  for (;;) {
+    const auto [claim, block] = thread.update(slots_, slot, [&](Slot& shared) {
+      const Slot::Claim outcome = shared.claim(run.number, message, lap);
+      return std::pair{outcome, shared};
+    });
+    switch (claim) {
+      case Slot::Claim::granted:
+        add(thread, slot, block, packet);
+        return consume();
+      case Slot::Claim::duplicate:
+        if (message.resent) answer_pending(thread, packet, block.contributors);
+        return drop("duplicate");
+      case Slot::Claim::past:
+        return repeat_result(thread, packet, run, block);
+      case Slot::Claim::mismatch:
+        return refuse_mismatch(thread, message, run, block);
+      case Slot::Claim::too_late:
+        return drop(too_late);
+      case Slot::Claim::beyond_window:
+        return drop("beyond_window");
+      case Slot::Claim::old_run:
+        return drop(wrong_epoch);
+      case Slot::Claim::evicted:
+        finish(thread, slot, block);
+        break;
+      case Slot::Claim::busy:
+        break;
+    }
+  }
+}
+
+void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
+               const Received& packet) {
+  thread.add_vector(sums_, slot, packet.values);
+  policy_->on_contribution(thread, slot, claimed, packet.message.ranks);
+  const bool closes =
+      claimed.contributors == everyone_ || policy_->may_close(thread, claimed.contributors);
+  const auto to_finish = thread.update(slots_, slot, [&](Slot& shared) {
+    return shared.release(closes) ? std::optional{shared} : std::nullopt;
+  });
+  if (to_finish) finish(thread, slot, *to_finish);
+}
+
+// The result is in the history before the slot closes, and the slot closes before anyone has the
+// result. So whatever a worker sends next finds the one or the other ready.
+void Root::finish(Thread& thread, std::size_t slot, Slot block) {
+  const auto close_slot = [&] {
+    thread.update(slots_, slot, [](Slot& shared) { shared.state = Slot::State::closed; });
+  };
+  const auto run = membership_.running(thread, block.run);
+  if (!run) {
+    thread.clear_vector(sums_, slot);
+    close_slot();
+    return;
+  }
+
+  SumTable::Total total = thread.take_vector(sums_, slot, block.value_count);
+  block.overflow = block.overflow || total.saturated;
+  thread.store(history_, position_of(block.block) % layout_.history,
+               {.label = block, .payload = total.values});
+  policy_->on_close(thread, slot, block);
+  close_slot();
+
+  const Message result = result_of(block, *run);
+  membership_.send_to_all(thread, *run, courier_.pack(result, std::move(total.values)));
+  if (block.is_barrier()) return;
+  thread.update(counters_, 0, [&](JobCounters& counters) {
+    ++counters.blocks;
+    counters.degraded_blocks += result.degraded ? 1 : 0;
+    counters.aged_blocks += result.aged ? 1 : 0;
+    counters.overflowed_blocks += result.overflow ? 1 : 0;
+    counters.values += block.value_count;
+  });
+}
+
+std::optional<Slot> Root::open_block(Thread& thread, std::size_t slot) {
+  const Slot block = thread.read(slots_, slot);
+  if (block.state != Slot::State::open) return std::nullopt;
+  if (membership_.running(thread, block.run)) return block;
+  close_if(thread, slot, [&](const Slot& current) { return current.run == block.run; });
+  return std::nullopt;
+}
+
+Verdict Root::on_request(PacketThread& thread, const Received& packet, const Run& run) {
+  const BlockId& wanted = packet.message.block;
+  const Slot block = thread.read(slots_, position_of(wanted) % layout_.slots);
+  const std::int64_t ahead = distance_beyond(wanted.seq, block.block.seq);
+  if (block.run != run.number || ahead > 0) {
+    answer_pending(thread, packet, {});
+    return consume();
+  }
+  if (ahead < 0 || block.state == Slot::State::closed)
+    return repeat_result(thread, packet, run, block);
+  answer_pending(thread, packet, block.contributors);
+  return consume();
+}
+
+Verdict Root::repeat_result(Thread& thread, const Received& packet, const Run& run,
+                            const Slot& newer) {
+  const Message& message = packet.message;
+  auto [block, values] = thread.read(history_, position_of(message.block) % layout_.history);
+  if (block.run != run.number || block.block.seq != message.block.seq) {
+    if (job_.format == Format::full) answer_gone(thread, packet, newer.block);
+    return drop("gone");
+  }
+  if (message.kind == MessageKind::contribution && !block.matches(message)) {
+    return refuse_mismatch(thread, message, run, block);
+  }
+
+  Message result = result_of(block, run);
+  result.resent = true;
+  const Courier::Parcel parcel = courier_.pack(result, std::move(values));
+  if (job_.format == Format::plain) {
+    membership_.send_to_all(thread, run, parcel);
+  } else {
+    courier_.send(thread, packet.origin, parcel);
+  }
+  thread.update(counters_, 0, [](JobCounters& counters) { ++counters.results_repeated; });
+  return consume();
+}
+
+// Nobody can tell whose tensor is the wrong one, so every worker hears.
+Verdict Root::refuse_mismatch(Thread& thread, const Message& contribution, const Run& run,
+                              const Slot& block) {
+  const Refusal refusal{.reason = Refusal::Reason::length_mismatch,
+                        .expected = block.block.tensor_length,
+                        .got = contribution.block.tensor_length};
+  if (refusal.expected != refusal.got) {
+    membership_.send_to_all(thread, run, courier_.pack_refusal(thread, contribution, refusal));
+  }
+  return drop(bad_length);
+}
+
+void Root::answer_pending(Thread& thread, const Received& packet, const RankSet& contributors) {
+  const Message& asked = packet.message;
+  const Message pending{.kind = MessageKind::pending,
+                        .job = job_.id,
+                        .epoch = asked.epoch,
+                        .block = asked.block,
+                        .ranks = contributors};
+  courier_.send(thread, packet.origin, courier_.pack(pending));
+}
+
+// It names a recent block, so that the worker can skip ahead.
+void Root::answer_gone(Thread& thread, const Received& packet, const BlockId& newer) {
+  const Message& asked = packet.message;
+  const Message gone{
+      .kind = MessageKind::gone, .job = job_.id, .epoch = asked.epoch, .block = newer};
+  const Gone::Body body = Gone{.seq = asked.block.seq}.encode();
+  courier_.send(thread, packet.origin, courier_.pack(gone, thread.frames().payload(body)));
+}
+
+Message Root::result_of(const Slot& block, const Run& run) const {
+  return {.kind = MessageKind::result,
+          .job = job_.id,
+          .epoch = run.epoch,
+          .block = block.block,
+          .ranks = block.contributors,
+          .aged = block.aged,
+          .final = block.final,
+          .degraded = block.contributors != everyone_,
+          .overflow = block.overflow};
+}
+
+std::size_t Root::position_of(const BlockId& block) const {
+  return job_.format == Format::plain ? block.index : block.seq;
+}
+
+}  // namespace triode

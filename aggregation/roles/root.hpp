@@ -1,0 +1,91 @@
+// The root of one job: the only node that makes results.
+//
+// Open blocks live in a small ring of slots, each with a row of sums. A closed block's result
+// moves to a much longer ring, the history, from which a worker that missed it can have it again.
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <optional>
+
+#include "triode/aggregation/roles/membership.hpp"
+#include "triode/chip/chip.hpp"
+#include "triode/chip/programs/responder.hpp"
+
+namespace triode {
+
+struct JobCounters {
+  std::uint64_t blocks = 0;
+  std::uint64_t degraded_blocks = 0;
+  std::uint64_t aged_blocks = 0;
+  std::uint64_t overflowed_blocks = 0;
+  std::uint64_t results_repeated = 0;
+  std::uint64_t values = 0;  // in all results, each counted once
+};
+
+class Root : Pinned {
+ public:
+  Root(const Chip& chip, const SwitchAddress& address, const JobSettings& job);
+
+  Verdict on_message(PacketThread& thread, const Received& packet);
+
+  // For policies.
+
+  void set_policy(std::unique_ptr<Policy> policy) { policy_ = std::move(policy); }
+  [[nodiscard]] const RankSet& everyone() const { return everyone_; }
+  [[nodiscard]] Table& slots() { return slots_; }
+
+  // The slot's block, if it is open. One that an ended run left behind is discarded instead.
+  std::optional<Slot> open_block(Thread& thread, std::size_t slot);
+
+  // Closes the slot's block as aged, if it is open and `is_due` says so, and then returns it.
+  // `is_due` runs inside the XTXN that seals the block, and may change its REF flag.
+  template <std::predicate<Slot&> IsDue>
+  std::optional<Slot> close_if(Thread& thread, std::size_t slot, const IsDue& is_due) {
+    std::optional<Slot> sealed;
+    const bool is_finisher = thread.update(slots_, slot, [&](Slot& block) {
+      if (block.state != Slot::State::open || !is_due(block)) return false;
+      block.aged = true;
+      sealed = block;
+      return block.seal();
+    });
+    if (sealed && is_finisher) finish(thread, slot, *sealed);
+    return sealed;
+  }
+
+  // For reports.
+
+  [[nodiscard]] const JobSettings& job() const { return job_; }
+  [[nodiscard]] const JobLayout& layout() const { return layout_; }
+  [[nodiscard]] const JobCounters& counters() const { return counters_.at(0); }
+  [[nodiscard]] std::size_t open_blocks() const { return slots_.in_use(); }
+  [[nodiscard]] std::size_t runs_started() const { return membership_.runs_started(); }
+
+ private:
+  [[nodiscard]] std::size_t position_of(const BlockId& block) const;
+  Verdict on_contribution(PacketThread& thread, const Received& packet, const Run& run);
+  Verdict on_request(PacketThread& thread, const Received& packet, const Run& run);
+  void add(PacketThread& thread, std::size_t slot, const Slot& claimed, const Received& packet);
+  void finish(Thread& thread, std::size_t slot, Slot block);
+
+  Verdict repeat_result(Thread& thread, const Received& packet, const Run& run, const Slot& newer);
+  Verdict refuse_mismatch(Thread& thread, const Message& contribution, const Run& run,
+                          const Slot& block);
+  void answer_pending(Thread& thread, const Received& packet, const RankSet& contributors);
+  void answer_gone(Thread& thread, const Received& packet, const BlockId& newer);
+  [[nodiscard]] Message result_of(const Slot& block, const Run& run) const;
+
+  const Chip& chip_;
+  JobSettings job_;
+  JobLayout layout_;
+  RankSet everyone_;
+  Courier courier_;
+  Membership membership_;
+  SharedArray<Slot> slots_;
+  SumTable sums_;
+  PayloadTable<Slot> history_;
+  SharedArray<JobCounters> counters_{1};
+  std::unique_ptr<Policy> policy_ = std::make_unique<Policy>();
+};
+
+}  // namespace triode

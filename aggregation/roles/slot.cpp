@@ -1,0 +1,68 @@
+#include "triode/aggregation/roles/slot.hpp"
+
+#include <optional>
+
+namespace triode {
+namespace {
+
+using Claim = Slot::Claim;
+using State = Slot::State;
+
+// What, if anything, keeps a newer block from taking the slot.
+std::optional<Claim> obstacle_to_reuse(Slot& slot, RunNumber run, std::uint64_t seq,
+                                       std::size_t lap) {
+  const bool same_run = slot.run == run;
+  if (slot.state == State::sealed) return Claim::busy;
+  if (slot.state == State::open) {
+    if (same_run) return Claim::beyond_window;
+    return slot.seal() ? Claim::evicted : Claim::busy;
+  }
+  const bool is_next = same_run ? seq == slot.block.seq + lap : seq < lap;
+  if (lap != 0 && !is_next) return Claim::beyond_window;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Claim Slot::claim(RunNumber claimant_run, const Message& contribution, std::size_t lap) {
+  if (claimant_run < run) return Claim::old_run;
+  const std::int64_t ahead = distance_beyond(contribution.block.seq, block.seq);
+
+  if (claimant_run > run || ahead > 0) {
+    if (const auto obstacle = obstacle_to_reuse(*this, claimant_run, contribution.block.seq, lap)) {
+      return *obstacle;
+    }
+    *this = Slot{.block = contribution.block,
+                 .run = claimant_run,
+                 .value_count = static_cast<std::uint16_t>(contribution.value_count),
+                 .state = State::open};
+  } else if (ahead < 0 || state == State::closed) {
+    return Claim::past;
+  } else if (state == State::sealed) {
+    return Claim::too_late;
+  } else if (!matches(contribution)) {
+    return Claim::mismatch;
+  } else if (!(contributors & contribution.ranks).empty()) {
+    return Claim::duplicate;
+  }
+
+  contributors = contributors | contribution.ranks;
+  ++writers;
+  referenced = true;
+  final = final || contribution.final;
+  overflow = overflow || contribution.overflow;
+  return Claim::granted;
+}
+
+bool Slot::release(bool and_seal) {
+  --writers;
+  if (and_seal) state = State::sealed;
+  return state == State::sealed && writers == 0;
+}
+
+bool Slot::seal() {
+  state = State::sealed;
+  return writers == 0;
+}
+
+}  // namespace triode

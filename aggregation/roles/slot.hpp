@@ -1,0 +1,64 @@
+// The record of one block at the root. Each function here runs inside a single XTXN.
+//
+//   closed --claim--> open --seal--> sealed --(its finisher)--> closed
+//
+// A thread claims its place, adds its values, and releases. Sealing only stops further claims:
+// whoever leaves a sealed slot with no writers is its one finisher, and makes the result.
+#pragma once
+
+#include <cstdint>
+
+#include "triode/aggregation/wire/message.hpp"
+
+namespace triode {
+
+// Counts a job's runs from 1. Unlike epochs, these say which run is the later.
+using RunNumber = Id<struct RunKind>;
+
+struct Slot {
+  enum class State : std::uint8_t { closed, open, sealed };
+
+  enum class Claim : std::uint8_t {
+    granted,        // add, then release
+    duplicate,      // a sender is in the sum already
+    too_late,       // the result is being made
+    past,           // the block has closed: look in the history
+    mismatch,       // the senders disagree about the block
+    beyond_window,  // the slot's earlier block has not closed
+    old_run,
+    busy,     // another thread is about to free the slot: try again
+    evicted,  // sealed a block of an earlier run: finish it, and try again
+  };
+
+  // If `lap` is not zero, each of the slot's blocks must follow the last by exactly that much.
+  Claim claim(RunNumber claimant_run, const Message& contribution, std::size_t lap);
+
+  // These two return whether the caller is now the finisher.
+  bool release(bool and_seal);
+  bool seal();
+
+  [[nodiscard]] bool in_use() const { return state != State::closed; }
+  // An empty tensor only lets workers meet. No gradient is at stake, so reports leave it out.
+  [[nodiscard]] bool is_barrier() const { return value_count == 0; }
+  [[nodiscard]] bool matches(const Message& message) const {
+    return block == message.block && value_count == message.value_count;
+  }
+
+  BlockId block;
+  RankSet contributors;
+  RunNumber run;
+  std::uint16_t value_count = 0;
+  std::uint8_t writers = 0;
+  State state : 2 = State::closed;
+  bool referenced : 1 = false;  // REF: a new contribution sets it, a timer thread clears it
+  bool aged : 1 = false;
+  bool final : 1 = false;
+  bool overflow : 1 = false;
+};
+
+// How far `seq` is beyond `other`, allowing for wrap-around.
+constexpr std::int64_t distance_beyond(std::uint64_t seq, std::uint64_t other) {
+  return static_cast<std::int64_t>(seq - other);
+}
+
+}  // namespace triode

@@ -1,0 +1,86 @@
+// What control messages carry in place of values. A join's seq is its worker's nonce, and offers
+// and refusals repeat the seq of the message that they answer.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "triode/aggregation/wire/message.hpp"
+#include "triode/emu_core/net/address.hpp"
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+struct Join {
+  using Body = std::array<std::uint8_t, 4>;
+
+  static std::optional<Join> decode(Bytes body);
+  [[nodiscard]] Body encode() const;
+
+  std::size_t largest_block = 0;  // that the worker's MTU allows
+};
+
+// What a worker must know of its job.
+struct Terms {
+  std::size_t workers = 0;
+  std::size_t block = 0;
+  std::size_t window = 0;
+  ValueType values = ValueType::float32;
+  double scale = 1;
+  Duration gap{};
+  Duration timeout{};  // zero if every block waits for every worker
+  Ipv4Address parent;
+  std::optional<Ipv4Address> group;
+};
+
+// Two live workers claim one rank.
+struct Clash {
+  Rank rank;
+  Ipv4Address first;
+  Ipv4Address second;
+};
+
+struct Offer {
+  using Body = std::array<std::uint8_t, 56>;
+
+  static std::optional<Offer> decode(Bytes body);
+  [[nodiscard]] Body encode() const;
+
+  bool started = false;
+  Terms terms;
+  std::optional<Clash> clash;
+  std::optional<Ipv4Address> holder;  // who has the joiner's rank in the current run
+};
+
+struct Gone {
+  using Body = std::array<std::uint8_t, 8>;
+
+  static std::optional<Gone> decode(Bytes body);
+  [[nodiscard]] Body encode() const;
+
+  std::uint64_t seq = 0;  // of the block that has left the history
+};
+
+struct Refusal {
+  using Body = std::array<std::uint8_t, 20>;
+
+  enum class Reason : std::uint8_t {
+    unknown_job = 1,
+    plain_job = 2,
+    unknown_rank = 3,     // expected: the number of workers
+    block_too_large = 4,  // expected: the job's block; got: the largest that fits
+    no_run = 5,
+    other_run = 6,
+    length_mismatch = 7,  // expected and got: two tensors' lengths
+  };
+
+  static std::optional<Refusal> decode(Bytes body);
+  [[nodiscard]] Body encode() const;
+
+  Reason reason = Reason::unknown_job;
+  std::uint64_t expected = 0;
+  std::uint64_t got = 0;
+};
+
+}  // namespace triode

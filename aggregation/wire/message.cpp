@@ -1,0 +1,155 @@
+#include "triode/aggregation/wire/message.hpp"
+
+#include <algorithm>
+
+#include "triode/emu_core/net/headers.hpp"
+
+namespace triode {
+namespace {
+
+namespace in_header {
+constexpr Field<std::uint8_t> job_id{0};
+constexpr Field<std::uint32_t> block_id{1};
+constexpr Field<std::uint8_t> flags{5};
+constexpr Field<std::uint8_t> src_id{6};
+constexpr Field<std::uint8_t> src_cnt{7};
+constexpr Field<std::uint16_t> gen_id{8};
+constexpr Field<std::uint16_t> grad_cnt{10};
+
+constexpr unsigned age_op_mask = 0xF0;
+constexpr unsigned aged = 0x10;
+constexpr unsigned final = 0x08;
+constexpr unsigned degraded = 0x04;
+constexpr unsigned grad_cnt_mask = 0x0FFF;
+}  // namespace in_header
+
+namespace in_trailer {
+constexpr Field<std::uint8_t> version{0};
+constexpr Field<MessageKind> kind{1};
+constexpr Field<std::uint8_t> flags{2};
+constexpr Field<std::uint32_t> epoch{4};
+constexpr Field<std::uint64_t> seq{8};
+constexpr Field<std::uint64_t> tensor_length{16};
+constexpr Field<std::uint32_t> generation{24};
+// The bitmap is one 256-bit number, so its lowest word comes last.
+constexpr Field<std::uint64_t> bitmap_word(std::size_t word) { return {52 - (8 * word)}; }
+
+constexpr unsigned resent = 0x01;
+constexpr unsigned overflow = 0x02;
+}  // namespace in_trailer
+
+constexpr std::uint8_t protocol_version = 1;
+
+constexpr unsigned bit_if(bool is_set, unsigned bit) { return is_set ? bit : 0; }
+
+bool is_known(MessageKind kind) {
+  return (kind >= MessageKind::contribution && kind <= MessageKind::join) ||
+         (kind >= MessageKind::result && kind <= MessageKind::refusal);
+}
+
+}  // namespace
+
+std::size_t largest_block(std::size_t mtu) {
+  constexpr std::size_t overhead =
+      Ipv4View::min_size + UdpView::size + datagram_size(Format::full, 0);
+  return mtu <= overhead ? 0 : std::min((mtu - overhead) / bytes_per_value, max_full_block);
+}
+
+std::optional<std::size_t> values_in(const BlockId& block, std::size_t block_size) {
+  const std::uint64_t start = std::uint64_t{block.index} * block_size;
+  if (start >= block.tensor_length && block.index != 0) return std::nullopt;
+  return std::min<std::uint64_t>(block_size, block.tensor_length - start);
+}
+
+HeaderBytes encode_header(const Message& message) {
+  using namespace in_header;
+  HeaderBytes header{};
+  job_id.set(header, static_cast<std::uint8_t>(message.job.value()));
+  block_id.set(header, message.block.index);
+  flags.set(header,
+            static_cast<std::uint8_t>(bit_if(message.aged, aged) | bit_if(message.final, final) |
+                                      bit_if(message.degraded, degraded)));
+  src_id.set(header, static_cast<std::uint8_t>(message.source.value()));
+  src_cnt.set(header, static_cast<std::uint8_t>(message.ranks.size()));
+  gen_id.set(header, static_cast<std::uint16_t>(message.block.generation));
+  grad_cnt.set(header, static_cast<std::uint16_t>(message.value_count));
+  return header;
+}
+
+TrailerBytes encode_trailer(const Message& message) {
+  using namespace in_trailer;
+  TrailerBytes trailer{};
+  version.set(trailer, protocol_version);
+  kind.set(trailer, message.kind);
+  flags.set(trailer, static_cast<std::uint8_t>(bit_if(message.resent, resent) |
+                                               bit_if(message.overflow, overflow)));
+  epoch.set(trailer, message.epoch.value());
+  seq.set(trailer, message.block.seq);
+  tensor_length.set(trailer, message.block.tensor_length);
+  generation.set(trailer, message.block.generation);
+  const RankSet::Words& words = message.ranks.words();
+  for (std::size_t word = 0; word < words.size(); ++word)
+    bitmap_word(word).set(trailer, words[word]);
+  return trailer;
+}
+
+JobId job_in(Bytes header) { return JobId{in_header::job_id.get(header)}; }
+
+std::size_t value_count_in(Bytes header) {
+  return in_header::grad_cnt.get(header) & in_header::grad_cnt_mask;
+}
+
+Message decode_plain(Bytes header) {
+  using namespace in_header;
+  const Rank source{src_id.get(header)};
+  const std::uint32_t index = block_id.get(header);
+  const std::uint16_t generation = gen_id.get(header);
+  const unsigned bits = flags.get(header);
+  // With the generation in its top bits, seq wraps exactly when the generation does.
+  return {.kind = MessageKind::contribution,
+          .job = job_in(header),
+          .source = source,
+          .block = {.seq = (std::uint64_t{generation} << 48U) | index,
+                    .generation = generation,
+                    .index = index},
+          .ranks = RankSet{source},
+          .value_count = value_count_in(header),
+          .aged = (bits & age_op_mask) != 0,
+          .final = (bits & final) != 0,
+          .degraded = (bits & degraded) != 0};
+}
+
+std::optional<Message> decode_full(Bytes header, const TrailerBytes& trailer) {
+  using namespace in_trailer;
+  Message message = decode_plain(header);
+  if (version.get(trailer) != protocol_version || !is_known(kind.get(trailer)) ||
+      message.block.generation != static_cast<std::uint16_t>(generation.get(trailer))) {
+    return std::nullopt;
+  }
+  message.kind = kind.get(trailer);
+  message.epoch = Epoch{epoch.get(trailer)};
+  message.block.seq = seq.get(trailer);
+  message.block.tensor_length = tensor_length.get(trailer);
+  message.block.generation = generation.get(trailer);
+  RankSet::Words words{};
+  for (std::size_t word = 0; word < words.size(); ++word)
+    words[word] = bitmap_word(word).get(trailer);
+  message.ranks = RankSet{words};
+  message.resent = (flags.get(trailer) & resent) != 0;
+  message.overflow = (flags.get(trailer) & overflow) != 0;
+  return message;
+}
+
+std::optional<Datagram> Datagram::parse(Bytes bytes) {
+  if (bytes.size() < header_size ||
+      bytes.size() != datagram_size(Format::full, value_count_in(bytes))) {
+    return std::nullopt;
+  }
+  const auto message =
+      decode_full(bytes, Field<TrailerBytes>{bytes.size() - trailer_size}.get(bytes));
+  if (!message) return std::nullopt;
+  return Datagram{.message = *message,
+                  .values = bytes.subspan(header_size, message->values_size())};
+}
+
+}  // namespace triode

@@ -1,0 +1,108 @@
+// A datagram of the aggregation protocol: Trio-ML's header, 32-bit values and, in the `full`
+// format, a trailer. docs/protocol.md has the layout.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "triode/aggregation/wire/rank_set.hpp"
+#include "triode/emu_core/memory/value_type.hpp"
+#include "triode/emu_core/net/bytes.hpp"
+
+namespace triode {
+
+using JobId = Id<struct JobKind>;
+// Names one run of a job. Zero names none.
+using Epoch = Id<struct EpochKind>;
+
+enum class Format : std::uint8_t { full, plain };
+
+inline constexpr std::uint16_t default_udp_port = 12'000;
+inline constexpr std::uint32_t max_job_id = 255;
+inline constexpr Rank root_rank{255};
+inline constexpr std::size_t header_size = 12;
+inline constexpr std::size_t trailer_size = 60;
+inline constexpr std::size_t max_full_block = 4095;
+inline constexpr std::size_t max_plain_block = 1024;
+
+using HeaderBytes = std::array<std::uint8_t, header_size>;
+using TrailerBytes = std::array<std::uint8_t, trailer_size>;
+
+enum class MessageKind : std::uint8_t {
+  // From a worker.
+  contribution = 1,
+  request = 2,
+  present = 3,
+  join = 4,
+  // From the root.
+  result = 129,
+  pending = 130,
+  gone = 131,
+  offer = 132,
+  refusal = 133,
+};
+
+struct BlockId {
+  // Numbers blocks on across generations. A plain block's is made from its generation and index.
+  std::uint64_t seq = 0;
+  std::uint64_t tensor_length = 0;  // values in the whole generation
+  std::uint32_t generation = 0;
+  std::uint32_t index = 0;  // within the generation
+
+  bool operator==(const BlockId&) const = default;
+};
+
+// Everything in a datagram but its values.
+struct Message {
+  MessageKind kind = MessageKind::contribution;
+  JobId job;
+  Rank source;
+  Epoch epoch;
+  BlockId block;
+  RankSet ranks;  // those in the sum; in an offer, those that are missing
+  std::size_t value_count = 0;
+  bool aged = false;
+  bool final = false;
+  bool degraded = false;
+  bool resent = false;
+  bool overflow = false;
+
+  [[nodiscard]] bool is_from_root() const { return kind >= MessageKind::result; }
+  [[nodiscard]] std::size_t values_size() const { return value_count * bytes_per_value; }
+};
+
+constexpr std::size_t datagram_size(Format format, std::size_t value_count) {
+  return header_size + (value_count * bytes_per_value) +
+         (format == Format::full ? trailer_size : 0);
+}
+
+// The most values that a `full` datagram holds within an IP packet of the given size.
+std::size_t largest_block(std::size_t mtu);
+
+// An empty tensor still has one block, so that ranks that disagree about it find out.
+constexpr std::uint64_t blocks_in(std::uint64_t tensor_length, std::size_t block_size) {
+  return tensor_length == 0 ? 1 : ((tensor_length - 1) / block_size) + 1;
+}
+
+// The values in the block, or nothing if it lies beyond its tensor.
+std::optional<std::size_t> values_in(const BlockId& block, std::size_t block_size);
+
+HeaderBytes encode_header(const Message& message);
+TrailerBytes encode_trailer(const Message& message);
+
+JobId job_in(Bytes header);
+std::size_t value_count_in(Bytes header);
+Message decode_plain(Bytes header);
+// Nothing, if the trailer is of another version or an unknown kind, or contradicts the header.
+std::optional<Message> decode_full(Bytes header, const TrailerBytes& trailer);
+
+struct Datagram {
+  // Takes a whole datagram in the `full` format.
+  static std::optional<Datagram> parse(Bytes bytes);
+
+  Message message;
+  Bytes values;
+};
+
+}  // namespace triode

@@ -1,0 +1,97 @@
+#include "triode/aggregation/worker/calls.hpp"
+
+#include <algorithm>
+
+#include "triode/aggregation/worker/failures.hpp"
+
+namespace triode {
+
+void Calls::submit(Tensor tensor, Part part, Time now) {
+  const std::uint64_t blocks = blocks_in(tensor.length(), terms_.block);
+  calls_.push_back({.tensor = tensor,
+                    .part = part,
+                    .submitted = now,
+                    .first_seq = next_seq_,
+                    .reduction = {.generation = next_generation_++,
+                                  .block_size = terms_.block,
+                                  .blocks = std::vector<BlockOutcome>(blocks)},
+                    .blocks_missing = blocks});
+  next_seq_ += blocks;
+
+  while (!early_.empty() && early_.begin()->first < next_seq_) {
+    const EarlyResult& early = early_.begin()->second;
+    apply(calls_.back(), early.message, early.values, early.came);
+    early_.erase(early_.begin());
+  }
+}
+
+bool Calls::accept(const Datagram& result, Time now) {
+  const std::uint64_t seq = result.message.block.seq;
+  if (has_result(seq)) return false;
+  if (seq >= next_seq_) {
+    if (!has_room_for_early_result()) return false;
+    early_.emplace(seq, EarlyResult{.message = result.message,
+                                    .values = {result.values.begin(), result.values.end()},
+                                    .came = now});
+  } else if (call_for(seq) != nullptr) {
+    apply(calls_[position_of(seq)], result.message, result.values, now);
+  }
+  advance();
+  return true;
+}
+
+void Calls::apply(Call& call, const Message& result, Bytes values, Time came) const {
+  const BlockId expected = call.block(result.block.seq);
+  if (result.block != expected) {
+    throw length_mismatch(expected.generation, expected.tensor_length, result.block.tensor_length);
+  }
+  call.tensor.decode(terms_, expected.index, values);
+  call.reduction.blocks[expected.index] = {
+      .contributors = result.ranks, .aged = result.aged, .overflow = result.overflow};
+  call.last_result = std::max(call.last_result, came);
+  --call.blocks_missing;
+}
+
+std::optional<Call> Calls::take_finished() {
+  if (calls_.empty() || calls_.front().blocks_missing != 0) return std::nullopt;
+  Call call = std::move(calls_.front());
+  calls_.pop_front();
+  return call;
+}
+
+void Calls::skip_past(const BlockId& block) {
+  abandon();
+  next_seq_ = block.seq - block.index + blocks_in(block.tensor_length, terms_.block);
+  next_generation_ = block.generation + 1;
+  early_.erase(early_.begin(), early_.lower_bound(next_seq_));
+  lowest_missing_ = next_seq_;
+  advance();
+}
+
+bool Calls::has_result(std::uint64_t seq) const {
+  if (seq < lowest_missing_) return true;
+  if (seq >= next_seq_) return early_.contains(seq);
+  const Call* call = call_for(seq);
+  return call != nullptr && !call->reduction.blocks[seq - call->first_seq].contributors.empty();
+}
+
+const Call* Calls::call_for(std::uint64_t seq) const {
+  if (calls_.empty() || seq < calls_.front().first_seq || seq >= next_seq_) return nullptr;
+  return &calls_[position_of(seq)];
+}
+
+bool Calls::has_room_for_early_result() const {
+  const std::size_t each = sizeof(EarlyResult) + (terms_.block * bytes_per_value);
+  return (early_.size() + 1) * each <= early_limit_.bytes;
+}
+
+std::size_t Calls::position_of(std::uint64_t seq) const {
+  const auto after = std::ranges::upper_bound(calls_, seq, {}, &Call::first_seq);
+  return static_cast<std::size_t>(after - calls_.begin()) - 1;
+}
+
+void Calls::advance() {
+  while (has_result(lowest_missing_)) ++lowest_missing_;
+}
+
+}  // namespace triode

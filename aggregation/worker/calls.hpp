@@ -1,0 +1,77 @@
+// A worker's all-reduce calls in progress, and the results that came before their calls.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "triode/aggregation/wire/control.hpp"
+#include "triode/aggregation/worker/reduction.hpp"
+#include "triode/aggregation/worker/tensor.hpp"
+
+namespace triode {
+
+// Whether a call brings values of its own, or only takes the others' result.
+enum class Part : std::uint8_t { contribute, listen };
+
+struct Call {
+  Tensor tensor;
+  Part part;
+  Time submitted;
+  std::uint64_t first_seq = 0;
+  Reduction reduction;
+  std::size_t blocks_missing = 0;
+  Time last_result;
+
+  [[nodiscard]] BlockId block(std::uint64_t seq) const {
+    return {.seq = seq,
+            .tensor_length = tensor.length(),
+            .generation = reduction.generation,
+            .index = static_cast<std::uint32_t>(seq - first_seq)};
+  }
+};
+
+// Functions that take a result throw a WorkerError if it is for a tensor of another length.
+class Calls {
+ public:
+  Calls(const Terms& terms, ByteSize early_limit) : terms_{terms}, early_limit_{early_limit} {}
+
+  void submit(Tensor tensor, Part part, Time now);
+  // Returns false for a result that we have already, or have no room for.
+  bool accept(const Datagram& result, Time now);
+  // Calls finish in the order of their submission.
+  std::optional<Call> take_finished();
+  void abandon() { calls_.clear(); }
+  // Abandons the calls, and makes the next one that which follows the block's.
+  void skip_past(const BlockId& block);
+
+  [[nodiscard]] bool has_result(std::uint64_t seq) const;
+  [[nodiscard]] std::uint64_t lowest_missing() const { return lowest_missing_; }
+  // The first block of the call that has yet to be submitted, and that call's number.
+  [[nodiscard]] std::uint64_t next_seq() const { return next_seq_; }
+  [[nodiscard]] std::uint32_t next_generation() const { return next_generation_; }
+  [[nodiscard]] const Call* call_for(std::uint64_t seq) const;
+  [[nodiscard]] bool has_room_for_early_result() const;
+
+ private:
+  struct EarlyResult {
+    Message message;
+    std::vector<std::uint8_t> values;
+    Time came;
+  };
+
+  [[nodiscard]] std::size_t position_of(std::uint64_t seq) const;
+  void apply(Call& call, const Message& result, Bytes values, Time came) const;
+  void advance();
+
+  const Terms& terms_;
+  ByteSize early_limit_;
+  std::deque<Call> calls_;
+  std::map<std::uint64_t, EarlyResult> early_;
+  std::uint64_t lowest_missing_ = 0;
+  std::uint64_t next_seq_ = 0;
+  std::uint32_t next_generation_ = 0;
+};
+
+}  // namespace triode

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "triode/aggregation/worker/calls.hpp"
+
+namespace triode {
+
+// Brings a straggler back into step. One that just carried on would start every step late, and
+// miss them all; so it sits out the step in progress, and starts the next with the others.
+class CatchUp {
+ public:
+  CatchUp(Rank rank, Duration timeout, Time joined)
+      : rank_{rank}, timeout_{timeout}, last_result_{joined}, last_step_end_{joined} {}
+
+  void on_finished(const Call& call);
+  void on_step_boundary(Time now);
+
+  // After a step boundary: until when to wait for the step in progress to show itself.
+  [[nodiscard]] Time wait_until() const { return wait_until_; }
+  // Whether the last call came more than a time-out after its results.
+  [[nodiscard]] bool is_late() const { return timeout_ != Duration{} && lateness_ > timeout_; }
+  [[nodiscard]] bool was_left_out() const { return was_left_out_; }
+
+ private:
+  [[nodiscard]] Duration normal_step() const;
+
+  Rank rank_;
+  Duration timeout_;
+  Duration lateness_{};
+  bool was_left_out_ = false;
+  Time last_result_;
+  Time last_step_end_;
+  Time wait_until_;
+  std::deque<Duration> recent_steps_;
+};
+
+}  // namespace triode

@@ -1,0 +1,183 @@
+#include "triode/aggregation/worker/core.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "triode/aggregation/worker/failures.hpp"
+
+namespace triode {
+
+void WorkerCore::receive(Bytes datagram, Time now) {
+  const auto parsed = Datagram::parse(datagram);
+  if (!parsed || !parsed->message.is_from_root() || parsed->message.job != setup_.job) return;
+  try {
+    if (run_) {
+      receive_while_running(*run_, *parsed, now);
+    } else if (!failure_) {
+      receive_while_joining(*parsed, now);
+    }
+  } catch (const WorkerError& error) {
+    fail(error);
+  }
+}
+
+void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
+  const Message& message = datagram.message;
+  if (message.block.seq != setup_.nonce) return;
+  if (message.kind == MessageKind::refusal) {
+    if (const auto refusal = Refusal::decode(datagram.values))
+      throw refused(setup_, message, *refusal);
+  }
+  const auto offer =
+      message.kind == MessageKind::offer ? Offer::decode(datagram.values) : std::nullopt;
+  if (!offer) return;
+  if (offer->started) {
+    run_.emplace(setup_, message.epoch, offer->terms, now);
+  } else {
+    joiner_.on_offer(message, *offer, now);
+  }
+}
+
+// Results are taken even after a failure, so that skipping ahead knows where the others are.
+void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, Time now) {
+  const Message& message = datagram.message;
+  if (message.epoch != run.exchange.epoch()) return;
+  run.last_heard = now;
+  if (message.kind == MessageKind::result) {
+    run.exchange.on_result(datagram, now);
+    collect_finished(run);
+  } else if (message.kind == MessageKind::pending) {
+    run.exchange.on_pending(message);
+  } else if (message.kind == MessageKind::gone) {
+    const auto gone = Gone::decode(datagram.values);
+    run.exchange.note_progress_of_others(message.block);
+    if (gone && !run.exchange.calls().has_result(gone->seq)) throw too_much_lag(setup_);
+  } else if (message.kind == MessageKind::refusal) {
+    if (const auto refusal = Refusal::decode(datagram.values))
+      throw refused(setup_, message, *refusal);
+  }
+}
+
+void WorkerCore::poll(Time now, Outbox& outbox) {
+  if (failure_) return;
+  if (!run_) {
+    if (now >= joiner_.deadline()) {
+      fail(diagnose_join(now));
+    } else {
+      joiner_.poll(now, outbox);
+    }
+  } else if (now >= call_deadline(*run_).value_or(Time::max())) {
+    fail(diagnose_call(*run_, now));
+  } else {
+    decide_on_sitting_out(*run_, now);
+    run_->exchange.poll(now, outbox);
+  }
+}
+
+std::optional<Time> WorkerCore::next_poll() const {
+  if (failure_) return std::nullopt;
+  if (!run_) return std::min(joiner_.next_poll(), joiner_.deadline());
+  const Time next = std::min(
+      {run_->exchange.next_poll().value_or(Time::max()), call_deadline(*run_).value_or(Time::max()),
+       run_->is_deciding_to_sit_out ? run_->catch_up.wait_until() : Time::max()});
+  return next == Time::max() ? std::nullopt : std::optional{next};
+}
+
+void WorkerCore::submit(Tensor tensor, Part part, Time now) {
+  Running& run = running();
+  tensor.require_suited_to(run.exchange.terms());
+  if (failure_) return;
+  try {
+    run.exchange.submit(tensor, part, now);
+  } catch (const WorkerError& error) {
+    fail(error);
+    return;
+  }
+
+  // A worker that is marked absent, and only just too late to send anything, would stay so.
+  const bool had_nothing_to_send =
+      run.exchange.calls().lowest_missing() >= run.exchange.calls().next_seq();
+  collect_finished(run);
+  if (part == Part::contribute && had_nothing_to_send && !run.catch_up.is_late() &&
+      !run.exchange.next_call_has_begun()) {
+    run.exchange.announce_presence();
+  }
+}
+
+void WorkerCore::collect_finished(Running& run) {
+  while (auto call = run.exchange.calls().take_finished()) {
+    run.catch_up.on_finished(*call);
+    finished_.push_back(std::move(call->reduction));
+  }
+}
+
+std::optional<Reduction> WorkerCore::take_finished() {
+  if (finished_.empty()) return std::nullopt;
+  Reduction reduction = std::move(finished_.front());
+  finished_.pop_front();
+  return reduction;
+}
+
+void WorkerCore::ask_whether_to_sit_out(Time now) {
+  Running& run = running();
+  run.catch_up.on_step_boundary(now);
+  run.is_deciding_to_sit_out = true;
+}
+
+void WorkerCore::decide_on_sitting_out(Running& run, Time now) {
+  if (!run.is_deciding_to_sit_out) return;
+  const bool has_begun = run.exchange.next_call_has_begun();
+  if (!has_begun && now < run.catch_up.wait_until()) return;
+  run.is_deciding_to_sit_out = false;
+  sits_out_ = has_begun;
+  if (!has_begun && run.catch_up.was_left_out()) run.exchange.announce_presence();
+}
+
+std::uint32_t WorkerCore::skip_ahead() {
+  if (!failure_ || failure_->cause() != WorkerError::Cause::too_much_lag) {
+    throw std::logic_error{"a worker can skip ahead only after it failed for too much lag"};
+  }
+  failure_.reset();
+  Exchange& exchange = running().exchange;
+  exchange.skip_ahead();
+  return exchange.calls().next_generation();
+}
+
+WorkerCore::Running& WorkerCore::running() {
+  if (!run_) throw std::logic_error{"the worker has not joined"};
+  return *run_;
+}
+
+std::optional<Time> WorkerCore::call_deadline(const Running& run) const {
+  const Calls& calls = run.exchange.calls();
+  const Call* oldest = calls.call_for(calls.lowest_missing());
+  return oldest == nullptr ? std::nullopt : std::optional{oldest->submitted + setup_.deadline};
+}
+
+WorkerError WorkerCore::diagnose_join(Time now) const {
+  const auto last_heard = joiner_.last_heard();
+  if (!last_heard) return no_switch(setup_);
+  return seems_gone(now - *last_heard) ? silent_switch(setup_, now - *last_heard)
+                                       : joiner_.diagnosis();
+}
+
+WorkerError WorkerCore::diagnose_call(const Running& run, Time now) const {
+  if (seems_gone(now - run.last_heard)) return silent_switch(setup_, now - run.last_heard);
+  const Calls& calls = run.exchange.calls();
+  return unfinished(setup_, calls.call_for(calls.lowest_missing())->reduction.generation,
+                    run.exchange.holding_us_up());
+}
+
+// We have asked at least eight times in this long.
+bool WorkerCore::seems_gone(Duration silence) const {
+  return silence >= std::max(8 * longest_resend_delay(setup_), setup_.deadline / 4);
+}
+
+void WorkerCore::fail(const WorkerError& error) {
+  if (!failure_) failure_ = error;
+  if (!run_) return;
+  run_->exchange.calls().abandon();
+  run_->is_deciding_to_sit_out = false;
+}
+
+}  // namespace triode

@@ -1,0 +1,75 @@
+// A worker's protocol, with no socket, thread or clock of its own.
+//
+// A driver hands it datagrams and calls, and calls poll() after each of those and at next_poll().
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "triode/aggregation/worker/catch_up.hpp"
+#include "triode/aggregation/worker/exchange.hpp"
+#include "triode/aggregation/worker/joiner.hpp"
+
+namespace triode {
+
+class WorkerCore : Pinned {
+ public:
+  WorkerCore(const WorkerSetup& setup, Time now) : setup_{setup}, joiner_{setup_, now} {}
+
+  void receive(Bytes datagram, Time now);
+  void poll(Time now, Outbox& outbox);
+  [[nodiscard]] std::optional<Time> next_poll() const;
+
+  // Null until the run has started. The window is the one that this worker uses.
+  [[nodiscard]] const Terms* terms() const { return run_ ? &run_->exchange.terms() : nullptr; }
+  // Once this is set, no call that has not finished ever will, and their tensors are left alone.
+  [[nodiscard]] const std::optional<WorkerError>& failure() const { return failure_; }
+
+  void fail(const WorkerError& error);
+
+  // The rest may be called once the run has started.
+
+  // The tensor must last until its Reduction is taken, or there is a failure.
+  void submit(Tensor tensor, Part part, Time now);
+  std::optional<Reduction> take_finished();
+
+  // Between steps, a caller asks whether to sit out the next. The answer may take a while.
+  void ask_whether_to_sit_out(Time now);
+  std::optional<bool> take_whether_to_sit_out() { return std::exchange(sits_out_, std::nullopt); }
+
+  // Recovers from too much lag, and returns the generation of the next call.
+  std::uint32_t skip_ahead();
+
+ private:
+  struct Running {
+    Running(const WorkerSetup& setup, Epoch epoch, const Terms& terms, Time now)
+        : exchange{setup, epoch, terms},
+          catch_up{setup.rank, terms.timeout, now},
+          last_heard{now} {}
+
+    Exchange exchange;
+    CatchUp catch_up;
+    Time last_heard;
+    bool is_deciding_to_sit_out = false;
+  };
+
+  Running& running();
+  void receive_while_joining(const Datagram& datagram, Time now);
+  void receive_while_running(Running& run, const Datagram& datagram, Time now);
+  void collect_finished(Running& run);
+  void decide_on_sitting_out(Running& run, Time now);
+  [[nodiscard]] std::optional<Time> call_deadline(const Running& run) const;
+  [[nodiscard]] WorkerError diagnose_join(Time now) const;
+  [[nodiscard]] WorkerError diagnose_call(const Running& run, Time now) const;
+  [[nodiscard]] bool seems_gone(Duration silence) const;
+
+  WorkerSetup setup_;
+  Joiner joiner_;
+  std::optional<Running> run_;
+  std::deque<Reduction> finished_;
+  std::optional<bool> sits_out_;
+  std::optional<WorkerError> failure_;
+};
+
+}  // namespace triode

@@ -1,0 +1,155 @@
+#include "triode/aggregation/worker/exchange.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A window of results that overflows the host's buffer would only have to be asked for again.
+Terms fitted_to_host(Terms terms, const WorkerSetup& setup) {
+  const std::size_t fits = setup.receive_buffer.bytes / datagram_size(Format::full, terms.block);
+  terms.window = std::clamp<std::size_t>(fits, 1, terms.window);
+  return terms;
+}
+
+// A lost contribution should get a second chance before its block ages.
+Duration shortest_resend_delay(const Terms& terms) {
+  constexpr Duration usual = 5ms;
+  return terms.timeout == Duration{} ? usual
+                                     : std::clamp<Duration>(terms.timeout / 2, 100us, usual);
+}
+
+}  // namespace
+
+Duration longest_resend_delay(const WorkerSetup& setup) {
+  return std::clamp<Duration>(setup.deadline / 32, 1ms, 250ms);
+}
+
+Exchange::Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms)
+    : setup_{setup},
+      epoch_{epoch},
+      terms_{fitted_to_host(terms, setup)},
+      calls_{terms_, setup.early_results},
+      resend_delay_{{.least = shortest_resend_delay(terms), .most = longest_resend_delay(setup)}},
+      flights_(terms_.window) {}
+
+void Exchange::submit(Tensor tensor, Part part, Time now) {
+  next_to_send_ = std::min(next_to_send_, calls_.next_seq());  // so far we only asked for those
+  calls_.submit(tensor, part, now);
+}
+
+void Exchange::on_result(const Datagram& result, Time now) {
+  const Message& message = result.message;
+  if (message.ranks.empty() || values_in(message.block, terms_.block) != message.value_count)
+    return;
+  note_progress_of_others(message.block);
+
+  const std::uint64_t seq = message.block.seq;
+  if (!calls_.accept(result, now) || seq >= next_to_send_) return;
+  is_fetching_history_ = message.resent;
+  const Flight& flight = flights_[seq % flights_.size()];
+  if (flight.sent_once) resend_delay_.on_round_trip(now - flight.since);
+}
+
+void Exchange::on_pending(const Message& pending) {
+  if (pending.block.seq == calls_.lowest_missing()) pending_ = pending;
+}
+
+void Exchange::note_progress_of_others(const BlockId& block) {
+  if (!newest_ || block.seq > newest_->seq) newest_ = block;
+}
+
+void Exchange::skip_ahead() {
+  if (newest_) calls_.skip_past(*newest_);
+  next_to_send_ = calls_.next_seq();
+}
+
+std::optional<RankSet> Exchange::holding_us_up() const {
+  if (!pending_ || pending_->block.seq != calls_.lowest_missing()) return std::nullopt;
+  return RankSet::first(terms_.workers) - pending_->ranks;
+}
+
+void Exchange::poll(Time now, Outbox& outbox) {
+  if (std::exchange(presence_due_, false)) outbox.add(terms_.parent, message(MessageKind::present));
+  if (next_resend_ && now >= *next_resend_) resend_overdue(now, outbox);
+  send_new(now, outbox);
+}
+
+std::optional<Time> Exchange::next_poll() const {
+  if (next_to_send_ >= end_of_window()) return next_resend_;
+  return std::min(next_paced_send_, next_resend_.value_or(Time::max()));
+}
+
+// Beyond our own calls, the window takes in the gaps below results that came early.
+std::uint64_t Exchange::end_of_window() const {
+  const bool seeks_gaps = newest_ && calls_.has_room_for_early_result();
+  const std::uint64_t wanted = std::max(calls_.next_seq(), seeks_gaps ? newest_->seq + 1 : 0);
+  return std::min(wanted, calls_.lowest_missing() + terms_.window);
+}
+
+void Exchange::send_new(Time now, Outbox& outbox) {
+  next_to_send_ = std::max(next_to_send_, calls_.lowest_missing());
+  for (const std::uint64_t end = end_of_window(); next_to_send_ < end && now >= next_paced_send_;
+       ++next_to_send_) {
+    if (calls_.has_result(next_to_send_)) continue;
+    // A result that we only listen for will come unasked, unless it is long past.
+    const Call* call = calls_.call_for(next_to_send_);
+    const bool sends = is_fetching_history_ || (call != nullptr && call->part == Part::contribute);
+    if (sends) {
+      send(next_to_send_, false, outbox);
+      // A host's timers are coarser than a gap, so one that woke late may make up a little.
+      next_paced_send_ = std::max(next_paced_send_, now - (8 * terms_.gap)) + terms_.gap;
+    }
+    flights_[next_to_send_ % flights_.size()] = {.since = now, .sent_once = sends};
+    next_resend_ = std::min(next_resend_.value_or(Time::max()), now + resend_delay_.get());
+  }
+}
+
+void Exchange::resend_overdue(Time now, Outbox& outbox) {
+  const Duration delay = resend_delay_.get();
+  std::optional<Time> oldest;
+  const std::uint64_t end = std::min(next_to_send_, end_of_window());
+  for (std::uint64_t seq = calls_.lowest_missing(); seq < end; ++seq) {
+    if (calls_.has_result(seq)) continue;
+    Flight& flight = flights_[seq % flights_.size()];
+    if (now - flight.since >= delay) {
+      send(seq, true, outbox);
+      flight = {.since = now, .sent_once = false};
+      if (seq == calls_.lowest_missing()) resend_delay_.back_off();
+    }
+    oldest = std::min(oldest.value_or(Time::max()), flight.since);
+  }
+  next_to_send_ = end;
+  next_resend_.reset();
+  // The floor lets blocks that fall due close together share one pass over the window.
+  if (oldest) next_resend_ = std::max(*oldest + resend_delay_.get(), now + (delay / 4));
+}
+
+void Exchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
+  const Call* call = calls_.call_for(seq);
+  if (call == nullptr || call->part == Part::listen) {
+    Message request = message(MessageKind::request);
+    request.block.seq = seq;
+    request.resent = resent;
+    outbox.add(terms_.parent, request);
+    return;
+  }
+  Message contribution = message(MessageKind::contribution);
+  const BlockId block = call->block(seq);
+  contribution.block = block;
+  contribution.ranks = RankSet{setup_.rank};
+  contribution.value_count = values_in(block, terms_.block).value_or(0);
+  contribution.final = block.index + 1 == call->reduction.blocks.size();
+  contribution.resent = resent;
+  contribution.overflow = call->tensor.overflows(terms_, block.index);
+  call->tensor.encode(terms_, block.index, outbox.add(terms_.parent, contribution));
+}
+
+Message Exchange::message(MessageKind kind) const {
+  return {.kind = kind, .job = setup_.job, .source = setup_.rank, .epoch = epoch_};
+}
+
+}  // namespace triode

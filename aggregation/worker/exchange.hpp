@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "triode/aggregation/worker/calls.hpp"
+#include "triode/aggregation/worker/resend_delay.hpp"
+#include "triode/aggregation/worker/setup.hpp"
+
+namespace triode {
+
+// One worker's part in one run: the window, pacing, and asking again for what does not come.
+class Exchange : Pinned {
+ public:
+  Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms);
+
+  // These two throw a WorkerError on meeting a tensor of another length.
+  void submit(Tensor tensor, Part part, Time now);
+  void on_result(const Datagram& result, Time now);
+  void on_pending(const Message& pending);
+  void note_progress_of_others(const BlockId& block);
+
+  void poll(Time now, Outbox& outbox);
+  [[nodiscard]] std::optional<Time> next_poll() const;
+
+  // Tells the root, at the next poll, to wait for us again.
+  void announce_presence() { presence_due_ = true; }
+  // Skips every call that the others are known to have begun.
+  void skip_ahead();
+
+  [[nodiscard]] Calls& calls() { return calls_; }
+  [[nodiscard]] const Calls& calls() const { return calls_; }
+  [[nodiscard]] Epoch epoch() const { return epoch_; }
+  [[nodiscard]] const Terms& terms() const { return terms_; }
+  [[nodiscard]] bool next_call_has_begun() const {
+    return newest_ && newest_->seq >= calls_.next_seq();
+  }
+  // Who the root last said was missing from our lowest block that has no result.
+  [[nodiscard]] std::optional<RankSet> holding_us_up() const;
+
+ private:
+  struct Flight {
+    Time since;
+    bool sent_once = false;
+  };
+
+  [[nodiscard]] std::uint64_t end_of_window() const;
+  [[nodiscard]] Message message(MessageKind kind) const;
+  void send_new(Time now, Outbox& outbox);
+  void resend_overdue(Time now, Outbox& outbox);
+  // Sends our values for the block, or else a request for its result.
+  void send(std::uint64_t seq, bool resent, Outbox& outbox) const;
+
+  const WorkerSetup& setup_;
+  Epoch epoch_;
+  Terms terms_;
+  Calls calls_;
+  ResendDelay resend_delay_;
+  std::vector<Flight> flights_;  // by seq modulo the window
+  std::uint64_t next_to_send_ = 0;
+  Time next_paced_send_;
+  std::optional<Time> next_resend_;
+  std::optional<BlockId> newest_;
+  std::optional<Message> pending_;
+  bool is_fetching_history_ = false;
+  bool presence_due_ = false;
+};
+
+// The longest that a worker waits before it asks again.
+Duration longest_resend_delay(const WorkerSetup& setup);
+
+}  // namespace triode

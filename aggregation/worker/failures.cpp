@@ -1,0 +1,103 @@
+#include "triode/aggregation/worker/failures.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "triode/emu_core/time/quantities.hpp"
+
+namespace triode {
+namespace {
+
+using Cause = WorkerError::Cause;
+
+std::string root_of(const WorkerSetup& setup) {
+  return fmt::format("{}:{}", to_string(setup.root), setup.udp_port);
+}
+
+}  // namespace
+
+WorkerError no_switch(const WorkerSetup& setup) {
+  return {Cause::no_switch,
+          fmt::format("no switch answered at {} within {}; check that `triode run` is running with "
+                      "that address and a job, and that ping reaches it",
+                      root_of(setup), to_string(setup.deadline))};
+}
+
+WorkerError silent_switch(const WorkerSetup& setup, Duration silence) {
+  return {Cause::no_switch,
+          fmt::format("the switch at {} has not answered for {}; check that it is still running, "
+                      "and that the path to it carries packets of {} bytes",
+                      root_of(setup), to_string(silence), setup.mtu)};
+}
+
+WorkerError refused(const WorkerSetup& setup, const Message& message, const Refusal& refusal) {
+  const std::string root = root_of(setup);
+  const std::uint32_t job = setup.job.value();
+  switch (refusal.reason) {
+    case Refusal::Reason::unknown_job:
+      return {Cause::refused,
+              fmt::format("the switch at {} has no job {} on that port; add the job to its config",
+                          root, job)};
+    case Refusal::Reason::plain_job:
+      return {
+          Cause::refused,
+          fmt::format(
+              "job {} has the plain format, which is for scripts; workers need format = \"full\"",
+              job)};
+    case Refusal::Reason::unknown_rank:
+      return {Cause::refused,
+              fmt::format("job {} has no rank {}; its {} workers are ranks 0 to {}", job,
+                          setup.rank.value(), refusal.expected, refusal.expected - 1)};
+    case Refusal::Reason::block_too_large:
+      return {Cause::refused,
+              fmt::format("job {} has blocks of {} values, but the MTU between this worker and the "
+                          "switch allows {}; raise the MTU, or leave `block` out of the job",
+                          job, refusal.expected, refusal.got)};
+    case Refusal::Reason::no_run:
+      return {Cause::switch_restarted,
+              fmt::format("the switch at {} has restarted and lost the run; start all ranks again",
+                          root)};
+    case Refusal::Reason::other_run:
+      return {Cause::run_replaced, fmt::format("other workers have started a new run of job {}; "
+                                               "give jobs that run at once different ids",
+                                               job)};
+    case Refusal::Reason::length_mismatch:
+      return length_mismatch(message.block.generation, refusal.expected, refusal.got);
+  }
+  return {
+      Cause::refused,
+      fmt::format(
+          "the switch at {} refused this worker for reason {}, which a later version may explain",
+          root, static_cast<unsigned>(refusal.reason))};
+}
+
+WorkerError unfinished(const WorkerSetup& setup, std::uint32_t generation,
+                       const std::optional<RankSet>& missing) {
+  const std::string failed =
+      fmt::format("all-reduce {} did not finish within {}", generation, to_string(setup.deadline));
+  if (!missing || missing->empty()) {
+    return {Cause::too_slow,
+            fmt::format(
+                "{}, though the switch answers; raise the deadline, or check the network for loss",
+                failed)};
+  }
+  return {Cause::missing_ranks, fmt::format("{}: missing {}; restart a rank that has died together "
+                                            "with all the others, or raise the deadline",
+                                            failed, to_string(*missing))};
+}
+
+WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::uint64_t other) {
+  return {Cause::length_mismatch,
+          fmt::format("the ranks' tensors differ in length in all-reduce {}: {} values against {}; "
+                      "every rank must make the same calls, in the same order",
+                      generation, std::min(one, other), std::max(one, other))};
+}
+
+WorkerError too_much_lag(const WorkerSetup& setup) {
+  return {Cause::too_much_lag, fmt::format("too much lag: the switch no longer has results that "
+                                           "rank {} missed; give job {} more memory",
+                                           setup.rank.value(), setup.job.value())};
+}
+
+}  // namespace triode

@@ -1,0 +1,20 @@
+// What a running worker tells its user when it cannot go on: the cause, and the cure.
+#pragma once
+
+#include <optional>
+
+#include "triode/aggregation/wire/control.hpp"
+#include "triode/aggregation/worker/reduction.hpp"
+#include "triode/aggregation/worker/setup.hpp"
+
+namespace triode {
+
+WorkerError no_switch(const WorkerSetup& setup);
+WorkerError silent_switch(const WorkerSetup& setup, Duration silence);
+WorkerError refused(const WorkerSetup& setup, const Message& message, const Refusal& refusal);
+WorkerError unfinished(const WorkerSetup& setup, std::uint32_t generation,
+                       const std::optional<RankSet>& missing);
+WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::uint64_t other);
+WorkerError too_much_lag(const WorkerSetup& setup);
+
+}  // namespace triode

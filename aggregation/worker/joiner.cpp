@@ -1,0 +1,86 @@
+#include "triode/aggregation/worker/joiner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "triode/emu_core/time/quantities.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration join_interval = 20ms;
+
+}  // namespace
+
+Joiner::Joiner(const WorkerSetup& setup, Time now)
+    : setup_{setup},
+      jitter_{setup.nonce},
+      deadline_{now + setup.deadline},
+      next_join_{now},
+      next_prompt_echo_{now} {}
+
+void Joiner::on_offer(const Message& message, const Offer& offer, Time now) {
+  last_heard_ = now;
+  latest_ = offer;
+  if (offer.clash) clash_ = offer.clash;
+  missing_now_ = message.ranks;
+  never_seen_ = never_seen_ & message.ranks;
+
+  // Rivals for one rank each draw a new offer with every echo, so prompt echoes are rationed.
+  if (std::exchange(offered_, message.epoch) != message.epoch && now >= next_prompt_echo_) {
+    next_join_ = now;
+    next_prompt_echo_ = now + join_interval;
+  }
+}
+
+void Joiner::poll(Time now, Outbox& outbox) {
+  if (now < next_join_) return;
+  // The root serves one join at a time, so joiners must not keep in step.
+  next_join_ = now + join_interval + Duration{jitter_() % (join_interval.count() / 2)};
+
+  const Join::Body body = Join{.largest_block = largest_block(setup_.mtu)}.encode();
+  const Message join{.kind = MessageKind::join,
+                     .job = setup_.job,
+                     .source = setup_.rank,
+                     .epoch = offered_,
+                     .block = {.seq = setup_.nonce},
+                     .value_count = body.size() / bytes_per_value};
+  std::ranges::copy(body, outbox.add(setup_.root, join).begin());
+}
+
+WorkerError Joiner::diagnosis() const {
+  using Cause = WorkerError::Cause;
+  const std::string failed =
+      fmt::format("job {} did not start within {}", setup_.job.value(), to_string(setup_.deadline));
+  const RankSet missing = never_seen_.empty() ? missing_now_ : never_seen_;
+
+  if (clash_) {
+    return {
+        Cause::rank_clash,
+        fmt::format("{}: workers at {} and {} clash over rank {}{}; give each its own rank", failed,
+                    to_string(clash_->first), to_string(clash_->second), clash_->rank.value(),
+                    missing.empty() ? "" : fmt::format(", with {} missing", to_string(missing)))};
+  }
+  if (missing.empty()) {
+    return {Cause::missing_ranks,
+            fmt::format("{}: every rank joined, but not all confirmed; check the network for loss",
+                        failed)};
+  }
+  const std::string absent =
+      fmt::format("{}: missing {} of {}", failed, to_string(missing), latest_.terms.workers);
+  if (latest_.holder && missing.size() + 1 == latest_.terms.workers) {
+    return {
+        Cause::rank_clash,
+        fmt::format(
+            "{}. The switch's current run has its rank {} at {}, so this worker clashes with that "
+            "one or restarted alone; start all ranks again, each with its own rank",
+            absent, setup_.rank.value(), to_string(*latest_.holder))};
+  }
+  return {Cause::missing_ranks, fmt::format("{}; start a worker for every rank", absent)};
+}
+
+}  // namespace triode

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <random>
+
+#include "triode/aggregation/wire/control.hpp"
+#include "triode/aggregation/worker/reduction.hpp"
+#include "triode/aggregation/worker/setup.hpp"
+
+namespace triode {
+
+// The worker's side of joining: it asks again and again, echoing the root's latest offer.
+class Joiner {
+ public:
+  Joiner(const WorkerSetup& setup, Time now);
+
+  // Takes an offer that says that the run has not started.
+  void on_offer(const Message& message, const Offer& offer, Time now);
+  void poll(Time now, Outbox& outbox);
+
+  [[nodiscard]] Time next_poll() const { return next_join_; }
+  [[nodiscard]] Time deadline() const { return deadline_; }
+  [[nodiscard]] std::optional<Time> last_heard() const { return last_heard_; }
+  // Why the run has not started, as far as the root has told us.
+  [[nodiscard]] WorkerError diagnosis() const;
+
+ private:
+  const WorkerSetup& setup_;
+  std::minstd_rand jitter_;
+  Time deadline_;
+  Time next_join_;
+  Time next_prompt_echo_;
+  std::optional<Time> last_heard_;
+  Epoch offered_;
+  RankSet never_seen_ = RankSet::first(max_workers);
+  RankSet missing_now_;
+  Offer latest_;
+  std::optional<Clash> clash_;
+};
+
+}  // namespace triode

@@ -1,0 +1,61 @@
+// Public header. What an all-reduce gives back, and how it fails.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "triode/aggregation/wire/rank_set.hpp"
+
+namespace triode {
+
+struct BlockOutcome {
+  // The block's values are the sum of exactly these workers'.
+  RankSet contributors;
+  // A timer thread closed the block.
+  bool aged = false;
+  // In an int32 job: some value was out of range or not a number, so the block's sums are wrong.
+  bool overflow = false;
+};
+
+// Every worker of a job gets the same values and the same Reduction.
+struct Reduction {
+  // Counts the job's all-reduce calls, from 0.
+  std::uint32_t generation = 0;
+  // Value i of the tensor lies in block i / block_size.
+  std::size_t block_size = 0;
+  std::vector<BlockOutcome> blocks;
+
+  [[nodiscard]] bool overflowed() const;
+  // Turns the sums that came with this into means: each block over its own contributors.
+  void average(std::span<float> sums) const;
+};
+
+class WorkerError : public std::runtime_error {
+ public:
+  enum class Cause : std::uint8_t {
+    no_switch,
+    switch_restarted,
+    run_replaced,  // other workers have joined as the same job
+    refused,  // the switch has no such job or rank, or cannot reach this worker with its blocks
+    missing_ranks,
+    rank_clash,
+    length_mismatch,
+    too_much_lag,
+    too_slow,  // the call was still moving at its deadline
+    closed,    // the worker was destroyed first
+  };
+
+  WorkerError(Cause cause, const std::string& message)
+      : std::runtime_error{message}, cause_{cause} {}
+
+  [[nodiscard]] Cause cause() const { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+}  // namespace triode

@@ -1,0 +1,33 @@
+// What the parts of a worker's protocol core share.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "triode/aggregation/wire/message.hpp"
+#include "triode/emu_core/net/address.hpp"
+#include "triode/emu_core/pinned.hpp"
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+struct WorkerSetup {
+  Ipv4Address root;
+  std::uint16_t udp_port = default_udp_port;
+  JobId job;
+  Rank rank;
+  std::uint64_t nonce = 0;  // random: it tells this process from any other of the same rank
+  std::size_t mtu = 0;
+  ByteSize receive_buffer;  // the datagrams that the host can hold for us
+  ByteSize early_results;
+  Duration deadline{};
+};
+
+// Where the core puts what it sends.
+class Outbox : public Interface {
+ public:
+  // Queues a message, and returns the place for its values, to be filled before the next call.
+  virtual MutableBytes add(Ipv4Address to, const Message& message) = 0;
+};
+
+}  // namespace triode

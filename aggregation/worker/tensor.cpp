@@ -1,0 +1,80 @@
+#include "triode/aggregation/worker/tensor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+
+#include "triode/emu_core/memory/vector_math.hpp"
+
+namespace triode {
+namespace {
+
+constexpr double least_integer = std::numeric_limits<std::int32_t>::min();
+constexpr double most_integer = std::numeric_limits<std::int32_t>::max();
+
+template <class T>
+std::span<T> block_of(std::span<T> values, const Terms& terms, std::size_t block) {
+  const auto rest = values.subspan(block * terms.block);
+  return rest.first(std::min(terms.block, rest.size()));
+}
+
+double scaled(float value, const Terms& terms) {
+  return std::rint(static_cast<double>(value) * terms.scale);
+}
+
+Field<std::uint32_t> word(std::size_t index) { return {index * bytes_per_value}; }
+
+}  // namespace
+
+std::size_t Tensor::length() const {
+  return std::visit([](auto values) { return values.size(); }, values_);
+}
+
+void Tensor::require_suited_to(const Terms& terms) const {
+  if (terms.values == ValueType::float32 && !std::holds_alternative<std::span<float>>(values_)) {
+    throw std::invalid_argument{
+        "this job sums float32, so it cannot take an int32 tensor; give it values = \"int32\""};
+  }
+  if (blocks_in(length(), terms.block) > std::numeric_limits<std::uint32_t>::max()) {
+    throw std::invalid_argument{"a tensor has at most 2^32 - 1 blocks"};
+  }
+}
+
+bool Tensor::overflows(const Terms& terms, std::size_t block) const {
+  return !std::ranges::all_of(scaled_values(terms, block), [&](float value) {
+    const double integer = scaled(value, terms);
+    return integer >= least_integer && integer <= most_integer;
+  });
+}
+
+void Tensor::encode(const Terms& terms, std::size_t block, MutableBytes wire) const {
+  const auto floats = scaled_values(terms, block);
+  if (floats.empty()) copy_swapping_words(wire, raw_bytes(terms, block));
+  for (std::size_t i = 0; i < floats.size(); ++i) {
+    const double integer = std::isnan(floats[i])
+                               ? 0
+                               : std::clamp(scaled(floats[i], terms), least_integer, most_integer);
+    word(i).set(wire, static_cast<std::uint32_t>(static_cast<std::int32_t>(integer)));
+  }
+}
+
+void Tensor::decode(const Terms& terms, std::size_t block, Bytes wire) const {
+  const auto floats = scaled_values(terms, block);
+  if (floats.empty()) copy_swapping_words(raw_bytes(terms, block), wire);
+  for (std::size_t i = 0; i < floats.size(); ++i) {
+    floats[i] = static_cast<float>(static_cast<std::int32_t>(word(i).get(wire)) / terms.scale);
+  }
+}
+
+std::span<float> Tensor::scaled_values(const Terms& terms, std::size_t block) const {
+  const auto* floats = std::get_if<std::span<float>>(&values_);
+  if (floats == nullptr || terms.values != ValueType::int32) return {};
+  return block_of(*floats, terms, block);
+}
+
+MutableBytes Tensor::raw_bytes(const Terms& terms, std::size_t block) const {
+  return std::visit([&](auto values) { return bytes_of(block_of(values, terms, block)); }, values_);
+}
+
+}  // namespace triode

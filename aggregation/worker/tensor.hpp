@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <variant>
+
+#include "triode/aggregation/wire/control.hpp"
+
+namespace triode {
+
+// A caller's values, and their conversion to and from a job's blocks.
+class Tensor {
+ public:
+  explicit Tensor(std::span<float> values) : values_{values} {}
+  explicit Tensor(std::span<std::int32_t> values) : values_{values} {}
+
+  [[nodiscard]] std::size_t length() const;
+
+  // Throws std::invalid_argument if the job cannot carry this tensor.
+  void require_suited_to(const Terms& terms) const;
+
+  // Whether some value of the block is beyond what an int32 job can carry.
+  [[nodiscard]] bool overflows(const Terms& terms, std::size_t block) const;
+  void encode(const Terms& terms, std::size_t block, MutableBytes wire) const;
+  void decode(const Terms& terms, std::size_t block, Bytes wire) const;
+
+ private:
+  // The block's floats, if they travel as scaled integers; otherwise none.
+  [[nodiscard]] std::span<float> scaled_values(const Terms& terms, std::size_t block) const;
+  [[nodiscard]] MutableBytes raw_bytes(const Terms& terms, std::size_t block) const;
+
+  std::variant<std::span<float>, std::span<std::int32_t>> values_;
+};
+
+}  // namespace triode

@@ -1,0 +1,81 @@
+// Public header. All-reduce through a Triode switch; docs/worker.md shows its use.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "triode/aggregation/worker/reduction.hpp"
+#include "triode/emu_core/memory/value_type.hpp"
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+struct WorkerOptions {
+  std::string root;  // the switch's IPv4 address
+  unsigned job = 1;
+  unsigned rank = 0;
+  std::uint16_t udp_port = 12'000;
+  // How long joining, and each call, may take.
+  Duration deadline = std::chrono::seconds{30};
+  // How much to keep of results that come before their calls. The rest is asked for again.
+  ByteSize early_results = mebibytes(1024);
+};
+
+// What the worker learned when it joined.
+struct JobInfo {
+  std::size_t workers = 0;
+  std::size_t block = 0;   // values in a packet
+  std::size_t window = 0;  // packets in flight
+  ValueType values = ValueType::float32;
+  Duration timeout{};  // how long a block waits for a straggler; zero means for ever
+};
+
+// One rank of a job. A thread of its own sends and receives, also while the caller computes.
+//
+// Every rank must make the same calls in the same order, with tensors of the same lengths. A call
+// that cannot finish throws a WorkerError by its deadline, and so does every later one; its tensor
+// is then part values, part sums. Misuse is a std::logic_error.
+class Worker {
+ public:
+  // Joins the job: returns once every rank has.
+  explicit Worker(const WorkerOptions& options);
+  Worker(const Worker&) = delete;
+  Worker(Worker&& other) noexcept;
+  Worker& operator=(const Worker&) = delete;
+  Worker& operator=(Worker&& other) noexcept;
+  ~Worker();
+
+  [[nodiscard]] const JobInfo& job() const;
+
+  // Replaces each value by its sum over its block's contributors. In an int32 job, floats travel
+  // multiplied by the job's scale. A float32 job takes no integers.
+  Reduction all_reduce(std::span<float> tensor);
+  Reduction all_reduce(std::span<std::int32_t> tensor);
+
+  // The same, with any number of calls in flight. Leave the tensor alone until the future is ready.
+  std::future<Reduction> all_reduce_async(std::span<float> tensor);
+  std::future<Reduction> all_reduce_async(std::span<std::int32_t> tensor);
+
+  // Ask between steps. If true, the others are going through the next step without this worker:
+  // do not compute it, but receive() in place of each of its all_reduce() calls. A worker that
+  // is late blocks here for at most one normal step and three of the job's time-outs.
+  bool should_sit_out();
+
+  // Takes the next call's result, and adds nothing to it.
+  Reduction receive(std::span<float> tensor);
+  Reduction receive(std::span<std::int32_t> tensor);
+
+  // After the failure `too_much_lag`: gives up the calls that were missed, and returns the
+  // generation of the next. The caller must restore its model to that point by other means.
+  std::uint32_t skip_ahead();
+
+ private:
+  class Driver;
+  std::unique_ptr<Driver> driver_;
+};
+
+}  // namespace triode
