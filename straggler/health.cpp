@@ -1,0 +1,107 @@
+#include "triode/straggler/health.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace triode {
+
+using namespace std::chrono_literals;
+
+Health::Health(Chip& chip, Root& root, Duration timeout)
+    : root_{root},
+      timeout_{timeout},
+      arrivals_{root.layout().slots},
+      dossiers_{root.job().workers} {
+  chip.every(std::max<Duration>(10 * timeout, 100ms), [this](Thread& thread) { review(thread); });
+}
+
+void Health::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
+                             const RankSet& ranks) {
+  const Time now = thread.now();
+  const bool is_late = thread.update(arrivals_, slot, [&](Arrivals& arrivals) {
+    if (!arrivals.are_of(block))
+      arrivals = {.run = block.run, .seq = block.block.seq, .first = now};
+    arrivals.last = std::max(arrivals.last, now);
+    if (!arrivals.half && 2 * block.contributors.size() >= root_.job().workers) arrivals.half = now;
+    return now - arrivals.half.value_or(now) > timeout_;
+  });
+  if (!is_late || block.is_barrier()) return;
+  ranks.for_each([&](Rank rank) {
+    thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
+      ++dossier.health.late_blocks;
+      dossier.note_straggling(block);
+    });
+  });
+}
+
+void Health::on_close(Thread& thread, std::size_t slot, const Slot& block) {
+  if (block.is_barrier()) return;
+  thread.add(closed_since_review_, 0, 1);
+  const RankSet missing = root_.everyone() - block.contributors;
+  if (missing.empty()) {
+    const Arrivals arrivals = thread.read(arrivals_, slot);
+    spread_.record(thread, arrivals.last - arrivals.first);
+  }
+  missing.for_each([&](Rank rank) {
+    thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
+      ++dossier.health.missed_blocks;
+      dossier.health.missed_values += block.value_count;
+      dossier.note_straggling(block);
+    });
+  });
+}
+
+// Calls can overlap, so only a later generation than any so far is a new one. A plain job's
+// generations have 16 bits.
+void Health::Dossier::note_straggling(const Slot& block) {
+  straggled_since_review = true;
+  const std::uint32_t generation = block.block.generation;
+  const bool is_later =
+      generation > last_generation || static_cast<std::int16_t>(generation - last_generation) > 0;
+  if (block.run == last_run && !is_later) return;
+  last_run = block.run;
+  last_generation = generation;
+  ++health.straggled_calls;
+}
+
+void Health::review(Thread& thread) {
+  const RankSet holding_up = holding_up_blocks(thread);
+  const auto closed = thread.update(closed_since_review_, 0,
+                                    [](std::uint64_t& count) { return std::exchange(count, 0); });
+  if (closed == 0 && holding_up.empty()) return;
+
+  root_.everyone().for_each([&](Rank rank) {
+    thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
+      const bool straggled =
+          std::exchange(dossier.straggled_since_review, false) || holding_up.contains(rank);
+      dossier.bad_reviews = straggled ? dossier.bad_reviews + 1 : 0;
+    });
+  });
+}
+
+RankSet Health::holding_up_blocks(Thread& thread) {
+  RankSet ranks;
+  for (std::size_t slot = 0; root_.slots().in_use() > 0 && slot < root_.slots().capacity();
+       ++slot) {
+    const auto block = root_.open_block(thread, slot);
+    if (!block) continue;
+    const Arrivals arrivals = thread.read(arrivals_, slot);
+    if (arrivals.are_of(*block) && arrivals.half && thread.now() - *arrivals.half > timeout_) {
+      ranks = ranks | (root_.everyone() - block->contributors);
+    }
+  }
+  return ranks;
+}
+
+WorkerHealth Health::of(Rank rank) const {
+  const Dossier& dossier = dossiers_.at(rank.value());
+  WorkerHealth health = dossier.health;
+  if (dossier.bad_reviews >= reviews_until_permanent) {
+    health.condition = Condition::permanent;
+  } else if (dossier.bad_reviews > 0 || dossier.straggled_since_review) {
+    health.condition = Condition::temporary;
+  }
+  return health;
+}
+
+}  // namespace triode

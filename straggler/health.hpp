@@ -1,0 +1,74 @@
+// Who straggles, for the user's eyes. Nothing here changes when a block closes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "triode/aggregation/roles/root.hpp"
+#include "triode/straggler/spread.hpp"
+
+namespace triode {
+
+enum class Condition : std::uint8_t { healthy, temporary, permanent };
+
+struct WorkerHealth {
+  Condition condition = Condition::healthy;
+  std::uint64_t missed_blocks = 0;
+  std::uint64_t missed_values = 0;
+  // Blocks that it reached more than a time-out after half of the workers had.
+  std::uint64_t late_blocks = 0;
+  // All-reduce calls in which it missed a block, or was late for one.
+  std::uint64_t straggled_calls = 0;
+};
+
+// A slow timer thread reviews the workers. One that has missed a block, been late for one or is
+// holding one up is a temporary straggler; one that has been so at many reviews running is a
+// permanent one. Reviews of a job that is idle change nothing.
+class Health : Pinned {
+ public:
+  static constexpr std::size_t reviews_until_permanent = 20;
+
+  Health(Chip& chip, Root& root, Duration timeout);
+
+  void on_contribution(Thread& thread, std::size_t slot, const Slot& block, const RankSet& ranks);
+  void on_close(Thread& thread, std::size_t slot, const Slot& block);
+
+  [[nodiscard]] WorkerHealth of(Rank rank) const;
+  // Of the blocks that every worker reached.
+  [[nodiscard]] const Spread& spread() const { return spread_; }
+
+ private:
+  struct Arrivals {
+    RunNumber run;
+    std::uint64_t seq = 0;
+    Time first;
+    Time last;
+    std::optional<Time> half;  // when half of the workers had come
+
+    [[nodiscard]] bool are_of(const Slot& block) const {
+      return run == block.run && seq == block.block.seq;
+    }
+  };
+
+  struct Dossier {
+    WorkerHealth health;
+    RunNumber last_run;
+    std::uint32_t last_generation = 0;
+    std::uint32_t bad_reviews = 0;
+    bool straggled_since_review = false;
+
+    void note_straggling(const Slot& block);
+  };
+
+  void review(Thread& thread);
+  RankSet holding_up_blocks(Thread& thread);
+
+  Root& root_;
+  Duration timeout_;
+  SharedArray<Arrivals> arrivals_;
+  SharedArray<Dossier> dossiers_;
+  SharedArray<std::uint64_t> closed_since_review_{1};
+  Spread spread_;
+};
+
+}  // namespace triode
