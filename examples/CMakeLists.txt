@@ -1,0 +1,3 @@
+add_executable(average_example average.cpp)
+target_link_libraries(average_example PRIVATE Triode::triode)
+set_target_properties(average_example PROPERTIES OUTPUT_NAME average)

@@ -1,0 +1,62 @@
+#include "triode/tools/lab/namespaces.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cerrno>
+#include <future>
+#include <string_view>
+
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode {
+namespace {
+
+// Only root keeps its capabilities in the programs that it starts.
+bool is_privileged() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  constexpr unsigned needed = (1U << CAP_SYS_ADMIN) | (1U << CAP_NET_ADMIN) | (1U << CAP_NET_RAW);
+  return ::geteuid() == 0 && ::syscall(SYS_capget, &header, sets.data()) == 0 &&
+         (sets[0].effective & needed) == needed;
+}
+
+bool write_to(const char* path, std::string_view text) {
+  const Descriptor file{::open(path, O_WRONLY | O_CLOEXEC)};
+  return file.is_open() && ::write(file.get(), text.data(), text.size()) >= 0;
+}
+
+[[noreturn]] void throw_not_allowed() {
+  const std::string cause = error_text(errno);
+  throw RunError{fmt::format(
+      "no permission to make network namespaces ({}); run as root (sudo), or allow unprivileged "
+      "user namespaces. A container needs --privileged",
+      cause)};
+}
+
+}  // namespace
+
+void gain_network_privilege() {
+  if (is_privileged()) return;
+  const std::string user_map = fmt::format("0 {} 1", ::geteuid());
+  const std::string group_map = fmt::format("0 {} 1", ::getegid());
+  if (::unshare(CLONE_NEWUSER) < 0 || !write_to("/proc/self/setgroups", "deny") ||
+      !write_to("/proc/self/uid_map", user_map) || !write_to("/proc/self/gid_map", group_map)) {
+    throw_not_allowed();
+  }
+}
+
+// A thread of its own moves in, so that the caller stays where it is.
+NetworkNamespace::NetworkNamespace()
+    : descriptor_{std::async(std::launch::async, [] {
+                    if (::unshare(CLONE_NEWNET) < 0) throw_not_allowed();
+                    return Descriptor{
+                        checked(::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC),
+                                "hold a network namespace")};
+                  }).get()} {}
+
+}  // namespace triode

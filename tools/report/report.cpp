@@ -1,0 +1,15 @@
+#include "triode/tools/report/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "triode/emu_core/time/quantities.hpp"
+
+namespace triode {
+
+Report new_report() { return {{"version", 1}}; }
+
+double reported_milliseconds(Duration duration) {
+  return in_milliseconds(std::chrono::round<std::chrono::microseconds>(duration));
+}
+
+}  // namespace triode

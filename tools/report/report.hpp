@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+// What a command prints with --json. docs/commands.md describes each.
+using Report = nlohmann::ordered_json;
+
+// An object that holds only the version of the reports' format.
+Report new_report();
+
+// Rounded to a microsecond.
+double reported_milliseconds(Duration duration);
+
+}  // namespace triode

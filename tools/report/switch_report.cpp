@@ -1,0 +1,106 @@
+#include "triode/tools/report/switch_report.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace triode {
+namespace {
+
+constexpr auto condition_words =
+    std::to_array<Choice<Condition>>({{"healthy", Condition::healthy},
+                                      {"temporary", Condition::temporary},
+                                      {"permanent", Condition::permanent}});
+
+Report port_report(const Chip& chip, const ReportedPort& port) {
+  const DeviceCounters& counters = port.device.counters();
+  return {{"port", port.port.value()},
+          {"source", port.source},
+          {"frames_in", chip.frames_in(port.port)},
+          {"frames_out", counters.frames_out},
+          {"dropped_out", counters.dropped_out.by_reason()},
+          {"kernel_drops", counters.kernel_drops}};
+}
+
+// Null until there is a result.
+Report share_kept(std::uint64_t missed, std::uint64_t values) {
+  if (values == 0) return nullptr;
+  return static_cast<double>(values - missed) / static_cast<double>(values);
+}
+
+Report spread_report(const Spread& spread) {
+  const auto at = [&](double share) {
+    const auto time = spread.percentile(share);
+    return time ? Report(reported_milliseconds(*time)) : Report(nullptr);
+  };
+  return {{"p50", at(0.5)}, {"p99", at(0.99)}, {"max", at(1)}};
+}
+
+Report job_report(const RunningJob& running) {
+  const JobSettings& job = running.root.job();
+  const JobLayout& layout = running.root.layout();
+  const JobCounters& counters = running.root.counters();
+  const MitigationSettings& mitigation = running.mitigation.settings();
+
+  Report ranks = Report::array();
+  Report stragglers = Report::array();
+  std::uint64_t missed_values = 0;
+  running.root.everyone().for_each([&](Rank rank) {
+    const WorkerHealth health = running.mitigation.health().of(rank);
+    missed_values += health.missed_values;
+    if (health.straggled_calls > 0 || health.condition != Condition::healthy)
+      stragglers.push_back(rank.value());
+    ranks.push_back({{"rank", rank.value()},
+                     {"health", word_for(health.condition, condition_words)},
+                     {"contribution", share_kept(health.missed_values, counters.values)},
+                     {"straggled_calls", health.straggled_calls},
+                     {"missed_blocks", health.missed_blocks},
+                     {"late_blocks", health.late_blocks}});
+  });
+
+  return {{"id", job.id.value()},
+          {"workers", job.workers},
+          {"format", word_for(job.format, format_words)},
+          {"values", word_for(job.values, value_words)},
+          {"policy", word_for(mitigation.policy, policy_words)},
+          {"timeout_ms", reported_milliseconds(mitigation.timeout)},
+          {"quorum", mitigation.quorum_of(job.workers)},
+          {"block", layout.block},
+          {"window", layout.window},
+          {"history", layout.history},
+          {"runs", running.root.runs_started()},
+          {"blocks", counters.blocks},
+          {"degraded_blocks", counters.degraded_blocks},
+          {"aged_blocks", counters.aged_blocks},
+          {"overflowed_blocks", counters.overflowed_blocks},
+          {"open_blocks", running.root.open_blocks()},
+          {"results_repeated", counters.results_repeated},
+          {"contribution", share_kept(missed_values, counters.values * job.workers)},
+          {"spread_ms", spread_report(running.mitigation.health().spread())},
+          {"stragglers", stragglers},
+          {"ranks", ranks}};
+}
+
+}  // namespace
+
+Report switch_report(ProgramKind program, const Chip& chip, std::span<const ReportedPort> ports,
+                     std::span<const RunningJob> jobs) {
+  const Ledger& ledger = chip.ledger();
+  std::uint64_t frames_out = 0;
+  for (const ReportedPort& port : ports) frames_out += port.device.counters().frames_out;
+
+  Report report = new_report();
+  report.update({{"program", word_for(program, program_words)},
+                 {"frames_in", ledger.frames_in},
+                 {"forwarded", ledger.forwarded},
+                 {"consumed", ledger.consumed},
+                 {"dropped", ledger.dropped.by_reason()},
+                 {"frames_out", frames_out},
+                 {"timer_ticks", chip.timer_counters().ticks},
+                 {"skipped_ticks", chip.timer_counters().skipped_ticks},
+                 {"ports", Report::array()},
+                 {"jobs", Report::array()}});
+  for (const ReportedPort& port : ports) report["ports"].push_back(port_report(chip, port));
+  for (const RunningJob& job : jobs) report["jobs"].push_back(job_report(job));
+  return report;
+}
+
+}  // namespace triode

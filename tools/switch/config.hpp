@@ -1,0 +1,54 @@
+// A switch's config file. docs/configuration.md lists its keys.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "triode/aggregation/roles/job.hpp"
+#include "triode/chip/chip.hpp"
+#include "triode/chip/programs/bridge.hpp"
+#include "triode/emu_core/files/settings.hpp"
+#include "triode/straggler/mitigation.hpp"
+
+namespace triode {
+
+enum class ProgramKind : std::uint8_t { wire, bridge, aggregate };
+
+inline constexpr auto program_words =
+    std::to_array<Choice<ProgramKind>>({{"wire", ProgramKind::wire},
+                                        {"bridge", ProgramKind::bridge},
+                                        {"aggregate", ProgramKind::aggregate}});
+inline constexpr auto format_words =
+    std::to_array<Choice<Format>>({{"full", Format::full}, {"plain", Format::plain}});
+inline constexpr auto value_words = std::to_array<Choice<ValueType>>(
+    {{"float32", ValueType::float32}, {"int32", ValueType::int32}});
+inline constexpr auto policy_words = std::to_array<Choice<PolicyKind>>(
+    {{"wait", PolicyKind::wait}, {"timer", PolicyKind::timer}, {"adaptive", PolicyKind::adaptive}});
+
+// Where a config comes from: the arguments that `run` and `replay` share.
+struct ConfigSource {
+  std::optional<std::filesystem::path> file;
+  std::vector<std::string> overrides;
+  std::optional<std::string> program;
+};
+
+struct JobConfig {
+  JobSettings job;
+  MitigationSettings mitigation;
+  Settings source;  // to blame, for what can be checked only once the ports are known
+};
+
+struct SwitchConfig {
+  // Throws an InputError.
+  static SwitchConfig load(const ConfigSource& source);
+
+  ProgramKind program = ProgramKind::bridge;
+  ChipSettings chip;
+  BridgeSettings bridge;
+  std::vector<JobConfig> jobs;
+};
+
+}  // namespace triode
