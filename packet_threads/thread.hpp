@@ -116,8 +116,7 @@ class Thread : Pinned {
   // Payloads that are kept to be sent again.
 
   template <class Label>
-  void store(PayloadTable<Label>& table, std::size_t index,
-             typename PayloadTable<Label>::Entry entry) {
+  void store(PayloadTable<Label>& table, std::size_t index, PayloadTable<Label>::Entry entry) {
     await(Xtxn::Unit::packet_buffer, sizeof(Label));
     table.store(index, std::move(entry));
   }

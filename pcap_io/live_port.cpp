@@ -84,13 +84,13 @@ DropReason LivePort::refuse(DropReason reason) {
 }
 
 void LivePort::flush() {
-  if (!connection_) return;
-  connection_->sender.drain(queue_, tally());
+  if (connection_) connection_->sender.drain(queue_, tally());
   if (!queue_.empty() && !retry_.is_set()) retry_.set_after(retry_delay);
 }
 
 void LivePort::collect_kernel_drops() {
-  if (connection_) tally().kernel_drops += connection_->ring.take_kernel_drops();
+  const std::uint64_t drops = connection_ ? connection_->ring.take_kernel_drops() : 0;
+  tally().kernel_drops += drops;
 }
 
 void LivePort::supervise() {

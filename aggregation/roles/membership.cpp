@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 // Joiners repeat themselves many times in this, so one that has been silent for it has left.
 constexpr Duration joiner_memory = 500ms;
 constexpr Duration plain_memory = 5s;
+// A dead worker's late join can displace a live one once. Only a live rival keeps doing it.
+constexpr std::size_t clashes_to_believe = 4;
 
 // The time keeps a restarted switch from offering an epoch again, and virtual time repeatable.
 Epoch draw_epoch(Epoch last_offer, std::uint64_t nonce, Time now) {
@@ -78,22 +80,23 @@ void Membership::join_locked(Thread& thread, const Received& join, std::size_t l
                                        [&](Member& entry) { return std::exchange(entry, joiner); });
   if (!earlier.is_known() || earlier.nonce != joiner.nonce) {
     lobby.offer = draw_epoch(lobby.offer, joiner.nonce, thread.now());
-    // A joiner that we have answered before, and whose place another took, has a live rival.
     if (earlier.is_known() && joiner.echoed != Epoch{}) {
+      ++lobby.clashes;
       lobby.clash = {
           .rank = rank, .first = earlier.origin.endpoint.ip, .second = join.origin.endpoint.ip};
       lobby.clash_seen = thread.now();
     }
   }
-  if (thread.now() - lobby.clash_seen > joiner_memory) lobby.clash.reset();
+  if (thread.now() - lobby.clash_seen > joiner_memory) lobby.clashes = 0;
 
   const RollCall roll = call_roll(thread, lobby.offer);
   if (roll.all_echoed) {
     start_run(thread, lobby.offer, roll.block, policy);
-    lobby.clash.reset();
+    lobby.clashes = 0;
     return;
   }
-  Offer offer{.terms = terms(roll.block, policy), .clash = lobby.clash};
+  Offer offer{.terms = terms(roll.block, policy)};
+  if (lobby.clashes >= clashes_to_believe) offer.clash = lobby.clash;
   if (holder.is_known()) offer.holder = holder.origin.endpoint.ip;
   send_offer(thread, joiner, lobby.offer, roll.missing, offer);
 }
@@ -141,14 +144,14 @@ std::optional<Run> Membership::admit(Thread& thread, const Received& packet, Pol
 // With no join, it is a packet that starts a run.
 Run Membership::admit_on_trust(Thread& thread, const Received& packet, Policy& policy) {
   const Epoch epoch = packet.message.epoch;
-  bool started = false;
-  const Run current = thread.update(run_, 0, [&, now = thread.now()](Run& run) {
-    started = run.number == RunNumber{} || is_forgotten(run, now) ||
-              (epoch != run.epoch && epoch != run.previous_epoch);
-    if (started) begin_next(run, epoch, 0);
+  const Time now = thread.now();
+  const auto [started, current] = thread.update(run_, 0, [&](Run& run) {
+    const bool is_new = run.number == RunNumber{} || is_forgotten(run, now) ||
+                        (epoch != run.epoch && epoch != run.previous_epoch);
+    if (is_new) begin_next(run, epoch, 0);
     run.last_packet = now;
     run.group_tags = packet.origin.tags;
-    return run;
+    return std::pair{is_new, run};
   });
   if (started) policy.on_run_start(thread);
   if (!job_.group && current.epoch == epoch) {

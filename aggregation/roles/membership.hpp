@@ -53,8 +53,10 @@ class Membership : Pinned {
   struct Lobby {
     bool locked = false;
     Epoch offer;
-    std::optional<Clash> clash;
+    // The latest time that a joiner had to take its place back, and how often that has happened.
+    Clash clash;
     Time clash_seen;
+    std::size_t clashes = 0;
   };
 
   struct RollCall {

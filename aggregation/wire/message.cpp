@@ -93,6 +93,12 @@ TrailerBytes encode_trailer(const Message& message) {
   return trailer;
 }
 
+MutableBytes frame_message(const Message& message, MutableBytes datagram) {
+  Field<HeaderBytes>{0}.set(datagram, encode_header(message));
+  Field<TrailerBytes>{header_size + message.values_size()}.set(datagram, encode_trailer(message));
+  return datagram.subspan(header_size, message.values_size());
+}
+
 JobId job_in(Bytes header) { return JobId{in_header::job_id.get(header)}; }
 
 std::size_t value_count_in(Bytes header) {

@@ -91,6 +91,9 @@ std::optional<std::size_t> values_in(const BlockId& block, std::size_t block_siz
 HeaderBytes encode_header(const Message& message);
 TrailerBytes encode_trailer(const Message& message);
 
+// Writes the header and trailer of a `full` datagram, and returns the place for its values.
+MutableBytes frame_message(const Message& message, MutableBytes datagram);
+
 JobId job_in(Bytes header);
 std::size_t value_count_in(Bytes header);
 Message decode_plain(Bytes header);

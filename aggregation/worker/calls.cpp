@@ -35,6 +35,8 @@ bool Calls::accept(const Datagram& result, Time now) {
                                     .came = now});
   } else if (call_for(seq) != nullptr) {
     apply(calls_[position_of(seq)], result.message, result.values, now);
+  } else {
+    skipped_but_awaited_.erase(seq);
   }
   advance();
   return true;
@@ -59,20 +61,33 @@ std::optional<Call> Calls::take_finished() {
   return call;
 }
 
-void Calls::skip_past(const BlockId& block) {
+void Calls::abandon() {
+  calls_.clear();
+  skipped_but_awaited_.clear();
+}
+
+void Calls::skip_past(const BlockId& block, std::size_t window) {
   abandon();
   next_seq_ = block.seq - block.index + blocks_in(block.tensor_length, terms_.block);
   next_generation_ = block.generation + 1;
   early_.erase(early_.begin(), early_.lower_bound(next_seq_));
-  lowest_missing_ = next_seq_;
+  lowest_missing_ = next_seq_ - std::min<std::uint64_t>(next_seq_, window);
+  for (std::uint64_t seq = lowest_missing_; seq < next_seq_; ++seq)
+    skipped_but_awaited_.insert(seq);
+}
+
+bool Calls::on_gone(std::uint64_t seq) {
+  if (skipped_but_awaited_.erase(seq) == 0) return !has_result(seq);
   advance();
+  return false;
 }
 
 bool Calls::has_result(std::uint64_t seq) const {
   if (seq < lowest_missing_) return true;
   if (seq >= next_seq_) return early_.contains(seq);
   const Call* call = call_for(seq);
-  return call != nullptr && !call->reduction.blocks[seq - call->first_seq].contributors.empty();
+  if (call == nullptr) return !skipped_but_awaited_.contains(seq);
+  return !call->reduction.blocks[seq - call->first_seq].contributors.empty();
 }
 
 const Call* Calls::call_for(std::uint64_t seq) const {
@@ -81,8 +96,16 @@ const Call* Calls::call_for(std::uint64_t seq) const {
 }
 
 bool Calls::has_room_for_early_result() const {
-  const std::size_t each = sizeof(EarlyResult) + (terms_.block * bytes_per_value);
-  return (early_.size() + 1) * each <= early_limit_.bytes;
+  return early_bytes().bytes + bytes_per_early_result() <= early_limit_.bytes;
+}
+
+std::optional<BlockId> Calls::last_early_block() const {
+  const auto last = early_.find(lowest_missing_ - 1);
+  return last == early_.end() ? std::nullopt : std::optional{last->second.message.block};
+}
+
+std::size_t Calls::bytes_per_early_result() const {
+  return sizeof(EarlyResult) + (terms_.block * bytes_per_value);
 }
 
 std::size_t Calls::position_of(std::uint64_t seq) const {

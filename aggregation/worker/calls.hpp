@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "triode/aggregation/wire/control.hpp"
@@ -42,17 +43,24 @@ class Calls {
   bool accept(const Datagram& result, Time now);
   // Calls finish in the order of their submission.
   std::optional<Call> take_finished();
-  void abandon() { calls_.clear(); }
-  // Abandons the calls, and makes the next one that which follows the block's.
-  void skip_past(const BlockId& block);
+  void abandon();
+  // Abandons the calls, and makes the next one that which follows the block's. The last window
+  // of skipped blocks is still awaited, or we could run ahead of blocks that have yet to close.
+  void skip_past(const BlockId& block, std::size_t window);
+  // A block has left the root's history. Returns whether we needed it.
+  bool on_gone(std::uint64_t seq);
 
   [[nodiscard]] bool has_result(std::uint64_t seq) const;
   [[nodiscard]] std::uint64_t lowest_missing() const { return lowest_missing_; }
   // The first block of the call that has yet to be submitted, and that call's number.
   [[nodiscard]] std::uint64_t next_seq() const { return next_seq_; }
   [[nodiscard]] std::uint32_t next_generation() const { return next_generation_; }
+  [[nodiscard]] const Call* oldest() const { return calls_.empty() ? nullptr : &calls_.front(); }
   [[nodiscard]] const Call* call_for(std::uint64_t seq) const;
   [[nodiscard]] bool has_room_for_early_result() const;
+  [[nodiscard]] ByteSize early_bytes() const { return {early_.size() * bytes_per_early_result()}; }
+  // The last of the unbroken run of early results, if there is one.
+  [[nodiscard]] std::optional<BlockId> last_early_block() const;
 
  private:
   struct EarlyResult {
@@ -61,6 +69,7 @@ class Calls {
     Time came;
   };
 
+  [[nodiscard]] std::size_t bytes_per_early_result() const;
   [[nodiscard]] std::size_t position_of(std::uint64_t seq) const;
   void apply(Call& call, const Message& result, Bytes values, Time came) const;
   void advance();
@@ -69,6 +78,7 @@ class Calls {
   ByteSize early_limit_;
   std::deque<Call> calls_;
   std::map<std::uint64_t, EarlyResult> early_;
+  std::set<std::uint64_t> skipped_but_awaited_;
   std::uint64_t lowest_missing_ = 0;
   std::uint64_t next_seq_ = 0;
   std::uint32_t next_generation_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 
@@ -9,15 +10,18 @@ namespace triode {
 
 // Brings a straggler back into step. One that just carried on would start every step late, and
 // miss them all; so it sits out the step in progress, and starts the next with the others.
+// A step that stalls may need this worker for its quorum, so the wait for it is bounded.
 class CatchUp {
  public:
   CatchUp(Rank rank, Duration timeout, Time joined)
       : rank_{rank}, timeout_{timeout}, last_result_{joined}, last_step_end_{joined} {}
 
   void on_finished(const Call& call);
-  void on_step_boundary(Time now);
+  void on_step_boundary(Time now, bool next_step_has_begun);
+  // While results keep coming, the step in progress is worth waiting for.
+  void on_result(Time now) { wait_until_ = std::max(wait_until_, now + (3 * timeout_)); }
 
-  // After a step boundary: until when to wait for the step in progress to show itself.
+  // After a step boundary: until when to wait for the step in progress to finish.
   [[nodiscard]] Time wait_until() const { return wait_until_; }
   // Whether the last call came more than a time-out after its results.
   [[nodiscard]] bool is_late() const { return timeout_ != Duration{} && lateness_ > timeout_; }

@@ -44,14 +44,14 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   if (message.epoch != run.exchange.epoch()) return;
   run.last_heard = now;
   if (message.kind == MessageKind::result) {
-    run.exchange.on_result(datagram, now);
+    if (run.exchange.on_result(datagram, now) && run.undecided_step) run.catch_up.on_result(now);
     collect_finished(run);
   } else if (message.kind == MessageKind::pending) {
     run.exchange.on_pending(message);
   } else if (message.kind == MessageKind::gone) {
     const auto gone = Gone::decode(datagram.values);
     run.exchange.note_progress_of_others(message.block);
-    if (gone && !run.exchange.calls().has_result(gone->seq)) throw too_much_lag(setup_);
+    if (gone && run.exchange.calls().on_gone(gone->seq)) throw too_much_lag(setup_);
   } else if (message.kind == MessageKind::refusal) {
     if (const auto refusal = Refusal::decode(datagram.values))
       throw refused(setup_, message, *refusal);
@@ -66,20 +66,20 @@ void WorkerCore::poll(Time now, Outbox& outbox) {
     } else {
       joiner_.poll(now, outbox);
     }
-  } else if (now >= call_deadline(*run_).value_or(Time::max())) {
-    fail(diagnose_call(*run_, now));
+  } else if (Running& run = *run_; now >= call_deadline(run).value_or(Time::max())) {
+    fail(diagnose_call(run, now));
   } else {
-    decide_on_sitting_out(*run_, now);
-    run_->exchange.poll(now, outbox);
+    decide_on_sitting_out(run, now);
+    run.exchange.poll(now, outbox);
   }
 }
 
 std::optional<Time> WorkerCore::next_poll() const {
   if (failure_) return std::nullopt;
   if (!run_) return std::min(joiner_.next_poll(), joiner_.deadline());
-  const Time next = std::min(
-      {run_->exchange.next_poll().value_or(Time::max()), call_deadline(*run_).value_or(Time::max()),
-       run_->is_deciding_to_sit_out ? run_->catch_up.wait_until() : Time::max()});
+  const Time next = std::min({run_->exchange.next_poll().value_or(Time::max()),
+                              call_deadline(*run_).value_or(Time::max()),
+                              run_->undecided_step ? run_->catch_up.wait_until() : Time::max()});
   return next == Time::max() ? std::nullopt : std::optional{next};
 }
 
@@ -118,19 +118,20 @@ std::optional<Reduction> WorkerCore::take_finished() {
   return reduction;
 }
 
-void WorkerCore::ask_whether_to_sit_out(Time now) {
+void WorkerCore::ask_whether_to_sit_out(std::size_t calls_in_step, Time now) {
   Running& run = running();
-  run.catch_up.on_step_boundary(now);
-  run.is_deciding_to_sit_out = true;
+  if (calls_in_step == 0) throw std::invalid_argument{"a step has at least one call"};
+  run.catch_up.on_step_boundary(now, run.exchange.next_call_has_begun());
+  run.undecided_step = calls_in_step;
 }
 
 void WorkerCore::decide_on_sitting_out(Running& run, Time now) {
-  if (!run.is_deciding_to_sit_out) return;
-  const bool has_begun = run.exchange.next_call_has_begun();
-  if (!has_begun && now < run.catch_up.wait_until()) return;
-  run.is_deciding_to_sit_out = false;
-  sits_out_ = has_begun;
-  if (!has_begun && run.catch_up.was_left_out()) run.exchange.announce_presence();
+  if (!run.undecided_step) return;
+  const bool has_finished = run.exchange.calls_finished_ahead() >= *run.undecided_step;
+  if (!has_finished && now < run.catch_up.wait_until()) return;
+  run.undecided_step.reset();
+  sits_out_ = has_finished;
+  if (!has_finished && run.catch_up.was_left_out()) run.exchange.announce_presence();
 }
 
 std::uint32_t WorkerCore::skip_ahead() {
@@ -149,8 +150,7 @@ WorkerCore::Running& WorkerCore::running() {
 }
 
 std::optional<Time> WorkerCore::call_deadline(const Running& run) const {
-  const Calls& calls = run.exchange.calls();
-  const Call* oldest = calls.call_for(calls.lowest_missing());
+  const Call* oldest = run.exchange.calls().oldest();
   return oldest == nullptr ? std::nullopt : std::optional{oldest->submitted + setup_.deadline};
 }
 
@@ -163,8 +163,7 @@ WorkerError WorkerCore::diagnose_join(Time now) const {
 
 WorkerError WorkerCore::diagnose_call(const Running& run, Time now) const {
   if (seems_gone(now - run.last_heard)) return silent_switch(setup_, now - run.last_heard);
-  const Calls& calls = run.exchange.calls();
-  return unfinished(setup_, calls.call_for(calls.lowest_missing())->reduction.generation,
+  return unfinished(setup_, run.exchange.calls().oldest()->reduction.generation,
                     run.exchange.holding_us_up());
 }
 
@@ -177,7 +176,7 @@ void WorkerCore::fail(const WorkerError& error) {
   if (!failure_) failure_ = error;
   if (!run_) return;
   run_->exchange.calls().abandon();
-  run_->is_deciding_to_sit_out = false;
+  run_->undecided_step.reset();
 }
 
 }  // namespace triode

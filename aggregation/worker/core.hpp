@@ -26,6 +26,9 @@ class WorkerCore : Pinned {
   // Once this is set, no call that has not finished ever will, and their tensors are left alone.
   [[nodiscard]] const std::optional<WorkerError>& failure() const { return failure_; }
 
+  [[nodiscard]] ByteSize early_bytes() const {
+    return run_ ? run_->exchange.calls().early_bytes() : ByteSize{};
+  }
   void fail(const WorkerError& error);
 
   // The rest may be called once the run has started.
@@ -35,7 +38,7 @@ class WorkerCore : Pinned {
   std::optional<Reduction> take_finished();
 
   // Between steps, a caller asks whether to sit out the next. The answer may take a while.
-  void ask_whether_to_sit_out(Time now);
+  void ask_whether_to_sit_out(std::size_t calls_in_step, Time now);
   std::optional<bool> take_whether_to_sit_out() { return std::exchange(sits_out_, std::nullopt); }
 
   // Recovers from too much lag, and returns the generation of the next call.
@@ -51,7 +54,7 @@ class WorkerCore : Pinned {
     Exchange exchange;
     CatchUp catch_up;
     Time last_heard;
-    bool is_deciding_to_sit_out = false;
+    std::optional<std::size_t> undecided_step;  // its calls, while the caller waits for an answer
   };
 
   Running& running();

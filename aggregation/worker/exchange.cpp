@@ -31,6 +31,7 @@ Duration longest_resend_delay(const WorkerSetup& setup) {
 Exchange::Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms)
     : setup_{setup},
       epoch_{epoch},
+      job_window_{terms.window},
       terms_{fitted_to_host(terms, setup)},
       calls_{terms_, setup.early_results},
       resend_delay_{{.least = shortest_resend_delay(terms), .most = longest_resend_delay(setup)}},
@@ -41,17 +42,21 @@ void Exchange::submit(Tensor tensor, Part part, Time now) {
   calls_.submit(tensor, part, now);
 }
 
-void Exchange::on_result(const Datagram& result, Time now) {
+bool Exchange::on_result(const Datagram& result, Time now) {
   const Message& message = result.message;
   if (message.ranks.empty() || values_in(message.block, terms_.block) != message.value_count)
-    return;
-  note_progress_of_others(message.block);
-
+    return false;
   const std::uint64_t seq = message.block.seq;
-  if (!calls_.accept(result, now) || seq >= next_to_send_) return;
-  is_fetching_history_ = message.resent;
-  const Flight& flight = flights_[seq % flights_.size()];
-  if (flight.sent_once) resend_delay_.on_round_trip(now - flight.since);
+  const bool is_furthest = !newest_ || seq > newest_->seq;
+  note_progress_of_others(message.block);
+  if (!calls_.accept(result, now)) return is_furthest;
+
+  if (seq < next_to_send_) {
+    is_fetching_history_ = message.resent;
+    const Flight& flight = flights_[seq % flights_.size()];
+    if (flight.sent_once) resend_delay_.on_round_trip(now - flight.since);
+  }
+  return true;
 }
 
 void Exchange::on_pending(const Message& pending) {
@@ -63,8 +68,29 @@ void Exchange::note_progress_of_others(const BlockId& block) {
 }
 
 void Exchange::skip_ahead() {
-  if (newest_) calls_.skip_past(*newest_);
-  next_to_send_ = calls_.next_seq();
+  if (newest_) calls_.skip_past(*newest_, job_window_);
+  next_to_send_ = calls_.lowest_missing();
+}
+
+std::uint64_t Exchange::calls_finished_ahead() const {
+  // Results that we had no room for count too: whatever lies a window behind a result has closed.
+  const std::uint64_t known_end =
+      std::max<std::uint64_t>(newest_ ? newest_->seq + 1 : 0, job_window_);
+  const std::uint64_t closed_below = std::max(calls_.lowest_missing(), known_end - job_window_);
+
+  std::int64_t finished = 0;
+  for (const std::optional<BlockId>& block : {calls_.last_early_block(), newest_}) {
+    if (!block) continue;
+    const std::uint64_t start = block->seq - block->index;
+    const std::uint64_t end = start + blocks_in(block->tensor_length, terms_.block);
+    const std::int64_t earlier_calls =
+        static_cast<std::int32_t>(block->generation - calls_.next_generation());
+    // Each block between the closed ones and this call could be a call of its own.
+    const auto in_doubt = static_cast<std::int64_t>(start - std::min(start, closed_below));
+    finished =
+        std::max(finished, end <= closed_below ? earlier_calls + 1 : earlier_calls - in_doubt);
+  }
+  return static_cast<std::uint64_t>(finished);
 }
 
 std::optional<RankSet> Exchange::holding_us_up() const {
@@ -91,6 +117,9 @@ std::uint64_t Exchange::end_of_window() const {
 }
 
 void Exchange::send_new(Time now, Outbox& outbox) {
+  // A host's timers may be coarser than the gap, so one that woke late makes up for it. One that
+  // was idle earns no such credit.
+  const Time earliest_turn = awaits_pacing_ ? next_paced_send_ : now;
   next_to_send_ = std::max(next_to_send_, calls_.lowest_missing());
   for (const std::uint64_t end = end_of_window(); next_to_send_ < end && now >= next_paced_send_;
        ++next_to_send_) {
@@ -100,12 +129,12 @@ void Exchange::send_new(Time now, Outbox& outbox) {
     const bool sends = is_fetching_history_ || (call != nullptr && call->part == Part::contribute);
     if (sends) {
       send(next_to_send_, false, outbox);
-      // A host's timers are coarser than a gap, so one that woke late may make up a little.
-      next_paced_send_ = std::max(next_paced_send_, now - (8 * terms_.gap)) + terms_.gap;
+      next_paced_send_ = std::max(next_paced_send_, earliest_turn) + terms_.gap;
     }
     flights_[next_to_send_ % flights_.size()] = {.since = now, .sent_once = sends};
     next_resend_ = std::min(next_resend_.value_or(Time::max()), now + resend_delay_.get());
   }
+  awaits_pacing_ = next_to_send_ < end_of_window();
 }
 
 void Exchange::resend_overdue(Time now, Outbox& outbox) {

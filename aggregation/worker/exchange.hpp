@@ -16,7 +16,8 @@ class Exchange : Pinned {
 
   // These two throw a WorkerError on meeting a tensor of another length.
   void submit(Tensor tensor, Part part, Time now);
-  void on_result(const Datagram& result, Time now);
+  // Returns whether the result was the furthest yet, or filled a gap.
+  bool on_result(const Datagram& result, Time now);
   void on_pending(const Message& pending);
   void note_progress_of_others(const BlockId& block);
 
@@ -35,6 +36,8 @@ class Exchange : Pinned {
   [[nodiscard]] bool next_call_has_begun() const {
     return newest_ && newest_->seq >= calls_.next_seq();
   }
+  // How many of the calls that we have yet to make are sure to have finished without us.
+  [[nodiscard]] std::uint64_t calls_finished_ahead() const;
   // Who the root last said was missing from our lowest block that has no result.
   [[nodiscard]] std::optional<RankSet> holding_us_up() const;
 
@@ -53,6 +56,7 @@ class Exchange : Pinned {
 
   const WorkerSetup& setup_;
   Epoch epoch_;
+  std::size_t job_window_;
   Terms terms_;
   Calls calls_;
   ResendDelay resend_delay_;
@@ -62,6 +66,7 @@ class Exchange : Pinned {
   std::optional<Time> next_resend_;
   std::optional<BlockId> newest_;
   std::optional<Message> pending_;
+  bool awaits_pacing_ = false;
   bool is_fetching_history_ = false;
   bool presence_due_ = false;
 };

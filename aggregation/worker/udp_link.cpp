@@ -133,10 +133,7 @@ MutableBytes UdpLink::add(Ipv4Address to, const Message& message) {
   destination_ = to;
   segment_size_ = size;
 
-  const MutableBytes datagram = MutableBytes{outgoing_}.subspan(segments_++ * size, size);
-  Field<HeaderBytes>{0}.set(datagram, encode_header(message));
-  Field<TrailerBytes>{size - trailer_size}.set(datagram, encode_trailer(message));
-  return datagram.subspan(header_size, message.values_size());
+  return frame_message(message, MutableBytes{outgoing_}.subspan(segments_++ * size, size));
 }
 
 void UdpLink::flush() {

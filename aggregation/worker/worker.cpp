@@ -100,8 +100,9 @@ class Worker::Driver : Pinned {
     return ask(reductions_, [this, tensor, part] { core_.submit(tensor, part, loop_.now()); });
   }
 
-  bool should_sit_out() {
-    return ask(decisions_, [this] { core_.ask_whether_to_sit_out(loop_.now()); }).get();
+  bool should_sit_out(std::size_t calls) {
+    return ask(decisions_, [this, calls] { core_.ask_whether_to_sit_out(calls, loop_.now()); })
+        .get();
   }
 
   std::uint32_t skip_ahead() {
@@ -209,7 +210,9 @@ std::future<Reduction> Worker::all_reduce_async(std::span<std::int32_t> tensor) 
   return driver_->submit(Tensor{tensor}, Part::contribute);
 }
 
-bool Worker::should_sit_out() { return driver_->should_sit_out(); }
+bool Worker::should_sit_out(std::size_t calls_in_step) {
+  return driver_->should_sit_out(calls_in_step);
+}
 
 Reduction Worker::receive(std::span<float> tensor) {
   return driver_->submit(Tensor{tensor}, Part::listen).get();

@@ -60,10 +60,10 @@ class Worker {
   std::future<Reduction> all_reduce_async(std::span<float> tensor);
   std::future<Reduction> all_reduce_async(std::span<std::int32_t> tensor);
 
-  // Ask between steps. If true, the others are going through the next step without this worker:
-  // do not compute it, but receive() in place of each of its all_reduce() calls. A worker that
-  // is late blocks here for at most one normal step and three of the job's time-outs.
-  bool should_sit_out();
+  // Ask between steps. If true, the next step has finished without this worker: do not compute
+  // it, but receive() in place of each of its calls. A worker that is late waits here for that
+  // step: for one normal step and three time-outs, and then only while results keep coming.
+  bool should_sit_out(std::size_t calls_in_step = 1);
 
   // Takes the next call's result, and adds nothing to it.
   Reduction receive(std::span<float> tensor);

@@ -15,7 +15,7 @@ Verdict answer_arp(PacketThread& thread, const Route& route, const ArpView& requ
   HeaderWriter headers{route, EtherType::arp};
   const MutableBytes reply = headers.add(ArpView::size);
   ArpView::kind_field.set(reply, ArpView::ipv4_over_ethernet);
-  ArpView::operation_field.set(reply, static_cast<std::uint16_t>(ArpView::Operation::reply));
+  ArpView::operation_field.set(reply, ArpView::reply);
   ArpView::sender_mac_field.set(reply, route.from.mac);
   ArpView::sender_ip_field.set(reply, route.from.ip);
   ArpView::target_mac_field.set(reply, request.sender_mac());
@@ -61,7 +61,7 @@ std::optional<DropReason> fault_in(const PacketThread& thread, const EthernetVie
 std::optional<Verdict> respond(PacketThread& thread, const EthernetView& ethernet,
                                const SwitchAddress& self) {
   const auto arp = ArpView::parse(ethernet);
-  if (arp && arp->operation() == ArpView::Operation::request && arp->target_ip() == self.ip) {
+  if (arp && arp->is_request() && arp->target_ip() == self.ip) {
     return answer_arp(thread, reply_route(ethernet, self, arp->sender_ip()), *arp);
   }
   if (const auto ip = Ipv4View::parse(ethernet); ip && ip->destination() == self.ip) {

@@ -44,8 +44,8 @@ std::optional<DropReason> Egress::send_one(Port port, Frame frame) {
 
 void Egress::flush() {
   while (!awaiting_flush_.empty()) {
-    Attachment& attachment = by_port_[awaiting_flush_.back().value()];
-    awaiting_flush_.pop_back();
+    Attachment& attachment = by_port_[awaiting_flush_.front().value()];
+    awaiting_flush_.pop_front();
     attachment.awaits_flush = false;
     attachment.device->flush();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -40,7 +41,7 @@ class Egress : Pinned {
   std::optional<DropReason> send_one(Port port, Frame frame);
 
   std::vector<Attachment> by_port_;
-  std::vector<Port> awaiting_flush_;
+  std::deque<Port> awaiting_flush_;
 };
 
 }  // namespace triode

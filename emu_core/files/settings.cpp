@@ -58,7 +58,9 @@ Quantity within(Quantity value, Range<Quantity> range) {
 
 std::string suggestion(std::string_view word, std::span<const std::string_view> known) {
   if (known.empty()) return "remove it";
-  const auto distance = [&](std::string_view other) { return edit_distance(word, other); };
+  const auto distance = [&](std::string_view other) {
+    return std::ranges::is_permutation(word, other) ? 1 : edit_distance(word, other);
+  };
   const std::string_view nearest = std::ranges::min(known, {}, distance);
   if (2 * distance(nearest) <= std::max(word.size(), nearest.size())) {
     return fmt::format("did you mean '{}'?", nearest);

@@ -58,7 +58,7 @@ Frame make_datagram(FramePool& pool, const Route& route, Bytes header, Payload p
   UdpView::destination_port_field.set(udp, route.to.udp_port);
   UdpView::length_field.set(udp, static_cast<std::uint16_t>(length));
   UdpView::checksum_field.set(udp, pseudo_header.sum());
-  std::copy(header.begin(), header.end(), headers.add(header.size()).begin());
+  std::ranges::copy(header, headers.add(header.size()).begin());
 
   Frame frame = pool.frame(headers.bytes(), std::move(payload), trailer);
   frame.marks().checksum_unfinished = true;

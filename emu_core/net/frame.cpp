@@ -75,7 +75,7 @@ std::array<Bytes, 3> Frame::pieces(std::size_t offset, std::size_t size) const {
 void Frame::read(std::size_t offset, MutableBytes into) const {
   auto next = into.begin();
   for (const Bytes piece : pieces(offset, into.size())) {
-    next = std::copy(piece.begin(), piece.end(), next);
+    next = std::ranges::copy(piece, next).out;
   }
 }
 
@@ -136,8 +136,14 @@ Payload FramePool::payload(std::size_t size) {
 
 Payload FramePool::payload(Bytes bytes) {
   Payload fresh = payload(bytes.size());
-  std::copy(bytes.begin(), bytes.end(), fresh.bytes_to_fill().begin());
+  std::ranges::copy(bytes, fresh.bytes_to_fill().begin());
   return fresh;
+}
+
+std::size_t FramePool::bytes_allocated() const {
+  std::size_t total = parts_.size() * sizeof(Frame::Parts);
+  for (const Payload::Buffer& buffer : buffers_) total += sizeof buffer + buffer.bytes.size();
+  return total;
 }
 
 Frame FramePool::frame(Bytes headers, Payload payload, Bytes trailer) {
@@ -153,8 +159,8 @@ Frame FramePool::frame(Bytes headers, Payload payload, Bytes trailer) {
   parts.marks = {};
   parts.headers_size = headers.size();
   parts.trailer_size = trailer.size();
-  std::copy(headers.begin(), headers.end(), parts.headers.begin());
-  std::copy(trailer.begin(), trailer.end(), parts.trailer.begin());
+  std::ranges::copy(headers, parts.headers.begin());
+  std::ranges::copy(trailer, parts.trailer.begin());
   return Frame{&parts};
 }
 

@@ -105,7 +105,7 @@ class Frame {
   [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const;
 
   // Copies as much of the frame's start as fits, and returns the part of `into` that it filled.
-  Bytes read_start(MutableBytes into) const;
+  [[nodiscard]] Bytes read_start(MutableBytes into) const;
   [[nodiscard]] std::vector<std::uint8_t> to_vector() const;
   [[nodiscard]] Frame copy() const;
 
@@ -140,6 +140,9 @@ class FramePool : Pinned {
   Payload payload(Bytes bytes);
   Frame frame(Bytes headers, Payload payload, Bytes trailer = {});
   Frame frame(Bytes whole) { return frame({}, payload(whole)); }
+
+  // In use or waiting to be used again.
+  [[nodiscard]] std::size_t bytes_allocated() const;
 
  private:
   friend class Frame;

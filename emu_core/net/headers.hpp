@@ -80,7 +80,8 @@ class EthernetView {
 // ARP for IPv4 over Ethernet.
 class ArpView {
  public:
-  enum class Operation : std::uint16_t { request = 1, reply = 2 };
+  static constexpr std::uint16_t request = 1;
+  static constexpr std::uint16_t reply = 2;
 
   static constexpr std::size_t size = 28;
   static constexpr std::array<std::uint8_t, 6> ipv4_over_ethernet{0, 1, 8, 0, 6, 4};
@@ -93,7 +94,7 @@ class ArpView {
 
   static std::optional<ArpView> parse(const EthernetView& ethernet);
 
-  [[nodiscard]] Operation operation() const { return Operation{operation_field.get(bytes_)}; }
+  [[nodiscard]] bool is_request() const { return operation_field.get(bytes_) == request; }
   [[nodiscard]] MacAddress sender_mac() const { return sender_mac_field.get(bytes_); }
   [[nodiscard]] Ipv4Address sender_ip() const { return sender_ip_field.get(bytes_); }
   [[nodiscard]] Ipv4Address target_ip() const { return target_ip_field.get(bytes_); }

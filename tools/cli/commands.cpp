@@ -101,6 +101,8 @@ int worker_command(const WorkerArguments& arguments, Output output) {
       .pause = parse_flag("--pause", arguments.pause, parse_duration),
       .pause_every = arguments.pause_every};
   Worker worker{options};
+  log_note(fmt::format("joined job {} as rank {} of {}", options.job, options.rank,
+                       worker.job().workers));
   const TrainingRecord record = run_training(worker, Rank{options.rank}, workload);
   return print(training_report(options, worker.job(), workload, record), output, worker_table,
                exit_failed);

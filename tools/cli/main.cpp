@@ -74,6 +74,8 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
   for (const CLI::App* child : command.get_subcommands({})) known.push_back(child->get_name());
   for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
 
+  std::erase(known, "");
+
   std::string problem = error.what();
   if (const auto unknown = app.remaining(true); !unknown.empty()) {
     const std::vector<std::string_view> words{known.begin(), known.end()};

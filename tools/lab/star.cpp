@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
 #include <cstdlib>
+#include <sstream>
 
 #include "triode/emu_core/diagnostics.hpp"
 
@@ -16,11 +15,9 @@ using namespace std::chrono_literals;
 // A user's PATH often lacks the folders where `ip` lives.
 std::string find_ip_command() {
   const char* path = ::secure_getenv("PATH");
-  const std::string search =
-      fmt::format("/usr/sbin:/sbin:/usr/bin:/bin:{}", path != nullptr ? path : "");
-  std::vector<std::string> folders;
-  boost::algorithm::split(folders, search, boost::algorithm::is_any_of(":"));
-  for (const std::string& folder : folders) {
+  std::istringstream folders{
+      fmt::format("/usr/sbin:/sbin:/usr/bin:/bin:{}", path != nullptr ? path : "")};
+  for (std::string folder; std::getline(folders, folder, ':');) {
     std::string candidate = folder + "/ip";
     if (folder.starts_with('/') && ::access(candidate.c_str(), X_OK) == 0) return candidate;
   }

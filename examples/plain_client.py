@@ -1,0 +1,51 @@
+#!/usr/bin/env python3
+"""Sums one block through a `plain` job, with nothing but a UDP socket.
+
+    plain_client.py RANK VALUE...
+
+The job is job 2 of examples/switch.toml.
+"""
+import socket
+import struct
+import sys
+
+SWITCH = ("10.0.0.254", 12000)
+GROUP = "239.0.0.1"
+JOB = 2
+FINAL = 0x08
+# job_id, block_id, flags, src_id, src_cnt, gen_id, grad_cnt
+HEADER = struct.Struct("!BIBBBHH")
+
+
+def own_address() -> str:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.connect(SWITCH)
+        return str(probe.getsockname()[0])
+
+
+def all_reduce(rank: int, values: list[int]) -> tuple[int, list[int]]:
+    """Returns how many workers are in the sum, and the sum."""
+    body = struct.Struct(f"!{len(values)}i")
+    contribution = HEADER.pack(JOB, 0, FINAL, rank, 1, 0, len(values)) + body.pack(*values)
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link:
+        link.bind(("", SWITCH[1]))
+        membership = socket.inet_aton(GROUP) + socket.inet_aton(own_address())
+        link.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, membership)
+        link.settimeout(1)
+        for _ in range(30):
+            link.sendto(contribution, SWITCH)
+            try:
+                result = link.recv(65536)
+            except TimeoutError:
+                continue
+            job, block, _, _, workers, generation, count = HEADER.unpack_from(result)
+            if (job, block, generation, count) == (JOB, 0, 0, len(values)):
+                return workers, list(body.unpack_from(result, HEADER.size))
+    sys.exit("no result came; is the switch running, and a quorum of the job's workers?")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    contributors, sums = all_reduce(int(sys.argv[1]), [int(word) for word in sys.argv[2:]])
+    print(f"{contributors} workers: {sums}")
