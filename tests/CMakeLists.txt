@@ -1,0 +1,40 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_executable(unit_tests
+  main.cpp
+  aggregation/full_format_test.cpp
+  aggregation/plain_format_test.cpp
+  aggregation/promises_test.cpp
+  aggregation/worker_test.cpp
+  chip/programs_test.cpp
+  emu_core/clock_test.cpp
+  emu_core/files_test.cpp
+  emu_core/memory_test.cpp
+  emu_core/net_test.cpp
+  packet_threads/threads_test.cpp
+  pcap_io/offload_test.cpp
+  straggler/policies_test.cpp
+  support/packets.cpp
+  support/virtual_host.cpp
+  support/world.cpp
+  timer_threads/timer_threads_test.cpp)
+target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(unit_tests PRIVATE triode doctest::doctest fmt::fmt hwy::hwy rapidcheck)
+# The tests' own code is not worth the time that optimising it takes.
+target_compile_options(unit_tests PRIVATE -O1)
+
+foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation straggler)
+  add_test(NAME ${room} COMMAND unit_tests "--source-file=*/tests/${room}/*")
+  set_tests_properties(${room} PROPERTIES
+    FAIL_REGULAR_EXPRESSION "test cases: +0 "
+    # Without this, an exception inside a fiber makes AddressSanitizer report falsely.
+    ENVIRONMENT "ASAN_OPTIONS=detect_stack_use_after_return=1"
+    TIMEOUT 900)
+endforeach()
+
+# Helpers that the live tests start.
+add_executable(api_client live/api_client.cpp)
+target_link_libraries(api_client PRIVATE triode fmt::fmt)
+add_library(old_kernel MODULE live/old_kernel.cpp)
+target_link_libraries(old_kernel PRIVATE ${CMAKE_DL_LIBS})

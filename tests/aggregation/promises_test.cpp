@@ -1,0 +1,262 @@
+// The protocol's five promises, in seeded worlds full of faults. RapidCheck prints the seed and the
+// smallest failing world that it can find.
+#include <fmt/format.h>
+#include <rapidcheck.h>
+
+#include "tests/support/check.hpp"
+#include "tests/support/world.hpp"
+
+namespace triode::test {
+namespace {
+
+using Cause = WorkerError::Cause;
+
+constexpr Duration timeout = 2ms;
+constexpr Duration deadline = 60s;
+
+// Both ends included.
+std::size_t pick(const char* name, std::size_t least, std::size_t most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1)).as(name);
+}
+
+bool flip(const char* name) { return pick(name, 0, 1) == 1; }
+
+double some_share(const char* name) { return std::array{0.0, 0.0, 0.02, 0.2}.at(pick(name, 0, 3)); }
+
+WorldJob any_job(JobId id, bool history_is_short) {
+  JobSettings job{.id = id, .workers = pick("workers", 1, 6), .scale = 4};
+  job.values = flip("int32") ? ValueType::int32 : ValueType::float32;
+  job.block = pick("block", 1, 70);
+  job.window = pick("window", 1, 8);
+  if (pick("multicast", 0, 4) == 4) job.group = Ipv4Address{{239, 0, 0, 1}};
+  // The least that is allowed, or room for the whole run.
+  job.memory =
+      history_is_short ? ByteSize{2 * *job.window * ((12 * *job.block) + 192)} : mebibytes(16);
+  return {.job = job,
+          .mitigation = {.policy = static_cast<PolicyKind>(pick("policy", 0, 2)),
+                         .timeout = timeout,
+                         .quorum = pick("quorum", 1, job.workers),
+                         .timer_threads = pick("timer threads", 1, 4)}};
+}
+
+WorldPlan any_network(std::vector<WorldJob> jobs) {
+  return {.seed = pick("seed", 1, 1'000'000'000),
+          .jobs = std::move(jobs),
+          .loss = some_share("loss"),
+          .duplication = some_share("duplication"),
+          .reordering = some_share("reordering"),
+          .threads_interleave = pick("interleave", 0, 3) != 0,
+          .threads = flip("few threads") ? 3U : 1600U};
+}
+
+HostPlan any_training(const WorldJob& job) {
+  HostPlan plan{
+      .job = job.job.id, .steps = pick("steps", 1, 8), .tensor_lengths = {}, .deadline = deadline};
+  for (std::size_t calls = pick("calls in a step", 1, 3); calls > 0; --calls) {
+    plan.tensor_lengths.push_back(pick("length", 0, 12 * job.job.block.value_or(1)));
+  }
+  return plan;
+}
+
+void with_own_habits(HostPlan& plan) {
+  plan.catches_up = pick("catches up", 0, 3) != 0;
+  plan.merges_datagrams = flip("merges");
+  if (pick("small buffers", 0, 4) == 4) plan.early_results = plan.receive_buffer = ByteSize{1500};
+  // Pauses near the time-out make timer threads race with the contributions that come just then.
+  for (std::size_t pauses = pick("pauses", 0, 3); pauses > 0; --pauses) {
+    plan.pauses[pick("paused step", 0, 7)] = 1us * pick("pause", 0, flip("long") ? 40'000 : 5000);
+  }
+}
+
+void freeze_someone(World& world) {
+  if (!flip("freeze")) return;
+  VirtualHost& host = world.host(pick("frozen host", 0, world.hosts().size() - 1));
+  const Duration duration = 1ms * pick("frozen for", 1, 100);
+  world.after(100us * pick("frozen at", 0, 800), [&host, duration] { host.freeze_for(duration); });
+}
+
+// Runs until every rank has joined and the job has gone on for a while.
+void run_into_training(World& world) {
+  while (!std::ranges::all_of(world.hosts(), &VirtualHost::has_joined)) {
+    world.clock.run_for(100us);
+    RC_ASSERT(world.clock.now() < Time{deadline});
+  }
+  world.clock.run_for(10us * pick("event time", 0, 1000));
+}
+
+// The promises that hold whatever happens: agreement, exactness, bounded memory, no silent hang.
+void run_and_check(World& world) {
+  world.run();
+  RC_ASSERT(world.violations() == std::vector<std::string>{});
+  for (const VirtualHost& host : world.hosts()) {
+    RC_ASSERT(host.has_ended());
+    RC_ASSERT(host.longest_wait <= host.plan().deadline);
+    RC_ASSERT(host.most_early_bytes <= host.plan().early_results);
+    RC_ASSERT(host.window_breaches == 0U);
+  }
+}
+
+void assert_done(const VirtualHost& host) {
+  const auto& failure = host.failure();
+  if (failure) RC_FAIL(fmt::format("rank {}: {}", host.plan().rank.value(), failure->what()));
+  RC_ASSERT(host.is_done());
+}
+
+void assert_done_or(const VirtualHost& host, Cause cause, std::string_view words) {
+  const auto& failure = host.failure();
+  if (host.is_done()) return;
+  RC_ASSERT(failure.has_value());
+  if (failure && (failure->cause() != cause ||
+                  std::string_view{failure->what()}.find(words) == std::string_view::npos)) {
+    RC_FAIL(fmt::format("expected '{}', got: {}", words, failure->what()));
+  }
+}
+
+TEST_CASE("jobs that share a switch all finish, under loss, duplication, reordering and pauses") {
+  CHECK(rc::check([] {
+    std::vector<WorldJob> jobs;
+    for (std::size_t id = pick("jobs", 1, 2); id > 0; --id)
+      jobs.push_back(any_job(JobId{id}, false));
+    World world{any_network(jobs)};
+    for (const WorldJob& job : jobs) world.add_hosts(any_training(job), with_own_habits);
+    freeze_someone(world);
+    run_and_check(world);
+
+    for (const VirtualHost& host : world.hosts()) {
+      assert_done(host);
+      const WorldJob& job = jobs.at(jobs.size() - host.plan().job.value());
+      const std::size_t least =
+          job.mitigation.policy == PolicyKind::wait ? job.job.workers : job.mitigation.quorum_of(0);
+      RC_ASSERT(host.finished.size() == host.plan().steps * host.plan().tensor_lengths.size());
+      for (const FinishedCall& call : host.finished) {
+        for (const BlockOutcome& block : call.reduction.blocks)
+          RC_ASSERT(block.contributors.size() >= least);
+      }
+    }
+    RC_ASSERT(world.chip().ledger().in_flight() == 0U);
+    RC_ASSERT(world.chip().ledger().dropped.of("beyond_window") == 0U);
+    RC_ASSERT(world.chip().ledger().dropped.of("program_exception") == 0U);
+  }));
+}
+
+TEST_CASE("a block closes within two time-outs of its last new contribution") {
+  CHECK(rc::check([] {
+    const WorldJob job = any_job(JobId{1}, false);
+    WorldPlan plan = any_network({job});
+    plan.threads_interleave = false;
+    World world{plan};
+    world.add_hosts(any_training(job), with_own_habits);
+    run_and_check(world);
+    RC_ASSERT(world.longest_closing <= 2 * timeout);
+  }));
+}
+
+TEST_CASE("after a crash the rest finish if they are a quorum, and otherwise name the missing") {
+  CHECK(rc::check([] {
+    const WorldJob job = any_job(JobId{1}, false);
+    World world{any_network({job})};
+    world.add_hosts(any_training(job), with_own_habits);
+    run_into_training(world);
+    const std::size_t victim = pick("victim", 0, job.job.workers - 1);
+    world.host(victim).crash();
+    // Restarted alone, it must harm nobody.
+    const VirtualHost* restarted = job.job.workers > 1 && flip("restarts")
+                                       ? &world.add_host(world.host(victim).plan())
+                                       : nullptr;
+    run_and_check(world);
+
+    const bool can_go_on =
+        job.mitigation.policy != PolicyKind::wait && job.mitigation.quorum < job.job.workers;
+    for (const VirtualHost& host : world.hosts()) {
+      if (&host == restarted) {
+        RC_ASSERT(!host.has_joined());
+      } else if (!host.has_crashed() && can_go_on) {
+        assert_done(host);
+      } else if (!host.has_crashed()) {
+        assert_done_or(host, Cause::missing_ranks, fmt::format("missing rank {};", victim));
+      }
+    }
+  }));
+}
+
+TEST_CASE("a new set of workers replaces a run, whether or not the switch restarted too") {
+  CHECK(rc::check([] {
+    const WorldJob job = any_job(JobId{1}, false);
+    World world{any_network({job})};
+    world.add_hosts(any_training(job), with_own_habits);
+    run_into_training(world);
+    const bool old_workers_live = flip("old workers live");
+    const bool switch_restarts = flip("switch restarts");
+    for (VirtualHost& host : world.hosts()) {
+      if (!old_workers_live) host.crash();
+    }
+    if (switch_restarts) world.start_switch();
+    world.add_hosts(any_training(job), with_own_habits);
+    run_and_check(world);
+
+    for (std::size_t i = 0; i < job.job.workers; ++i) {
+      assert_done(world.host(job.job.workers + i));
+      const auto& failure = world.host(i).failure();
+      if (failure)
+        RC_ASSERT(failure->cause() == Cause::run_replaced ||
+                  (switch_restarts && failure->cause() == Cause::switch_restarted));
+    }
+  }));
+}
+
+TEST_CASE("workers say so when the switch restarts or stops") {
+  CHECK(rc::check([] {
+    const WorldJob job = any_job(JobId{1}, false);
+    World world{any_network({job})};
+    world.add_hosts(any_training(job), with_own_habits);
+    run_into_training(world);
+    const bool comes_back = flip("comes back");
+    world.stop_switch();
+    if (comes_back) world.after(1ms * pick("down for", 0, 300), [&] { world.start_switch(); });
+    run_and_check(world);
+    for (const VirtualHost& host : world.hosts()) {
+      assert_done_or(host, comes_back ? Cause::switch_restarted : Cause::no_switch,
+                     "the switch at 10.0.0.254");
+    }
+  }));
+}
+
+TEST_CASE("with the shortest history, a worker that lags says so, or skips ahead") {
+  CHECK(rc::check([] {
+    const WorldJob job = any_job(JobId{1}, true);
+    World world{any_network({job})};
+    HostPlan training = any_training(job);
+    training.skips_ahead = flip("skips ahead");
+    world.add_hosts(training, with_own_habits);
+    freeze_someone(world);
+    run_and_check(world);
+
+    const bool anyone_lagged = std::ranges::any_of(world.hosts(), [](const VirtualHost& host) {
+      const auto& failure = host.failure();
+      return host.skips > 0 || (failure && failure->cause() == Cause::too_much_lag);
+    });
+    if (anyone_lagged) RC_ASSERT(job.mitigation.policy != PolicyKind::wait);
+    for (const VirtualHost& host : world.hosts()) {
+      if (!anyone_lagged || training.skips_ahead) assert_done(host);
+    }
+  }));
+}
+
+TEST_CASE("the switch's memory stops growing once its history is full") {
+  const auto memory_after = [](std::size_t steps) {
+    World world{{.jobs = {{.job = {.id = JobId{1},
+                                   .workers = 3,
+                                   .block = 64,
+                                   .window = 8,
+                                   .memory = ByteSize{100'000}}}},
+                 .loss = 0.01}};
+    world.add_hosts({.steps = steps, .tensor_lengths = {2000}, .skips_ahead = true});
+    world.run();
+    REQUIRE(world.root().counters().blocks == steps * 32);
+    return world.frames.bytes_allocated();
+  };
+  CHECK(memory_after(200) < 100'000);
+}
+
+}  // namespace
+}  // namespace triode::test

@@ -1,0 +1,25 @@
+import pytest
+
+from command import ROOT, run
+from testbed import Star
+
+
+@pytest.fixture(scope="session")
+def namespaces():
+    if run(*Star.UNSHARE, "true").returncode != 0:
+        pytest.skip("needs root, or unprivileged user namespaces")
+
+
+@pytest.fixture
+def star(namespaces):
+    testbed = Star()
+    yield testbed
+    testbed.close()
+
+
+@pytest.fixture
+def public_captures():
+    folder = ROOT.parent / "shared" / "data" / "captures"
+    if not folder.is_dir():
+        pytest.skip("needs the public captures beside the checkout")
+    return folder

@@ -1,0 +1,41 @@
+"""Running the built command."""
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TRIODE_BUILD", ROOT / "build")).resolve()
+TRIODE = BUILD / "triode"
+# Long enough for a loaded machine. It only turns a hang into a failure.
+PATIENCE = 120
+
+
+def run(*words, **options):
+    return subprocess.run([str(word) for word in words], capture_output=True, text=True,
+                          timeout=PATIENCE, **options)
+
+
+def triode(*words, **options):
+    return run(TRIODE, *words, **options)
+
+
+def eventually(probe):
+    """The probe's first true answer."""
+    deadline = time.monotonic() + PATIENCE
+    while not (answer := probe()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return answer
+
+
+def report_of(done):
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def check_ledger(report):
+    fates = report["forwarded"] + report["consumed"] + sum(report["dropped"].values())
+    assert report["frames_in"] == fates == sum(port["frames_in"] for port in report["ports"])
+    return report

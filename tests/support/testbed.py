@@ -1,0 +1,103 @@
+"""Hosts around a switch, in namespaces that have no names and so cannot be left behind."""
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+
+from command import PATIENCE, TRIODE, check_ledger
+
+SWITCH = "10.0.0.254"
+ENVIRONMENT = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
+AS_USER = os.geteuid() != 0
+
+
+class Process(subprocess.Popen):
+    def __init__(self, words):
+        super().__init__([str(word) for word in words], env=ENVIRONMENT, stdin=subprocess.PIPE,
+                         stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        self.log = ""
+
+    def await_log(self, text):
+        deadline = time.monotonic() + PATIENCE
+        while text not in self.log:
+            assert select.select([self.stderr], [], [], max(0, deadline - time.monotonic()))[0]
+            chunk = os.read(self.stderr.fileno(), 4096)
+            assert chunk, f"ended before saying {text!r}: {self.log}"
+            self.log += chunk.decode()
+        return self
+
+    def finish(self, code=0):
+        output, log = self.communicate(timeout=PATIENCE)
+        self.log += log.decode()
+        assert self.returncode == code, self.log + output.decode()
+        return output.decode()
+
+    def report(self):
+        return json.loads(self.finish())
+
+    def stop(self, how=signal.SIGTERM):
+        self.send_signal(how)
+        return check_ledger(self.report())
+
+
+class Namespace:
+    def __init__(self, processes, enter):
+        self.processes = processes
+        holder = Process([*enter, "sh", "-c", "echo ready >&2; exec cat"])
+        processes.append(holder)
+        self.pid = holder.await_log("ready").pid
+        user = ["--user", "--preserve-credentials"] if AS_USER else []
+        self.enter = ["nsenter", "--target", self.pid, "--net", *user]
+
+    def start(self, *words):
+        self.processes.append(Process([*self.enter, *words]))
+        return self.processes[-1]
+
+    def run(self, *words):
+        return self.start(*words).finish()
+
+    def python(self, *words):
+        return self.start(sys.executable, *words)
+
+    def worker(self, rank, *words):
+        return self.start(TRIODE, "worker", "--json", "--root", SWITCH, "--rank", rank, *words)
+
+
+class Star:
+    """Host i is 10.0.0.(i+1) and fd00::(i+1), on the switch's interface p(i+1)."""
+
+    UNSHARE = ["unshare", "--net", *(["--user", "--map-root-user"] if AS_USER else [])]
+
+    def __init__(self):
+        self.processes = []
+        self.centre = Namespace(self.processes, self.UNSHARE)
+        self.hosts = []
+
+    def add_hosts(self, count, mtu=1500):
+        for _ in range(count):
+            self.hosts.append(Namespace(self.processes, [*self.centre.enter, "unshare", "--net"]))
+            self.cable(len(self.hosts), mtu)
+        return self.hosts
+
+    def cable(self, number, mtu=1500):
+        host = self.hosts[number - 1]
+        self.centre.run("ip", "link", "add", f"p{number}", "up", "mtu", mtu, "type", "veth",
+                        "peer", "name", "eth0", "mtu", mtu, "address", f"02:00:00:00:00:0{number}",
+                        "netns", host.pid)
+        host.run("ip", "address", "add", f"10.0.0.{number}/24", "dev", "eth0")
+        host.run("ip", "address", "add", f"fd00::{number}/64", "dev", "eth0", "nodad")
+        host.run("ip", "link", "set", "eth0", "up")
+
+    def switch(self, *words, wrapper=(), **job):
+        ports = [f"-i{number}@p{number}" for number in range(1, len(self.hosts) + 1)]
+        settings = [f"--set=job.{key}={value}" for key, value in job.items()]
+        return self.centre.start(*wrapper, TRIODE, "run", "--json", *ports, *words, *settings,
+                                 f"--set=switch.address={SWITCH}").await_log("ready")
+
+    def close(self):
+        for process in reversed(self.processes):
+            with process:
+                process.kill()

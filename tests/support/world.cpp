@@ -1,0 +1,174 @@
+#include "tests/support/world.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace triode::test {
+namespace {
+
+std::optional<std::size_t> first_inexact(const FinishedCall& call, Epoch epoch) {
+  const Reduction& reduction = call.reduction;
+  for (std::size_t i = 0; i < call.values.size(); ++i) {
+    std::int32_t sum = 0;
+    reduction.blocks.at(i / reduction.block_size).contributors.for_each([&](Rank rank) {
+      sum += gradient(epoch, rank, reduction.generation, i);
+    });
+    if (call.values[i] != static_cast<float>(sum)) return i;
+  }
+  return std::nullopt;
+}
+
+bool agree(const FinishedCall& one, const FinishedCall& other) {
+  return one.values == other.values &&
+         std::ranges::equal(one.reduction.blocks, other.reduction.blocks, {},
+                            &BlockOutcome::contributors, &BlockOutcome::contributors);
+}
+
+}  // namespace
+
+World::World(WorldPlan plan)
+    : plan_{std::move(plan)}, random_{plan_.seed}, timing_{plan_.seed, 2us} {
+  start_switch();
+}
+
+void World::start_switch() {
+  stop_switch();
+  chip_ =
+      std::make_unique<Chip>(clock, frames,
+                             ChipSettings{.threads = plan_.threads,
+                                          .timing = plan_.threads_interleave ? &timing_ : nullptr});
+  for (std::size_t i = 0; i < ports_.size(); ++i) chip_->attach(Port{i + 1}, ports_[i]);
+  auto& program = chip_->load<Aggregate>(addressed_bridge());
+  for (const auto& [job, mitigation] : plan_.jobs) {
+    Root& root = program.add_job(job);
+    roots_.push_back(&root);
+    mitigations_.push_back(&Mitigation::install(*chip_, root, mitigation));
+  }
+}
+
+void World::stop_switch() {
+  roots_.clear();
+  mitigations_.clear();
+  chip_.reset();
+}
+
+VirtualHost& World::add_host(const HostPlan& plan) {
+  const std::size_t port = hosts_.size() + 1;
+  ports_.emplace_back([this, port](const Octets& frame) { from_switch(port, frame); });
+  if (chip_) chip_->attach(Port{port}, ports_.back());
+  return hosts_.emplace_back(clock, plan, random_(), [this, port](const Octets& payload) {
+    carry([this, port, payload] { to_switch(port, payload); });
+  });
+}
+
+void World::add_hosts(HostPlan plan, const std::function<void(HostPlan&)>& adjust) {
+  const auto job =
+      std::ranges::find(plan_.jobs, plan.job, [](const WorldJob& entry) { return entry.job.id; });
+  for (std::size_t rank = 0; rank < job->job.workers; ++rank) {
+    plan.rank = Rank{rank};
+    HostPlan own = plan;
+    if (adjust) adjust(own);
+    add_host(own);
+  }
+}
+
+void World::after(Duration delay, std::function<void()> action) {
+  events_.emplace(clock.now() + delay, std::move(action));
+  next_event_.set(events_.begin()->first);
+}
+
+void World::run_due_events() {
+  while (!events_.empty() && events_.begin()->first <= clock.now())
+    events_.extract(events_.begin()).mapped()();
+  if (!events_.empty()) next_event_.set(events_.begin()->first);
+}
+
+void World::run(Duration limit) {
+  const Time end = clock.now() + limit;
+  const auto is_quiet = [&] {
+    return events_.empty() && std::ranges::all_of(hosts_, &VirtualHost::has_ended) &&
+           (!chip_ || chip_->ledger().in_flight() == 0);
+  };
+  while (clock.now() < end && !is_quiet()) clock.run_for(1ms);
+}
+
+void World::carry(const std::function<void()>& deliver) {
+  for (int copies = chance(plan_.duplication) ? 2 : 1; copies > 0; --copies) {
+    if (chance(plan_.loss)) continue;
+    const Duration longest = chance(0.1) ? Duration{200ms} : Duration{200us};
+    const Duration held{
+        chance(plan_.reordering)
+            ? std::uniform_int_distribution<Duration::rep>{0, longest.count()}(random_)
+            : 0};
+    after(link_delay + held, deliver);
+  }
+}
+
+void World::to_switch(std::size_t port, const Octets& payload) {
+  if (!chip_) return;
+  note_arrivals(payload);
+  const auto host = static_cast<std::uint8_t>(1 + ((port - 1) % 250));
+  chip_->ingress().receive(Port{port},
+                           frames.frame(udp_frame(host, the_switch, payload, Sum::unfinished)));
+  chip_->ingress().end_batch();
+}
+
+void World::from_switch(std::size_t port, const Octets& frame) {
+  Octets payload{frame.begin() + udp_payload_offset, frame.end()};
+  const auto datagram = Datagram::parse(payload);
+  if (!datagram) wire_violations_.emplace_back("the switch sent a malformed datagram");
+  if (datagram && datagram->message.kind == MessageKind::result) note_result(*datagram);
+  carry([this, port, payload] { hosts_[port - 1].receive(payload); });
+}
+
+void World::note_arrivals(Bytes payload) {
+  const std::size_t size = datagram_size(Format::full, value_count_in(payload));
+  for (; !payload.empty(); payload = payload.subspan(size)) {
+    const auto datagram = Datagram::parse(payload.first(size));
+    if (!datagram || datagram->message.kind != MessageKind::contribution) continue;
+    const Message& message = datagram->message;
+    BlockOnWire& block = blocks_[{message.job, message.epoch, message.block.seq}];
+    if (!block.arrived.contains(message.source)) block.last_new_arrival = clock.now();
+    block.arrived.insert(message.source);
+  }
+}
+
+void World::note_result(const Datagram& result) {
+  const Message& message = result.message;
+  BlockOnWire& block = blocks_[{message.job, message.epoch, message.block.seq}];
+  Octets content{result.values.begin(), result.values.end()};
+  message.ranks.for_each(
+      [&](Rank rank) { content.push_back(static_cast<std::uint8_t>(rank.value())); });
+
+  if (block.result.empty()) {
+    block.result = content;
+    longest_closing = std::max(longest_closing, clock.now() - block.last_new_arrival);
+  }
+  if (block.result != content)
+    wire_violations_.push_back(fmt::format("block {} has two results", message.block.seq));
+  if (!(message.ranks - block.arrived).empty()) {
+    wire_violations_.push_back(
+        fmt::format("block {} names a rank that never reached it", message.block.seq));
+  }
+}
+
+std::vector<std::string> World::violations() const {
+  std::vector<std::string> found = wire_violations_;
+  std::map<std::tuple<JobId, Epoch, std::uint32_t>, const FinishedCall*> first_seen;
+  for (const VirtualHost& host : hosts_) {
+    for (const FinishedCall& call : host.finished) {
+      const std::uint32_t generation = call.reduction.generation;
+      const std::string where =
+          fmt::format("rank {}, call {}", host.plan().rank.value(), generation);
+      if (const auto index = first_inexact(call, host.epoch()))
+        found.push_back(fmt::format("{}: value {} is inexact", where, *index));
+      const FinishedCall* first =
+          first_seen.try_emplace({host.plan().job, host.epoch(), generation}, &call).first->second;
+      if (!agree(*first, call)) found.push_back(where + ": disagrees with another rank");
+    }
+  }
+  return found;
+}
+
+}  // namespace triode::test

@@ -1,0 +1,95 @@
+// The real switch and real worker cores, joined by links that lose, repeat and reorder packets.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <random>
+#include <string>
+#include <tuple>
+
+#include "tests/support/bench_switch.hpp"
+#include "tests/support/virtual_host.hpp"
+
+namespace triode::test {
+
+struct WorldJob {
+  JobSettings job;
+  MitigationSettings mitigation;
+};
+
+struct WorldPlan {
+  std::uint64_t seed = 1;
+  std::vector<WorldJob> jobs;
+  double loss = 0;
+  double duplication = 0;
+  double reordering = 0;  // the share of packets that are held back, some for many time-outs
+  bool threads_interleave = false;
+  std::size_t threads = 1600;
+};
+
+class World : Pinned {
+ public:
+  static constexpr Duration link_delay = 5us;
+
+  explicit World(WorldPlan plan);
+
+  // Each host has a port of its own.
+  VirtualHost& add_host(const HostPlan& plan);
+  // Adds a host for each rank of the plan's job. `adjust` may change each one's plan.
+  void add_hosts(HostPlan plan, const std::function<void(HostPlan&)>& adjust = {});
+  void after(Duration delay, std::function<void()> action);
+  void stop_switch();
+  void start_switch();
+
+  // Runs until every host has ended and nothing is on its way, or for at most `limit`.
+  void run(Duration limit = 600s);
+
+  // What broke agreement or exactness, in the hosts' results or on the wire.
+  [[nodiscard]] std::vector<std::string> violations() const;
+
+  [[nodiscard]] VirtualHost& host(std::size_t index) { return hosts_.at(index); }
+  [[nodiscard]] std::deque<VirtualHost>& hosts() { return hosts_; }
+  [[nodiscard]] const Chip& chip() const { return *chip_; }
+  [[nodiscard]] const Root& root(std::size_t job = 0) const { return *roots_.at(job); }
+  [[nodiscard]] const Health& health(std::size_t job = 0) const {
+    return mitigations_.at(job)->health();
+  }
+
+  VirtualClock clock;
+  FramePool frames;
+  // The longest from a block's last new contribution to its result, as the switch's ports saw it.
+  Duration longest_closing{};
+
+ private:
+  using BlockKey = std::tuple<JobId, Epoch, std::uint64_t>;
+
+  struct BlockOnWire {
+    RankSet arrived;
+    Time last_new_arrival;
+    Octets result;
+  };
+
+  void carry(const std::function<void()>& deliver);
+  void to_switch(std::size_t port, const Octets& payload);
+  void from_switch(std::size_t port, const Octets& frame);
+  void note_arrivals(Bytes payload);
+  void note_result(const Datagram& result);
+  void run_due_events();
+  bool chance(double probability) { return std::bernoulli_distribution{probability}(random_); }
+
+  WorldPlan plan_;
+  std::mt19937_64 random_;
+  RandomTiming timing_;
+  std::multimap<Time, std::function<void()>> events_;
+  Alarm next_event_{clock, [this] { run_due_events(); }};
+  std::deque<VirtualHost> hosts_;
+  std::deque<CallbackPort> ports_;
+  std::unique_ptr<Chip> chip_;
+  std::vector<const Root*> roots_;
+  std::vector<const Mitigation*> mitigations_;
+  std::map<BlockKey, BlockOnWire> blocks_;
+  std::vector<std::string> wire_violations_;
+};
+
+}  // namespace triode::test

@@ -1,0 +1,196 @@
+"""Replay, with Scapy writing the inputs and Wireshark's tshark reading the outputs."""
+import csv
+import json
+import struct
+from decimal import Decimal
+
+import pytest
+from scapy.layers.l2 import Ether
+
+from command import check_ledger, report_of, run, triode
+from trio_ml import TrioML, contribution, to_switch
+
+START = 1_700_000_000 * 10**9
+MS = 10**6
+PLAIN_JOB = [
+    f"--set={setting}"
+    for setting in (
+        "switch.address=10.0.0.254",
+        "job.workers=3",
+        "job.format=plain",
+        "job.group=239.0.0.1",
+    )
+]
+
+
+def write_pcap(path, stamped_frames):
+    with open(path, "wb") as file:
+        file.write(struct.pack("<IHHiIII", 0xA1B23C4D, 2, 4, 0, 0, 262144, 1))
+        for time, frame in stamped_frames:
+            data = bytes(frame)
+            file.write(struct.pack("<IIII", *divmod(START + time, 10**9), len(data), len(data)))
+            file.write(data)
+    return path
+
+
+def fields(path, *names):
+    done = run(
+        "tshark",
+        "-n",
+        "-r",
+        path,
+        "-T",
+        "fields",
+        "-o",
+        "udp.check_checksum:TRUE",
+        "-o",
+        "frame.generate_md5_hash:TRUE",
+        *[f"-e{name}" for name in names],
+    )
+    assert done.returncode == 0, done.stderr
+    return [line.split("\t") for line in done.stdout.splitlines()]
+
+
+def departures(path):
+    """(port, time, source) of each frame."""
+    return [
+        (int(interface) + 1, int(Decimal(time) * 10**9) - START, int(source[-2:], 16))
+        for interface, time, source in fields(
+            path, "frame.interface_id", "frame.time_epoch", "eth.src"
+        )
+    ]
+
+
+def frame(source, destination=0xFF):
+    return Ether(
+        src=f"02:00:00:00:00:{source:02x}", dst=f"02:00:00:00:00:{destination:02x}", type=0x88B5
+    ) / bytes(47)
+
+
+def replay(*words):
+    return check_ledger(report_of(triode("replay", "--json", *words)))
+
+
+def test_inputs_merge_by_time_and_time_never_reverses(tmp_path):
+    one = write_pcap(tmp_path / "one.pcap", [(1, frame(1)), (30, frame(2)), (5, frame(3))])
+    two = write_pcap(tmp_path / "two.pcap", [(20, frame(4))])
+    report = replay(f"-i1@{one}", f"-i2@{two}", "--program", "wire", "-o", tmp_path / "out")
+    assert departures(tmp_path / "out") == [(2, 1, 1), (1, 20, 4), (2, 30, 2), (2, 30, 3)]
+    assert (report["forwarded"], report["frames_out"]) == (4, 4)
+
+
+@pytest.mark.parametrize("gap_s, ports", [(290, [1]), (610, [1, 2]), (365 * 86400, [1, 2])])
+def test_the_bridge_ages_across_a_silence(tmp_path, gap_s, ports):
+    one = write_pcap(tmp_path / "one.pcap", [(0, frame(1))])
+    three = write_pcap(tmp_path / "three.pcap", [(gap_s * 10**9, frame(3, destination=1))])
+    replay(f"-i1@{one}", f"-i3@{three}", "-o", tmp_path / "out")
+    assert [port for port, _, source in departures(tmp_path / "out") if source == 3] == ports
+
+
+def test_ticks_in_a_long_silence_are_skipped_and_counted(tmp_path):
+    year = 365 * 86400 * 10**9
+    capture = write_pcap(tmp_path / "in.pcap", [(0, contribution(1, 0, 0, [1])), (year, frame(1))])
+    report = replay(f"-i1@{capture}", *PLAIN_JOB, "--set=job.timeout=1ms")
+    assert report["timer_ticks"] < 10**6 < report["skipped_ticks"]
+
+
+def test_a_block_ages_after_the_last_frame_and_the_run_repeats_exactly(tmp_path):
+    capture = write_pcap(
+        tmp_path / "in.pcap",
+        [(0, contribution(1, 0, 9, [1, -2])), (3 * MS, contribution(1, 2, 9, [10, -20]))],
+    )
+    for name in ("out", "again"):
+        report = replay(f"-i1@{capture}", *PLAIN_JOB, "-o", tmp_path / name)
+    assert (tmp_path / "out").read_bytes() == (tmp_path / "again").read_bytes()
+    assert report["jobs"][0]["stragglers"] == [1]
+
+    rows = fields(tmp_path / "out", "udp.checksum.status", "udp.payload")
+    assert [status for status, _ in rows] == ["1", "1"]
+    result = TrioML(bytes.fromhex(rows[0][1]))
+    assert (result.block_id, result.age_op, result.src_cnt, result.values) == (9, 1, 2, [11, -22])
+    assert 13 * MS <= departures(tmp_path / "out")[0][1] <= 23 * MS
+
+
+def test_a_full_job_adopts_the_epoch_of_a_capture_that_begins_mid_run(tmp_path):
+    def full(rank, value):
+        trailer = struct.pack("!BBBxIQQI", 1, 1, 0, 0xE90C, 5000, 1, 70_000) + (1 << rank).to_bytes(
+            32, "big"
+        )
+        payload = struct.pack("!BIBBBHHf", 1, 0, 8, rank, 1, 70_000 % 65536, 1, value) + trailer
+        return to_switch(rank) / payload
+
+    capture = write_pcap(tmp_path / "in.pcap", [(0, full(0, 1.5)), (1, full(1, 2.25))])
+    replay(
+        f"-i1@{capture}",
+        "--set=switch.address=10.0.0.254",
+        "--set=job.workers=2",
+        "-o",
+        tmp_path / "out",
+    )
+    rows = fields(tmp_path / "out", "ip.dst", "udp.payload")
+    assert [address for address, _ in rows] == ["10.0.0.1", "10.0.0.2"]
+    assert struct.unpack_from("!fBBBxIQ", bytes.fromhex(rows[0][1]), 12) == (
+        3.75,
+        1,
+        129,
+        0,
+        0xE90C,
+        5000,
+    )
+
+
+def test_public_pcap_files_pass_a_wire_unchanged(public_captures, tmp_path):
+    with open(public_captures / "MANIFEST.tsv") as manifest:
+        rows = [
+            row
+            for row in csv.DictReader(manifest, delimiter="\t")
+            if row["format"].startswith("pcap-")
+        ]
+    assert len(rows) > 10
+    for row in rows:
+        source, output = public_captures / row["file"], tmp_path / "out.pcapng"
+        report = replay(f"-i1@{source}", "--program", "wire", "-o", output)
+        assert report["frames_in"] == int(row["frames"]), row["file"]
+        assert report["forwarded"] == int(row["ethernet_frames"]), row["file"]
+        if report["forwarded"]:
+            assert frames_in(output) == frames_in(source), row["file"]
+
+
+def frames_in(path):
+    return fields(path, "frame.md5_hash", "frame.len", "frame.time_epoch")
+
+
+def test_a_file_cut_short_gives_its_whole_frames_and_then_an_error(tmp_path):
+    capture = write_pcap(tmp_path / "in.pcap", [(0, frame(1)), (1, frame(2))])
+    capture.write_bytes(capture.read_bytes()[:-5])
+    done = triode("replay", "--json", f"-i1@{capture}", "-o", tmp_path / "out")
+    assert done.returncode == 2
+    assert "in.pcap: cannot read frame 2" in json.loads(done.stdout)["error"]
+    assert departures(tmp_path / "out") == [(2, 0, 1)]
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [(None, "No such file"), (b"", "not a capture"), (b"hello, world" * 9, "not a capture")],
+)
+def test_a_bad_input_leaves_an_older_output_alone(tmp_path, content, message):
+    capture, output = tmp_path / "in.pcap", tmp_path / "out"
+    if content is not None:
+        capture.write_bytes(content)
+    output.write_text("older")
+    done = triode("replay", f"-i1@{capture}", "-o", output)
+    assert (done.returncode, done.stdout, output.read_text()) == (2, "", "older")
+    assert "in.pcap" in done.stderr and message in done.stderr
+
+
+def test_an_output_that_cannot_be_written_is_an_error(tmp_path):
+    capture = write_pcap(tmp_path / "in.pcap", [(0, frame(1))] * 5000)
+    before = capture.read_bytes()
+    for output, code, message in [
+        (capture, 2, "both an input and the output"),
+        (tmp_path / "absent" / "out", 2, "No such file"),
+        ("/dev/full", 1, "No space left"),
+    ]:
+        done = triode("replay", f"-i1@{capture}", "-o", output)
+        assert done.returncode == code and message in done.stderr
+    assert capture.read_bytes() == before
