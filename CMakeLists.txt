@@ -7,10 +7,15 @@ option(TRIODE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
-include(cmake/Rooms.cmake)
 
 add_library(triode SHARED)
 add_library(Triode::triode ALIAS triode)
+target_compile_features(triode INTERFACE cxx_std_20)
+target_include_directories(triode INTERFACE "${PROJECT_BINARY_DIR}/include")
+# Releases keep source compatible, not binaries.
+set_target_properties(triode PROPERTIES SOVERSION ${PROJECT_VERSION})
+
+include(cmake/Rooms.cmake)
 
 add_subdirectory(emu_core)
 add_subdirectory(pcap_io)

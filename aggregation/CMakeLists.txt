@@ -1,6 +1,7 @@
 triode_room(aggregation
   INCLUDES chip
   USES Threads::Threads
+  PUBLIC_HEADERS wire/rank_set.hpp worker/reduction.hpp worker/worker.hpp
   SOURCES
     roles/aggregate.cpp
     roles/courier.cpp

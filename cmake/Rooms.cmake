@@ -1,18 +1,33 @@
-# triode_room(<name> [INCLUDES <room>...] [USES <library>...] SOURCES <file>...)
+# Users see only the public headers. The command and the tests see them all, through this target.
+add_library(triode_internal INTERFACE)
+target_link_libraries(triode_internal INTERFACE triode)
+
+# triode_room(<name> [INCLUDES <room>...] [USES <library>...] [PUBLIC_HEADERS <file>...]
+#             SOURCES <file>...)
 #
 # Makes the current folder a part of libtriode. Its headers are reachable as "triode/<name>/..."
 # only from the rooms that list it, directly or not, so the compiler enforces the layering.
 function(triode_room name)
-  cmake_parse_arguments(PARSE_ARGV 1 room "" "" "INCLUDES;USES;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 room "" "" "INCLUDES;USES;PUBLIC_HEADERS;SOURCES")
 
-  set(include_root "${PROJECT_BINARY_DIR}/include/${name}")
-  file(MAKE_DIRECTORY "${include_root}/triode")
-  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${include_root}/triode/${name}" SYMBOLIC)
+  set(include_root "${PROJECT_BINARY_DIR}/rooms/${name}")
+  triode_link("${CMAKE_CURRENT_SOURCE_DIR}" "${include_root}/triode/${name}")
+  foreach(header IN LISTS room_PUBLIC_HEADERS)
+    triode_link("${CMAKE_CURRENT_SOURCE_DIR}/${header}"
+                "${PROJECT_BINARY_DIR}/include/triode/${name}/${header}")
+  endforeach()
 
-  add_library(${name} OBJECT ${room_SOURCES})
-  target_include_directories(${name} PUBLIC "${include_root}")
-  target_link_libraries(${name} PUBLIC ${room_INCLUDES} PRIVATE fmt::fmt ${room_USES})
+  list(TRANSFORM room_INCLUDES PREPEND triode_)
+  add_library(triode_${name} OBJECT ${room_SOURCES})
+  target_include_directories(triode_${name} PUBLIC "${include_root}")
+  target_link_libraries(triode_${name} PUBLIC ${room_INCLUDES} PRIVATE fmt::fmt ${room_USES})
 
-  target_link_libraries(triode PRIVATE ${name})
-  target_include_directories(triode INTERFACE "${include_root}")
+  target_link_libraries(triode PRIVATE triode_${name})
+  target_include_directories(triode_internal INTERFACE "${include_root}")
+endfunction()
+
+function(triode_link original link)
+  cmake_path(GET link PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${folder}")
+  file(CREATE_LINK "${original}" "${link}" SYMBOLIC)
 endfunction()

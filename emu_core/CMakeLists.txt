@@ -1,5 +1,6 @@
 triode_room(emu_core
   USES Boost::headers hwy::hwy Threads::Threads tomlplusplus::tomlplusplus
+  PUBLIC_HEADERS id.hpp memory/value_type.hpp time/units.hpp
   SOURCES
     diagnostics.cpp
     fabric/egress.cpp

@@ -20,7 +20,7 @@ add_executable(unit_tests
   support/world.cpp
   timer_threads/timer_threads_test.cpp)
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit_tests PRIVATE triode doctest::doctest fmt::fmt hwy::hwy rapidcheck)
+target_link_libraries(unit_tests PRIVATE triode_internal doctest::doctest fmt::fmt hwy::hwy rapidcheck)
 # The tests' own code is not worth the time that optimising it takes.
 target_compile_options(unit_tests PRIVATE -O1)
 

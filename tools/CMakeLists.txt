@@ -16,7 +16,8 @@ triode_room(tools
     switch/replay.cpp)
 
 add_executable(triode_command cli/main.cpp cli/commands.cpp cli/tables.cpp)
-target_link_libraries(triode_command PRIVATE triode CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(triode_command
+  PRIVATE triode_internal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(triode_command PRIVATE TRIODE_VERSION="${PROJECT_VERSION}")
 set_target_properties(triode_command PROPERTIES
   OUTPUT_NAME triode
