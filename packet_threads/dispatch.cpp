@@ -80,6 +80,8 @@ void Dispatch::run_next(ThreadContext& context) {
 Verdict Dispatch::run_program(PacketThread& thread) {
   try {
     return program_->on_packet(thread);
+  } catch (const std::bad_alloc&) {
+    throw;  // no fault of the program's, and it may have left its tables half changed
   } catch (const std::exception& error) {
     if (ledger_.dropped.of(program_exception.name()) == 0) {
       log_warning(fmt::format("the program threw '{}'; such packets are dropped as {}",

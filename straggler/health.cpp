@@ -51,13 +51,11 @@ void Health::on_close(Thread& thread, std::size_t slot, const Slot& block) {
   });
 }
 
-// Calls can overlap, so only a later generation than any so far is a new one. A plain job's
-// generations have 16 bits.
+// Calls can overlap, so only a later generation than any so far is a new one.
 void Health::Dossier::note_straggling(const Slot& block) {
   straggled_since_review = true;
   const std::uint32_t generation = block.block.generation;
-  const bool is_later =
-      generation > last_generation || static_cast<std::int16_t>(generation - last_generation) > 0;
+  const bool is_later = static_cast<std::int32_t>(generation - last_generation) > 0;
   if (block.run == last_run && !is_later) return;
   last_run = block.run;
   last_generation = generation;
@@ -81,8 +79,7 @@ void Health::review(Thread& thread) {
 
 RankSet Health::holding_up_blocks(Thread& thread) {
   RankSet ranks;
-  for (std::size_t slot = 0; root_.slots().in_use() > 0 && slot < root_.slots().capacity();
-       ++slot) {
+  for (std::size_t slot = 0; slot < root_.slots().capacity(); ++slot) {
     const auto block = root_.open_block(thread, slot);
     if (!block) continue;
     const Arrivals arrivals = thread.read(arrivals_, slot);

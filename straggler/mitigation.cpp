@@ -28,16 +28,15 @@ bool Mitigation::ages() const {
 Duration Mitigation::timeout() const { return ages() ? settings_.timeout : Duration{}; }
 
 void Mitigation::age(Thread& thread, std::size_t slot) {
-  bool lacks_quorum = false;
   const auto aged = root_.close_if(thread, slot, [&](Slot& block) {
     const bool was_referenced = block.referenced;
     block.referenced = false;
-    lacks_quorum = !was_referenced && block.contributors.size() < quorum_;
-    return !was_referenced && !lacks_quorum;
+    block.dormant = block.contributors.size() < quorum_;
+    return !was_referenced && !block.dormant;
   });
-  if (aged && adapts()) stop_waiting_for(thread, root_.everyone() - aged->contributors);
-  // If its run has ended, this discards the block, and the sweep can sleep again.
-  if (lacks_quorum) root_.open_block(thread, slot);
+  if (aged && adapts() && root_.is_running(thread, aged->run)) {
+    stop_waiting_for(thread, root_.everyone() - aged->contributors);
+  }
 }
 
 // The blocks that are open now will get no further packet to make them ask may_close().

@@ -30,6 +30,8 @@ class TimerThreads::Ticker : Pinned {
   void run(Thread& thread) {
     try {
       task_(thread);
+    } catch (const std::bad_alloc&) {
+      throw;  // ends the run, as it does from a packet thread
     } catch (const std::exception& error) {
       if (++owner_.counters_.failed_ticks == 1) {
         log_warning(fmt::format("a timer thread threw '{}', which ended its tick", error.what()));

@@ -77,8 +77,8 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
     refuse_stranger(thread, view, Refusal::Reason::plain_job);
     return drop("bad_length");
   }
-  const auto packet = decode(thread, view, format);
-  return packet ? root->on_message(thread, *packet) : drop("malformed");
+  auto packet = decode(thread, view, format);
+  return packet ? root->on_message(thread, std::move(*packet)) : drop("malformed");
 }
 
 // A worker that speaks the full format is told at once, and need not wait for its deadline.
@@ -99,16 +99,16 @@ std::optional<std::size_t> Aggregate::segment_size(const Frame& frame,
   if (!is_for_us(view) || view.payload_size() < header_size) return std::nullopt;
   HeaderBytes header{};
   frame.read(view.payload_offset(), header);
-  const Root* root = root_for(view, job_in(header));
-  if (root == nullptr) return std::nullopt;
+  const JobId job = job_in(header);
+  const Root* root = root_for(view, job);
+  const Format format = root != nullptr ? root->job().format : Format::full;
 
-  const JobSettings& job = root->job();
-  const std::size_t size = datagram_size(job.format, value_count_in(header));
+  const std::size_t size = datagram_size(format, value_count_in(header));
   for (std::size_t offset = size; offset < view.payload_size(); offset += size) {
     const std::size_t length = std::min(size, view.payload_size() - offset);
     if (length < header_size) return std::nullopt;
     frame.read(view.payload_offset() + offset, header);
-    if (job_in(header) != job.id || datagram_size(job.format, value_count_in(header)) != length) {
+    if (job_in(header) != job || datagram_size(format, value_count_in(header)) != length) {
       return std::nullopt;
     }
   }

@@ -26,7 +26,7 @@ Epoch draw_epoch(Epoch last_offer, std::uint64_t nonce, Time now) {
 
 void begin_next(Run& run, Epoch epoch, std::size_t block) {
   run.number = RunNumber{run.number.value() + 1};
-  run.previous_epoch = std::exchange(run.epoch, epoch);
+  run.epoch = epoch;
   run.block = block;
 }
 
@@ -131,43 +131,67 @@ void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, Polic
   }
 }
 
-std::optional<Run> Membership::admit(Thread& thread, const Received& packet, Policy& policy) {
-  const bool on_trust = job_.format == Format::plain || job_.adopts_epochs;
-  const Run run = on_trust ? admit_on_trust(thread, packet, policy) : thread.read(run_, 0);
-  const bool exists = run.number != RunNumber{};
-  if (exists && run.epoch == packet.message.epoch) return run;
+std::optional<Run> Membership::admit(Thread& thread, Received& packet, Policy& policy) {
+  if (job_.format == Format::plain) return admit_plain(thread, packet, policy);
+  const Run run =
+      job_.adopts_epochs ? admit_recorded(thread, packet, policy) : thread.read(run_, 0);
+  if (run.exists() && run.epoch == packet.message.epoch) return run;
   courier_.refuse(thread, packet,
-                  {.reason = exists ? Refusal::Reason::other_run : Refusal::Reason::no_run});
+                  {.reason = run.exists() ? Refusal::Reason::other_run : Refusal::Reason::no_run});
   return std::nullopt;
 }
 
-// With no join, it is a packet that starts a run.
-Run Membership::admit_on_trust(Thread& thread, const Received& packet, Policy& policy) {
-  const Epoch epoch = packet.message.epoch;
+Run Membership::admit_plain(Thread& thread, Received& packet, Policy& policy) {
   const Time now = thread.now();
+  const Duration memory = std::max(plain_memory, 3 * policy.timeout());  // open blocks age first
+  BlockId& block = packet.message.block;
   const auto [started, current] = thread.update(run_, 0, [&](Run& run) {
-    const bool is_new = run.number == RunNumber{} || is_forgotten(run, now) ||
-                        (epoch != run.epoch && epoch != run.previous_epoch);
-    if (is_new) begin_next(run, epoch, 0);
-    run.last_packet = now;
+    const bool is_new = !run.is_alive(now);
+    if (is_new) {
+      begin_next(run, Epoch{}, 0);
+      run.newest_generation = block.generation;
+    }
+    // gen_id wraps, so it means the generation nearest to the newest.
+    const auto ahead = static_cast<std::int16_t>(block.generation - run.newest_generation);
+    block.generation = run.newest_generation + static_cast<std::uint32_t>(ahead);
+    if (ahead > 0) run.newest_generation = block.generation;
+    run.forgotten_at = now + memory;
     run.group_tags = packet.origin.tags;
     return std::pair{is_new, run};
   });
+  block.seq = (std::uint64_t{block.generation} << 32U) | block.index;
   if (started) policy.on_run_start(thread);
-  if (!job_.group && current.epoch == epoch) {
-    thread.write(members_, packet.message.source.value(), {.origin = packet.origin});
-  }
+  return current;
+}
+
+// Another epoch replaces the run if its sender joined with it, or if the run has fallen silent.
+// Otherwise it is a stray from some earlier run, which the recorded switch refused too.
+Run Membership::admit_recorded(Thread& thread, const Received& packet, Policy& policy) {
+  const Message& message = packet.message;
+  const Time now = thread.now();
+  const bool was_offered = message.epoch != Epoch{} &&
+                           thread.read(joiners_, message.source.value()).echoed == message.epoch;
+  const bool is_fresh = message.kind == MessageKind::contribution && !message.resent;
+  const auto [started, current] = thread.update(run_, 0, [&](Run& run) {
+    const bool may_replace = was_offered || (is_fresh && now - run.last_packet > joiner_memory);
+    const bool is_new = !run.exists() || (run.epoch != message.epoch && may_replace);
+    if (is_new) begin_next(run, message.epoch, 0);
+    if (run.epoch == message.epoch) {
+      run.last_packet = now;
+      run.group_tags = packet.origin.tags;
+    }
+    return std::pair{is_new, run};
+  });
+  if (started) policy.on_run_start(thread);
+  if (current.epoch == message.epoch)
+    thread.write(members_, message.source.value(), {.origin = packet.origin});
   return current;
 }
 
 std::optional<Run> Membership::running(Thread& thread, RunNumber number) {
   const Run run = thread.read(run_, 0);
-  if (run.number != number || is_forgotten(run, thread.now())) return std::nullopt;
+  if (run.number != number || !run.is_alive(thread.now())) return std::nullopt;
   return run;
-}
-
-bool Membership::is_forgotten(const Run& run, Time now) const {
-  return job_.format == Format::plain && now - run.last_packet >= plain_memory;
 }
 
 void Membership::send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel) {

@@ -17,10 +17,15 @@ namespace triode {
 struct Run {
   RunNumber number;  // zero before the first
   Epoch epoch;
-  Epoch previous_epoch;
+
   std::size_t block = 0;  // zero if the workers did not agree on it with us
-  Time last_packet;       // of a plain job
   VlanTags group_tags;
+  Time last_packet;                     // in replay
+  Time forgotten_at = Time::max();      // in a plain job
+  std::uint32_t newest_generation = 0;  // likewise
+
+  [[nodiscard]] bool exists() const { return number != RunNumber{}; }
+  [[nodiscard]] bool is_alive(Time now) const { return exists() && now < forgotten_at; }
 };
 
 class Membership : Pinned {
@@ -30,8 +35,9 @@ class Membership : Pinned {
   // `largest_block` is what the MTU of the joiner's port allows.
   Verdict join(Thread& thread, const Received& join, std::size_t largest_block, Policy& policy);
 
-  // The run to which a packet belongs. One that belongs to none is refused.
-  std::optional<Run> admit(Thread& thread, const Received& packet, Policy& policy);
+  // The run to which a packet belongs. One that belongs to none is refused. A plain packet
+  // gets the seq and the whole generation that its header has no room for.
+  std::optional<Run> admit(Thread& thread, Received& packet, Policy& policy);
   // The run of that number, unless it has ended.
   std::optional<Run> running(Thread& thread, RunNumber number);
 
@@ -69,8 +75,8 @@ class Membership : Pinned {
                    Policy& policy);
   RollCall call_roll(Thread& thread, Epoch offer);
   void start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy);
-  Run admit_on_trust(Thread& thread, const Received& packet, Policy& policy);
-  [[nodiscard]] bool is_forgotten(const Run& run, Time now) const;
+  Run admit_plain(Thread& thread, Received& packet, Policy& policy);
+  Run admit_recorded(Thread& thread, const Received& packet, Policy& policy);
   [[nodiscard]] Terms terms(std::size_t block, const Policy& policy) const;
   void send_offer(Thread& thread, const Member& joiner, Epoch epoch, const RankSet& missing,
                   const Offer& offer);

@@ -5,7 +5,8 @@ namespace {
 
 constexpr DropReason bad_length{"bad_length"};
 constexpr DropReason wrong_epoch{"wrong_epoch"};
-constexpr DropReason too_late{"too_late"};
+// A slot is busy for the few XTXNs that it takes to finish a block.
+constexpr std::size_t most_claims = 1000;
 
 }  // namespace
 
@@ -20,7 +21,7 @@ Root::Root(const Chip& chip, const SwitchAddress& address, const JobSettings& jo
       sums_{job.values, {.rows = layout_.slots, .width = layout_.block}},
       history_{layout_.history} {}
 
-Verdict Root::on_message(PacketThread& thread, const Received& packet) {
+Verdict Root::on_message(PacketThread& thread, Received packet) {
   const Message& message = packet.message;
   if (!everyone_.contains(message.source) || !(message.ranks - everyone_).empty()) {
     if (message.kind == MessageKind::join) {
@@ -56,7 +57,7 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
   const std::size_t slot = position_of(message.block) % layout_.slots;
   // Only workers that joined are known to send every block, from the first.
   const std::size_t lap = run.block != 0 ? layout_.slots : 0;
-  for (;;) {
+  for (std::size_t attempt = 0; attempt < most_claims; ++attempt) {
     const auto [claim, block] = thread.update(slots_, slot, [&](Slot& shared) {
       const Slot::Claim outcome = shared.claim(run.number, message, lap);
       return std::pair{outcome, shared};
@@ -73,7 +74,7 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
       case Slot::Claim::mismatch:
         return refuse_mismatch(thread, message, run, block);
       case Slot::Claim::too_late:
-        return drop(too_late);
+        return drop("too_late");
       case Slot::Claim::beyond_window:
         return drop("beyond_window");
       case Slot::Claim::old_run:
@@ -85,6 +86,7 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
         break;
     }
   }
+  return drop("slot_busy");
 }
 
 void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
@@ -137,6 +139,14 @@ std::optional<Slot> Root::open_block(Thread& thread, std::size_t slot) {
   if (membership_.running(thread, block.run)) return block;
   close_if(thread, slot, [&](const Slot& current) { return current.run == block.run; });
   return std::nullopt;
+}
+
+std::size_t Root::open_blocks() const {
+  std::size_t count = 0;
+  for (std::size_t slot = 0; slot < slots_.capacity(); ++slot) {
+    if (slots_.at(slot).state != Slot::State::closed) ++count;
+  }
+  return count;
 }
 
 Verdict Root::on_request(PacketThread& thread, const Received& packet, const Run& run) {

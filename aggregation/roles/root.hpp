@@ -27,7 +27,7 @@ class Root : Pinned {
  public:
   Root(const Chip& chip, const SwitchAddress& address, const JobSettings& job);
 
-  Verdict on_message(PacketThread& thread, const Received& packet);
+  Verdict on_message(PacketThread& thread, Received packet);
 
   // For policies.
 
@@ -35,11 +35,14 @@ class Root : Pinned {
   [[nodiscard]] const RankSet& everyone() const { return everyone_; }
   [[nodiscard]] Table& slots() { return slots_; }
 
+  bool is_running(Thread& thread, RunNumber run) {
+    return membership_.running(thread, run).has_value();
+  }
   // The slot's block, if it is open. One that an ended run left behind is discarded instead.
   std::optional<Slot> open_block(Thread& thread, std::size_t slot);
 
   // Closes the slot's block as aged, if it is open and `is_due` says so, and then returns it.
-  // `is_due` runs inside the XTXN that seals the block, and may change its REF flag.
+  // `is_due` runs inside the XTXN that seals the block, and may change the flags for sweeps.
   template <std::predicate<Slot&> IsDue>
   std::optional<Slot> close_if(Thread& thread, std::size_t slot, const IsDue& is_due) {
     std::optional<Slot> sealed;
@@ -58,7 +61,7 @@ class Root : Pinned {
   [[nodiscard]] const JobSettings& job() const { return job_; }
   [[nodiscard]] const JobLayout& layout() const { return layout_; }
   [[nodiscard]] const JobCounters& counters() const { return counters_.at(0); }
-  [[nodiscard]] std::size_t open_blocks() const { return slots_.in_use(); }
+  [[nodiscard]] std::size_t open_blocks() const;
   [[nodiscard]] std::size_t runs_started() const { return membership_.runs_started(); }
 
  private:

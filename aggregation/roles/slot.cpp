@@ -49,6 +49,7 @@ Claim Slot::claim(RunNumber claimant_run, const Message& contribution, std::size
   contributors = contributors | contribution.ranks;
   ++writers;
   referenced = true;
+  dormant = false;
   final = final || contribution.final;
   overflow = overflow || contribution.overflow;
   return Claim::granted;

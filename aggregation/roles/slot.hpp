@@ -37,7 +37,7 @@ struct Slot {
   bool release(bool and_seal);
   bool seal();
 
-  [[nodiscard]] bool in_use() const { return state != State::closed; }
+  [[nodiscard]] bool in_use() const { return state != State::closed && !dormant; }
   // An empty tensor only lets workers meet. No gradient is at stake, so reports leave it out.
   [[nodiscard]] bool is_barrier() const { return value_count == 0; }
   [[nodiscard]] bool matches(const Message& message) const {
@@ -51,12 +51,13 @@ struct Slot {
   std::uint8_t writers = 0;
   State state : 2 = State::closed;
   bool referenced : 1 = false;  // REF: a new contribution sets it, a timer thread clears it
+  bool dormant : 1 = false;     // no sweep can close it before another contribution comes
   bool aged : 1 = false;
   bool final : 1 = false;
   bool overflow : 1 = false;
 };
 
-// How far `seq` is beyond `other`, allowing for wrap-around.
+// How far `seq` is beyond `other`. A plain job's may wrap around.
 constexpr std::int64_t distance_beyond(std::uint64_t seq, std::uint64_t other) {
   return static_cast<std::int64_t>(seq - other);
 }

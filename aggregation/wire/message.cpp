@@ -111,13 +111,10 @@ Message decode_plain(Bytes header) {
   const std::uint32_t index = block_id.get(header);
   const std::uint16_t generation = gen_id.get(header);
   const unsigned bits = flags.get(header);
-  // With the generation in its top bits, seq wraps exactly when the generation does.
   return {.kind = MessageKind::contribution,
           .job = job_in(header),
           .source = source,
-          .block = {.seq = (std::uint64_t{generation} << 48U) | index,
-                    .generation = generation,
-                    .index = index},
+          .block = {.generation = generation, .index = index},
           .ranks = RankSet{source},
           .value_count = value_count_in(header),
           .aged = (bits & age_op_mask) != 0,

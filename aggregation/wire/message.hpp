@@ -44,7 +44,7 @@ enum class MessageKind : std::uint8_t {
 };
 
 struct BlockId {
-  // Numbers blocks on across generations. A plain block's is made from its generation and index.
+  // Numbers blocks on across generations. A plain block gets its own from the root.
   std::uint64_t seq = 0;
   std::uint64_t tensor_length = 0;  // values in the whole generation
   std::uint32_t generation = 0;

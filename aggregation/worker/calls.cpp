@@ -48,6 +48,7 @@ void Calls::apply(Call& call, const Message& result, Bytes values, Time came) co
     throw length_mismatch(expected.generation, expected.tensor_length, result.block.tensor_length);
   }
   call.tensor.decode(terms_, expected.index, values);
+  if (result.overflow) call.tensor.spoil(terms_, expected.index);
   call.reduction.blocks[expected.index] = {
       .contributors = result.ranks, .aged = result.aged, .overflow = result.overflow};
   call.last_result = std::max(call.last_result, came);

@@ -18,7 +18,8 @@ void CatchUp::on_finished(const Call& call) {
 }
 
 // Steps are timed by when their results came, which is the others' pace whatever ours is.
-void CatchUp::on_step_boundary(Time now, bool next_step_has_begun) {
+void CatchUp::on_step_boundary(Time now, Time deadline, bool next_step_has_begun) {
+  deadline_ = deadline;
   if (last_result_ > last_step_end_) {
     recent_steps_.push_back(last_result_ - std::exchange(last_step_end_, last_result_));
     if (recent_steps_.size() > steps_remembered) recent_steps_.pop_front();

@@ -17,12 +17,12 @@ class CatchUp {
       : rank_{rank}, timeout_{timeout}, last_result_{joined}, last_step_end_{joined} {}
 
   void on_finished(const Call& call);
-  void on_step_boundary(Time now, bool next_step_has_begun);
+  void on_step_boundary(Time now, Time deadline, bool next_step_has_begun);
   // While results keep coming, the step in progress is worth waiting for.
   void on_result(Time now) { wait_until_ = std::max(wait_until_, now + (3 * timeout_)); }
 
   // After a step boundary: until when to wait for the step in progress to finish.
-  [[nodiscard]] Time wait_until() const { return wait_until_; }
+  [[nodiscard]] Time wait_until() const { return std::min(wait_until_, deadline_); }
   // Whether the last call came more than a time-out after its results.
   [[nodiscard]] bool is_late() const { return timeout_ != Duration{} && lateness_ > timeout_; }
   [[nodiscard]] bool was_left_out() const { return was_left_out_; }
@@ -37,6 +37,7 @@ class CatchUp {
   Time last_result_;
   Time last_step_end_;
   Time wait_until_;
+  Time deadline_;
   std::deque<Duration> recent_steps_;
 };
 

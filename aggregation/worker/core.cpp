@@ -121,7 +121,7 @@ std::optional<Reduction> WorkerCore::take_finished() {
 void WorkerCore::ask_whether_to_sit_out(std::size_t calls_in_step, Time now) {
   Running& run = running();
   if (calls_in_step == 0) throw std::invalid_argument{"a step has at least one call"};
-  run.catch_up.on_step_boundary(now, run.exchange.next_call_has_begun());
+  run.catch_up.on_step_boundary(now, now + setup_.deadline, run.exchange.next_call_has_begun());
   run.undecided_step = calls_in_step;
 }
 

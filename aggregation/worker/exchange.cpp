@@ -145,6 +145,11 @@ void Exchange::resend_overdue(Time now, Outbox& outbox) {
     if (calls_.has_result(seq)) continue;
     Flight& flight = flights_[seq % flights_.size()];
     if (now - flight.since >= delay) {
+      if (now < next_paced_send_) {
+        next_resend_ = next_paced_send_;
+        return;
+      }
+      next_paced_send_ = now + terms_.gap;
       send(seq, true, outbox);
       flight = {.since = now, .sent_once = false};
       if (seq == calls_.lowest_missing()) resend_delay_.back_off();

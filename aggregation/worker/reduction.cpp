@@ -20,4 +20,25 @@ void Reduction::average(std::span<float> sums) const {
   }
 }
 
+PendingReduction& PendingReduction::operator=(PendingReduction&& other) noexcept {
+  wait();
+  result_ = std::move(other.result_);
+  return *this;
+}
+
+PendingReduction::~PendingReduction() { wait(); }
+
+bool PendingReduction::is_ready() const {
+  return !result_.valid() || result_.wait_for(std::chrono::seconds{0}) == std::future_status::ready;
+}
+
+void PendingReduction::wait() const {
+  if (result_.valid()) result_.wait();
+}
+
+Reduction PendingReduction::get() {
+  if (!result_.valid()) throw std::logic_error{"this reduction has been taken already"};
+  return result_.get();
+}
+
 }  // namespace triode

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "triode/aggregation/wire/rank_set.hpp"
@@ -18,6 +20,7 @@ struct BlockOutcome {
   // A timer thread closed the block.
   bool aged = false;
   // In an int32 job: some value was out of range or not a number, so the block's sums are wrong.
+  // In a tensor of floats they are all NaN.
   bool overflow = false;
 };
 
@@ -34,6 +37,30 @@ struct Reduction {
   void average(std::span<float> sums) const;
 };
 
+// An all-reduce in flight. Destroying it waits for the call to end, as the worker's thread uses
+// the tensor until then.
+class [[nodiscard]] PendingReduction {
+ public:
+  PendingReduction() = default;
+  PendingReduction(const PendingReduction&) = delete;
+  PendingReduction(PendingReduction&& other) noexcept = default;
+  PendingReduction& operator=(const PendingReduction&) = delete;
+  PendingReduction& operator=(PendingReduction&& other) noexcept;
+  ~PendingReduction();
+
+  // Whether get() would return, or throw, at once.
+  [[nodiscard]] bool is_ready() const;
+  void wait() const;
+  // Waits, and returns the result or throws the WorkerError. Call it once.
+  Reduction get();
+
+ private:
+  friend class Worker;
+  explicit PendingReduction(std::future<Reduction> result) : result_{std::move(result)} {}
+
+  std::future<Reduction> result_;
+};
+
 class WorkerError : public std::runtime_error {
  public:
   enum class Cause : std::uint8_t {
@@ -45,8 +72,9 @@ class WorkerError : public std::runtime_error {
     rank_clash,
     length_mismatch,
     too_much_lag,
-    too_slow,  // the call was still moving at its deadline
-    closed,    // the worker was destroyed first
+    too_slow,      // the call was still moving at its deadline
+    host_failure,  // this machine lacks sockets, memory or the like
+    closed,        // the worker was destroyed first
   };
 
   WorkerError(Cause cause, const std::string& message)

@@ -67,6 +67,10 @@ void Tensor::decode(const Terms& terms, std::size_t block, Bytes wire) const {
   }
 }
 
+void Tensor::spoil(const Terms& terms, std::size_t block) const {
+  std::ranges::fill(scaled_values(terms, block), std::numeric_limits<float>::quiet_NaN());
+}
+
 std::span<float> Tensor::scaled_values(const Terms& terms, std::size_t block) const {
   const auto* floats = std::get_if<std::span<float>>(&values_);
   if (floats == nullptr || terms.values != ValueType::int32) return {};

@@ -23,6 +23,8 @@ class Tensor {
   [[nodiscard]] bool overflows(const Terms& terms, std::size_t block) const;
   void encode(const Terms& terms, std::size_t block, MutableBytes wire) const;
   void decode(const Terms& terms, std::size_t block, Bytes wire) const;
+  // Makes a block of floats NaN, so that sums which overflowed cannot pass for right.
+  void spoil(const Terms& terms, std::size_t block) const;
 
  private:
   // The block's floats, if they travel as scaled integers; otherwise none.

@@ -42,6 +42,10 @@ WorkerSetup setup_from(const WorkerOptions& options) {
   return setup;
 }
 
+WorkerError host_failure(const std::exception& error) {
+  return {WorkerError::Cause::host_failure, error.what()};
+}
+
 WorkerSetup on_link(WorkerSetup setup, const UdpLink& link) {
   setup.mtu = link.mtu();
   setup.receive_buffer = link.receive_buffer();
@@ -110,18 +114,20 @@ class Worker::Driver : Pinned {
   }
 
  private:
-  // Runs `request` on the driver's thread. Unless that throws, pump() answers it in due course.
+  // Runs `request` on the driver's thread. Unless it is a misuse, pump() answers it in due course.
   template <class T>
   std::future<T> ask(Promises<T>& promises, std::function<void()> request) {
     const auto promise = std::make_shared<std::promise<T>>();
     std::future<T> future = promise->get_future();
     loop_.post([this, &promises, promise, request = std::move(request)] {
       try {
-        if (fault_) std::rethrow_exception(fault_);
         request();
         promises.push(std::move(*promise));
-      } catch (...) {
+      } catch (const std::logic_error&) {
         promise->set_exception(std::current_exception());
+      } catch (...) {
+        promises.push(std::move(*promise));
+        throw;
       }
       pump();
     });
@@ -134,16 +140,14 @@ class Worker::Driver : Pinned {
       try {
         loop_.run();
         return;
-      } catch (...) {
-        fault_ = std::current_exception();
-        core_.fail({WorkerError::Cause::closed, "the worker's thread failed"});
-        break_promises(fault_);
+      } catch (const std::exception& error) {
+        core_.fail(host_failure(error));
+        break_promises(std::make_exception_ptr(host_failure(error)));
       }
     }
   }
 
   void pump() {
-    if (fault_) return;
     core_.poll(loop_.now(), link_);
     link_.flush();
     if (const auto next = core_.next_poll()) alarm_.set(*next);
@@ -180,13 +184,16 @@ class Worker::Driver : Pinned {
   Promises<bool> decisions_;
   Promises<std::uint32_t> skips_;
   std::uint32_t skipped_to_ = 0;
-  std::exception_ptr fault_;
   JobInfo job_;  // the caller's
   std::thread thread_;
 };
 
-Worker::Worker(const WorkerOptions& options)
-    : driver_{std::make_unique<Driver>(setup_from(options))} {
+Worker::Worker(const WorkerOptions& options) {
+  try {
+    driver_ = std::make_unique<Driver>(setup_from(options));
+  } catch (const RunError& error) {
+    throw host_failure(error);
+  }
   driver_->join();
 }
 
@@ -202,12 +209,12 @@ Reduction Worker::all_reduce(std::span<std::int32_t> tensor) {
   return all_reduce_async(tensor).get();
 }
 
-std::future<Reduction> Worker::all_reduce_async(std::span<float> tensor) {
-  return driver_->submit(Tensor{tensor}, Part::contribute);
+PendingReduction Worker::all_reduce_async(std::span<float> tensor) {
+  return PendingReduction{driver_->submit(Tensor{tensor}, Part::contribute)};
 }
 
-std::future<Reduction> Worker::all_reduce_async(std::span<std::int32_t> tensor) {
-  return driver_->submit(Tensor{tensor}, Part::contribute);
+PendingReduction Worker::all_reduce_async(std::span<std::int32_t> tensor) {
+  return PendingReduction{driver_->submit(Tensor{tensor}, Part::contribute)};
 }
 
 bool Worker::should_sit_out(std::size_t calls_in_step) {

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <future>
 #include <memory>
 #include <span>
 #include <string>
@@ -52,13 +51,13 @@ class Worker {
   [[nodiscard]] const JobInfo& job() const;
 
   // Replaces each value by its sum over its block's contributors. In an int32 job, floats travel
-  // multiplied by the job's scale. A float32 job takes no integers.
+  // multiplied by the job's scale. A float32 job takes no integers. All ranks pass the same type.
   Reduction all_reduce(std::span<float> tensor);
   Reduction all_reduce(std::span<std::int32_t> tensor);
 
-  // The same, with any number of calls in flight. Leave the tensor alone until the future is ready.
-  std::future<Reduction> all_reduce_async(std::span<float> tensor);
-  std::future<Reduction> all_reduce_async(std::span<std::int32_t> tensor);
+  // The same, with any number of calls in flight. Leave the tensor alone until the call has ended.
+  PendingReduction all_reduce_async(std::span<float> tensor);
+  PendingReduction all_reduce_async(std::span<std::int32_t> tensor);
 
   // Ask between steps. If true, the next step has finished without this worker: do not compute
   // it, but receive() in place of each of its calls. A worker that is late waits here for that

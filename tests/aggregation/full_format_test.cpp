@@ -10,15 +10,18 @@ namespace {
 
 // A job of two workers whose messages the test writes itself.
 struct FullJob : BenchSwitch {
-  explicit FullJob(ValueType values = ValueType::int32)
+  explicit FullJob(ValueType values = ValueType::int32,
+                   const MitigationSettings& mitigation = {.policy = PolicyKind::wait},
+                   bool is_replay = false)
       : BenchSwitch{2},
         root{add_job({.id = JobId{1},
                       .workers = 2,
                       .values = values,
                       .block = 2,
                       .window = 1,
-                      .memory = ByteSize{432}},
-                     {.policy = PolicyKind::wait})} {}
+                      .memory = ByteSize{432},
+                      .adopts_epochs = is_replay},
+                     mitigation)} {}
 
   // Returns the last answer to the sender, if any.
   std::optional<Message> send(Message message, const Octets& values = {}) {
@@ -45,11 +48,11 @@ struct FullJob : BenchSwitch {
         .epoch;
   }
 
-  void start() {
-    join(0, 10, {});
-    epoch = join(1, 11, {});
-    join(0, 10, epoch);
-    join(1, 11, epoch);
+  void start(std::uint64_t nonce = 10) {
+    join(0, nonce, {});
+    epoch = join(1, nonce + 1, {});
+    join(0, nonce, epoch);
+    join(1, nonce + 1, epoch);
   }
 
   [[nodiscard]] Message contribution(int rank, std::uint32_t index) const {
@@ -159,6 +162,31 @@ TEST_CASE("the root answers by the state of the block") {
 
   for (const int rank : {0, 1}) box.send(box.contribution(rank, 2), words({0, 0}));
   CHECK(present(box.send(request)).kind == MessageKind::gone);
+}
+
+TEST_CASE("a block that an ended run left behind marks nobody absent") {
+  FullJob box{ValueType::int32, {.policy = PolicyKind::adaptive, .quorum = 1}};
+  box.start();
+  box.send(box.contribution(0, 0), words({1, 2}));
+  box.start(20);
+  box.clock.run_for(50ms);
+  CHECK_FALSE(box.send(box.contribution(0, 0), words({1, 2})));
+}
+
+TEST_CASE("replay adopts an epoch that was joined, or that follows a silence, but no stray") {
+  FullJob box{ValueType::int32, {.policy = PolicyKind::wait}, true};
+  const auto runs_after_packet_of = [&](int epoch) {
+    box.epoch = Epoch{epoch};
+    box.send(box.contribution(0, 0), words({1, 2}));
+    return box.root.runs_started();
+  };
+  CHECK(runs_after_packet_of(7) == 1);
+  CHECK(runs_after_packet_of(8) == 1);
+  box.join(0, 10, Epoch{9});
+  CHECK(runs_after_packet_of(9) == 2);
+  CHECK(runs_after_packet_of(7) == 2);
+  box.clock.run_for(1s);
+  CHECK(runs_after_packet_of(10) == 3);
 }
 
 TEST_CASE("a sum out of range sets the overflow flag, as does a worker's own") {

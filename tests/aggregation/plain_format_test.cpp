@@ -218,6 +218,37 @@ TEST_CASE("generations wrap, and an older one cannot take a slot") {
   CHECK(box.dropped("gone") == 1);
 }
 
+TEST_CASE("a slot that lay unused for a whole lap of gen_id is not taken for current") {
+  PlainJob box;
+  box.send_from_all({.block = 1}, {1});
+  for (const int generation : {20'000, 40'000, 60'000}) {
+    box.send_from_all({.generation = static_cast<std::uint16_t>(generation)}, {0});
+  }
+  box.send_from_all({.block = 1}, {2});
+  CHECK(box.results().back() == datagram({.block = 1, .source = 255, .sources = 3}, {6}));
+}
+
+TEST_CASE("a block ages before its job forgets it, however long the time-out") {
+  BenchSwitch box{1};
+  const Root& root = box.add_job({.id = JobId{1},
+                                  .workers = 2,
+                                  .format = Format::plain,
+                                  .values = ValueType::int32,
+                                  .group = Ipv4Address{{239, 0, 0, 1}}},
+                                 {.timeout = 6s, .quorum = 1});
+  box.receive(1, udp_frame(1, the_switch, datagram({}, {1})));
+  box.clock.run_for(12s);
+  CHECK(root.counters().aged_blocks == 1);
+}
+
+TEST_CASE("sweeps sleep while no block holds a quorum") {
+  PlainJob box{PolicyKind::timer};
+  box.send(datagram({}, {1}));
+  box.clock.run_for(1s);
+  CHECK(box.root.open_blocks() == 1);
+  CHECK(box.chip.timer_counters().ticks < 20);
+}
+
 TEST_CASE("after five silent seconds a plain job forgets everything") {
   PlainJob box;
   box.send_from_all({.generation = 5}, {1});

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "tests/support/check.hpp"
 #include "tests/support/world.hpp"
@@ -139,6 +140,20 @@ TEST_CASE("a worker keeps the job's pacing gap") {
   }
   REQUIRE(times.size() == 100);
   for (std::size_t i = 1; i < times.size(); ++i) CHECK(times[i] - times[i - 1] == 50us);
+}
+
+TEST_CASE("resends keep the gap too") {
+  WorldPlan plan = one_job({.workers = 1, .block = 10, .gap = 50us});
+  plan.loss = 0.3;
+  World world{plan};
+  const VirtualHost& host = world.add_host({.tensor_lengths = {3000}});
+  world.run();
+  REQUIRE(host.is_done());
+  Time last;
+  for (const auto& [time, message] : host.sent) {
+    if (message.kind == MessageKind::contribution)
+      CHECK(time - std::exchange(last, time) >= (time < Time{50us} ? 0us : 50us));
+  }
 }
 
 TEST_CASE("resends back off while a block waits") {

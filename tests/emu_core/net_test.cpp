@@ -28,7 +28,8 @@ TEST_CASE("a frame reads and sums as one run of bytes, wherever its parts divide
     RC_ASSERT(frame.copy().to_vector() == bytes);
     RC_ASSERT(std::ranges::equal(frame.slice(offset, wanted.size()).bytes(), wanted));
     RC_ASSERT(frame.add_to({}, offset, wanted.size()).sum() == ones_complement_sum(wanted));
-    RC_ASSERT_THROWS_AS(frame.slice(offset, all.size() - offset + 1), std::out_of_range);
+    RC_ASSERT_THROWS_AS(std::ignore = frame.slice(offset, all.size() - offset + 1),
+                        std::out_of_range);
   }));
 }
 

@@ -2,8 +2,8 @@
 // Prints each check that fails.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <future>
-#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -39,7 +39,7 @@ void sum_many_lengths_at_once(Worker& worker, unsigned rank) {
     std::vector<float>& tensor = tensors.emplace_back(length);
     std::iota(tensor.begin(), tensor.end(), static_cast<float>(rank));
   }
-  std::vector<std::future<triode::Reduction>> calls;
+  std::vector<triode::PendingReduction> calls;
   calls.reserve(tensors.size());
   for (std::vector<float>& tensor : tensors) calls.push_back(worker.all_reduce_async(tensor));
 
@@ -71,7 +71,7 @@ void use_float_job(unsigned rank) {
 
 void use_integer_job(unsigned rank) {
   std::vector<float> never_answered(1);
-  std::future<triode::Reduction> abandoned;
+  triode::PendingReduction abandoned;
   {
     Worker worker = join(2, rank);
     std::vector<std::int32_t> integers{-5, 1 << 29};
@@ -80,6 +80,11 @@ void use_integer_job(unsigned rank) {
     expect(worker.all_reduce(integers).overflowed(), "an overflow is reported");
     std::vector<float> floats{0.25F};
     expect(!worker.all_reduce(floats).overflowed() && floats[0] == 0.5F, "floats travel scaled");
+    std::ignore = worker.all_reduce_async(floats);
+    expect(floats[0] == 1, "dropping a pending call waits for it");
+    floats[0] = 1e30F;
+    expect(worker.all_reduce(floats).overflowed() && std::isnan(floats[0]),
+           "overflow spoils floats");
     if (rank != 0) return;
     abandoned = worker.all_reduce_async(never_answered);
   }

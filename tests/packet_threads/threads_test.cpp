@@ -152,6 +152,12 @@ TEST_CASE("an exception drops its packet, and the switch goes on") {
   CHECK(box.take(2).size() == 1);
 }
 
+TEST_CASE("a lack of memory ends the run") {
+  BenchSwitch box{1};
+  box.chip.load<Scripted>([](PacketThread& /*thread*/) -> Verdict { throw std::bad_alloc{}; });
+  CHECK_THROWS_AS(box.receive(1, {}), std::bad_alloc);
+}
+
 TEST_CASE("destroying a switch unwinds its parked threads") {
   FixedTiming timing;
   SharedArray<int> memory{1};

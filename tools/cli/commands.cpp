@@ -125,6 +125,10 @@ int reporting_errors(Output output, const std::function<int()>& command) {
     return fail(error, exit_bad_input);
   } catch (const std::invalid_argument& error) {
     return fail(error, exit_bad_input);
+  } catch (const std::bad_alloc&) {
+    return fail(
+        RunError{"out of memory; lower the jobs' `memory` or `window`, or the tensor's size"},
+        exit_failed);
   } catch (const Interrupted& interruption) {
     return fail(interruption, exit_by_signal + interruption.signal());
   } catch (const std::exception& error) {
