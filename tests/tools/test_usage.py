@@ -95,6 +95,10 @@ def test_two_workers_with_the_default_quorum_get_a_warning(load):
     assert load(HEAD + "workers = 2\nquorum = 1").stderr == ""
 
 
+def test_an_empty_config_gets_a_warning(load):
+    assert "switch.toml has no settings" in load("").stderr
+
+
 def test_the_table_shows_ports_and_health(load):
     lines = [line.split() for line in load(JOB).stdout.splitlines()]
     assert ["frames", "in", "0"] in lines

@@ -100,6 +100,9 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   const Settings file = Settings::load(source.file, source.overrides);
   check_version(file);
   file.allow_only({"version", "switch", "bridge", "job"});
+  if (source.file && !file.has("switch") && !file.has("bridge") && !file.has("job")) {
+    log_warning(fmt::format("{} has no settings", source.file->string()));
+  }
   SwitchConfig config;
 
   const Settings box = file.table("switch");
