@@ -8,13 +8,14 @@
 
 namespace triode {
 
+// The tensor is small, so that the sleeps, not the speed of the machine, decide the outcome.
 struct DemoPlan {
   std::size_t workers = 4;
   std::size_t straggler = 3;
-  ByteSize size{1'000'000};
+  ByteSize size{500'000};
   std::uint32_t steps = 40;
-  Duration compute = std::chrono::milliseconds{40};
-  Duration pause = std::chrono::milliseconds{250};
+  Duration compute = std::chrono::milliseconds{50};
+  Duration pause = std::chrono::milliseconds{350};
   std::uint32_t pause_every = 10;
   Duration timeout = std::chrono::milliseconds{20};
 };
