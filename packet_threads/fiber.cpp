@@ -6,6 +6,10 @@
 #include <exception>
 #include <utility>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+
 namespace triode {
 namespace {
 
@@ -17,12 +21,58 @@ constexpr std::size_t stack_size = 256U << 10U;
 // Not a std::exception, so that no handler for a program's faults catches it.
 struct Unwind {};
 
+// One side of a switch between stacks.
+struct Side {
+  fibers::context* context = nullptr;
+  const void* stack_bottom = nullptr;
+  std::size_t stack_size = 0;
+};
+
+// AddressSanitizer reports falsely after an exception, unless it is told of each change of stack.
+#ifdef __SANITIZE_ADDRESS__
+void announce_departure(void** saved, const Side& to) {
+  __sanitizer_start_switch_fiber(saved, to.stack_bottom, to.stack_size);
+}
+void announce_arrival(void* saved, Side& from) {
+  __sanitizer_finish_switch_fiber(saved, &from.stack_bottom, &from.stack_size);
+}
+#else
+void announce_departure(void** /*saved*/, const Side& /*to*/) {}
+void announce_arrival(void* /*saved*/, Side& /*from*/) {}
+#endif
+
+// Returns when the other side switches back.
+void switch_to(Side& other) {
+  void* saved = nullptr;
+  announce_departure(&saved, other);
+  other.context->resume();
+  announce_arrival(saved, other);
+}
+
+// A stack with a guard page, which notes where it lies.
+class NotedStack : public fibers::protected_fixedsize_stack {
+ public:
+  explicit NotedStack(Side& owner)
+      : fibers::protected_fixedsize_stack{stack_size}, owner_{&owner} {}
+
+  boost::context::stack_context allocate() {
+    const boost::context::stack_context stack = fibers::protected_fixedsize_stack::allocate();
+    owner_->stack_bottom = static_cast<const char*>(stack.sp) - stack.size;
+    owner_->stack_size = stack.size;
+    return stack;
+  }
+
+ private:
+  Side* owner_;
+};
+
 }  // namespace
 
 struct Fiber::State {
   void run() {
-    self = fibers::context::active();
-    self->suspend();  // lets the constructor return
+    self.context = fibers::context::active();
+    self.context->suspend();  // lets the constructor return
+    announce_arrival(nullptr, resumer);
     try {
       if (!unwinding) body();
     } catch (const Unwind&) {
@@ -30,38 +80,44 @@ struct Fiber::State {
     } catch (...) {
       escaped = std::current_exception();
     }
-    while (!unwinding) resumer->resume();
+    while (!unwinding) switch_to(resumer);
+    announce_departure(nullptr, resumer);
+    resumer.context->resume();  // the destructor then has Boost's scheduler end this fiber
+  }
+
+  void enter() {
+    resumer.context = fibers::context::active();
+    switch_to(self);
   }
 
   std::function<void()> body;
   fibers::fiber fiber;
-  fibers::context* self = nullptr;
-  fibers::context* resumer = nullptr;
+  Side self;
+  Side resumer;
   std::exception_ptr escaped;
   bool unwinding = false;
 };
 
 Fiber::Fiber(std::function<void()> body) : state_{std::make_unique<State>()} {
   state_->body = std::move(body);
-  state_->fiber =
-      fibers::fiber{fibers::launch::dispatch, std::allocator_arg,
-                    fibers::protected_fixedsize_stack{stack_size}, &State::run, state_.get()};
+  state_->fiber = fibers::fiber{fibers::launch::dispatch, std::allocator_arg,
+                                NotedStack{state_->self}, &State::run, state_.get()};
 }
 
 Fiber::~Fiber() {
   state_->unwinding = true;
-  fibers::context::active()->schedule(state_->self);
+  state_->enter();
+  fibers::context::active()->schedule(state_->self.context);
   state_->fiber.join();
 }
 
 void Fiber::resume() {
-  state_->resumer = fibers::context::active();
-  state_->self->resume();
+  state_->enter();
   if (state_->escaped) std::rethrow_exception(std::exchange(state_->escaped, nullptr));
 }
 
 void Fiber::suspend() {
-  state_->resumer->resume();
+  switch_to(state_->resumer);
   if (state_->unwinding) throw Unwind{};
 }
 

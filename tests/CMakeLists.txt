@@ -28,8 +28,6 @@ foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation stra
   add_test(NAME ${room} COMMAND unit_tests "--source-file=*/tests/${room}/*")
   set_tests_properties(${room} PROPERTIES
     FAIL_REGULAR_EXPRESSION "test cases: +0 "
-    # Without this, an exception inside a fiber makes AddressSanitizer report falsely.
-    ENVIRONMENT "ASAN_OPTIONS=detect_stack_use_after_return=1"
     TIMEOUT 900)
 endforeach()
 
