@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Sums one block through a `plain` job, with nothing but a UDP socket.
 
-    plain_client.py RANK VALUE...
+    plain_client.py RANK GENERATION VALUE...
 
-The job is job 2 of examples/switch.toml.
+The job is job 2 of examples/switch.toml. Each sum takes the next generation: for five seconds,
+the switch answers one that it has seen with the result that it made then.
 """
 import socket
 import struct
@@ -23,29 +24,30 @@ def own_address() -> str:
         return str(probe.getsockname()[0])
 
 
-def all_reduce(rank: int, values: list[int]) -> tuple[int, list[int]]:
+def all_reduce(rank: int, generation: int, values: list[int]) -> tuple[int, list[int]]:
     """Returns how many workers are in the sum, and the sum."""
     body = struct.Struct(f"!{len(values)}i")
-    contribution = HEADER.pack(JOB, 0, FINAL, rank, 1, 0, len(values)) + body.pack(*values)
+    header = HEADER.pack(JOB, 0, FINAL, rank, 1, generation, len(values))
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link:
         link.bind(("", SWITCH[1]))
         membership = socket.inet_aton(GROUP) + socket.inet_aton(own_address())
         link.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, membership)
         link.settimeout(1)
         for _ in range(30):
-            link.sendto(contribution, SWITCH)
+            link.sendto(header + body.pack(*values), SWITCH)
             try:
                 result = link.recv(65536)
             except TimeoutError:
                 continue
-            job, block, _, _, workers, generation, count = HEADER.unpack_from(result)
-            if (job, block, generation, count) == (JOB, 0, 0, len(values)):
+            job, block, _, _, workers, gen_id, count = HEADER.unpack_from(result)
+            if (job, block, gen_id, count) == (JOB, 0, generation, len(values)):
                 return workers, list(body.unpack_from(result, HEADER.size))
-    sys.exit("no result came; is the switch running, and a quorum of the job's workers?")
+    sys.exit("no result came; it takes the switch, a quorum, and values that fit the MTU")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
+    if len(sys.argv) < 4:
         sys.exit(__doc__)
-    contributors, sums = all_reduce(int(sys.argv[1]), [int(word) for word in sys.argv[2:]])
+    numbers = [int(word) for word in sys.argv[1:]]
+    contributors, sums = all_reduce(numbers[0], numbers[1], numbers[2:])
     print(f"{contributors} workers: {sums}")

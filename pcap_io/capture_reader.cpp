@@ -45,6 +45,8 @@ std::optional<CapturedFrame> CaptureReader::next() {
     return InputError{
         fmt::format("{}: cannot read frame {}: {}", path_.string(), frames_read_, what)};
   };
+  if (status != 1 && std::feof(pcap_file(handle_.get())) != 0)
+    throw CaptureCutShort{damage("the file is cut short").what()};
   if (status != 1) throw damage(pcap_geterr(handle_.get()));
   if (header->caplen > max_frame_size) throw damage("a frame holds at most 262,144 bytes");
 

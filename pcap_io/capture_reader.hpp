@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "triode/emu_core/diagnostics.hpp"
 #include "triode/emu_core/net/bytes.hpp"
 #include "triode/emu_core/time/units.hpp"
 #include "triode/pcap_io/pcap_handle.hpp"
@@ -13,6 +14,12 @@ struct CapturedFrame {
   Time time;
   Bytes bytes;
   std::uint32_t bytes_cut = 0;  // by the snap length
+};
+
+// The file ends in the middle of a frame. Those before it are sound.
+class CaptureCutShort : public InputError {
+ public:
+  using InputError::InputError;
 };
 
 // Reads a pcap file, or a pcapng file whose interfaces are all alike, a frame at a time.

@@ -125,10 +125,15 @@ class Trainer {
 
 }  // namespace
 
-TrainingRecord run_training(Worker& worker, Rank rank, const Workload& workload) {
+TrainingRecord run_training(Worker& worker, Rank rank, const Workload& workload) try {
   if (worker.job().values == ValueType::int32)
     return Trainer<std::int32_t>{worker, rank, workload}.run();
   return Trainer<float>{worker, rank, workload}.run();
+} catch (const WorkerError& error) {
+  if (error.cause() != WorkerError::Cause::length_mismatch) throw;
+  throw WorkerError{
+      error.cause(),
+      fmt::format("{}. So give all ranks one size, and compute on all or on none", error.what())};
 }
 
 }  // namespace triode

@@ -43,7 +43,7 @@ class Membership : Pinned {
 
   void send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel);
 
-  [[nodiscard]] std::size_t runs_started() const { return run_.at(0).number.value(); }
+  [[nodiscard]] const Run& latest_run() const { return run_.at(0); }
 
  private:
   struct Member {

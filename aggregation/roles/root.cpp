@@ -55,11 +55,14 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
   policy_->on_presence(thread, message.ranks);
 
   const std::size_t slot = position_of(message.block) % layout_.slots;
-  // Only workers that joined are known to send every block, from the first.
-  const std::size_t lap = run.block != 0 ? layout_.slots : 0;
+  // Only workers that joined are known to send every block, from the first. A capture may lack
+  // the rest of a block for good.
+  const Slot::Succession succession{
+      .lap = run.block != 0 ? layout_.slots : 0,
+      .evicts_open_block = job_.adopts_epochs && job_.format == Format::full};
   for (std::size_t attempt = 0; attempt < most_claims; ++attempt) {
     const auto [claim, block] = thread.update(slots_, slot, [&](Slot& shared) {
-      const Slot::Claim outcome = shared.claim(run.number, message, lap);
+      const Slot::Claim outcome = shared.claim(run.number, message, succession);
       return std::pair{outcome, shared};
     });
     switch (claim) {
@@ -111,6 +114,7 @@ void Root::finish(Thread& thread, std::size_t slot, Slot block) {
   if (!run) {
     thread.clear_vector(sums_, slot);
     close_slot();
+    thread.update(counters_, 0, [](JobCounters& counters) { ++counters.discarded_blocks; });
     return;
   }
 

@@ -19,6 +19,7 @@ struct JobCounters {
   std::uint64_t degraded_blocks = 0;
   std::uint64_t aged_blocks = 0;
   std::uint64_t overflowed_blocks = 0;
+  std::uint64_t discarded_blocks = 0;  // opened, and given up with no result
   std::uint64_t results_repeated = 0;
   std::uint64_t values = 0;  // in all results, each counted once
 };
@@ -62,7 +63,8 @@ class Root : Pinned {
   [[nodiscard]] const JobLayout& layout() const { return layout_; }
   [[nodiscard]] const JobCounters& counters() const { return counters_.at(0); }
   [[nodiscard]] std::size_t open_blocks() const;
-  [[nodiscard]] std::size_t runs_started() const { return membership_.runs_started(); }
+  [[nodiscard]] std::size_t runs_started() const { return latest_run().number.value(); }
+  [[nodiscard]] const Run& latest_run() const { return membership_.latest_run(); }
 
  private:
   [[nodiscard]] std::size_t position_of(const BlockId& block) const;

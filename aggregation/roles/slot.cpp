@@ -10,11 +10,13 @@ using State = Slot::State;
 
 // What, if anything, keeps a newer block from taking the slot.
 std::optional<Claim> obstacle_to_reuse(Slot& slot, RunNumber run, std::uint64_t seq,
-                                       std::size_t lap) {
+                                       Slot::Succession succession) {
+  const std::size_t lap = succession.lap;
   const bool same_run = slot.run == run;
   if (slot.state == State::sealed) return Claim::busy;
   if (slot.state == State::open) {
-    if (same_run) return Claim::beyond_window;
+    if (same_run && !succession.evicts_open_block) return Claim::beyond_window;
+    slot.run = {};
     return slot.seal() ? Claim::evicted : Claim::busy;
   }
   const bool is_next = same_run ? seq == slot.block.seq + lap : seq < lap;
@@ -24,12 +26,13 @@ std::optional<Claim> obstacle_to_reuse(Slot& slot, RunNumber run, std::uint64_t 
 
 }  // namespace
 
-Claim Slot::claim(RunNumber claimant_run, const Message& contribution, std::size_t lap) {
+Claim Slot::claim(RunNumber claimant_run, const Message& contribution, Succession succession) {
   if (claimant_run < run) return Claim::old_run;
   const std::int64_t ahead = distance_beyond(contribution.block.seq, block.seq);
 
   if (claimant_run > run || ahead > 0) {
-    if (const auto obstacle = obstacle_to_reuse(*this, claimant_run, contribution.block.seq, lap)) {
+    if (const auto obstacle =
+            obstacle_to_reuse(*this, claimant_run, contribution.block.seq, succession)) {
       return *obstacle;
     }
     *this = Slot{.block = contribution.block,

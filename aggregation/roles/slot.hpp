@@ -27,11 +27,16 @@ struct Slot {
     beyond_window,  // the slot's earlier block has not closed
     old_run,
     busy,     // another thread is about to free the slot: try again
-    evicted,  // sealed a block of an earlier run: finish it, and try again
+    evicted,  // sealed a block that belongs to no running run: finish it, and try again
   };
 
-  // If `lap` is not zero, each of the slot's blocks must follow the last by exactly that much.
-  Claim claim(RunNumber claimant_run, const Message& contribution, std::size_t lap);
+  // When a newer block may have the slot.
+  struct Succession {
+    std::size_t lap = 0;  // if not zero, it must follow the last by exactly this much
+    bool evicts_open_block = false;
+  };
+
+  Claim claim(RunNumber claimant_run, const Message& contribution, Succession succession);
 
   // These two return whether the caller is now the finisher.
   bool release(bool and_seal);

@@ -58,6 +58,14 @@ WorkerError Joiner::diagnosis() const {
       fmt::format("job {} did not start within {}", setup_.job.value(), to_string(setup_.deadline));
   const RankSet missing = never_seen_.empty() ? missing_now_ : never_seen_;
 
+  if (latest_.holder && !missing.empty() && missing.size() + 1 == latest_.terms.workers) {
+    return {Cause::rank_clash, fmt::format("{}: no other rank is joining (missing {}), and the "
+                                           "switch's current run has its rank {} at {}. "
+                                           "So this worker clashes with that one, or restarted "
+                                           "alone; start all ranks again, each with its own rank",
+                                           failed, to_string(missing), setup_.rank.value(),
+                                           to_string(*latest_.holder))};
+  }
   if (clash_) {
     return {
         Cause::rank_clash,
@@ -70,17 +78,8 @@ WorkerError Joiner::diagnosis() const {
             fmt::format("{}: every rank joined, but not all confirmed; check the network for loss",
                         failed)};
   }
-  const std::string absent =
-      fmt::format("{}: missing {} of {}", failed, to_string(missing), latest_.terms.workers);
-  if (latest_.holder && missing.size() + 1 == latest_.terms.workers) {
-    return {
-        Cause::rank_clash,
-        fmt::format(
-            "{}. The switch's current run has its rank {} at {}, so this worker clashes with that "
-            "one or restarted alone; start all ranks again, each with its own rank",
-            absent, setup_.rank.value(), to_string(*latest_.holder))};
-  }
-  return {Cause::missing_ranks, fmt::format("{}; start a worker for every rank", absent)};
+  return {Cause::missing_ranks, fmt::format("{}: missing {} of {}; start a worker for every rank",
+                                            failed, to_string(missing), latest_.terms.workers)};
 }
 
 }  // namespace triode

@@ -97,6 +97,7 @@ SettingNode converted(const toml::node& node, std::string_view key, const std::s
 
 void assign(SettingNode& node, std::string_view path, const SettingNode& value) {
   if (node.kind == Kind::list) {
+    if (node.children.empty()) node.children.push_back({.key = node.key, .origin = value.origin});
     for (SettingNode& element : node.children) assign(element, path, value);
     return;
   }
@@ -129,9 +130,12 @@ SettingNode read_toml_file(const std::filesystem::path& path) {
     std::string_view rest = text;
     for (std::size_t i = 1; i < line; ++i) rest.remove_prefix(rest.find('\n') + 1);
     const auto quoted = rest.substr(0, std::min<std::size_t>(rest.find_first_of("\r\n"), 80));
+    const bool lacks_quotes = error.description().find("redefine") == std::string_view::npos &&
+                              quoted.find('=') != std::string_view::npos &&
+                              quoted.find_first_of("\"'[{") == std::string_view::npos;
     throw InputError{fmt::format(
-        "{}:{}: not valid TOML, in '{}': {}. Words, addresses and times go in straight quotes",
-        path.string(), line, quoted, error.description())};
+        "{}:{}: not valid TOML, in '{}': {}{}", path.string(), line, quoted, error.description(),
+        lacks_quotes ? ". Words, addresses and times go in straight quotes" : "")};
   }
 }
 

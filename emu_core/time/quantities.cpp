@@ -93,7 +93,8 @@ std::optional<double> in_base_units(std::string_view text, std::span<const Unit>
       units, [&](const Unit& known) { return boost::algorithm::iequals(known.name, name); });
   if (unit == units.end()) return std::nullopt;
   // "1.000" bytes may mean a thousand, and there is no part of a byte or of a nanosecond.
-  if (unit->factor == 1 && text.find('.') != std::string_view::npos) return std::nullopt;
+  if (unit->factor == 1 && text.find('.') != std::string_view::npos && !text.ends_with(".0"))
+    return std::nullopt;
   if (number < 0) throw InputError{fmt::format("'{}' is negative; give zero or more", text)};
   if (number * unit->factor > largest_quantity) {
     throw InputError{fmt::format("'{}' is too large", text)};

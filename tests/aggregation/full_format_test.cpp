@@ -189,6 +189,17 @@ TEST_CASE("replay adopts an epoch that was joined, or that follows a silence, bu
   CHECK(runs_after_packet_of(10) == 3);
 }
 
+TEST_CASE("in replay, a block whose rest was never captured gives up its slot") {
+  FullJob box{ValueType::int32, {.policy = PolicyKind::wait}, true};
+  box.epoch = Epoch{7};
+  box.send(box.contribution(0, 5), words({100, 100}));
+  box.send(box.contribution(0, 7), words({1, 2}));
+  box.send(box.contribution(1, 7), words({1, 2}));
+  CHECK(box.answered_values == words({2, 4}));
+  CHECK(box.root.counters().blocks == 1);
+  CHECK(box.root.counters().discarded_blocks == 1);
+}
+
 TEST_CASE("a sum out of range sets the overflow flag, as does a worker's own") {
   FullJob box;
   box.start();

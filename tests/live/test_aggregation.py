@@ -41,8 +41,9 @@ def test_hosts_with_different_mtus_and_no_offloads_agree(star):
     star.hosts[0].run("ip", "link", "set", "eth0", "mtu", 1400)
     for namespace, interface in [(star.hosts[1], "eth0"), (star.centre, "p2")]:
         namespace.run("ethtool", "-K", interface, "tx", "off", "rx", "off")
-    star.switch(workers=2, policy="wait")
+    switch = star.switch(workers=2, policy="wait")
     assert all_reduce(star.hosts, "--iterations", 2)[0]["block"] == 325
+    assert switch.stop()["jobs"][0]["block"] == 325
 
 
 def test_a_kernel_with_no_udp_segment_offload_will_do(star):
@@ -138,7 +139,7 @@ def test_a_worker_says_why_it_cannot_join(star):
     assert "no switch answered at 10.0.0.254:12000" in failure_of(one.worker(0, *quick))
     star.switch(workers=3)
     assert "no job 5" in failure_of(two.worker(0, "--job", 5))
-    assert "no rank 3" in failure_of(two.worker(3))
+    assert "no rank 10;" in failure_of(two.worker("010"))
     assert "missing ranks 1, 2 of 3" in failure_of(two.worker(0, *quick))
     for rival in [host.worker(1, "--deadline", "2s") for host in (one, two)]:
         assert "clash over rank 1" in failure_of(rival)
@@ -179,6 +180,6 @@ def test_scapy_clients_aggregate_through_a_plain_job(star, senders, policy):
 def test_the_example_client_works_with_the_example_config(star):
     hosts = star.add_hosts(3)
     star.switch("-c", ROOT / "examples" / "switch.toml")
-    clients = [host.python(ROOT / "examples" / "plain_client.py", rank, 10 * rank + 1, -2)
+    clients = [host.python(ROOT / "examples" / "plain_client.py", rank, 7, 10 * rank + 1, -2)
                for rank, host in enumerate(hosts[:2])]
     assert [client.finish() for client in clients] == ["2 workers: [12, -4]\n"] * 2

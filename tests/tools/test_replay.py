@@ -183,14 +183,28 @@ def test_a_bad_input_leaves_an_older_output_alone(tmp_path, content, message):
     assert "in.pcap" in done.stderr and message in done.stderr
 
 
+def test_damage_other_than_a_cut_leaves_an_older_output_alone(tmp_path):
+    capture, output = write_pcap(tmp_path / "in.pcap", [(0, frame(1))]), tmp_path / "out"
+    capture.write_bytes(capture.read_bytes() + b"\xff" * 100)
+    output.write_text("older")
+    done = triode("replay", f"-i1@{capture}", "-o", output)
+    assert (done.returncode, output.read_text()) == (2, "older")
+    assert "cannot read frame 2" in done.stderr
+
+
 def test_an_output_that_cannot_be_written_is_an_error(tmp_path):
     capture = write_pcap(tmp_path / "in.pcap", [(0, frame(1))] * 5000)
     before = capture.read_bytes()
+    config = tmp_path / "switch.toml"
+    config.write_text("[bridge]")
     for output, code, message in [
         (capture, 2, "both an input and the output"),
         (tmp_path / "absent" / "out", 2, "No such file"),
+        (config, 2, "both an input and the output"),
+        ("-", 2, "standard output carries the report"),
+        ("/dev/stdout", 2, "standard output carries the report"),
         ("/dev/full", 1, "No space left"),
     ]:
-        done = triode("replay", f"-i1@{capture}", "-o", output)
+        done = triode("replay", "-c", config, f"-i1@{capture}", "-o", output)
         assert done.returncode == code and message in done.stderr
     assert capture.read_bytes() == before

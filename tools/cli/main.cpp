@@ -1,6 +1,7 @@
 // The `triode` command's arguments and help.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <span>
 #include <string_view>
 
@@ -17,7 +18,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
                       const std::string& example) {
   CLI::App& command = *app.add_subcommand(name, purpose);
   command.footer("Example:\n  " + example);
-  command.add_flag("--json")->description("Print the report as one JSON object");
+  command.add_flag("--json")->disable_flag_override()->description(
+      "Print the report as one JSON object");
   return command;
 }
 
@@ -44,24 +46,31 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
                           const std::string& help) {
     return command.add_option(flag, value, help)->type_name(type)->capture_default_str();
   };
-  const auto from = [](std::size_t least, std::size_t most) {
-    return CLI::Range(least, most).description("");
+  // CLI11 would read the 010 of `seq -w` as octal.
+  const CLI::Validator decimal{[](std::string& digits) {
+                                 while (digits.size() > 1 && digits.front() == '0')
+                                   digits.erase(0, 1);
+                                 return std::string{};
+                               },
+                               ""};
+  const auto from = [&](std::size_t least, std::size_t most) {
+    return (decimal & CLI::Range(least, most)).description("");
   };
   option("--root", arguments.root, "ADDRESS", "The switch's IPv4 address")->required();
   option("--rank", arguments.rank, "N", "This worker's rank, from 0")
       ->required()
-      ->check(from(0, max_workers - 1))
+      ->transform(from(0, max_workers - 1))
       ->default_str("");
-  option("--job", arguments.job, "ID", "The job's id")->check(from(0, max_job_id));
-  option("--port", arguments.port, "N", "The job's UDP port")->check(from(1, 65'535));
+  option("--job", arguments.job, "ID", "The job's id")->transform(from(0, max_job_id));
+  option("--port", arguments.port, "N", "The job's UDP port")->transform(from(1, 65'535));
   option("--size", arguments.size, "SIZE", "The tensor's size");
   option("--iterations", arguments.iterations, "N", "How many all-reduces to make")
-      ->check(from(1, max_iterations));
+      ->transform(from(1, max_iterations));
   option("--compute", arguments.compute, "TIME",
-         "Sleep this long in each iteration, as if computing");
+         "Sleep in each iteration, as if computing: on all ranks or on none");
   option("--pause", arguments.pause, "TIME", "Straggle for this long now and then");
   option("--pause-every", arguments.pause_every, "N", "Iterations from one pause to the next")
-      ->check(from(1, max_iterations));
+      ->transform(from(1, max_iterations));
   option("--deadline", arguments.deadline, "TIME",
          "Fail if joining, or one all-reduce, takes longer");
 }
@@ -135,6 +144,7 @@ int dispatch(std::span<char*> words, Output output) {
 
 int main(int count, char** arguments) {
   using triode::Output;
+  std::signal(SIGPIPE, SIG_IGN);  // a closed pipe is then an error that we can name
   const std::span words{arguments, static_cast<std::size_t>(count)};
   // Looked for ahead of parsing, so that a usage error too comes as JSON.
   const bool wants_json = std::ranges::find(words, std::string_view{"--json"}) != words.end();

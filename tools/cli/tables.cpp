@@ -46,9 +46,10 @@ std::string drops(const Report& by_reason) {
 
 std::string job_table(const Report& job) {
   std::string lines = fmt::format(
-      "\njob {} ({}): {} blocks, {} degraded, {} overflowed, {} still open\n", text(job.at("id")),
-      text(job.at("policy")), text(job.at("blocks")), text(job.at("degraded_blocks")),
-      text(job.at("overflowed_blocks")), text(job.at("open_blocks")));
+      "\njob {} ({}): {} blocks, {} degraded, {} overflowed, {} discarded, {} still open\n",
+      text(job.at("id")), text(job.at("policy")), text(job.at("blocks")),
+      text(job.at("degraded_blocks")), text(job.at("overflowed_blocks")),
+      text(job.at("discarded_blocks")), text(job.at("open_blocks")));
   if (const Report& spread = job.at("spread_ms"); !spread.at("p50").is_null()) {
     lines +=
         fmt::format("spread between workers: p50 {} ms, p99 {} ms, against a time-out of {} ms\n",
@@ -67,11 +68,13 @@ std::string job_table(const Report& job) {
 std::string stragglers_in(const Report& run) {
   std::vector<std::string> found;
   for (const Report& rank : run.at("stragglers")) {
-    const auto steps =
-        run.at("ranks").at(rank.get<std::size_t>()).at("straggled_calls").get<std::size_t>();
-    found.push_back(fmt::format("rank {} in {} step{}", text(rank), steps, steps == 1 ? "" : "s"));
+    const Report& record = run.at("ranks").at(rank.get<std::size_t>());
+    const auto steps = record.at("straggled_calls").get<std::size_t>();
+    const char* how = record.at("contribution").get<double>() < 1 ? "left out of" : "late for";
+    found.push_back(
+        fmt::format("rank {}, {} {} step{}", text(rank), how, steps, steps == 1 ? "" : "s"));
   }
-  return found.empty() ? "nobody" : fmt::format("{}", fmt::join(found, ", "));
+  return found.empty() ? "nobody" : fmt::format("{}", fmt::join(found, "; "));
 }
 
 }  // namespace

@@ -40,6 +40,8 @@ Report job_report(const RunningJob& running) {
   const JobCounters& counters = running.root.counters();
   const MitigationSettings& mitigation = running.mitigation.settings();
 
+  const std::size_t agreed_block = running.root.latest_run().block;
+
   Report ranks = Report::array();
   Report stragglers = Report::array();
   std::uint64_t missed_values = 0;
@@ -63,7 +65,7 @@ Report job_report(const RunningJob& running) {
           {"policy", word_for(mitigation.policy, policy_words)},
           {"timeout_ms", reported_milliseconds(mitigation.timeout)},
           {"quorum", mitigation.quorum_of(job.workers)},
-          {"block", layout.block},
+          {"block", agreed_block != 0 ? agreed_block : layout.block},
           {"window", layout.window},
           {"history", layout.history},
           {"runs", running.root.runs_started()},
@@ -71,6 +73,7 @@ Report job_report(const RunningJob& running) {
           {"degraded_blocks", counters.degraded_blocks},
           {"aged_blocks", counters.aged_blocks},
           {"overflowed_blocks", counters.overflowed_blocks},
+          {"discarded_blocks", counters.discarded_blocks},
           {"open_blocks", running.root.open_blocks()},
           {"results_repeated", counters.results_repeated},
           {"contribution", share_kept(missed_values, counters.values * job.workers)},

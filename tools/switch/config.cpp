@@ -103,7 +103,7 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   if (source.file && !file.has("switch") && !file.has("bridge") && !file.has("job")) {
     log_warning(fmt::format("{} has no settings", source.file->string()));
   }
-  SwitchConfig config;
+  SwitchConfig config{.file = source.file};
 
   const Settings box = file.table("switch");
   box.allow_only({"address", "mac", "threads"});
@@ -128,9 +128,9 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
 
   config.program = choose_program(source.program, !config.jobs.empty());
   if (config.program == ProgramKind::aggregate && !config.bridge.address) {
-    box.fail(
-        "address",
-        "a switch that aggregates needs an address; under [switch], add address = \"10.0.0.254\"");
+    box.fail("address",
+             "a switch that aggregates needs an address; add one under [switch], or --set "
+             "switch.address=10.0.0.254");
   }
   if (config.program != ProgramKind::aggregate && !config.jobs.empty()) {
     log_warning("only the program `aggregate` serves jobs, so the config's jobs are idle");

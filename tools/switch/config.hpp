@@ -45,6 +45,7 @@ struct SwitchConfig {
   // Throws an InputError.
   static SwitchConfig load(const ConfigSource& source);
 
+  std::optional<std::filesystem::path> file;
   ProgramKind program = ProgramKind::bridge;
   ChipSettings chip;
   BridgeSettings bridge;

@@ -1,6 +1,7 @@
 #include "triode/tools/switch/replay.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <deque>
@@ -40,7 +41,7 @@ class MergedInputs {
   void advance(Input& input) {
     try {
       input.next = input.reader.next();
-    } catch (const InputError& error) {
+    } catch (const CaptureCutShort& error) {
       input.next.reset();
       damage_.emplace_back(error.what());
     }
@@ -90,9 +91,23 @@ void pass_time(VirtualClock& clock, Time until) {
   clock.run_until(until);
 }
 
-void refuse_to_overwrite(std::span<const PortSpec> inputs, const std::filesystem::path& output) {
-  for (const PortSpec& input : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(input.source, output, absent)) {
+bool is_standard_output(const std::filesystem::path& path) {
+  struct stat named{};
+  struct stat standard{};
+  return path == "-" || (::stat(path.c_str(), &named) == 0 &&
+                         ::fstat(STDOUT_FILENO, &standard) == 0 && !S_ISCHR(named.st_mode) &&
+                         named.st_dev == standard.st_dev && named.st_ino == standard.st_ino);
+}
+
+void check_output(const std::filesystem::path& output, const SwitchConfig& config,
+                  std::span<const PortSpec> inputs) {
+  if (output.empty() || is_standard_output(output)) {
+    throw InputError{"-o: give a file's name; standard output carries the report"};
+  }
+  std::vector<std::filesystem::path> files{config.file.value_or("")};
+  for (const PortSpec& input : inputs) files.emplace_back(input.source);
+  for (const std::filesystem::path& file : files) {
+    if (std::error_code absent; std::filesystem::equivalent(file, output, absent)) {
       throw InputError{fmt::format("{} is both an input and the output; choose another output",
                                    output.string())};
     }
@@ -138,7 +153,7 @@ Report replay(SwitchConfig config, std::span<const PortSpec> inputs,
   MergedInputs merged{inputs};
   std::optional<PcapngWriter> writer;
   if (output) {
-    refuse_to_overwrite(inputs, *output);
+    check_output(*output, config, inputs);
     writer.emplace(*output, port_count);
   }
 

@@ -12,7 +12,7 @@
 namespace triode {
 
 // Plays captures through a switch in virtual time, merged by their timestamps. An input that is
-// damaged part way ends there: the output is still complete, and the report has an `error`.
+// cut short ends there: the output is still complete, and the report has an `error`.
 Report replay(SwitchConfig config, std::span<const PortSpec> inputs,
               const std::optional<std::filesystem::path>& output);
 
