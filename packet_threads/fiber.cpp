@@ -50,19 +50,21 @@ void switch_to(Side& other) {
 }
 
 // A stack with a guard page, which notes where it lies.
-class NotedStack : public fibers::protected_fixedsize_stack {
+class NotedStack {
  public:
-  explicit NotedStack(Side& owner)
-      : fibers::protected_fixedsize_stack{stack_size}, owner_{&owner} {}
+  explicit NotedStack(Side& owner) : owner_{&owner} {}
 
   boost::context::stack_context allocate() {
-    const boost::context::stack_context stack = fibers::protected_fixedsize_stack::allocate();
+    const boost::context::stack_context stack = allocator_.allocate();
     owner_->stack_bottom = static_cast<const char*>(stack.sp) - stack.size;
     owner_->stack_size = stack.size;
     return stack;
   }
 
+  void deallocate(boost::context::stack_context& stack) noexcept { allocator_.deallocate(stack); }
+
  private:
+  fibers::protected_fixedsize_stack allocator_{stack_size};
   Side* owner_;
 };
 
