@@ -139,6 +139,28 @@ TEST_CASE("each XTXN is atomic, and nothing longer is") {
   CHECK(counts.at(1) == 10);
 }
 
+TEST_CASE("a look-up keeps a hash entry from ageing, and a peek does not") {
+  HashTable<int, int> table{2};
+  BenchSwitch box{1};
+  box.chip.load<Scripted>([&](PacketThread& thread) {
+    const auto sweep = [&] {
+      for (std::size_t slot = 0; slot < table.capacity(); ++slot) thread.age(table, slot);
+    };
+    thread.insert(table, 1, 10);
+    thread.insert(table, 2, 20);
+    sweep();
+    CHECK(thread.look_up(table, 1) == 10);
+    CHECK(thread.peek(table, 2) == 20);
+    sweep();
+    CHECK_FALSE(thread.look_up(table, 2));
+    CHECK(thread.erase(table, 1));
+    return consume();
+  });
+  box.receive(1, {});
+  CHECK(box.chip.ledger().consumed == 1);
+  CHECK(table.in_use() == 0);
+}
+
 TEST_CASE("an exception drops its packet, and the switch goes on") {
   BenchSwitch box{2};
   SharedArray<int> memory{1};
