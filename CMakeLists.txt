@@ -25,6 +25,7 @@ add_subdirectory(chip)
 add_subdirectory(aggregation)
 add_subdirectory(straggler)
 add_subdirectory(tools)
+include(cmake/Package.cmake)
 add_subdirectory(examples)
 
 if(TRIODE_TESTS)

@@ -1,62 +1,107 @@
-// The switch: ports, dispatch, threads, timers and reorder, running one Program.
+// Public header.
+//
+// The switch as a program sees it while it sets itself up: tables, counters, timers and ports.
+// Bad arguments, such as a name that is taken, are a std::invalid_argument.
 #pragma once
 
-#include <concepts>
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "triode/packet_threads/dispatch.hpp"
-#include "triode/timer_threads/timer_threads.hpp"
+#include "triode/packet_threads/program.hpp"
+#include "triode/timer_threads/tasks.hpp"
 
 namespace triode {
 
-struct ChipSettings {
-  std::size_t threads = 1600;  // Trio 6: 80 processing engines of 20 threads
-  DispatchLimits dispatch;
-  XtxnTiming* timing = nullptr;  // none means `fast`
-};
+class Switch;
+class Timer;
 
-// The clock, the pool of frames and the timing must outlive it.
+// Tables go on chip, in the order in which they are made, as long as they fit there.
+enum class Placement : std::uint8_t { nearest, off_chip };
+
 class Chip : Pinned {
  public:
-  Chip(Clock& clock, FramePool& frames, const ChipSettings& settings = {});
   ~Chip();
 
-  // Attach the ports first: a program may size its tables by their MTUs.
-  void attach(Port port, PortDevice& device) { egress_.attach(port, device); }
+  // Tables. A name is 1 to 128 bytes, and a table takes at most 4 GiB.
 
-  // Builds the program, once, as `P{chip, arguments...}`.
-  template <std::derived_from<Program> P, class... Arguments>
-  P& load(Arguments&&... arguments) {
-    auto program = std::make_unique<P>(*this, std::forward<Arguments>(arguments)...);
-    P& loaded = *program;
-    adopt(std::move(program));
-    return loaded;
+  template <Record T>
+  SharedArray<T> array(std::string_view name, std::size_t size,
+                       Placement placement = Placement::nearest) {
+    require_sound(name, size, sizeof(T));
+    return SharedArray<T>{enlist(name, std::make_shared<ArrayStore<T>>(size), placement)};
   }
 
-  [[nodiscard]] Ingress& ingress() { return dispatch_; }
-
-  // For programs.
-  void every(Duration period, TimerThreads::Task task) { timers_.every(period, std::move(task)); }
-  void sweep(Table& table, Stagger stagger, TimerThreads::SlotTask visit) {
-    timers_.sweep(table, stagger, std::move(visit));
+  template <HashKey Key, Record Value>
+  HashTable<Key, Value> hash_table(std::string_view name, std::size_t capacity,
+                                   Placement placement = Placement::nearest) {
+    require_sound(name, capacity, sizeof(Key) + sizeof(Value));
+    return HashTable<Key, Value>{
+        enlist(name, std::make_shared<HashStore<Key, Value>>(capacity), placement)};
   }
-  [[nodiscard]] std::optional<std::size_t> mtu(Port port) const { return egress_.mtu(port); }
-  [[nodiscard]] std::optional<std::size_t> smallest_mtu() const { return egress_.smallest_mtu(); }
 
-  // For reports.
-  [[nodiscard]] const Ledger& ledger() const { return dispatch_.ledger(); }
-  [[nodiscard]] std::uint64_t frames_in(Port port) const { return dispatch_.frames_in(port); }
-  [[nodiscard]] const TimerCounters& timer_counters() const { return timers_.counters(); }
-  [[nodiscard]] std::size_t threads_made() const { return pool_.threads_made(); }
+  SumTable sum_table(std::string_view name, ValueType type, SumTable::Shape shape,
+                     Placement placement = Placement::nearest);
+
+  // It lies in the packet buffer, takes memory only as it fills, and may be of any size.
+  template <Record Label>
+  PayloadTable<Label> payload_table(std::string_view name, std::size_t capacity) {
+    require_sound(name, capacity, 0);
+    return PayloadTable<Label>{enlist(name, std::make_shared<PayloadStore<Label>>(capacity), {})};
+  }
+
+  // The same name gives the same counter.
+  Counter counter(std::string_view name);
+
+  // Timer threads. A period is from 1 us to a year. A tick that comes while its thread is still
+  // busy is skipped, and an exception ends one tick.
+
+  // Runs `task` once a period, starting a period from now.
+  void every(Duration period, Task task);
+  // Visits each slot once a period: of N threads, thread k takes slots k, k + N, and so on. They
+  // sleep while the table is empty. A table has one sweep at most.
+  void sweep(const Table& table, Stagger stagger, SlotTask visit);
+
+  // Runs `task` now, as the control plane: its XTXNs take no time and have no budget. This is how
+  // a program fills its tables before the first packet.
+  void control(const Task& task);
+
+  // The switch.
+
+  [[nodiscard]] std::vector<Port> ports() const;
+  // The largest IP packet, if there is a limit.
+  [[nodiscard]] std::optional<std::size_t> mtu(Port port) const;
+  [[nodiscard]] std::optional<std::size_t> smallest_mtu() const;
+  // From the config's [switch].
+  [[nodiscard]] std::optional<SwitchAddress> address() const;
+
+  // Parts of a program that come and go while the switch runs.
+
+  // A view of the same switch, whose tables and counters are named "name.x". It closes when it is
+  // destroyed, and must not outlive the program.
+  [[nodiscard]] Chip section(std::string_view name);
+  // Stops the timers that were made here, and frees the names. Handles stay usable.
+  void close();
+  // Keeps `part` until every thread that is now running has ended.
+  void retire(const std::shared_ptr<void>& part);
 
  private:
-  void adopt(std::unique_ptr<Program> program);
+  friend class Switch;
 
-  std::unique_ptr<Program> program_;  // first, as its tables must outlast the timers
-  Egress egress_;
-  ThreadPool pool_;
-  TimerThreads timers_;  // before dispatch, so that a flood of packets cannot starve timers
-  Dispatch dispatch_;
+  Chip(Switch& owner, std::string prefix);
+
+  static void require_sound(std::string_view name, std::size_t slots, std::size_t slot_size);
+  // With no placement, it lies in the packet buffer.
+  std::shared_ptr<Store> enlist(std::string_view name, std::shared_ptr<Store> store,
+                                std::optional<Placement> placement);
+
+  Switch& switch_;
+  std::string prefix_;
+  std::vector<std::shared_ptr<Store>> stores_;
+  std::vector<std::unique_ptr<Timer>> timers_;
 };
 
 }  // namespace triode

@@ -3,16 +3,18 @@ add_library(triode_internal INTERFACE)
 target_link_libraries(triode_internal INTERFACE triode)
 
 # triode_room(<name> [INCLUDES <room>...] [USES <library>...] [PUBLIC_HEADERS <file>...]
-#             SOURCES <file>...)
+#             [SUPPORT_HEADERS <file>...] SOURCES <file>...)
 #
 # Makes the current folder a part of libtriode. Its headers are reachable as "triode/<name>/..."
 # only from the rooms that list it, directly or not, so the compiler enforces the layering.
+# Support headers are internal, but users get them too, because public ones include them.
 function(triode_room name)
-  cmake_parse_arguments(PARSE_ARGV 1 room "" "" "INCLUDES;USES;PUBLIC_HEADERS;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 room "" "" "INCLUDES;USES;PUBLIC_HEADERS;SUPPORT_HEADERS;SOURCES")
 
   set(include_root "${PROJECT_BINARY_DIR}/rooms/${name}")
   triode_link("${CMAKE_CURRENT_SOURCE_DIR}" "${include_root}/triode/${name}")
-  foreach(header IN LISTS room_PUBLIC_HEADERS)
+  foreach(header IN LISTS room_PUBLIC_HEADERS room_SUPPORT_HEADERS)
+    set_property(GLOBAL APPEND PROPERTY triode_shipped_headers "${CMAKE_CURRENT_SOURCE_DIR}/${header}")
     triode_link("${CMAKE_CURRENT_SOURCE_DIR}/${header}"
                 "${PROJECT_BINARY_DIR}/include/triode/${name}/${header}")
   endforeach()

@@ -1,6 +1,23 @@
 triode_room(emu_core
   USES Boost::headers hwy::hwy Threads::Threads tomlplusplus::tomlplusplus
-  PUBLIC_HEADERS id.hpp memory/value_type.hpp time/units.hpp
+  PUBLIC_HEADERS
+    fabric/port.hpp
+    id.hpp
+    memory/value_type.hpp
+    net/address.hpp
+    net/bytes.hpp
+    net/checksum.hpp
+    net/datagram.hpp
+    net/frame.hpp
+    net/headers.hpp
+    pinned.hpp
+    time/units.hpp
+  SUPPORT_HEADERS
+    memory/array_store.hpp
+    memory/hash_store.hpp
+    memory/payload_store.hpp
+    memory/store.hpp
+    memory/sum_store.hpp
   SOURCES
     diagnostics.cpp
     fabric/egress.cpp
@@ -8,13 +25,16 @@ triode_room(emu_core
     files/safe_file.cpp
     files/settings.cpp
     files/toml_file.cpp
-    memory/sum_table.cpp
+    memory/store.cpp
+    memory/sum_store.cpp
     memory/vector_math.cpp
     net/address.cpp
     net/checksum.cpp
     net/datagram.cpp
     net/frame.cpp
     net/headers.cpp
+    net/segments.cpp
+    net/transport_checksum.cpp
     time/clock.cpp
     time/event_loop.cpp
     time/quantities.cpp)

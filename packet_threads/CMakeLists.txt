@@ -1,4 +1,14 @@
 triode_room(packet_threads
   INCLUDES emu_core
   USES Boost::context Boost::fiber
-  SOURCES dispatch.cpp fiber.cpp reorder.cpp thread.cpp thread_pool.cpp)
+  PUBLIC_HEADERS packet_thread.hpp program.hpp tables.hpp thread.hpp
+  SUPPORT_HEADERS xtxn.hpp
+  SOURCES
+    engine/dispatch.cpp
+    engine/fiber.cpp
+    engine/reorder.cpp
+    engine/thread_context.cpp
+    engine/thread_pool.cpp
+    packet_thread.cpp
+    thread.cpp
+    timing/chip_timing.cpp)

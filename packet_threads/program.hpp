@@ -1,19 +1,34 @@
+// Public header.
 #pragma once
 
 #include <optional>
+#include <variant>
 
 #include "triode/emu_core/net/datagram.hpp"
-#include "triode/packet_threads/reorder.hpp"
-#include "triode/packet_threads/thread.hpp"
-#include "triode/packet_threads/verdict.hpp"
+#include "triode/packet_threads/packet_thread.hpp"
 
 namespace triode {
+
+struct Consumed {};
+
+// What becomes of a packet when its thread ends.
+using Verdict = std::variant<Destination, Consumed, DropReason>;
+
+constexpr Verdict forward(Port port) { return Destination{port}; }
+constexpr Verdict flood_except(Port port) { return Destination::all_but(port); }
+// The packet was meant for the switch, and has done its work.
+constexpr Verdict consume() { return Consumed{}; }
+constexpr Verdict drop(DropReason reason) { return reason; }
+
+// Packets of one flow leave in the order in which they came.
+using Flow = Id<struct FlowKind>;
 
 // A switch's firmware. It touches no socket and no system clock, and once it runs it keeps what
 // changes in tables, which its threads reach by XTXN.
 class Program : public Interface {
  public:
-  // Runs on a thread of its own for each packet. An exception drops the packet.
+  // Runs on a thread of its own for each packet. An exception drops the packet, and all that the
+  // thread emitted.
   virtual Verdict on_packet(PacketThread& thread) = 0;
 
   // Dispatch asks these two before a packet has a thread, so they can use no table.

@@ -1,52 +1,150 @@
 #include "triode/packet_threads/thread.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <stdexcept>
+
+#include "triode/emu_core/diagnostics.hpp"
+#include "triode/packet_threads/engine/reorder.hpp"
+#include "triode/packet_threads/engine/thread_context.hpp"
 
 namespace triode {
+namespace {
+
+constexpr Cycles largest_charge{1'000'000'000};
+
+}  // namespace
+
+Thread::Thread(ThreadContext& context, std::vector<Emission>* held)
+    : context_{context}, held_{held}, is_traced_{context.surroundings().tracer != nullptr} {
+  renew_budget();
+}
+
+Time Thread::now() const { return context_.surroundings().clock.now(); }
+
+FramePool& Thread::frames() const { return context_.surroundings().frames; }
 
 void Thread::emit(Destination destination, Frame frame) {
+  if (--credit_ < 0) spend_reserve();
+  Egress& egress = context_.surroundings().egress;
+  if (!destination.is_flood() && !egress.has(destination.port())) {
+    throw std::out_of_range{
+        fmt::format("the switch has no port {} to emit on", destination.port().value())};
+  }
+  if (is_traced_) {
+    context_.trace({.phase = TraceEvent::Phase::instant, .category = "xtxn", .name = "emit"},
+                   {{"bytes", frame.size()}});
+  }
   if (held_ != nullptr) {
     held_->push_back({.destination = destination, .frame = std::move(frame)});
   } else {
-    context_.surroundings().egress.send(destination, std::move(frame));
+    egress.send(destination, std::move(frame));
   }
 }
 
-void Thread::add_vector(SumTable& sums, std::size_t row, const Payload& values) {
-  await(Xtxn::Unit::read_modify_write, values.size());
-  sums.add(row, values);
+void Thread::add_vector(const SumTable& sums, std::size_t row, const Payload& values) {
+  reach("add_vector", sums.store(), row, values.size()).add(row, values);
 }
 
-SumTable::Total Thread::take_vector(SumTable& sums, std::size_t row, std::size_t count) {
-  await(Xtxn::Unit::read_modify_write, count * bytes_per_value);
-  return sums.take(row, count, frames());
+SumTable::Total Thread::take_vector(const SumTable& sums, std::size_t row, std::size_t count) {
+  const std::size_t bytes = std::min(count, max_frame_size) * bytes_per_value;
+  return reach("take_vector", sums.store(), row, bytes).take(row, count, frames());
 }
 
-void Thread::clear_vector(SumTable& sums, std::size_t row) {
-  await(Xtxn::Unit::shared_memory, 0);
-  sums.clear(row);
+void Thread::clear_vector(const SumTable& sums, std::size_t row) {
+  reach("clear_vector", sums.store(), row, 0).clear(row);
 }
 
-PacketThread::PacketThread(ThreadContext& context, std::vector<Emission>& held, Port port,
-                           const Frame& frame, HeadSplit split)
-    : Thread{context, &held}, port_{port}, frame_{frame} {
-  const std::size_t wanted = frame.size() <= split.unsplit_up_to ? frame.size() : split.head;
-  head_ = frame.read_start(MutableBytes{local_memory_}.first(std::min(wanted, max_head)));
+void Thread::charge(Cycles cycles) {
+  refuse_if_indivisible();
+  if (cycles.count > largest_charge.count) {
+    throw std::out_of_range{"one charge is at most 1,000,000,000 cycles"};
+  }
+  context_.compute(cycles);
 }
 
-void PacketThread::read_packet(std::size_t offset, MutableBytes into) {
-  await_tail(offset, into.size());
-  frame_.read(offset, into);
+void Thread::log(std::string_view text) const {
+  if (!context_.surroundings().is_quiet) log_note(text);
+  if (is_traced_) {
+    context_.trace({.phase = TraceEvent::Phase::instant, .category = "log", .name = text});
+  }
 }
 
-Checksum PacketThread::sum_packet(Checksum start, std::size_t offset, std::size_t size) {
-  await_tail(offset, size);
-  return frame_.add_to(start, offset, size);
+void Thread::trace_span(bool begins, std::string_view name, std::uint64_t id,
+                        std::initializer_list<TraceNote> notes) const {
+  using Phase = TraceEvent::Phase;
+  // Viewers match a span's ends by category and id.
+  context_.trace({.phase = begins ? Phase::begin_span : Phase::end_span,
+                  .category = name,
+                  .name = name,
+                  .span = id},
+                 notes);
 }
 
-void PacketThread::await_tail(std::size_t offset, std::size_t size) {
-  const std::size_t end = offset + size;
-  if (end > head_.size()) await(Xtxn::Unit::packet_buffer, std::min(size, end - head_.size()));
+void Thread::scan(std::size_t first, std::size_t end, std::size_t stride,
+                  const std::function<void(std::size_t slot)>& visit) {
+  refuse_if_indivisible();
+  const bool renews = held_ == nullptr;
+  const auto outer = std::tuple{credit_, reserve_, local_taken_};
+  for (std::size_t slot = first; slot < end; slot += stride) {
+    if (renews) renew_budget();
+    visit(slot);
+    if (renews) std::tie(credit_, reserve_, local_taken_) = outer;
+  }
+}
+
+void Thread::renew_budget() {
+  const auto budget = static_cast<std::int64_t>(context_.surroundings().limits.xtxns);
+  credit_ = context_.is_watched() ? 0 : budget;
+  reserve_ = budget - credit_;
+}
+
+void Thread::refuse_if_indivisible() const {
+  if (credit_ <= Indivisible::mark) {
+    throw std::logic_error{"the function given to update() runs within an XTXN, and can make none"};
+  }
+}
+
+void Thread::spend_reserve() {
+  refuse_if_indivisible();
+  credit_ = 0;
+  // A destructor that cleans up after the overrun must not meet a second exception.
+  if (--reserve_ < 0 && std::uncaught_exceptions() == 0) {
+    context_.fail("xtxn_budget",
+                  fmt::format("a thread made over {} XTXNs, its budget (chip.xtxn_budget)",
+                              context_.surroundings().limits.xtxns));
+  }
+}
+
+void Thread::await(const Xtxn& xtxn) {
+  spend_reserve();
+  context_.await(xtxn);
+}
+
+void Thread::post(const Xtxn& xtxn, std::function<void()> effect) {
+  spend_reserve();
+  context_.post(xtxn, std::move(effect));
+}
+
+void Thread::require_local(std::size_t bytes) const {
+  const std::size_t limit = context_.surroundings().limits.local_memory.bytes;
+  const std::size_t left = limit - std::min(limit, head_size_ + local_taken_);
+  if (bytes > left) {
+    context_.fail("local_memory",
+                  fmt::format("a thread asked for {} bytes of local memory, with {} left of {} "
+                              "(chip.local_memory)",
+                              bytes, left, limit));
+  }
+}
+
+void* Thread::take_local(std::size_t count, std::size_t size, std::size_t alignment) {
+  const std::size_t padding = (alignment - (local_taken_ % alignment)) % alignment;
+  const std::size_t bytes =
+      std::min(count, std::numeric_limits<std::size_t>::max() / 2 / size) * size;
+  require_local(padding + bytes);
+  local_taken_ += padding + bytes;
+  return context_.local_memory().subspan(local_taken_ - bytes).data();
 }
 
 }  // namespace triode

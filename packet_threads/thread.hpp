@@ -1,175 +1,282 @@
-// What a program can do, from a packet thread or a timer thread.
+// Public header.
 //
-// Every function that takes a table, or reaches a packet's tail, is one XTXN. Other threads may
-// run before and after it, but never during it.
+// What a program can do, from a packet thread or a timer thread. Each function that takes a table
+// is one external transaction (XTXN): other threads may run before and after it, but never during
+// it. An index past the end of a table throws.
 #pragma once
 
-#include <array>
 #include <concepts>
+#include <functional>
+#include <initializer_list>
+#include <limits>
+#include <memory>
 #include <optional>
+#include <span>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "triode/emu_core/memory/hash_table.hpp"
-#include "triode/emu_core/memory/payload_table.hpp"
-#include "triode/emu_core/memory/shared_array.hpp"
-#include "triode/emu_core/memory/sum_table.hpp"
-#include "triode/packet_threads/thread_pool.hpp"
+#include "triode/emu_core/fabric/port.hpp"
+#include "triode/packet_threads/tables.hpp"
+#include "triode/packet_threads/xtxn.hpp"
 
 namespace triode {
 
-struct Emission {
-  Destination destination;
-  Frame frame;
+class ThreadContext;
+struct Emission;
+
+// A number to show beside an event of the trace.
+struct TraceNote {
+  std::string_view key;
+  std::uint64_t value;
 };
 
 class Thread : Pinned {
+  // Keeps an argument from deciding a template's parameter, so that it converts as usual.
+  template <class T>
+  using As = std::type_identity_t<T>;
+
  public:
-  // What the thread emits collects in `held`, if one is given, and otherwise leaves at once.
-  explicit Thread(ThreadContext& context, std::vector<Emission>* held = nullptr)
-      : context_{context}, held_{held} {}
+  [[nodiscard]] Time now() const;
 
-  [[nodiscard]] Time now() const { return context_.surroundings().clock.now(); }
-  [[nodiscard]] FramePool& frames() const { return context_.surroundings().frames; }
+  // New frames. A packet thread's leave after its packet, and a timer thread's at once. Each counts
+  // against the budget of XTXNs. A port that the switch lacks throws.
 
-  // Sends a new frame. A packet thread's frames keep their packet's place in its flow.
+  [[nodiscard]] FramePool& frames() const;
   void emit(Destination destination, Frame frame);
+  void emit(Destination destination, Bytes frame) { emit(destination, frames().frame(frame)); }
 
   // Shared memory.
 
   template <class T>
   T read(const SharedArray<T>& array, std::size_t index) {
-    await(Xtxn::Unit::shared_memory, sizeof(T));
-    return array.at(index);
+    return reach("read", array.store(), index, sizeof(T)).at(index);
   }
 
   template <class T>
-  void write(SharedArray<T>& array, std::size_t index, const std::type_identity_t<T>& value) {
-    await(Xtxn::Unit::shared_memory, sizeof(T));
-    array.update(index, [&](T& record) { record = value; });
+  void write(const SharedArray<T>& array, std::size_t index, const As<T>& value) {
+    reach("write", array.store(), index, sizeof(T)).update(index, [&](T& old) { old = value; });
   }
 
-  // Tests and updates one record, and returns what `change` returns. `change` issues no XTXN.
+  // Tests and changes one record, and returns what `change` returns. `change` can make no XTXN.
   template <class T, std::invocable<T&> Change>
-  auto update(SharedArray<T>& array, std::size_t index, Change&& change) {
-    await(Xtxn::Unit::read_modify_write, sizeof(T));
-    return array.update(index, std::forward<Change>(change));
+  auto update(const SharedArray<T>& array, std::size_t index, Change&& change) {
+    auto& store = reach("update", array.store(), index, sizeof(T));
+    const Indivisible indivisible{*this};
+    return store.update(index, std::forward<Change>(change));
   }
 
+  // Returns the value before. Integers wrap around.
   template <std::integral T>
-  T fetch_add(SharedArray<T>& array, std::size_t index, std::type_identity_t<T> amount) {
-    return update(array, index, [&](T& count) { return std::exchange(count, count + amount); });
+  T fetch_add(const SharedArray<T>& array, std::size_t index, As<T> amount) {
+    return reach("fetch_add", array.store(), index, sizeof(T)).update(index, adding(amount));
   }
 
-  // Asynchronous: the thread does not park.
+  // Asynchronous: the thread goes on. Only its own later XTXNs on that table wait for this one.
   template <std::integral T>
-  void add(SharedArray<T>& array, std::size_t index, std::type_identity_t<T> amount) const {
-    array.update(index, [&](T& count) { count += amount; });
+  void add(const SharedArray<T>& array, std::size_t index, As<T> amount) {
+    if (--credit_ >= 0) {
+      array.store().update(index, adding(amount));
+      return;
+    }
+    static_cast<void>(array.store().at(index));  // a bad index is this thread's fault
+    post({"add", &array.store(), index, sizeof(T)},
+         [array, index, amount] { array.store().update(index, adding(amount)); });
   }
 
-  // Hash tables. Using an entry sets its REF flag; peeking at it does not.
+  // Asynchronous too.
+  void count(const Counter& counter, std::uint64_t amount = 1) { add(counter.cell_, 0, amount); }
+
+  template <class T>
+  void clear(const SharedArray<T>& array) {
+    reach("clear", array.store(), 0, array.store().size().bytes).clear();
+  }
+
+  // Hash tables. All that take a key set its entry's REF flag, except peek().
 
   template <class Key, class Value>
-  std::optional<Value> look_up(HashTable<Key, Value>& table, const Key& key) {
-    await(Xtxn::Unit::hash_engine, sizeof(Key) + sizeof(Value));
-    const Value* value = table.find(key);
-    return value != nullptr ? std::optional{*value} : std::nullopt;
+  std::optional<Value> look_up(const HashTable<Key, Value>& table, const As<Key>& key) {
+    const Value* value = reach("look_up", table, key).find(key);
+    return value != nullptr ? std::optional<Value>{*value} : std::nullopt;
   }
 
   template <class Key, class Value>
-  std::optional<Value> peek(const HashTable<Key, Value>& table, const Key& key) {
-    await(Xtxn::Unit::hash_engine, sizeof(Key) + sizeof(Value));
-    return table.peek(key);
+  std::optional<Value> peek(const HashTable<Key, Value>& table, const As<Key>& key) {
+    return reach("peek", table, key).peek(key);
   }
 
   // Replaces any older value. Returns false if the table is full.
   template <class Key, class Value>
-  bool insert(HashTable<Key, Value>& table, const Key& key,
-              const std::type_identity_t<Value>& value) {
-    await(Xtxn::Unit::hash_engine, sizeof(Key) + sizeof(Value));
-    Value* stored = table.find_or_insert(key);
+  bool insert(const HashTable<Key, Value>& table, const As<Key>& key, const As<Value>& value) {
+    Value* stored = reach("insert", table, key).find_or_insert(key);
     if (stored != nullptr) *stored = value;
     return stored != nullptr;
   }
 
-  template <class Key, class Value>
-  bool erase(HashTable<Key, Value>& table, const Key& key) {
-    await(Xtxn::Unit::hash_engine, sizeof(Key));
-    return table.erase(key);
+  // Changes the key's value, which starts as Value{}. Returns false if the table is full.
+  template <class Key, class Value, std::invocable<Value&> Change>
+  bool update(const HashTable<Key, Value>& table, const As<Key>& key, Change&& change) {
+    static_assert(std::is_void_v<std::invoke_result_t<Change, Value&>>,
+                  "a hash table's update returns whether there was room; capture your result");
+    Value* stored = reach("update", table, key).find_or_insert(key);
+    const Indivisible indivisible{*this};
+    if (stored != nullptr) std::forward<Change>(change)(*stored);
+    return stored != nullptr;
   }
 
-  // For sweeps: clears a slot's REF flag or, if it was clear, erases and returns its entry.
+  // Returns the value before, which starts as zero, or nothing if the table is full.
+  template <class Key, std::integral Value>
+  std::optional<Value> fetch_add(const HashTable<Key, Value>& table, const As<Key>& key,
+                                 As<Value> amount) {
+    Value* stored = reach("fetch_add", table, key).find_or_insert(key);
+    return stored != nullptr ? std::optional{adding(amount)(*stored)} : std::nullopt;
+  }
+
   template <class Key, class Value>
-  auto age(HashTable<Key, Value>& table, std::size_t slot) {
-    await(Xtxn::Unit::hash_engine, sizeof(Key) + sizeof(Value));
-    return table.age(slot);
+  bool erase(const HashTable<Key, Value>& table, const As<Key>& key) {
+    return reach("erase", table, key).erase(key);
+  }
+
+  template <class Key, class Value>
+  void clear(const HashTable<Key, Value>& table) {
+    reach("clear", table.store(), 0, table.store().size().bytes).clear();
+  }
+
+  // For sweeps: the slot's entry, if it has one. An entry keeps its slot for life.
+  template <class Key, class Value>
+  auto read(const HashTable<Key, Value>& table, std::size_t slot) {
+    return reach("read", table.store(), slot, sizeof(Key) + sizeof(Value)).entry_at(slot);
+  }
+
+  // For sweeps: clears the slot's REF flag or, if it was clear, erases and returns its entry.
+  template <class Key, class Value>
+  auto age(const HashTable<Key, Value>& table, std::size_t slot) {
+    return reach("age", table.store(), slot, sizeof(Key) + sizeof(Value)).age(slot);
   }
 
   // Vectors of 32-bit values.
 
-  void add_vector(SumTable& sums, std::size_t row, const Payload& values);
-  // Reads a row and clears it.
-  SumTable::Total take_vector(SumTable& sums, std::size_t row, std::size_t count);
-  void clear_vector(SumTable& sums, std::size_t row);
+  void add_vector(const SumTable& sums, std::size_t row, const Payload& values);
+  // Reads the first `count` sums of a row, and clears it.
+  SumTable::Total take_vector(const SumTable& sums, std::size_t row, std::size_t count);
+  void clear_vector(const SumTable& sums, std::size_t row);
 
-  // Payloads that are kept to be sent again.
+  // Kept payloads. An entry that was never stored is empty.
 
   template <class Label>
-  void store(PayloadTable<Label>& table, std::size_t index, PayloadTable<Label>::Entry entry) {
-    await(Xtxn::Unit::packet_buffer, sizeof(Label));
-    table.store(index, std::move(entry));
+  void store(const PayloadTable<Label>& table, std::size_t index,
+             PayloadTable<Label>::Entry entry) {
+    reach("store", table.store(), index, sizeof(Label)).store(index, std::move(entry));
   }
 
   template <class Label>
   auto read(const PayloadTable<Label>& table, std::size_t index) {
-    await(Xtxn::Unit::packet_buffer, sizeof(Label));
-    return table.at(index);
+    return reach("read", table.store(), index, sizeof(Label)).at(index);
   }
 
- protected:
-  void await(Xtxn::Unit unit, std::size_t bytes) { context_.await({.unit = unit, .bytes = bytes}); }
+  // The thread itself.
+
+  // Calls `visit` with each slot's index. On a timer thread each visit has budgets of its own,
+  // and its local memory ends with it.
+  void scan(const Table& table, const std::function<void(std::size_t slot)>& visit) {
+    scan(0, table.capacity(), 1, visit);
+  }
+
+  // Takes `count` values, each T{}, from the thread's local memory, until the thread ends.
+  template <class T = std::uint8_t>
+    requires std::is_trivially_copyable_v<T> && (alignof(T) <= alignof(std::max_align_t))
+  std::span<T> local(std::size_t count) {
+    auto* values = static_cast<T*>(take_local(count, sizeof(T), alignof(T)));
+    std::uninitialized_value_construct_n(values, count);
+    return {values, count};
+  }
+
+  // Occupies the thread's processing engine, under `chip` timing. At most 10^9 cycles a call.
+  void charge(Cycles cycles);
+
+  // Writes a line to the switch's log, and marks the trace.
+  void log(std::string_view text) const;
+
+  // A span of the trace, which any thread may end. `id` tells spans of one name apart.
+  void begin_span(std::string_view name, std::uint64_t id) const {
+    if (is_traced_) trace_span(true, name, id, {});
+  }
+  void end_span(std::string_view name, std::uint64_t id,
+                std::initializer_list<TraceNote> notes = {}) const {
+    if (is_traced_) trace_span(false, name, id, notes);
+  }
 
  private:
+  friend class Chip;
+  friend class PacketThread;
+  friend class TimerThreads;
+
+  // Leaves no credit, so that an XTXN within another takes the slow path, and is refused there.
+  class Indivisible : Pinned {
+   public:
+    static constexpr std::int64_t mark = std::numeric_limits<std::int64_t>::min() / 2;
+
+    explicit Indivisible(Thread& thread)
+        : thread_{thread}, credit_{std::exchange(thread.credit_, mark)} {}
+    ~Indivisible() { thread_.credit_ = credit_; }
+
+   private:
+    Thread& thread_;
+    std::int64_t credit_;
+  };
+
+  // What a packet thread emits collects in `held`.
+  explicit Thread(ThreadContext& context, std::vector<Emission>* held = nullptr);
+
+  template <std::integral T>
+  static auto adding(T amount) {
+    return [amount](T& value) {
+      using Wrapping = std::make_unsigned_t<T>;
+      return std::exchange(
+          value, static_cast<T>(static_cast<Wrapping>(value) + static_cast<Wrapping>(amount)));
+    };
+  }
+
+  // These two return when the XTXN is to take effect.
+  template <std::derived_from<Store> Kind>
+  Kind& reach(std::string_view operation, Kind& store, std::size_t address, std::size_t bytes) {
+    if (--credit_ < 0) [[unlikely]] {
+      await({operation, &store, address, bytes});
+    }
+    return store;
+  }
+
+  template <class Key, class Value>
+  auto& reach(std::string_view operation, const HashTable<Key, Value>& table, const Key& key) {
+    auto& store = table.store();
+    if (--credit_ < 0) [[unlikely]] {
+      await({operation, &store, store.hash_of(key), sizeof(Key) + sizeof(Value)});
+    }
+    return store;
+  }
+
+  void renew_budget();
+  void refuse_if_indivisible() const;
+  void spend_reserve();
+  void await(const Xtxn& xtxn);
+  void post(const Xtxn& xtxn, std::function<void()> effect);
+  void scan(std::size_t first, std::size_t end, std::size_t stride,
+            const std::function<void(std::size_t slot)>& visit);
+  void require_local(std::size_t bytes) const;
+  void* take_local(std::size_t count, std::size_t size, std::size_t alignment);
+  void trace_span(bool begins, std::string_view name, std::uint64_t id,
+                  std::initializer_list<TraceNote> notes) const;
+
   ThreadContext& context_;
   std::vector<Emission>* held_;
-};
-
-// How much of a packet its thread is given. The defaults are Trio's.
-struct HeadSplit {
-  std::size_t head = 192;
-  std::size_t unsplit_up_to = 225;
-};
-
-class PacketThread : public Thread {
- public:
-  static constexpr std::size_t max_head = 256;
-
-  PacketThread(ThreadContext& context, std::vector<Emission>& held, Port port, const Frame& frame,
-               HeadSplit split);
-
-  [[nodiscard]] Port port() const { return port_; }
-  [[nodiscard]] std::size_t size() const { return frame_.size(); }
-  // The start of the packet, in the thread's local memory.
-  [[nodiscard]] Bytes head() const { return head_; }
-
-  // Offsets count from the start of the packet. These need an XTXN only if they pass the head,
-  // and throw if they pass the end.
-  void read_packet(std::size_t offset, MutableBytes into);
-  Checksum sum_packet(Checksum start, std::size_t offset, std::size_t size);
-
-  // Names a part of the packet, for an XTXN or a new frame to take, without reading it.
-  [[nodiscard]] Payload part(std::size_t offset, std::size_t size) const {
-    return frame_.slice(offset, size);
-  }
-
- private:
-  void await_tail(std::size_t offset, std::size_t size);
-
-  Port port_;
-  const Frame& frame_;
-  std::array<std::uint8_t, max_head> local_memory_{};
-  Bytes head_;
+  // The budget of XTXNs. It is all `credit_` unless they are timed or traced, and then all
+  // `reserve_`, so one test on the fast path serves budget, timing and tracing.
+  std::int64_t credit_ = 0;
+  std::int64_t reserve_ = 0;
+  std::size_t head_size_ = 0;
+  std::size_t local_taken_ = 0;
+  bool is_traced_;
 };
 
 }  // namespace triode

@@ -1,27 +1,18 @@
-// An external transaction (XTXN) is a thread's only way to reach what lies outside its own
-// memory. Each is atomic; nothing longer is.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <string_view>
 
-#include "triode/emu_core/pinned.hpp"
-#include "triode/emu_core/time/units.hpp"
+#include "triode/emu_core/memory/store.hpp"
 
 namespace triode {
 
+// An external transaction, as timing and tracing see it.
 struct Xtxn {
-  enum class Unit : std::uint8_t { packet_buffer, shared_memory, read_modify_write, hash_engine };
-
-  Unit unit;
-  std::size_t bytes;
-};
-
-// Says how long a thread parks on each synchronous XTXN, which takes effect as the thread wakes.
-// A switch with no such model has `fast` timing: an XTXN ends at once.
-class XtxnTiming : public Interface {
- public:
-  virtual Duration latency(const Xtxn& xtxn) = 0;
+  std::string_view operation;
+  const Store* table = nullptr;  // none for the packet's tail
+  std::size_t address = 0;       // a slot, or a key's hash
+  std::size_t bytes = 0;
 };
 
 }  // namespace triode

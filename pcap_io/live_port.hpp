@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "triode/emu_core/fabric/port.hpp"
+#include "triode/emu_core/fabric/device.hpp"
 #include "triode/emu_core/time/event_loop.hpp"
 #include "triode/pcap_io/interface.hpp"
 #include "triode/pcap_io/packet_ring.hpp"
@@ -31,7 +31,7 @@ class LivePort final : public PortDevice {
 
     PacketRing ring;
     PacketSender sender;
-    ReadWatch watch;
+    Watch watch;
   };
 
   void receive_batch();

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "triode/emu_core/fabric/bounded_queue.hpp"
-#include "triode/emu_core/fabric/port.hpp"
+#include "triode/emu_core/fabric/device.hpp"
 #include "triode/emu_core/files/descriptor.hpp"
 #include "triode/pcap_io/offload.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "triode/emu_core/net/datagram.hpp"
+#include "triode/emu_core/net/segments.hpp"
 
 namespace triode {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "triode/emu_core/fabric/port.hpp"
 #include "triode/emu_core/files/safe_file.hpp"
+#include "triode/emu_core/net/frame.hpp"
 #include "triode/emu_core/time/units.hpp"
 
 namespace triode {

@@ -7,12 +7,16 @@ namespace triode {
 
 using namespace std::chrono_literals;
 
-Health::Health(Chip& chip, Root& root, Duration timeout)
+Health::Health(Root& root)
     : root_{root},
-      timeout_{timeout},
-      arrivals_{root.layout().slots},
-      dossiers_{root.job().workers} {
-  chip.every(std::max<Duration>(10 * timeout, 100ms), [this](Thread& thread) { review(thread); });
+      arrivals_{root.chip().array<Arrivals>("arrivals", root.layout().slots)},
+      dossiers_{root.chip().array<Dossier>("dossiers", root.job().workers)},
+      closed_since_review_{root.chip().array<std::uint64_t>("closed_since_review", 1)},
+      spread_{root.chip()} {}
+
+void Health::start(Chip& timers, Duration timeout) {
+  timeout_ = timeout;
+  timers.every(std::max<Duration>(10 * timeout, 100ms), [this](Thread& thread) { review(thread); });
 }
 
 void Health::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
@@ -79,19 +83,19 @@ void Health::review(Thread& thread) {
 
 RankSet Health::holding_up_blocks(Thread& thread) {
   RankSet ranks;
-  for (std::size_t slot = 0; slot < root_.slots().capacity(); ++slot) {
+  thread.scan(root_.slots(), [&](std::size_t slot) {
     const auto block = root_.open_block(thread, slot);
-    if (!block) continue;
+    if (!block) return;
     const Arrivals arrivals = thread.read(arrivals_, slot);
     if (arrivals.are_of(*block) && arrivals.half && thread.now() - *arrivals.half > timeout_) {
       ranks = ranks | (root_.everyone() - block->contributors);
     }
-  }
+  });
   return ranks;
 }
 
 WorkerHealth Health::of(Rank rank) const {
-  const Dossier& dossier = dossiers_.at(rank.value());
+  const Dossier dossier = dossiers_.inspect(rank.value());
   WorkerHealth health = dossier.health;
   if (dossier.bad_reviews >= reviews_until_permanent) {
     health.condition = Condition::permanent;

@@ -28,7 +28,10 @@ class Health : Pinned {
  public:
   static constexpr std::size_t reviews_until_permanent = 20;
 
-  Health(Chip& chip, Root& root, Duration timeout);
+  explicit Health(Root& root);
+
+  // Starts the reviews, as timers of the given section.
+  void start(Chip& timers, Duration timeout);
 
   void on_contribution(Thread& thread, std::size_t slot, const Slot& block, const RankSet& ranks);
   void on_close(Thread& thread, std::size_t slot, const Slot& block);
@@ -64,10 +67,10 @@ class Health : Pinned {
   RankSet holding_up_blocks(Thread& thread);
 
   Root& root_;
-  Duration timeout_;
+  Duration timeout_{};
   SharedArray<Arrivals> arrivals_;
   SharedArray<Dossier> dossiers_;
-  SharedArray<std::uint64_t> closed_since_review_{1};
+  SharedArray<std::uint64_t> closed_since_review_;
   Spread spread_;
 };
 

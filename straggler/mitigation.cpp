@@ -4,21 +4,43 @@
 
 namespace triode {
 
-const Mitigation& Mitigation::install(Chip& chip, Root& root, const MitigationSettings& settings) {
-  auto mitigation = std::make_unique<Mitigation>(chip, root, settings);
-  const Mitigation& installed = *mitigation;
+Mitigation& Mitigation::install(Root& root, const MitigationSettings& settings) {
+  auto mitigation = std::make_unique<Mitigation>(root, settings);
+  Mitigation& installed = *mitigation;
   root.set_policy(std::move(mitigation));
   return installed;
 }
 
-Mitigation::Mitigation(Chip& chip, Root& root, const MitigationSettings& settings)
+Mitigation::Mitigation(Root& root, const MitigationSettings& settings)
     : root_{root},
-      settings_{settings},
-      quorum_{settings.quorum_of(root.job().workers)},
-      health_{chip, root, settings.timeout} {
+      absent_{root.chip().array<RankSet>("absent", 1)},
+      health_{root},
+      timers_{root.chip().section("timers")} {
+  start(settings);
+}
+
+void Mitigation::change(const MitigationSettings& settings) {
+  timers_.close();
+  root_.chip().control([&](Thread& thread) {
+    thread.write(absent_, 0, {});
+    // Each open block gets a whole time-out, and may have a quorum now.
+    thread.scan(root_.slots(), [&](std::size_t slot) {
+      thread.update(root_.slots(), slot, [](Slot& block) {
+        block.referenced = true;
+        block.dormant = false;
+      });
+    });
+  });
+  start(settings);
+}
+
+void Mitigation::start(const MitigationSettings& settings) {
+  settings_ = settings;
+  quorum_ = settings.quorum_of(root_.job().workers);
+  health_.start(timers_, settings.timeout);
   if (!ages()) return;
-  chip.sweep(root.slots(), {.period = settings.timeout, .threads = settings.timer_threads},
-             [this](Thread& thread, std::size_t slot) { age(thread, slot); });
+  timers_.sweep(root_.slots(), {.period = settings.timeout, .threads = settings.timer_threads},
+                [this](Thread& thread, std::size_t slot) { age(thread, slot); });
 }
 
 bool Mitigation::ages() const {
@@ -29,6 +51,7 @@ Duration Mitigation::timeout() const { return ages() ? settings_.timeout : Durat
 
 void Mitigation::age(Thread& thread, std::size_t slot) {
   const auto aged = root_.close_if(thread, slot, [&](Slot& block) {
+    if (!ages()) return false;  // this sweep began before a change of policy
     const bool was_referenced = block.referenced;
     block.referenced = false;
     block.dormant = block.contributors.size() < quorum_;
@@ -44,11 +67,12 @@ void Mitigation::stop_waiting_for(Thread& thread, const RankSet& stragglers) {
   const RankSet before = thread.update(
       absent_, 0, [&](RankSet& absent) { return std::exchange(absent, absent | stragglers); });
   if ((stragglers - before).empty()) return;
-  for (std::size_t slot = 0; slot < root_.slots().capacity(); ++slot) {
+  thread.scan(root_.slots(), [&](std::size_t slot) {
     const RankSet absent = thread.read(absent_, 0);
-    root_.close_if(thread, slot,
-                   [&](const Slot& block) { return suffices(block.contributors, absent); });
-  }
+    root_.close_if(thread, slot, [&](const Slot& block) {
+      return adapts() && suffices(block.contributors, absent);
+    });
+  });
 }
 
 bool Mitigation::suffices(const RankSet& contributors, const RankSet& absent) const {

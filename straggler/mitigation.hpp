@@ -31,14 +31,18 @@ struct MitigationSettings {
 class Mitigation final : public Policy {
  public:
   // Makes a Mitigation the policy of the root, which owns it.
-  static const Mitigation& install(Chip& chip, Root& root, const MitigationSettings& settings);
+  static Mitigation& install(Root& root, const MitigationSettings& settings);
 
-  Mitigation(Chip& chip, Root& root, const MitigationSettings& settings);
+  Mitigation(Root& root, const MitigationSettings& settings);
+
+  // The run goes on, and the new settings apply to the blocks that are open too.
+  void change(const MitigationSettings& settings);
 
   [[nodiscard]] const MitigationSettings& settings() const { return settings_; }
   [[nodiscard]] const Health& health() const { return health_; }
 
   [[nodiscard]] Duration timeout() const override;
+  void on_removal() override { timers_.close(); }
   void on_run_start(Thread& thread) override;
   void on_presence(Thread& thread, const RankSet& ranks) override;
   void on_contribution(Thread& thread, std::size_t slot, const Slot& block,
@@ -47,6 +51,7 @@ class Mitigation final : public Policy {
   void on_close(Thread& thread, std::size_t slot, const Slot& block) override;
 
  private:
+  void start(const MitigationSettings& settings);
   [[nodiscard]] bool ages() const;
   [[nodiscard]] bool adapts() const { return settings_.policy == PolicyKind::adaptive; }
   [[nodiscard]] bool suffices(const RankSet& contributors, const RankSet& absent) const;
@@ -55,9 +60,10 @@ class Mitigation final : public Policy {
 
   Root& root_;
   MitigationSettings settings_;
-  std::size_t quorum_;
-  SharedArray<RankSet> absent_{1};
+  std::size_t quorum_ = 0;
+  SharedArray<RankSet> absent_;
   Health health_;
+  Chip timers_;
 };
 
 }  // namespace triode

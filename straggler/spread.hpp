@@ -3,16 +3,16 @@
 #include <cstdint>
 #include <optional>
 
-#include "triode/packet_threads/thread.hpp"
+#include "triode/chip/chip.hpp"
 
 namespace triode {
 
 // A histogram, in shared memory, of the time from a block's first contribution to its last.
 class Spread {
  public:
-  Spread();
+  explicit Spread(Chip& chip);
 
-  void record(const Thread& thread, Duration spread);
+  void record(Thread& thread, Duration spread) const;
   // Rounded up by at most an eighth. Nothing before the first record.
   [[nodiscard]] std::optional<Duration> percentile(double share) const;
 

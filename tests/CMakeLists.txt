@@ -7,14 +7,19 @@ add_executable(unit_tests
   aggregation/plain_format_test.cpp
   aggregation/promises_test.cpp
   aggregation/worker_test.cpp
+  chip/chip_test.cpp
   chip/programs_test.cpp
   emu_core/clock_test.cpp
   emu_core/files_test.cpp
   emu_core/memory_test.cpp
   emu_core/net_test.cpp
+  packet_threads/faults_test.cpp
+  packet_threads/packet_test.cpp
   packet_threads/threads_test.cpp
+  packet_threads/timing_test.cpp
   pcap_io/offload_test.cpp
   straggler/policies_test.cpp
+  straggler/shuffled_test.cpp
   support/packets.cpp
   support/virtual_host.cpp
   support/world.cpp

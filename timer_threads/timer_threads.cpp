@@ -6,20 +6,40 @@
 #include <utility>
 
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/time/quantities.hpp"
 
 namespace triode {
+namespace {
+
+void require_sound(Duration period) {
+  if (period < TimerThreads::shortest_period || period > TimerThreads::longest_period) {
+    throw std::invalid_argument{
+        fmt::format("a timer's period is from 1 us to a year, not {}", to_string(period))};
+  }
+}
+
+}  // namespace
 
 // The timer of one timer thread. Its ticks stay on one grid, however many it misses.
-class TimerThreads::Ticker : Pinned {
+class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
  public:
-  Ticker(TimerThreads& owner, Duration period, Duration first_delay, const Table* table, Task task)
+  struct Duty {
+    std::string name;
+    Duration period;
+    Duration first_delay;
+    std::shared_ptr<const Store> table;
+    Task task;
+  };
+
+  Ticker(TimerThreads& owner, Duty duty)
       : owner_{owner},
         clock_{owner.pool_.surroundings().clock},
-        period_{period},
-        next_{clock_.now() + first_delay},
-        table_{table},
-        task_{std::move(task)},
-        alarm_{clock_, [this] { tick(); }} {}
+        duty_{std::move(duty)},
+        next_{clock_.now() + duty_.first_delay},
+        alarm_{clock_, [this] { shared_from_this()->tick(); }} {}  // its task may cancel it
+
+  [[nodiscard]] const Duty& duty() const { return duty_; }
+  void finish() { busy_ = false; }
 
   void wake() {
     if (alarm_.is_set()) return;
@@ -27,26 +47,18 @@ class TimerThreads::Ticker : Pinned {
     alarm_.set(next_);
   }
 
-  void run(Thread& thread) {
-    try {
-      task_(thread);
-    } catch (const std::bad_alloc&) {
-      throw;  // ends the run, as it does from a packet thread
-    } catch (const std::exception& error) {
-      if (++owner_.counters_.failed_ticks == 1) {
-        log_warning(fmt::format("a timer thread threw '{}', which ended its tick", error.what()));
-      }
-    }
-    busy_ = false;
+  void cancel() {
+    alarm_.cancel();
+    if (busy_) std::erase(owner_.due_, shared_from_this());
   }
 
  private:
   void tick() {
-    if (table_ != nullptr && table_->in_use() == 0) return;
+    if (owner_.is_stopped_ || (duty_.table && duty_.table->in_use() == 0)) return;
 
     // After a late tick the next must not follow on its heels, or a sweep would clear a REF flag
     // and find it clear before any packet could set it.
-    owner_.counters_.skipped_ticks += move_past(clock_.now() + (period_ / 2)) - 1;
+    owner_.counters_.skipped_ticks += move_past(clock_.now() + (duty_.period / 2)) - 1;
     alarm_.set(next_);
 
     if (std::exchange(busy_, true)) {
@@ -54,76 +66,97 @@ class TimerThreads::Ticker : Pinned {
       return;
     }
     ++owner_.counters_.ticks;
-    owner_.due_.push_back(this);
+    owner_.due_.push_back(shared_from_this());
     owner_.pool_.run_and_flush();
   }
 
   // Returns how many periods it moved.
   std::uint64_t move_past(Time time) {
     if (next_ > time) return 0;
-    const auto periods = ((time - next_) / period_) + 1;
-    next_ += periods * period_;
+    const auto periods = ((time - next_) / duty_.period) + 1;
+    next_ += periods * duty_.period;
     return static_cast<std::uint64_t>(periods);
   }
 
   TimerThreads& owner_;
   Clock& clock_;
-  Duration period_;
+  Duty duty_;
   Time next_;
-  const Table* table_;
-  Task task_;
   Alarm alarm_;
   bool busy_ = false;
 };
 
+Timer::~Timer() {
+  if (swept_) swept_->on_first_use({});
+  for (const auto& ticker : tickers_) ticker->cancel();
+}
+
+void Timer::wake() const {
+  for (const auto& ticker : tickers_) ticker->wake();
+}
+
 TimerThreads::TimerThreads(ThreadPool& pool) : pool_{pool} { pool.add_source(*this); }
 
-TimerThreads::~TimerThreads() {
-  for (Table* table : swept_) table->on_first_use({});
+std::unique_ptr<Timer> TimerThreads::every(Duration period, Task task) {
+  require_sound(period);
+  auto timer = std::make_unique<Timer>();
+  timer->tickers_.push_back(
+      std::make_shared<Ticker>(*this, Ticker::Duty{.name = "every " + to_string(period),
+                                                   .period = period,
+                                                   .first_delay = period,
+                                                   .task = std::move(task)}));
+  timer->wake();
+  return timer;
 }
 
-void TimerThreads::every(Duration period, Task task) {
-  add_ticker(period, period, nullptr, std::move(task)).wake();
-}
-
-void TimerThreads::sweep(Table& table, Stagger stagger, SlotTask visit) {
-  if (stagger.threads == 0) throw std::invalid_argument{"a sweep needs a thread"};
-  if (std::ranges::find(swept_, &table) != swept_.end()) {
-    throw std::invalid_argument{"a table has one sweep at most"};
+std::unique_ptr<Timer> TimerThreads::sweep(const std::shared_ptr<Store>& table, Stagger stagger,
+                                           SlotTask visit) {
+  require_sound(stagger.period);
+  if (stagger.threads == 0 || stagger.threads > most_threads) {
+    throw std::invalid_argument{
+        fmt::format("a sweep has 1 to {} threads, not {}", most_threads, stagger.threads)};
   }
+  if (table->has_listener()) {
+    throw std::invalid_argument{fmt::format("table '{}' has a sweep already", table->site().name)};
+  }
+
+  auto timer = std::make_unique<Timer>(table);
   const auto shared_visit = std::make_shared<const SlotTask>(std::move(visit));
   const auto threads = static_cast<Duration::rep>(stagger.threads);
-  std::vector<Ticker*> team;
   for (Duration::rep k = 0; k < threads; ++k) {
-    auto sweep_share = [&table, shared_visit, k, stride = stagger.threads](Thread& thread) {
-      for (auto slot = static_cast<std::size_t>(k); slot < table.capacity(); slot += stride) {
-        (*shared_visit)(thread, slot);
-      }
+    auto sweep_share = [shared_visit, k, stagger, slots = table->capacity()](Thread& thread) {
+      thread.scan(static_cast<std::size_t>(k), slots, stagger.threads,
+                  [&](std::size_t slot) { (*shared_visit)(thread, slot); });
     };
     const Duration phase = stagger.period - (stagger.period / threads * (threads - 1 - k));
-    team.push_back(&add_ticker(stagger.period, phase, &table, std::move(sweep_share)));
+    timer->tickers_.push_back(
+        std::make_shared<Ticker>(*this, Ticker::Duty{.name = "sweep " + table->site().name,
+                                                     .period = stagger.period,
+                                                     .first_delay = phase,
+                                                     .table = table,
+                                                     .task = std::move(sweep_share)}));
   }
-
-  const auto wake_team = [team] {
-    for (Ticker* ticker : team) ticker->wake();
-  };
-  table.on_first_use(wake_team);
-  swept_.push_back(&table);
-  if (table.in_use() > 0) wake_team();
-}
-
-TimerThreads::Ticker& TimerThreads::add_ticker(Duration period, Duration first_delay,
-                                               const Table* table, Task task) {
-  if (period <= Duration::zero()) throw std::invalid_argument{"a timer's period must be positive"};
-  return *tickers_.emplace_back(
-      std::make_unique<Ticker>(*this, period, first_delay, table, std::move(task)));
+  table->on_first_use([&team = *timer] { team.wake(); });
+  if (table->in_use() > 0) timer->wake();
+  return timer;
 }
 
 void TimerThreads::run_next(ThreadContext& context) {
-  Ticker& ticker = *due_.front();
+  const std::shared_ptr<Ticker> ticker = std::move(due_.front());
   due_.pop_front();
+  const Ticker::Duty& duty = ticker->duty();
+  context.begin_work("timer", duty.name);
   Thread thread{context};
-  ticker.run(thread);
+  const auto fault = context.attempt([&] { duty.task(thread); });
+  if (fault) {
+    if (counters_.failed_ticks.of(fault->reason.name()) == 0 && !context.surroundings().is_quiet) {
+      log_warning(fmt::format("timer '{}': {}; such ticks end there, and count as {}", duty.name,
+                              fault->cause, fault->reason.name()));
+    }
+    counters_.failed_ticks.add(fault->reason);
+  }
+  context.end_work(fault ? fault->reason.name() : "done");
+  ticker->finish();
 }
 
 }  // namespace triode

@@ -3,44 +3,60 @@
 
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
-#include "triode/emu_core/memory/table.hpp"
-#include "triode/packet_threads/thread.hpp"
+#include "triode/packet_threads/engine/thread_pool.hpp"
+#include "triode/timer_threads/tasks.hpp"
 
 namespace triode {
-
-// Each of `threads` threads starts once a period, and they start period / threads apart.
-struct Stagger {
-  Duration period;
-  std::size_t threads = 1;
-};
 
 struct TimerCounters {
   std::uint64_t ticks = 0;
   // Ticks that came while the thread was still busy, or that the clock jumped over.
   std::uint64_t skipped_ticks = 0;
-  // Ticks that ended in an exception.
-  std::uint64_t failed_ticks = 0;
+  // Ticks that an exception or a budget cut short.
+  DropCounts failed_ticks;
 };
 
+class Ticker;
+
+// The threads of one every() or sweep(). Once this is gone they start no more, though one that is
+// running goes on to its end.
+class Timer : Pinned {
+ public:
+  explicit Timer(std::shared_ptr<Store> swept = nullptr) : swept_{std::move(swept)} {}
+  ~Timer();
+
+ private:
+  friend class TimerThreads;
+
+  void wake() const;
+
+  std::shared_ptr<Store> swept_;
+  std::vector<std::shared_ptr<Ticker>> tickers_;
+};
+
+// It must outlive its timers. Bad arguments are a std::invalid_argument.
 class TimerThreads final : public WorkSource {
  public:
-  using Task = std::function<void(Thread& thread)>;
-  using SlotTask = std::function<void(Thread& thread, std::size_t slot)>;
+  static constexpr Duration shortest_period = std::chrono::microseconds{1};
+  static constexpr Duration longest_period = std::chrono::hours{24 * 365};
+  static constexpr std::size_t most_threads = 16'384;  // in one sweep
 
   explicit TimerThreads(ThreadPool& pool);
-  ~TimerThreads() override;
 
   // Runs `task` once a period, starting a period from now.
-  void every(Duration period, Task task);
+  std::unique_ptr<Timer> every(Duration period, Task task);
 
   // Visits each slot of the table once a period: of N threads, thread k takes slots k, k + N, and
-  // so on. They sleep while the table is empty, and wake in phase. A table has one sweep at most,
-  // and must last as long as this object.
-  void sweep(Table& table, Stagger stagger, SlotTask visit);
+  // so on. They sleep while the table is empty, and wake in phase. A table has one sweep at most.
+  std::unique_ptr<Timer> sweep(const std::shared_ptr<Store>& table, Stagger stagger,
+                               SlotTask visit);
+
+  // For the end of a run: no timer ticks again.
+  void stop() { is_stopped_ = true; }
 
   [[nodiscard]] const TimerCounters& counters() const { return counters_; }
 
@@ -48,15 +64,12 @@ class TimerThreads final : public WorkSource {
   void run_next(ThreadContext& context) override;
 
  private:
-  class Ticker;
-
-  Ticker& add_ticker(Duration period, Duration first_delay, const Table* table, Task task);
+  friend class Ticker;
 
   ThreadPool& pool_;
-  std::vector<std::unique_ptr<Ticker>> tickers_;
-  std::vector<Table*> swept_;
-  std::deque<Ticker*> due_;  // bounded: a ticker is in it once at most
+  std::deque<std::shared_ptr<Ticker>> due_;  // bounded: a ticker is in it once at most
   TimerCounters counters_;
+  bool is_stopped_ = false;
 };
 
 }  // namespace triode

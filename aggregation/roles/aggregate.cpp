@@ -9,9 +9,10 @@
 namespace triode {
 namespace {
 
-SwitchAddress address_of(const BridgeSettings& bridge) {
-  if (!bridge.address) throw InputError{"a switch that aggregates needs an address"};
-  return *bridge.address;
+SwitchAddress address_of(const Chip& chip) {
+  const auto address = chip.address();
+  if (!address) throw InputError{"a switch that aggregates needs an address"};
+  return *address;
 }
 
 bool checksum_holds(PacketThread& thread, const DatagramView& view) {
@@ -46,7 +47,7 @@ std::optional<Received> decode(PacketThread& thread, const DatagramView& view, F
 }  // namespace
 
 Aggregate::Aggregate(Chip& chip, const BridgeSettings& bridge)
-    : chip_{chip}, address_{address_of(bridge)}, bridge_{chip, bridge} {}
+    : chip_{chip}, address_{address_of(chip)}, bridge_{chip, bridge} {}
 
 Root& Aggregate::add_job(const JobSettings& job) {
   std::unique_ptr<Root>& root = roots_.at(job.id.value());
@@ -55,6 +56,13 @@ Root& Aggregate::add_job(const JobSettings& job) {
   if (std::ranges::find(udp_ports_, job.udp_port) == udp_ports_.end())
     udp_ports_.push_back(job.udp_port);
   return *root;
+}
+
+void Aggregate::remove_job(JobId job) {
+  std::unique_ptr<Root>& root = roots_.at(job.value());
+  if (!root) return;
+  root->close();
+  chip_.retire(std::move(root));
 }
 
 Verdict Aggregate::on_packet(PacketThread& thread) {

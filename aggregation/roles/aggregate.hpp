@@ -12,11 +12,15 @@ namespace triode {
 
 class Aggregate final : public Program {
  public:
-  // The bridge must have an address. Throws an InputError.
+  // The switch must have an address. Throws an InputError.
   Aggregate(Chip& chip, const BridgeSettings& bridge);
+
+  // These two work while the switch runs, and touch no other job.
 
   // Makes this switch the job's root. Throws an InputError.
   Root& add_job(const JobSettings& job);
+  // Threads that are at work on the job still finish.
+  void remove_job(JobId job);
 
   Verdict on_packet(PacketThread& thread) override;
   [[nodiscard]] std::optional<std::size_t> segment_size(const Frame& frame,
@@ -32,6 +36,7 @@ class Aggregate final : public Program {
   Chip& chip_;
   SwitchAddress address_;
   Bridge bridge_;
+  // A removed job's port stays, so that its workers are told.
   std::vector<std::uint16_t> udp_ports_{default_udp_port};
   std::array<std::unique_ptr<Root>, max_job_id + 1> roots_;
 };

@@ -24,8 +24,7 @@ Courier::Parcel Courier::pack_refusal(Thread& thread, const Message& question,
 }
 
 void Courier::send(Thread& thread, const Origin& worker, const Parcel& parcel) const {
-  emit(thread, Destination::only(worker.port),
-       {.from = self_, .to = worker.endpoint, .tags = worker.tags}, parcel);
+  emit(thread, worker.port, {.from = self_, .to = worker.endpoint, .tags = worker.tags}, parcel);
 }
 
 void Courier::send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags,

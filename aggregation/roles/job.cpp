@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "triode/emu_core/diagnostics.hpp"
-#include "triode/emu_core/memory/sum_table.hpp"
+#include "triode/emu_core/memory/sum_store.hpp"
 
 namespace triode {
 namespace {
@@ -37,7 +37,7 @@ JobLayout JobLayout::of(const JobSettings& job, std::optional<std::size_t> small
   const std::size_t window = job.window.value_or(default_window(job.format, block, smallest_mtu));
   const std::size_t slots = 2 * window;
 
-  const std::size_t for_sums = slots * block * SumTable::bytes_per_sum(job.values);
+  const std::size_t for_sums = slots * block * SumStore::bytes_per_sum(job.values);
   const std::size_t for_each_lap = slots * ((block * bytes_per_value) + bookkeeping_bytes);
   const ByteSize least{for_sums + for_each_lap};
   const ByteSize memory = job.memory.value_or(std::max(default_memory, least));

@@ -25,6 +25,8 @@ struct JobSettings {
   // For replay, where the recorded workers cannot answer an offer: a contribution's epoch is
   // taken on trust.
   bool adopts_epochs = false;
+
+  bool operator==(const JobSettings&) const = default;
 };
 
 inline constexpr std::size_t max_window = 65'536;

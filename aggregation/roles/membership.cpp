@@ -32,10 +32,17 @@ void begin_next(Run& run, Epoch epoch, std::size_t block) {
 
 }  // namespace
 
-Membership::Membership(const JobSettings& job, const JobLayout& layout, const Courier& courier)
-    : job_{job}, layout_{layout}, courier_{courier}, members_{job.workers}, joiners_{job.workers} {}
+Membership::Membership(Chip& chip, const JobSettings& job, const JobLayout& layout,
+                       const Courier& courier)
+    : job_{job},
+      layout_{layout},
+      courier_{courier},
+      run_{chip.array<Run>("run", 1)},
+      members_{chip.array<Member>("members", job.workers)},
+      lobby_{chip.array<Lobby>("lobby", 1)},
+      joiners_{chip.array<Member>("joiners", job.workers)} {}
 
-Verdict Membership::join(Thread& thread, const Received& join, std::size_t largest_block,
+Verdict Membership::join(PacketThread& thread, const Received& join, std::size_t largest_block,
                          Policy& policy) {
   const auto body = Join::decode(join.values.bytes());
   if (!body) return drop("malformed");
@@ -59,7 +66,7 @@ Verdict Membership::join(Thread& thread, const Received& join, std::size_t large
   return consume();
 }
 
-void Membership::join_locked(Thread& thread, const Received& join, std::size_t largest_block,
+void Membership::join_locked(PacketThread& thread, const Received& join, std::size_t largest_block,
                              Lobby& lobby, Policy& policy) {
   const Rank rank = join.message.source;
   const Member joiner{.origin = join.origin,
@@ -79,7 +86,7 @@ void Membership::join_locked(Thread& thread, const Received& join, std::size_t l
   const Member earlier = thread.update(joiners_, rank.value(),
                                        [&](Member& entry) { return std::exchange(entry, joiner); });
   if (!earlier.is_known() || earlier.nonce != joiner.nonce) {
-    lobby.offer = draw_epoch(lobby.offer, joiner.nonce, thread.now());
+    lobby.offer = draw_epoch(lobby.offer, joiner.nonce, thread.arrival());
     if (earlier.is_known() && joiner.echoed != Epoch{}) {
       ++lobby.clashes;
       lobby.clash = {

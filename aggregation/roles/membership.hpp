@@ -10,7 +10,7 @@
 #include "triode/aggregation/roles/courier.hpp"
 #include "triode/aggregation/roles/job.hpp"
 #include "triode/aggregation/roles/policy.hpp"
-#include "triode/packet_threads/verdict.hpp"
+#include "triode/chip/chip.hpp"
 
 namespace triode {
 
@@ -30,10 +30,11 @@ struct Run {
 
 class Membership : Pinned {
  public:
-  Membership(const JobSettings& job, const JobLayout& layout, const Courier& courier);
+  Membership(Chip& chip, const JobSettings& job, const JobLayout& layout, const Courier& courier);
 
   // `largest_block` is what the MTU of the joiner's port allows.
-  Verdict join(Thread& thread, const Received& join, std::size_t largest_block, Policy& policy);
+  Verdict join(PacketThread& thread, const Received& join, std::size_t largest_block,
+               Policy& policy);
 
   // The run to which a packet belongs. One that belongs to none is refused. A plain packet
   // gets the seq and the whole generation that its header has no room for.
@@ -43,7 +44,7 @@ class Membership : Pinned {
 
   void send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel);
 
-  [[nodiscard]] const Run& latest_run() const { return run_.at(0); }
+  [[nodiscard]] Run latest_run() const { return run_.inspect(0); }
 
  private:
   struct Member {
@@ -71,8 +72,8 @@ class Membership : Pinned {
     std::size_t block;
   };
 
-  void join_locked(Thread& thread, const Received& join, std::size_t largest_block, Lobby& lobby,
-                   Policy& policy);
+  void join_locked(PacketThread& thread, const Received& join, std::size_t largest_block,
+                   Lobby& lobby, Policy& policy);
   RollCall call_roll(Thread& thread, Epoch offer);
   void start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy);
   Run admit_plain(Thread& thread, Received& packet, Policy& policy);
@@ -84,9 +85,9 @@ class Membership : Pinned {
   const JobSettings& job_;
   const JobLayout& layout_;
   const Courier& courier_;
-  SharedArray<Run> run_{1};
+  SharedArray<Run> run_;
   SharedArray<Member> members_;
-  SharedArray<Lobby> lobby_{1};
+  SharedArray<Lobby> lobby_;
   SharedArray<Member> joiners_;
 };
 

@@ -12,6 +12,9 @@ class Policy : public Interface {
   // How long a block may wait for a straggler. Zero means for ever.
   [[nodiscard]] virtual Duration timeout() const { return {}; }
 
+  // The job is being removed: the policy must start no more threads.
+  virtual void on_removal() {}
+
   virtual void on_run_start(Thread& /*thread*/) {}
   // The ranks sent a contribution, whether or not it counted, or said that they are back.
   virtual void on_presence(Thread& /*thread*/, const RankSet& /*ranks*/) {}

@@ -1,5 +1,7 @@
 #include "triode/aggregation/roles/root.hpp"
 
+#include <fmt/core.h>
+
 namespace triode {
 namespace {
 
@@ -10,16 +12,23 @@ constexpr std::size_t most_claims = 1000;
 
 }  // namespace
 
-Root::Root(const Chip& chip, const SwitchAddress& address, const JobSettings& job)
-    : chip_{chip},
-      job_{job},
+Root::Root(Chip& chip, const SwitchAddress& address, const JobSettings& job)
+    : job_{job},
       layout_{JobLayout::of(job, chip.smallest_mtu())},
+      chip_{chip.section(fmt::format("job{}", job.id.value()))},
+      span_name_{fmt::format("job {} block", job.id.value())},
       everyone_{RankSet::first(job.workers)},
       courier_{{.mac = address.mac, .ip = address.ip, .udp_port = job.udp_port}, job.format},
-      membership_{job_, layout_, courier_},
-      slots_{layout_.slots},
-      sums_{job.values, {.rows = layout_.slots, .width = layout_.block}},
-      history_{layout_.history} {}
+      membership_{chip_, job_, layout_, courier_},
+      slots_{chip_.array<Slot>("slots", layout_.slots)},
+      sums_{chip_.sum_table("sums", job.values, {.rows = layout_.slots, .width = layout_.block})},
+      history_{chip_.payload_table<Slot>("history", layout_.history)},
+      counters_{chip_.array<JobCounters>("counters", 1)} {}
+
+void Root::close() {
+  policy_->on_removal();
+  chip_.close();
+}
 
 Verdict Root::on_message(PacketThread& thread, Received packet) {
   const Message& message = packet.message;
@@ -94,6 +103,7 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
 
 void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
                const Received& packet) {
+  if (claimed.contributors == packet.message.ranks) thread.begin_span(span_name_, slot);
   thread.add_vector(sums_, slot, packet.values);
   policy_->on_contribution(thread, slot, claimed, packet.message.ranks);
   const bool closes =
@@ -109,6 +119,11 @@ void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
 void Root::finish(Thread& thread, std::size_t slot, Slot block) {
   const auto close_slot = [&] {
     thread.update(slots_, slot, [](Slot& shared) { shared.state = Slot::State::closed; });
+    thread.end_span(span_name_, slot,
+                    {{"generation", block.block.generation},
+                     {"block", block.block.index},
+                     {"contributors", block.contributors.size()},
+                     {"aged", block.aged ? 1U : 0U}});
   };
   const auto run = membership_.running(thread, block.run);
   if (!run) {
@@ -148,7 +163,7 @@ std::optional<Slot> Root::open_block(Thread& thread, std::size_t slot) {
 std::size_t Root::open_blocks() const {
   std::size_t count = 0;
   for (std::size_t slot = 0; slot < slots_.capacity(); ++slot) {
-    if (slots_.at(slot).state != Slot::State::closed) ++count;
+    if (slots_.inspect(slot).state != Slot::State::closed) ++count;
   }
   return count;
 }

@@ -24,17 +24,27 @@ struct JobCounters {
   std::uint64_t values = 0;  // in all results, each counted once
 };
 
+// With less, a thread could be cut short while it holds a slot or the lobby. The most that one
+// needs is to retry a busy slot, and then make a result for the most workers.
+inline constexpr std::size_t least_xtxn_budget = 4096;
+
 class Root : Pinned {
  public:
-  Root(const Chip& chip, const SwitchAddress& address, const JobSettings& job);
+  Root(Chip& chip, const SwitchAddress& address, const JobSettings& job);
 
   Verdict on_message(PacketThread& thread, Received packet);
 
+  // Stops the job's timers, and frees its tables' names.
+  void close();
+
   // For policies.
+
+  // The job's own section of the switch.
+  [[nodiscard]] Chip& chip() { return chip_; }
 
   void set_policy(std::unique_ptr<Policy> policy) { policy_ = std::move(policy); }
   [[nodiscard]] const RankSet& everyone() const { return everyone_; }
-  [[nodiscard]] Table& slots() { return slots_; }
+  [[nodiscard]] const SharedArray<Slot>& slots() const { return slots_; }
 
   bool is_running(Thread& thread, RunNumber run) {
     return membership_.running(thread, run).has_value();
@@ -61,10 +71,10 @@ class Root : Pinned {
 
   [[nodiscard]] const JobSettings& job() const { return job_; }
   [[nodiscard]] const JobLayout& layout() const { return layout_; }
-  [[nodiscard]] const JobCounters& counters() const { return counters_.at(0); }
+  [[nodiscard]] JobCounters counters() const { return counters_.inspect(0); }
   [[nodiscard]] std::size_t open_blocks() const;
   [[nodiscard]] std::size_t runs_started() const { return latest_run().number.value(); }
-  [[nodiscard]] const Run& latest_run() const { return membership_.latest_run(); }
+  [[nodiscard]] Run latest_run() const { return membership_.latest_run(); }
 
  private:
   [[nodiscard]] std::size_t position_of(const BlockId& block) const;
@@ -80,16 +90,17 @@ class Root : Pinned {
   void answer_gone(Thread& thread, const Received& packet, const BlockId& newer);
   [[nodiscard]] Message result_of(const Slot& block, const Run& run) const;
 
-  const Chip& chip_;
   JobSettings job_;
   JobLayout layout_;
+  Chip chip_;
+  std::string span_name_;
   RankSet everyone_;
   Courier courier_;
   Membership membership_;
   SharedArray<Slot> slots_;
   SumTable sums_;
   PayloadTable<Slot> history_;
-  SharedArray<JobCounters> counters_{1};
+  SharedArray<JobCounters> counters_;
   std::unique_ptr<Policy> policy_ = std::make_unique<Policy>();
 };
 

@@ -1,5 +1,7 @@
 #include "triode/aggregation/roles/slot.hpp"
 
+#include <fmt/core.h>
+
 #include <optional>
 
 namespace triode {
@@ -62,6 +64,11 @@ bool Slot::release(bool and_seal) {
   --writers;
   if (and_seal) state = State::sealed;
   return state == State::sealed && writers == 0;
+}
+
+std::string to_string(const Slot& slot) {
+  return fmt::format("block {} of generation {}, with {}", slot.block.index, slot.block.generation,
+                     to_string(slot.contributors));
 }
 
 bool Slot::seal() {

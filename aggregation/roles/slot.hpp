@@ -62,6 +62,8 @@ struct Slot {
   bool overflow : 1 = false;
 };
 
+std::string to_string(const Slot& slot);
+
 // How far `seq` is beyond `other`. A plain job's may wrap around.
 constexpr std::int64_t distance_beyond(std::uint64_t seq, std::uint64_t other) {
   return static_cast<std::int64_t>(seq - other);

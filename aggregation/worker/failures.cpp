@@ -56,7 +56,8 @@ WorkerError refused(const WorkerSetup& setup, const Message& message, const Refu
                           job, refusal.expected, refusal.got)};
     case Refusal::Reason::no_run:
       return {Cause::switch_restarted,
-              fmt::format("the switch at {} has restarted and lost the run; start all ranks again",
+              fmt::format("the switch at {} has restarted, or had the job replaced, and lost the "
+                          "run; start all ranks again",
                           root)};
     case Refusal::Reason::other_run:
       return {Cause::run_replaced, fmt::format("other workers have started a new run of job {}; "

@@ -42,7 +42,7 @@ class UdpLink final : public Outbox {
     Socket(UdpLink& link, const sockaddr_in& address);
 
     Descriptor descriptor;
-    ReadWatch watch;
+    Watch watch;
   };
 
   static Path path_to(const sockaddr_in& root);

@@ -18,9 +18,18 @@ bool is_link_local(MacAddress address) {
 }  // namespace
 
 Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
-    : address_{settings.address}, stations_{settings.stations} {
+    : address_{chip.address()},
+      stations_{chip.hash_table<Station, Port>("bridge.stations", settings.stations)} {
   chip.sweep(stations_, {.period = settings.ageing, .threads = ageing_threads},
              [this](Thread& thread, std::size_t slot) { thread.age(stations_, slot); });
+}
+
+std::string Bridge::Station::describe() const {
+  std::string text = triode::to_string(mac);
+  for (const std::uint16_t vlan : vlans) {
+    if (vlan != 0) text += " vlan " + std::to_string(vlan);
+  }
+  return text;
 }
 
 Verdict Bridge::on_packet(PacketThread& thread) {

@@ -11,17 +11,17 @@ Route reply_route(const EthernetView& ethernet, const SwitchAddress& self, Ipv4A
           .tags = ethernet.tags()};
 }
 
-Verdict answer_arp(PacketThread& thread, const Route& route, const ArpView& request) {
+void emit_arp(Thread& thread, Port port, const Route& route, std::uint16_t operation,
+              MacAddress target) {
   HeaderWriter headers{route, EtherType::arp};
-  const MutableBytes reply = headers.add(ArpView::size);
-  ArpView::kind_field.set(reply, ArpView::ipv4_over_ethernet);
-  ArpView::operation_field.set(reply, ArpView::reply);
-  ArpView::sender_mac_field.set(reply, route.from.mac);
-  ArpView::sender_ip_field.set(reply, route.from.ip);
-  ArpView::target_mac_field.set(reply, request.sender_mac());
-  ArpView::target_ip_field.set(reply, request.sender_ip());
-  thread.emit(Destination::only(thread.port()), thread.frames().frame(headers.bytes(), {}));
-  return consume();
+  const MutableBytes arp = headers.add(ArpView::size);
+  ArpView::kind_field.set(arp, ArpView::ipv4_over_ethernet);
+  ArpView::operation_field.set(arp, operation);
+  ArpView::sender_mac_field.set(arp, route.from.mac);
+  ArpView::sender_ip_field.set(arp, route.from.ip);
+  ArpView::target_mac_field.set(arp, target);
+  ArpView::target_ip_field.set(arp, route.to.ip);
+  thread.emit(port, headers.bytes());
 }
 
 Verdict answer_ping(PacketThread& thread, const Route& route, const EthernetView& ethernet,
@@ -43,7 +43,7 @@ Verdict answer_ping(PacketThread& thread, const Route& route, const EthernetView
   IcmpView::type_field.set(reply, static_cast<std::uint8_t>(IcmpView::Type::echo_reply));
   IcmpView::echo_id_field.set(reply, request->echo_id());
   IcmpView::checksum_field.set(reply, with_data(reply).field());
-  thread.emit(Destination::only(thread.port()),
+  thread.emit(thread.port(),
               thread.frames().frame(headers.bytes(), thread.part(data_offset, data_size)));
   return consume();
 }
@@ -58,11 +58,20 @@ std::optional<DropReason> fault_in(const PacketThread& thread, const EthernetVie
   return std::nullopt;
 }
 
+void ask_by_arp(Thread& thread, Port port, const SwitchAddress& self, Ipv4Address wanted) {
+  emit_arp(thread, port,
+           {.from = {.mac = self.mac, .ip = self.ip},
+            .to = {.mac = MacAddress::broadcast(), .ip = wanted}},
+           ArpView::request, {});
+}
+
 std::optional<Verdict> respond(PacketThread& thread, const EthernetView& ethernet,
                                const SwitchAddress& self) {
   const auto arp = ArpView::parse(ethernet);
   if (arp && arp->is_request() && arp->target_ip() == self.ip) {
-    return answer_arp(thread, reply_route(ethernet, self, arp->sender_ip()), *arp);
+    emit_arp(thread, thread.port(), reply_route(ethernet, self, arp->sender_ip()), ArpView::reply,
+             arp->sender_mac());
+    return consume();
   }
   if (const auto ip = Ipv4View::parse(ethernet); ip && ip->destination() == self.ip) {
     if (const auto fault = fault_in(thread, ethernet, *ip)) return drop(*fault);

@@ -23,12 +23,12 @@ void Egress::attach(Port port, PortDevice& device) {
 }
 
 std::optional<DropReason> Egress::send(Destination destination, Frame frame) {
-  if (!destination.inverted) return send_one(destination.port, std::move(frame));
+  if (!destination.is_flood()) return send_one(destination.port(), std::move(frame));
 
   std::optional<DropReason> refusal = no_such_port;
   for (std::size_t number = 1; number < by_port_.size(); ++number) {
     const Port port{number};
-    if (port == destination.port || !has(port)) continue;
+    if (port == destination.port() || !has(port)) continue;
     const auto outcome = send_one(port, frame.copy());
     if (refusal) refusal = outcome;
   }
@@ -57,11 +57,19 @@ std::optional<std::size_t> Egress::mtu(Port port) const {
 
 std::optional<std::size_t> Egress::smallest_mtu() const {
   std::optional<std::size_t> smallest;
-  for (std::size_t number = 1; number < by_port_.size(); ++number) {
-    const auto own = mtu(Port{number});
+  for (const Port port : ports()) {
+    const auto own = mtu(port);
     if (own && (!smallest || *own < *smallest)) smallest = own;
   }
   return smallest;
+}
+
+std::vector<Port> Egress::ports() const {
+  std::vector<Port> attached;
+  for (std::size_t number = 1; number < by_port_.size(); ++number) {
+    if (has(Port{number})) attached.emplace_back(number);
+  }
+  return attached;
 }
 
 bool Egress::has(Port port) const {

@@ -4,19 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "triode/emu_core/fabric/port.hpp"
+#include "triode/emu_core/fabric/device.hpp"
 
 namespace triode {
-
-// Where a frame goes: to one port, or to every port but one.
-struct Destination {
-  static constexpr Destination only(Port port) { return {.port = port, .inverted = false}; }
-  static constexpr Destination all_but(Port port) { return {.port = port, .inverted = true}; }
-  static constexpr Destination all() { return all_but(Port{0}); }
-
-  Port port;
-  bool inverted = false;
-};
 
 // A switch's ports, as seen from inside.
 class Egress : Pinned {
@@ -28,6 +18,8 @@ class Egress : Pinned {
   std::optional<DropReason> send(Destination destination, Frame frame);
   void flush();
 
+  [[nodiscard]] bool has(Port port) const;
+  [[nodiscard]] std::vector<Port> ports() const;
   [[nodiscard]] std::optional<std::size_t> mtu(Port port) const;
   [[nodiscard]] std::optional<std::size_t> smallest_mtu() const;
 
@@ -37,7 +29,6 @@ class Egress : Pinned {
     bool awaits_flush = false;
   };
 
-  [[nodiscard]] bool has(Port port) const;
   std::optional<DropReason> send_one(Port port, Frame frame);
 
   std::vector<Attachment> by_port_;

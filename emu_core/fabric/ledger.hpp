@@ -6,18 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "triode/emu_core/fabric/port.hpp"
+
 namespace triode {
-
-// Why a frame was dropped: a literal in snake_case, under which reports count it.
-class DropReason {
- public:
-  consteval DropReason(const char* name) : name_{name} {}
-
-  [[nodiscard]] constexpr std::string_view name() const { return name_; }
-
- private:
-  const char* name_;
-};
 
 class DropCounts {
  public:

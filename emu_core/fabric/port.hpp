@@ -1,13 +1,10 @@
-// The two sides of a switch's edge. Live interfaces, captures and tests all plug in here.
+// Public header.
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <string_view>
 
-#include "triode/emu_core/fabric/ledger.hpp"
 #include "triode/emu_core/id.hpp"
-#include "triode/emu_core/net/frame.hpp"
-#include "triode/emu_core/pinned.hpp"
 
 namespace triode {
 
@@ -16,38 +13,33 @@ using Port = Id<struct PortKind>;
 
 inline constexpr std::uint32_t max_ports = 1024;
 
-// Where ports deliver what they receive.
-class Ingress : public Interface {
+// Where a frame goes: to one port, or to every port but one.
+class Destination {
  public:
-  virtual void receive(Port port, Frame frame) = 0;
-  // Accounts for a frame that arrived, but which no program can be given.
-  virtual void refuse(Port port, DropReason reason) = 0;
-  // Ends a batch of the above: whatever they caused to be sent now leaves.
-  virtual void end_batch() = 0;
-};
+  constexpr Destination(Port only) : port_{only} {}
+  static constexpr Destination all_but(Port port) { return {port, true}; }
+  static constexpr Destination all() { return all_but(Port{0}); }
 
-struct DeviceCounters {
-  std::uint64_t frames_out = 0;
-  DropCounts dropped_out;
-  // Frames that the kernel discarded before the switch could see them.
-  std::uint64_t kernel_drops = 0;
-};
-
-// What a port is cabled to.
-class PortDevice : public Interface {
- public:
-  // Takes a frame, to leave no later than the next flush(), or says why it cannot.
-  virtual std::optional<DropReason> send(Frame frame) = 0;
-  virtual void flush() {}
-  // The largest IP packet that the device carries, if there is a limit.
-  [[nodiscard]] virtual std::optional<std::size_t> mtu() const { return std::nullopt; }
-  [[nodiscard]] const DeviceCounters& counters() const { return counters_; }
-
- protected:
-  DeviceCounters& tally() { return counters_; }
+  [[nodiscard]] constexpr bool is_flood() const { return is_flood_; }
+  // The one port, or the one that a flood leaves out.
+  [[nodiscard]] constexpr Port port() const { return port_; }
 
  private:
-  DeviceCounters counters_;
+  constexpr Destination(Port port, bool is_flood) : port_{port}, is_flood_{is_flood} {}
+
+  Port port_;
+  bool is_flood_ = false;
+};
+
+// Why a frame was dropped: a literal in snake_case, under which reports count it.
+class DropReason {
+ public:
+  consteval DropReason(const char* name) : name_{name} {}
+
+  [[nodiscard]] constexpr std::string_view name() const { return name_; }
+
+ private:
+  const char* name_;
 };
 
 }  // namespace triode

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <cctype>
 #include <charconv>
 #include <numeric>
@@ -39,14 +42,6 @@ std::optional<Number> whole_text_as(std::string_view text) {
   return number;
 }
 
-template <class Number>
-Number parse_number(std::string_view text, Range<Number> range, std::string_view noun) {
-  const auto number = whole_text_as<Number>(text);
-  if (number && *number >= range.least && *number <= range.most) return *number;
-  throw InputError{
-      fmt::format("give {} from {} to {}, not '{}'", noun, range.least, range.most, text)};
-}
-
 template <class Quantity>
 Quantity within(Quantity value, Range<Quantity> range) {
   if (value >= range.least && value <= range.most) return value;
@@ -55,6 +50,19 @@ Quantity within(Quantity value, Range<Quantity> range) {
 }
 
 }  // namespace
+
+template <class Number>
+Number parse_number(std::string_view text, Range<Number> range) {
+  const auto number = whole_text_as<Number>(text);
+  if (number && *number >= range.least && *number <= range.most) return *number;
+  throw InputError{fmt::format("give a {}number from {} to {}, not '{}'",
+                               std::integral<Number> ? "whole " : "", range.least, range.most,
+                               text)};
+}
+
+template std::int64_t parse_number(std::string_view, Range<std::int64_t>);
+template std::uint64_t parse_number(std::string_view, Range<std::uint64_t>);
+template double parse_number(std::string_view, Range<double>);
 
 std::string suggestion(std::string_view word, std::span<const std::string_view> known) {
   if (known.empty()) return "remove it";
@@ -72,11 +80,21 @@ Settings Settings::load(const std::optional<std::filesystem::path>& file,
                         std::span<const std::string> overrides) {
   auto root = std::make_shared<SettingNode>(file ? read_toml_file(*file)
                                                  : SettingNode{.origin = "settings"});
-  for (const std::string& assignment : overrides) apply_override(*root, assignment);
+  for (const std::string& assignment : overrides) {
+    apply_override(*root, assignment, "--set " + assignment);
+  }
   return Settings{std::move(root), ""};
 }
 
-void Settings::allow_only(std::initializer_list<std::string_view> keys) const {
+Settings Settings::with(std::span<const std::string> overrides) const {
+  auto copy = std::make_shared<SettingNode>(*node_);
+  for (const std::string& assignment : overrides) apply_override(*copy, assignment, assignment);
+  return Settings{std::move(copy), path_};
+}
+
+bool Settings::is_empty() const { return node_->children.empty(); }
+
+void Settings::allow_only(std::span<const std::string_view> keys) const {
   for (const SettingNode& entry : node_->children) {
     if (std::ranges::find(keys, entry.key) == keys.end()) {
       fail(entry.key, "unknown key; " + suggestion(entry.key, keys));
@@ -107,12 +125,11 @@ std::vector<Settings> Settings::tables(std::string_view key) const {
 }
 
 std::optional<std::size_t> Settings::count(std::string_view key, Range<std::size_t> range) const {
-  return parsed(key,
-                [&](std::string_view text) { return parse_number(text, range, "a whole number"); });
+  return parsed(key, [&](std::string_view text) { return parse_number(text, range); });
 }
 
 std::optional<double> Settings::number(std::string_view key, Range<double> range) const {
-  return parsed(key, [&](std::string_view text) { return parse_number(text, range, "a number"); });
+  return parsed(key, [&](std::string_view text) { return parse_number(text, range); });
 }
 
 std::optional<Duration> Settings::duration(std::string_view key, Range<Duration> range) const {
@@ -121,6 +138,28 @@ std::optional<Duration> Settings::duration(std::string_view key, Range<Duration>
 
 std::optional<ByteSize> Settings::size(std::string_view key, Range<ByteSize> range) const {
   return parsed(key, [&](std::string_view text) { return within(parse_size(text), range); });
+}
+
+std::optional<Frequency> Settings::frequency(std::string_view key, Range<Frequency> range) const {
+  return parsed(key, [&](std::string_view text) { return within(parse_frequency(text), range); });
+}
+
+std::vector<std::string> Settings::list(std::string_view key) const {
+  const SettingNode* node = find(key);
+  std::vector<std::string> elements;
+  if (node == nullptr) return elements;
+  if (node->kind == Kind::table) fail(key, "give a list here, such as [1, 2]");
+  for (const SettingNode& element : node->children) {
+    if (element.kind != Kind::value) fail(key, "give a list of plain values, such as [1, 2]");
+    elements.push_back(element.text);
+  }
+  using boost::algorithm::is_any_of;
+  if (const auto text = boost::algorithm::trim_copy_if(node->text, is_any_of("[ ]"));
+      !text.empty()) {
+    boost::algorithm::split(elements, text, is_any_of(","));
+    for (std::string& element : elements) boost::algorithm::trim_if(element, is_any_of(" \"'"));
+  }
+  return elements;
 }
 
 void Settings::fail(std::string_view key, std::string_view problem) const {

@@ -42,9 +42,16 @@ class Settings {
   static Settings load(const std::optional<std::filesystem::path>& file,
                        std::span<const std::string> overrides);
 
+  // A copy of this table, with more overrides. An error blames the override alone.
+  [[nodiscard]] Settings with(std::span<const std::string> overrides) const;
+
   // Refuses any other key, and suggests the nearest of these.
-  void allow_only(std::initializer_list<std::string_view> keys) const;
+  void allow_only(std::span<const std::string_view> keys) const;
+  void allow_only(std::initializer_list<std::string_view> keys) const {
+    allow_only(std::span{keys});
+  }
   void require(std::initializer_list<std::string_view> keys) const;
+  [[nodiscard]] bool is_empty() const;
   [[nodiscard]] bool has(std::string_view key) const { return find(key) != nullptr; }
 
   // An absent table is an empty one.
@@ -56,6 +63,11 @@ class Settings {
   [[nodiscard]] std::optional<double> number(std::string_view key, Range<double> range) const;
   [[nodiscard]] std::optional<Duration> duration(std::string_view key, Range<Duration> range) const;
   [[nodiscard]] std::optional<ByteSize> size(std::string_view key, Range<ByteSize> range) const;
+
+  [[nodiscard]] std::optional<Frequency> frequency(std::string_view key,
+                                                   Range<Frequency> range) const;
+  // The elements of a list, as text. An override gives them with commas between.
+  [[nodiscard]] std::vector<std::string> list(std::string_view key) const;
 
   // Reads the key's text with `parse`, which throws an InputError to refuse it.
   template <std::invocable<std::string_view> Parse>
@@ -89,6 +101,10 @@ class Settings {
   std::shared_ptr<const SettingNode> node_;
   std::string path_;  // such as "job."
 };
+
+// For std::int64_t, std::uint64_t and double. Throws an InputError.
+template <class Number>
+Number parse_number(std::string_view text, Range<Number> range);
 
 // "did you mean 'x'?" if one of `known` is close to `word`, and otherwise a list of them all.
 std::string suggestion(std::string_view word, std::span<const std::string_view> known);

@@ -139,15 +139,14 @@ SettingNode read_toml_file(const std::filesystem::path& path) {
   }
 }
 
-void apply_override(SettingNode& root, std::string_view assignment) {
-  const std::string origin = fmt::format("--set {}", assignment);
+void apply_override(SettingNode& root, std::string_view assignment, const std::string& origin) {
   const std::size_t equals = assignment.find('=');
   const auto path = boost::algorithm::trim_copy(std::string{assignment.substr(0, equals)});
   if (equals == std::string_view::npos || path.empty()) {
     throw InputError{fmt::format("{}: give key=value, such as job.policy=wait", origin)};
   }
   if (std::cmp_greater(std::ranges::count(path, '.'), max_settings_depth)) {
-    throw InputError{fmt::format("--set: settings nest at most {} deep", max_settings_depth)};
+    throw InputError{fmt::format("an override's keys nest at most {} deep", max_settings_depth)};
   }
   auto text = boost::algorithm::trim_copy(std::string{assignment.substr(equals + 1)});
   if (text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'')) {

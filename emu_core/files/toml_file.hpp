@@ -26,6 +26,6 @@ inline constexpr std::size_t max_settings_depth = 16;
 SettingNode read_toml_file(const std::filesystem::path& path);
 
 // Applies "a.b=value". Where `a` is a list of tables, it applies to each of them.
-void apply_override(SettingNode& root, std::string_view assignment);
+void apply_override(SettingNode& root, std::string_view assignment, const std::string& origin);
 
 }  // namespace triode

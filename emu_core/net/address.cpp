@@ -34,6 +34,10 @@ MacAddress MacAddress::parse(std::string_view text) {
   return address;
 }
 
+std::string to_string(MacAddress address) {
+  return fmt::format("{:02x}", fmt::join(address.octets, ":"));
+}
+
 std::string to_string(Ipv4Address address) {
   return fmt::format("{}", fmt::join(address.octets, "."));
 }

@@ -1,3 +1,4 @@
+// Public header.
 #pragma once
 
 #include <array>
@@ -11,7 +12,7 @@ namespace triode {
 struct Ipv4Address {
   std::array<std::uint8_t, 4> octets{};
 
-  // Throws an InputError.
+  // Throws a std::runtime_error.
   static Ipv4Address parse(std::string_view text);
 
   [[nodiscard]] constexpr bool is_multicast() const { return (octets[0] & 0xF0U) == 0xE0U; }
@@ -22,8 +23,10 @@ struct Ipv4Address {
 struct MacAddress {
   std::array<std::uint8_t, 6> octets{};
 
-  // Takes colons or hyphens between the octets. Throws an InputError.
+  // Takes colons or hyphens between the octets. Throws a std::runtime_error.
   static MacAddress parse(std::string_view text);
+
+  static constexpr MacAddress broadcast() { return {{0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF}}; }
 
   // A locally administered address that ends in the IPv4 address.
   static constexpr MacAddress derived_from(Ipv4Address address) {
@@ -41,6 +44,13 @@ struct MacAddress {
   constexpr bool operator==(const MacAddress&) const = default;
 };
 
+// The switch as a host.
+struct SwitchAddress {
+  Ipv4Address ip;
+  MacAddress mac;
+};
+
 std::string to_string(Ipv4Address address);
+std::string to_string(MacAddress address);
 
 }  // namespace triode

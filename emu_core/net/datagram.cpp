@@ -21,7 +21,8 @@ void set_ip_payload_size(MutableBytes ip_header, std::size_t payload_size) {
 
 }  // namespace
 
-HeaderWriter::HeaderWriter(const Route& route, EtherType type) : route_{route} {
+HeaderWriter::HeaderWriter(const Route& route, EtherType type)
+    : source_{route.from.ip}, destination_{route.to.ip} {
   const MutableBytes addresses = add(EthernetView::tags_offset);
   EthernetView::destination_field.set(addresses, route.to.mac);
   EthernetView::source_field.set(addresses, route.from.mac);
@@ -35,8 +36,8 @@ void HeaderWriter::add_ipv4(IpProtocol protocol, std::size_t payload_size) {
   Ipv4View::fragment_field.set(header, do_not_fragment);
   Ipv4View::time_to_live_field.set(header, usual_time_to_live);
   Ipv4View::protocol_field.set(header, static_cast<std::uint8_t>(protocol));
-  Ipv4View::source_field.set(header, route_.from.ip);
-  Ipv4View::destination_field.set(header, route_.to.ip);
+  Ipv4View::source_field.set(header, source_);
+  Ipv4View::destination_field.set(header, destination_);
   set_ip_payload_size(header, payload_size);
 }
 
@@ -79,25 +80,6 @@ void DatagramView::resize(MutableBytes headers, std::size_t payload_size) const 
   const MutableBytes udp_header = headers.subspan(udp_offset());
   UdpView::length_field.set(udp_header, static_cast<std::uint16_t>(length));
   UdpView::checksum_field.set(udp_header, ip.pseudo_header(length).sum());
-}
-
-Frame cut_segment(FramePool& pool, const Frame& merged, const DatagramView& view,
-                  std::size_t offset, std::size_t size) {
-  std::array<std::uint8_t, DatagramView::max_size> storage{};
-  const MutableBytes headers = MutableBytes{storage}.first(view.payload_offset());
-  merged.read(0, headers);
-  view.resize(headers, size);
-  Frame segment = pool.frame(headers, merged.slice(headers.size() + offset, size));
-  segment.marks().checksum_unfinished = true;
-  return segment;
-}
-
-void finish_checksum(MutableBytes frame) {
-  const auto view = DatagramView::parse(frame);
-  if (!view || view->udp_offset() + view->udp.length() > frame.size()) return;
-  const MutableBytes udp = frame.subspan(view->udp_offset(), view->udp.length());
-  const std::uint16_t checksum = Checksum{}.add(udp).field();
-  UdpView::checksum_field.set(udp, checksum == 0 ? 0xFFFF : checksum);  // zero would mean "none"
 }
 
 }  // namespace triode

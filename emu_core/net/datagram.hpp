@@ -1,4 +1,6 @@
-// Building frames, and what segment offload needs of UDP over IPv4.
+// Public header.
+//
+// Building frames, and reading UDP over IPv4.
 #pragma once
 
 #include <array>
@@ -34,7 +36,8 @@ class HeaderWriter {
   [[nodiscard]] Bytes bytes() const { return {bytes_.data(), size_}; }
 
  private:
-  const Route& route_;
+  Ipv4Address source_;
+  Ipv4Address destination_;
   std::array<std::uint8_t, 128> bytes_{};
   std::size_t size_ = 0;
 };
@@ -68,12 +71,5 @@ struct DatagramView {
   Ipv4View ip;
   UdpView udp;
 };
-
-// The datagram that carries `size` bytes from `offset` of a merged datagram's payload.
-Frame cut_segment(FramePool& pool, const Frame& merged, const DatagramView& view,
-                  std::size_t offset, std::size_t size);
-
-// Completes, in a whole frame's bytes, the checksum that make_datagram or cut_segment left.
-void finish_checksum(MutableBytes frame);
 
 }  // namespace triode

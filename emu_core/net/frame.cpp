@@ -46,7 +46,7 @@ Bytes Payload::zeros(std::size_t size) {
 }
 
 MutableBytes Payload::bytes_to_fill() {
-  if (is_length_only() || buffer_->owners != 1) {
+  if (!can_be_filled()) {
     throw std::logic_error{"only a payload's sole owner may fill it"};
   }
   return MutableBytes{buffer_->bytes}.subspan(offset_, size_);

@@ -1,3 +1,5 @@
+// Public header.
+//
 // A frame is headers, a payload and a trailer, any of which may be empty. Copies own their
 // headers and trailer, and share the payload. Where one part ends means nothing on the wire.
 #pragma once
@@ -52,6 +54,7 @@ class Payload {
   [[nodiscard]] Bytes bytes() const {
     return is_length_only() ? zeros(size_) : Bytes{buffer_->bytes}.subspan(offset_, size_);
   }
+  [[nodiscard]] bool can_be_filled() const { return buffer_ != nullptr && buffer_->owners == 1; }
   // For filling a new payload, before it is shared.
   [[nodiscard]] MutableBytes bytes_to_fill();
   [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const;

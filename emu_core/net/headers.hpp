@@ -1,3 +1,5 @@
+// Public header.
+//
 // Views of protocol headers. Each is checked once, by parse(), and its accessors cannot fail.
 // A view may cover only the start of a frame, so payload() is the part that is at hand.
 #pragma once
@@ -126,6 +128,7 @@ class Ipv4View {
   [[nodiscard]] Ipv4Address source() const { return source_field.get(bytes_); }
   [[nodiscard]] Ipv4Address destination() const { return destination_field.get(bytes_); }
   [[nodiscard]] IpProtocol protocol() const { return IpProtocol{protocol_field.get(bytes_)}; }
+  [[nodiscard]] std::uint8_t time_to_live() const { return time_to_live_field.get(bytes_); }
   [[nodiscard]] bool is_fragment() const { return (fragment_field.get(bytes_) & 0x3FFFU) != 0; }
   [[nodiscard]] std::size_t header_size() const {
     return std::size_t{4} * (version_and_size_field.get(bytes_) & 0x0FU);
@@ -149,7 +152,12 @@ class Ipv4View {
 
 class IcmpView {
  public:
-  enum class Type : std::uint8_t { echo_reply = 0, echo_request = 8 };
+  enum class Type : std::uint8_t {
+    echo_reply = 0,
+    unreachable = 3,
+    echo_request = 8,
+    time_exceeded = 11
+  };
 
   static constexpr std::size_t size = 8;
   static constexpr Field<std::uint8_t> type_field{0};

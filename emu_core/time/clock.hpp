@@ -30,7 +30,8 @@ class Clock : public Interface {
   Agenda agenda_;
 };
 
-// Calls its action once each time that it is set. The clock must outlive it.
+// Calls its action once each time that it is set. The clock must outlive it. The action may destroy
+// the alarm, as its last deed.
 class Alarm : Pinned {
  public:
   Alarm(Clock& clock, std::function<void()> action) : clock_{clock}, action_{std::move(action)} {}

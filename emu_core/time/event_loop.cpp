@@ -71,12 +71,13 @@ void EventLoop::ring_due_alarms() {
   if (const auto due = next_alarm()) on_alarm_set(*due);
 }
 
-struct ReadWatch::State : std::enable_shared_from_this<State> {
-  State(asio::io_context& context, int watched, std::function<void()> on_readable)
-      : descriptor{context, watched}, action{std::move(on_readable)} {}
+struct Watch::State : std::enable_shared_from_this<State> {
+  State(asio::io_context& context, int watched, std::function<void()> on_ready, Until awaited)
+      : descriptor{context, watched}, action{std::move(on_ready)}, until{awaited} {}
 
   void wait() {
-    descriptor.async_wait(asio::posix::descriptor_base::wait_read,
+    using Base = asio::posix::descriptor_base;
+    descriptor.async_wait(until == Until::readable ? Base::wait_read : Base::wait_write,
                           [self = shared_from_this()](const error_code& /*error*/) {
                             if (self->descriptor.is_open()) self->action();
                             if (self->descriptor.is_open()) self->wait();
@@ -85,13 +86,14 @@ struct ReadWatch::State : std::enable_shared_from_this<State> {
 
   asio::posix::stream_descriptor descriptor;
   std::function<void()> action;
+  Until until;
 };
 
-ReadWatch::ReadWatch(EventLoop& loop, int descriptor, std::function<void()> action)
-    : state_{std::make_shared<State>(loop.state_->context, descriptor, std::move(action))} {
+Watch::Watch(EventLoop& loop, int descriptor, std::function<void()> action, Until until)
+    : state_{std::make_shared<State>(loop.state_->context, descriptor, std::move(action), until)} {
   state_->wait();
 }
 
-ReadWatch::~ReadWatch() { state_->descriptor.release(); }
+Watch::~Watch() { state_->descriptor.release(); }
 
 }  // namespace triode

@@ -27,7 +27,7 @@ class EventLoop final : public Clock {
   void stop_on_signals();
 
  private:
-  friend class ReadWatch;
+  friend class Watch;
   struct State;
 
   void on_alarm_set(Time due) override;
@@ -36,12 +36,15 @@ class EventLoop final : public Clock {
   std::unique_ptr<State> state_;
 };
 
-// While it lives, calls its action whenever the descriptor has something to read.
+// While it lives, calls its action whenever the descriptor is ready.
 // The action may destroy the watch. The descriptor must outlive it.
-class ReadWatch : Pinned {
+class Watch : Pinned {
  public:
-  ReadWatch(EventLoop& loop, int descriptor, std::function<void()> action);
-  ~ReadWatch();
+  enum class Until : std::uint8_t { readable, writable };
+
+  Watch(EventLoop& loop, int descriptor, std::function<void()> action,
+        Until until = Until::readable);
+  ~Watch();
 
  private:
   struct State;

@@ -65,6 +65,9 @@ constexpr auto size_units = std::to_array<Unit>({
     {"TiB", 0x1p40},
 });
 
+constexpr auto frequency_units =
+    std::to_array<Unit>({{"THz", 1e12}, {"GHz", 1e9}, {"MHz", 1e6}, {"kHz", 1e3}, {"Hz", 1}});
+
 // About three years or a hundred petabytes: sums of a few such quantities still fit in 63 bits.
 constexpr double largest_quantity = 1e17;
 
@@ -132,6 +135,19 @@ ByteSize parse_size(std::string_view text) {
         text)};
   }
   return ByteSize{static_cast<std::uint64_t>(*bytes)};
+}
+
+Frequency parse_frequency(std::string_view text) {
+  const auto hertz = in_base_units(text, frequency_units);
+  if (!hertz) {
+    throw InputError{fmt::format(
+        "'{}' is not a frequency; give a number and a unit (MHz, GHz), such as 1.2GHz", text)};
+  }
+  return Frequency{static_cast<std::uint64_t>(*hertz)};
+}
+
+std::string to_string(Frequency frequency) {
+  return in_largest_unit(static_cast<double>(frequency.hertz), frequency_units);
 }
 
 std::string to_string(Duration duration) {

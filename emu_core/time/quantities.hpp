@@ -8,12 +8,14 @@
 
 namespace triode {
 
-// Both throw an InputError that quotes the text and says what would be accepted.
+// These throw an InputError that quotes the text and says what would be accepted.
 Duration parse_duration(std::string_view text);
 ByteSize parse_size(std::string_view text);
+Frequency parse_frequency(std::string_view text);
 
 std::string to_string(Duration duration);
 std::string to_string(ByteSize size);
+std::string to_string(Frequency frequency);
 
 inline double in_milliseconds(Duration duration) {
   return std::chrono::duration<double, std::milli>{duration}.count();

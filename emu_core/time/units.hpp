@@ -19,4 +19,13 @@ struct ByteSize {
 
 constexpr ByteSize mebibytes(std::uint64_t count) { return ByteSize{count << 20U}; }
 
+struct Cycles {
+  std::uint64_t count = 0;
+};
+
+struct Frequency {
+  std::uint64_t hertz = 0;
+  constexpr auto operator<=>(const Frequency&) const = default;
+};
+
 }  // namespace triode

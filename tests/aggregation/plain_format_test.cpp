@@ -28,7 +28,7 @@ Octets datagram(const Header& header, const Values& values) {
 }
 
 struct PlainJob : BenchSwitch {
-  explicit PlainJob(PolicyKind policy = PolicyKind::wait, const ChipSettings& settings = {})
+  explicit PlainJob(PolicyKind policy = PolicyKind::wait, const SwitchSettings& settings = {})
       : BenchSwitch{3, settings},
         root{add_job({.id = JobId{1},
                       .workers = 3,
@@ -143,8 +143,8 @@ TEST_CASE("no damage to a packet makes the program throw, or loses a frame from 
     for (auto& frames : box.sent) frames.clear();
   }
   CHECK(box.dropped("program_exception") == 0);
-  CHECK(box.chip.ledger().in_flight() == 0);
-  CHECK(box.chip.ledger().consumed > 1000);
+  CHECK(box.core.ledger().in_flight() == 0);
+  CHECK(box.core.ledger().consumed > 1000);
 }
 
 TEST_CASE("gradients for another address are only bridged") {
@@ -163,7 +163,7 @@ TEST_CASE("datagrams that offload merged are summed one by one") {
                      datagram({.block = 2, .source = rank}, {5})}),
              Sum::unfinished);
   }
-  CHECK(box.chip.ledger().frames_in == 9);
+  CHECK(box.core.ledger().frames_in == 9);
   CHECK(box.results() == Packets{datagram({.block = 0, .source = 255, .sources = 3}, {3, 6}),
                                  datagram({.block = 1, .source = 255, .sources = 3}, {9, 12}),
                                  datagram({.block = 2, .source = 255, .sources = 3}, {15})});
@@ -246,7 +246,7 @@ TEST_CASE("sweeps sleep while no block holds a quorum") {
   box.send(datagram({}, {1}));
   box.clock.run_for(1s);
   CHECK(box.root.open_blocks() == 1);
-  CHECK(box.chip.timer_counters().ticks < 20);
+  CHECK(box.core.timer_counters().ticks < 20);
 }
 
 TEST_CASE("after five silent seconds a plain job forgets everything") {
@@ -265,8 +265,7 @@ TEST_CASE("a timer thread that seals a block while others add to it makes one ex
   std::set<std::uint64_t> sizes_seen;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     // XTXNs this slow keep a writer inside the block for whole sweeps.
-    RandomTiming timing{seed, 4ms};
-    PlainJob box{PolicyKind::adaptive, {.timing = &timing}};
+    PlainJob box{PolicyKind::adaptive, xtxns_taking(50us * (1 + (seed % 80)), {.shuffle = seed})};
     box.send(datagram({.source = 0}, {1}));
     box.send(datagram({.source = 1}, {10}));
     box.clock.run_for(50us * seed);

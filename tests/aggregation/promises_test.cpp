@@ -45,7 +45,8 @@ WorldPlan any_network(std::vector<WorldJob> jobs) {
           .loss = some_share("loss"),
           .duplication = some_share("duplication"),
           .reordering = some_share("reordering"),
-          .threads_interleave = pick("interleave", 0, 3) != 0,
+          .timing = flip("chip timing") ? Timing::chip : Timing::fast,
+          .is_shuffled = flip("shuffled"),
           .threads = flip("few threads") ? 3U : 1600U};
 }
 
@@ -133,9 +134,9 @@ TEST_CASE("jobs that share a switch all finish, under loss, duplication, reorder
           RC_ASSERT(block.contributors.size() >= least);
       }
     }
-    RC_ASSERT(world.chip().ledger().in_flight() == 0U);
-    RC_ASSERT(world.chip().ledger().dropped.of("beyond_window") == 0U);
-    RC_ASSERT(world.chip().ledger().dropped.of("program_exception") == 0U);
+    RC_ASSERT(world.core().ledger().in_flight() == 0U);
+    RC_ASSERT(world.core().ledger().dropped.of("beyond_window") == 0U);
+    RC_ASSERT(world.core().ledger().dropped.of("program_exception") == 0U);
   }));
 }
 
@@ -143,7 +144,8 @@ TEST_CASE("a block closes within two time-outs of its last new contribution") {
   CHECK(rc::check([] {
     const WorldJob job = any_job(JobId{1}, false);
     WorldPlan plan = any_network({job});
-    plan.threads_interleave = false;
+    plan.timing = Timing::fast;
+    plan.is_shuffled = false;
     World world{plan};
     world.add_hosts(any_training(job), with_own_habits);
     run_and_check(world);

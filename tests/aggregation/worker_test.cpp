@@ -180,7 +180,7 @@ TEST_CASE("the same seed gives the same run") {
     WorldPlan plan = one_job({.workers = 3, .block = 8});
     plan.seed = seed;
     plan.loss = 0.1;
-    plan.threads_interleave = true;
+    plan.is_shuffled = true;
     World world{plan};
     world.add_hosts({.steps = 5});
     world.run();

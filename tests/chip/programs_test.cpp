@@ -8,8 +8,8 @@ namespace {
 using Ports = std::vector<std::size_t>;
 
 struct BridgeBench : BenchSwitch {
-  explicit BridgeBench(const BridgeSettings& settings = addressed_bridge()) : BenchSwitch{3} {
-    chip.load<Bridge>(settings);
+  explicit BridgeBench(const BridgeSettings& settings = {}) : BenchSwitch{3} {
+    core.load<Bridge>(settings);
   }
 
   // The ports by which a frame leaves, unchanged.
@@ -33,7 +33,7 @@ Octets echo(std::uint8_t type, const Octets& data) {
 
 TEST_CASE("wire joins ports in pairs, and passes anything") {
   BenchSwitch box{5};
-  box.chip.load<Wire>();
+  box.core.load<Wire>();
   for (const auto& [from, to] : {std::pair{1U, 2U}, {2U, 1U}, {3U, 4U}, {4U, 3U}}) {
     for (const std::size_t size : {std::size_t{0}, std::size_t{60}, max_frame_size}) {
       box.receive(from, counting(size));
@@ -53,7 +53,7 @@ TEST_CASE("a bridge floods until it learns, and follows a station that moves") {
   CHECK(box.pass(1, 1, 2) == Ports{3});
   CHECK(box.pass(3, 7, 2).empty());
   CHECK(box.dropped("same_port") == 1);
-  CHECK(box.chip.ledger().forwarded == 5);
+  CHECK(box.core.ledger().forwarded == 5);
 }
 
 TEST_CASE("each VLAN learns on its own") {
@@ -93,7 +93,7 @@ TEST_CASE("a bridge drops runts, false sources and link-local frames by name") {
   box.receive(1, joined({mac_of(2), mac_of(1), vlan_tag(1)}));
   box.pass(1, everybody, 2);
   box.receive(1, joined({{0x01, 0x80, 0xC2, 0, 0, 0x0E}, mac_of(1), {0x88, 0xCC}}));
-  CHECK(box.chip.ledger().dropped.by_reason() ==
+  CHECK(box.core.ledger().dropped.by_reason() ==
         DropCounts::ByReason{{"runt", 2}, {"bad_source", 1}, {"link_local", 1}});
 }
 

@@ -7,8 +7,8 @@
 #include "tests/support/check.hpp"
 #include "tests/support/packets.hpp"
 #include "triode/emu_core/fabric/bounded_queue.hpp"
-#include "triode/emu_core/memory/hash_table.hpp"
-#include "triode/emu_core/memory/sum_table.hpp"
+#include "triode/emu_core/memory/hash_store.hpp"
+#include "triode/emu_core/memory/sum_store.hpp"
 
 namespace triode::test {
 namespace {
@@ -37,8 +37,8 @@ void sums_match_scalar_arithmetic() {
   const auto terms = *rc::gen::container<std::vector<Values>>(
       3, rc::gen::container<Values>(width, rc::gen::arbitrary<std::int32_t>()));
   FramePool pool;
-  SumTable integers{ValueType::int32, {.rows = 1, .width = width}};
-  SumTable floats{ValueType::float32, {.rows = 1, .width = width}};
+  SumStore integers{ValueType::int32, {.rows = 1, .width = width}};
+  SumStore floats{ValueType::float32, {.rows = 1, .width = width}};
   std::vector<std::int64_t> exact(width);
   std::vector<float> rounded(width);
   for (const Values& term : terms) {
@@ -54,7 +54,7 @@ void sums_match_scalar_arithmetic() {
   std::ranges::transform(exact, limited.begin(), [](std::int64_t sum) {
     return static_cast<std::int32_t>(std::clamp<std::int64_t>(sum, Limits::min(), Limits::max()));
   });
-  const SumTable::Total total = integers.take(0, width, pool);
+  const SumStore::Total total = integers.take(0, width, pool);
   RC_ASSERT(as_octets(total.values) == words(limited));
   RC_ASSERT(total.saturated == !std::ranges::equal(exact, limited));
   RC_ASSERT(as_octets(floats.take(0, width, pool).values) == float_words(rounded));
@@ -70,7 +70,7 @@ TEST_CASE("vector sums match scalar arithmetic, on every instruction set that th
 
 TEST_CASE("taking a row clears it, and lengths alone sum to a length") {
   FramePool pool;
-  SumTable sums{ValueType::int32, {.rows = 1, .width = 3}};
+  SumStore sums{ValueType::int32, {.rows = 1, .width = 3}};
   sums.add(0, pool.payload(words({7, 7, 7})));
   sums.take(0, 3, pool);
   sums.add(0, pool.payload(words({1})));
@@ -89,7 +89,7 @@ TEST_CASE("a hash table behaves as a bounded map whose idle entries go at the se
       int value;
       bool referenced;
     };
-    HashTable<int, int> table{5};
+    HashStore<int, int> table{5};
     std::map<int, Modelled> model;
     for (const auto& [operation, number] :
          *rc::gen::arbitrary<std::vector<std::pair<std::uint8_t, std::uint8_t>>>()) {

@@ -3,7 +3,7 @@
 #include "tests/support/check.hpp"
 #include "tests/support/packets.hpp"
 #include "triode/emu_core/diagnostics.hpp"
-#include "triode/emu_core/net/datagram.hpp"
+#include "triode/emu_core/net/segments.hpp"
 
 namespace triode::test {
 namespace {

@@ -4,40 +4,28 @@
 namespace triode::test {
 namespace {
 
-class Scripted final : public Program {
+// A packet's first byte is its name, and its second the number of XTXNs that it takes.
+class Dawdler : public Program {
  public:
-  using Script = std::function<Verdict(PacketThread&)>;
+  explicit Dawdler(Chip& chip) : memory_{chip.array<int>("memory", 1)} {}
 
-  Scripted(Chip& /*chip*/, Script script, bool flows_by_first_byte = false)
-      : script_{std::move(script)}, flows_by_first_byte_{flows_by_first_byte} {}
-
-  Verdict on_packet(PacketThread& thread) override { return script_(thread); }
-  [[nodiscard]] Flow flow_of(Port port, const Frame& frame) const override {
-    return flows_by_first_byte_ ? Flow{frame.to_vector().at(0)} : Program::flow_of(port, frame);
+  Verdict on_packet(PacketThread& thread) override {
+    for (std::uint8_t i = 0; i < thread.head()[1]; ++i) thread.read(memory_, 0);
+    return thread.head()[0] == 0 ? drop("unwanted") : forward(Port{3});
   }
 
  private:
-  Script script_;
-  bool flows_by_first_byte_;
+  SharedArray<int> memory_;
 };
 
-class FixedTiming final : public XtxnTiming {
+class DawdlerWithFlowsByName final : public Dawdler {
  public:
-  Duration latency(const Xtxn& /*xtxn*/) override {
-    ++xtxns;
-    return 1us;
+  using Dawdler::Dawdler;
+
+  [[nodiscard]] Flow flow_of(Port /*port*/, const Frame& frame) const override {
+    return Flow{frame.to_vector().at(0)};
   }
-
-  std::size_t xtxns = 0;
 };
-
-// A packet's first byte is its name, and its second the number of XTXNs that it takes.
-Scripted::Script dawdling(SharedArray<int>& memory) {
-  return [&memory](PacketThread& thread) {
-    for (std::uint8_t i = 0; i < thread.head()[1]; ++i) thread.read(memory, 0);
-    return thread.head()[0] == 0 ? drop("unwanted") : forward(Port{3});
-  };
-}
 
 Octets names(const Packets& frames) {
   Octets first_bytes(frames.size());
@@ -45,78 +33,50 @@ Octets names(const Packets& frames) {
   return first_bytes;
 }
 
-TEST_CASE("a thread has the head, and pays an XTXN for the tail") {
-  FixedTiming timing;
-  BenchSwitch box{2, {.timing = &timing}};
-  std::size_t head = 0;
-  Octets whole;
-  box.chip.load<Scripted>([&](PacketThread& thread) {
-    head = thread.head().size();
-    whole.resize(thread.size());
-    thread.read_packet(0, whole);
-    return consume();
-  });
-  for (const auto& [size, expected_head, xtxns] : {std::array{225U, 225U, 0U}, {226U, 192U, 1U}}) {
-    box.receive(1, counting(size));
-    box.clock.run_for(1ms);
-    CHECK(head == expected_head);
-    CHECK(whole == counting(size));
-    CHECK(timing.xtxns == xtxns);
-  }
-}
-
 TEST_CASE("with fast timing one thread serves every packet") {
   BenchSwitch box{3};
-  SharedArray<int> memory{1};
-  box.chip.load<Scripted>(dawdling(memory));
+  box.core.load<Dawdler>();
   for (int i = 0; i < 100; ++i) box.receive(1, {1, 5});
   CHECK(box.take(3).size() == 100);
-  CHECK(box.chip.threads_made() == 1);
+  CHECK(box.core.threads_made() == 1);
 }
 
 TEST_CASE("a flow keeps its order, a drop stalls nothing, and other flows overtake") {
-  FixedTiming timing;
-  SharedArray<int> memory{1};
-  BenchSwitch box{3, {.timing = &timing}};
-  box.chip.load<Scripted>(dawdling(memory));
+  BenchSwitch box{3, xtxns_taking(1us)};
+  box.core.load<Dawdler>();
   for (const Octets& packet : {Octets{1, 9}, {0, 5}, {2, 0}, {3, 2}}) box.receive(1, packet);
   box.receive(2, {4, 3});
-  CHECK(box.chip.ledger().in_flight() == 5);
+  CHECK(box.core.ledger().in_flight() == 5);
   box.clock.run_for(9us);
   CHECK(names(box.take(3)) == Octets{4, 1, 2, 3});
   CHECK(box.dropped("unwanted") == 1);
-  CHECK(box.chip.ledger().in_flight() == 0);
+  CHECK(box.core.ledger().in_flight() == 0);
 }
 
 TEST_CASE("a program may define its own flows") {
-  FixedTiming timing;
-  SharedArray<int> memory{1};
-  BenchSwitch box{3, {.timing = &timing}};
-  box.chip.load<Scripted>(dawdling(memory), true);
-  for (const Octets& packet : {Octets{1, 9}, {2, 5}, {1, 0}}) box.receive(1, packet);
+  BenchSwitch box{3, xtxns_taking(1us)};
+  box.core.load<DawdlerWithFlowsByName>();
+  for (const Octets& packet : {Octets{1, 9}, {2, 5}, {1, 0}, {}}) box.receive(1, packet);
   box.clock.run_for(9us);
   CHECK(box.take(3) == Packets{{2, 5}, {1, 9}, {1, 0}});
+  CHECK(box.dropped("program_exception") == 1);  // the empty frame has no name
 }
 
 TEST_CASE("when no thread is free packets wait, and past the queue's bound they are dropped") {
-  FixedTiming timing;
-  SharedArray<int> memory{1};
-  BenchSwitch box{3, {.threads = 2, .dispatch = {.waiting_packets = 3}, .timing = &timing}};
-  box.chip.load<Scripted>(dawdling(memory));
+  BenchSwitch box{3, xtxns_taking(1us, {.threads = 2, .dispatch = {.waiting_packets = 3}})};
+  box.core.load<Dawdler>();
   for (std::uint8_t name = 1; name <= 7; ++name) box.receive(1, {name, 1});
   CHECK(box.dropped("no_thread") == 2);
   for (const Octets& wave : {Octets{1, 2}, {3, 4}, {5}}) {
     box.clock.run_for(1us);
     CHECK(names(box.take(3)) == wave);
   }
-  CHECK(box.chip.threads_made() == 2);
+  CHECK(box.core.threads_made() == 2);
 }
 
 TEST_CASE("the reorder engine holds only so many packets behind a slow one") {
-  FixedTiming timing;
-  SharedArray<int> memory{1};
-  BenchSwitch box{3, {.dispatch = {.waiting_packets = 1, .held_packets = 2}, .timing = &timing}};
-  box.chip.load<Scripted>(dawdling(memory));
+  BenchSwitch box{3, xtxns_taking(1us, {.dispatch = {.waiting_packets = 1, .held_packets = 2}})};
+  box.core.load<Dawdler>();
   box.receive(1, {1, 1});
   for (std::uint8_t name = 2; name <= 5; ++name) box.receive(1, {name, 0});
   box.clock.run_for(1us);
@@ -125,29 +85,28 @@ TEST_CASE("the reorder engine holds only so many packets behind a slow one") {
 }
 
 TEST_CASE("each XTXN is atomic, and nothing longer is") {
-  FixedTiming timing;
-  SharedArray<int> counts{2};
-  BenchSwitch box{1, {.timing = &timing}};
-  box.chip.load<Scripted>([&](PacketThread& thread) {
+  BenchSwitch box{1, xtxns_taking(1us)};
+  const auto counts = box.chip().array<int>("counts", 2);
+  box.run([&](PacketThread& thread) {
     thread.write(counts, 0, thread.read(counts, 0) + 1);
     thread.fetch_add(counts, 1, 1);
     return consume();
   });
   for (int i = 0; i < 10; ++i) box.receive(1, {});
   box.clock.run_for(3us);
-  CHECK(counts.at(0) == 1);
-  CHECK(counts.at(1) == 10);
+  CHECK(counts.inspect(0) == 1);
+  CHECK(counts.inspect(1) == 10);
 }
 
 TEST_CASE("a look-up keeps a hash entry from ageing, and a peek does not") {
-  HashTable<int, int> table{2};
   BenchSwitch box{1};
-  box.chip.load<Scripted>([&](PacketThread& thread) {
-    const auto sweep = [&] {
-      for (std::size_t slot = 0; slot < table.capacity(); ++slot) thread.age(table, slot);
-    };
+  const auto table = box.chip().hash_table<int, int>("table", 2);
+  box.run([&](PacketThread& thread) {
+    const auto sweep = [&] { thread.scan(table, [&](auto slot) { thread.age(table, slot); }); };
     thread.insert(table, 1, 10);
     thread.insert(table, 2, 20);
+    CHECK_FALSE(thread.insert(table, 3, 30));
+    CHECK_FALSE(thread.fetch_add(table, 3, 1));
     sweep();
     CHECK(thread.look_up(table, 1) == 10);
     CHECK(thread.peek(table, 2) == 20);
@@ -157,38 +116,22 @@ TEST_CASE("a look-up keeps a hash entry from ageing, and a peek does not") {
     return consume();
   });
   box.receive(1, {});
-  CHECK(box.chip.ledger().consumed == 1);
-  CHECK(table.in_use() == 0);
+  CHECK(box.core.ledger().consumed == 1);
+  CHECK(box.core.catalogue().tables().at("table")->in_use() == 0);
 }
 
-TEST_CASE("an exception drops its packet, and the switch goes on") {
-  BenchSwitch box{2};
-  SharedArray<int> memory{1};
-  box.chip.load<Scripted>([&](PacketThread& thread) {
-    thread.read(memory, thread.head()[0]);
-    return forward(Port{2});
-  });
-  box.receive(1, {1});
-  box.receive(1, {0});
-  CHECK(box.dropped("program_exception") == 1);
-  CHECK(box.take(2).size() == 1);
-}
-
-TEST_CASE("a lack of memory ends the run") {
-  BenchSwitch box{1};
-  box.chip.load<Scripted>([](PacketThread& /*thread*/) -> Verdict { throw std::bad_alloc{}; });
-  CHECK_THROWS_AS(box.receive(1, {}), std::bad_alloc);
-}
-
-TEST_CASE("destroying a switch unwinds its parked threads") {
-  FixedTiming timing;
-  SharedArray<int> memory{1};
+TEST_CASE("destroying a switch unwinds its parked threads, even those that catch everything") {
   const auto witness = std::make_shared<int>();
   {
-    BenchSwitch box{1, {.timing = &timing}};
-    box.chip.load<Scripted>([&](PacketThread& thread) {
+    BenchSwitch box{1, xtxns_taking(1us)};
+    const auto memory = box.chip().array<int>("memory", 1);
+    box.run([&](PacketThread& thread) {
       const std::vector on_the_stack{witness};
-      thread.read(memory, 0);
+      try {
+        thread.read(memory, 0);
+      } catch (...) {
+        return drop("interrupted");
+      }
       return consume();
     });
     for (int i = 0; i < 3; ++i) box.receive(1, {});
@@ -201,7 +144,7 @@ TEST_CASE("a thousand switches live in one process") {
   std::deque<BenchSwitch> boxes;
   for (int i = 0; i < 1000; ++i) {
     BenchSwitch& box = boxes.emplace_back(2);
-    box.chip.load<Bridge>(BridgeSettings{});
+    box.core.load<Bridge>(BridgeSettings{});
     box.receive(1, ethernet(1, 2, 0x88B5, {}));
   }
   CHECK(std::ranges::all_of(boxes, [](const BenchSwitch& box) { return box.sent[2].size() == 1; }));

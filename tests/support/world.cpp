@@ -27,36 +27,37 @@ bool agree(const FinishedCall& one, const FinishedCall& other) {
 
 }  // namespace
 
-World::World(WorldPlan plan)
-    : plan_{std::move(plan)}, random_{plan_.seed}, timing_{plan_.seed, 2us} {
-  start_switch();
-}
+World::World(WorldPlan plan) : plan_{std::move(plan)}, random_{plan_.seed} { start_switch(); }
 
 void World::start_switch() {
   stop_switch();
-  chip_ =
-      std::make_unique<Chip>(clock, frames,
-                             ChipSettings{.threads = plan_.threads,
-                                          .timing = plan_.threads_interleave ? &timing_ : nullptr});
-  for (std::size_t i = 0; i < ports_.size(); ++i) chip_->attach(Port{i + 1}, ports_[i]);
-  auto& program = chip_->load<Aggregate>(addressed_bridge());
-  for (const auto& [job, mitigation] : plan_.jobs) {
-    Root& root = program.add_job(job);
-    roots_.push_back(&root);
-    mitigations_.push_back(&Mitigation::install(*chip_, root, mitigation));
-  }
+  core_ = std::make_unique<Switch>(
+      clock, frames,
+      addressed({.threads = plan_.threads,
+                 .timing = plan_.timing,
+                 .shuffle = plan_.is_shuffled ? std::optional{plan_.seed} : std::nullopt,
+                 .tracer = plan_.tracer}));
+  for (std::size_t i = 0; i < ports_.size(); ++i) core_->attach(Port{i + 1}, ports_[i]);
+  program_ = &core_->load<Aggregate>(BridgeSettings{});
+  for (const WorldJob& job : plan_.jobs) add_job(job);
+}
+
+void World::add_job(const WorldJob& job) {
+  Root& root = program_->add_job(job.job);
+  roots_.push_back(&root);
+  mitigations_.push_back(&Mitigation::install(root, job.mitigation));
 }
 
 void World::stop_switch() {
   roots_.clear();
   mitigations_.clear();
-  chip_.reset();
+  core_.reset();
 }
 
 VirtualHost& World::add_host(const HostPlan& plan) {
   const std::size_t port = hosts_.size() + 1;
   ports_.emplace_back([this, port](const Octets& frame) { from_switch(port, frame); });
-  if (chip_) chip_->attach(Port{port}, ports_.back());
+  if (core_) core_->attach(Port{port}, ports_.back());
   return hosts_.emplace_back(clock, plan, random_(), [this, port](const Octets& payload) {
     carry([this, port, payload] { to_switch(port, payload); });
   });
@@ -88,7 +89,7 @@ void World::run(Duration limit) {
   const Time end = clock.now() + limit;
   const auto is_quiet = [&] {
     return events_.empty() && std::ranges::all_of(hosts_, &VirtualHost::has_ended) &&
-           (!chip_ || chip_->ledger().in_flight() == 0);
+           (!core_ || core_->ledger().in_flight() == 0);
   };
   while (clock.now() < end && !is_quiet()) clock.run_for(1ms);
 }
@@ -106,12 +107,12 @@ void World::carry(const std::function<void()>& deliver) {
 }
 
 void World::to_switch(std::size_t port, const Octets& payload) {
-  if (!chip_) return;
+  if (!core_) return;
   note_arrivals(payload);
   const auto host = static_cast<std::uint8_t>(1 + ((port - 1) % 250));
-  chip_->ingress().receive(Port{port},
+  core_->ingress().receive(Port{port},
                            frames.frame(udp_frame(host, the_switch, payload, Sum::unfinished)));
-  chip_->ingress().end_batch();
+  core_->ingress().end_batch();
 }
 
 void World::from_switch(std::size_t port, const Octets& frame) {

@@ -24,8 +24,10 @@ struct WorldPlan {
   double loss = 0;
   double duplication = 0;
   double reordering = 0;  // the share of packets that are held back, some for many time-outs
-  bool threads_interleave = false;
+  Timing timing = Timing::fast;
+  bool is_shuffled = false;
   std::size_t threads = 1600;
+  Tracer* tracer = nullptr;
 };
 
 class World : Pinned {
@@ -41,6 +43,12 @@ class World : Pinned {
   void after(Duration delay, std::function<void()> action);
   void stop_switch();
   void start_switch();
+  // These three act on the running switch alone; its next start goes by the plan again.
+  void add_job(const WorldJob& job);
+  void change_job(std::size_t job, const MitigationSettings& settings) {
+    mitigations_.at(job)->change(settings);
+  }
+  void remove_job(JobId id) { program_->remove_job(id); }
 
   // Runs until every host has ended and nothing is on its way, or for at most `limit`.
   void run(Duration limit = 600s);
@@ -50,7 +58,7 @@ class World : Pinned {
 
   [[nodiscard]] VirtualHost& host(std::size_t index) { return hosts_.at(index); }
   [[nodiscard]] std::deque<VirtualHost>& hosts() { return hosts_; }
-  [[nodiscard]] const Chip& chip() const { return *chip_; }
+  [[nodiscard]] const Switch& core() const { return *core_; }
   [[nodiscard]] const Root& root(std::size_t job = 0) const { return *roots_.at(job); }
   [[nodiscard]] const Health& health(std::size_t job = 0) const {
     return mitigations_.at(job)->health();
@@ -80,14 +88,14 @@ class World : Pinned {
 
   WorldPlan plan_;
   std::mt19937_64 random_;
-  RandomTiming timing_;
   std::multimap<Time, std::function<void()>> events_;
   Alarm next_event_{clock, [this] { run_due_events(); }};
   std::deque<VirtualHost> hosts_;
   std::deque<CallbackPort> ports_;
-  std::unique_ptr<Chip> chip_;
+  std::unique_ptr<Switch> core_;
+  Aggregate* program_ = nullptr;
   std::vector<const Root*> roots_;
-  std::vector<const Mitigation*> mitigations_;
+  std::vector<Mitigation*> mitigations_;
   std::map<BlockKey, BlockOnWire> blocks_;
   std::vector<std::string> wire_violations_;
 };

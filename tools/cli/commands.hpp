@@ -2,25 +2,44 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "triode/tools/cli/printing.hpp"
+#include "triode/tools/control/requests.hpp"
+
 namespace triode {
 
-enum class Output : std::uint8_t { table, json };
-
-inline constexpr int exit_failed = 1;
-inline constexpr int exit_bad_input = 2;
-
+// What `run` and `replay` share.
 struct SwitchArguments {
   std::optional<std::string> config;
   std::vector<std::string> overrides;
   std::optional<std::string> program;
   std::vector<std::string> ports;
+  std::optional<std::string> trace;
+};
+
+struct RunArguments {
   std::string wait = "3s";
+  std::optional<std::string> control;
+  std::optional<std::uint16_t> metrics;
+};
+
+struct ReplayArguments {
+  std::string own_name;  // as this command was called
   std::optional<std::string> output;
+  std::optional<std::uint32_t> ports;
+  std::optional<std::string> linger;
+  std::optional<std::string> timing;
+  std::optional<std::uint64_t> shuffle;
+  std::optional<std::uint64_t> explore;
+};
+
+struct BuildArguments {
+  std::string source;
+  std::optional<std::string> output;
+  std::vector<std::string> flags;
 };
 
 struct WorkerArguments {
@@ -36,12 +55,11 @@ struct WorkerArguments {
   std::string deadline = "30s";
 };
 
-int run_command(const SwitchArguments& arguments, Output output);
-int replay_command(const SwitchArguments& arguments, Output output);
+int run_command(const SwitchArguments& box, const RunArguments& arguments, Output output);
+int replay_command(const SwitchArguments& box, const ReplayArguments& arguments, Output output);
+int build_command(const BuildArguments& arguments, Output output);
+int control_command(const std::string& socket, const ControlRequest& request, Output output);
 int worker_command(const WorkerArguments& arguments, Output output);
 int demo_command(Output output);
-
-// Runs a command, and turns what it throws into a message and an exit code.
-int reporting_errors(Output output, const std::function<int()>& command);
 
 }  // namespace triode

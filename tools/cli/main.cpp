@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "triode/aggregation/wire/message.hpp"
+#include "triode/emu_core/fabric/port.hpp"
 #include "triode/emu_core/files/settings.hpp"
 #include "triode/tools/cli/commands.hpp"
 
@@ -13,6 +14,21 @@ namespace triode {
 namespace {
 
 constexpr std::uint32_t max_iterations = 10'000'000;
+constexpr std::uint64_t max_seed = 1'000'000'000'000'000;  // with --explore added, exact in JSON
+constexpr std::uint64_t max_seeds = 1'000'000'000;
+
+// CLI11 would read the 010 of `seq -w` as octal, and -1 as a very large number.
+CLI::Validator from(std::uint64_t least, std::uint64_t most) {
+  return {[=](std::string& digits) {
+            try {
+              digits = std::to_string(parse_number<std::uint64_t>(digits, {least, most}));
+              return std::string{};
+            } catch (const InputError& error) {
+              return std::string{error.what()};
+            }
+          },
+          ""};
+}
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& purpose,
                       const std::string& example) {
@@ -37,8 +53,86 @@ void add_switch_options(CLI::App& command, SwitchArguments& arguments, const std
       ->option_text("KEY=VALUE");
   command
       .add_option("--program", arguments.program,
-                  "wire, bridge (the default), or aggregate (the default with a job)")
+                  "wire, bridge (the default), aggregate (the default with a job), or your own")
+      ->option_text("NAME|FILE.so");
+  command.add_option("--trace", arguments.trace, "Write a timeline of the threads, for Perfetto")
+      ->option_text("FILE.json");
+}
+
+void add_run_options(CLI::App& command, RunArguments& arguments) {
+  command.add_option("--wait", arguments.wait, "How long to wait for interfaces to come up")
+      ->type_name("TIME")
+      ->capture_default_str();
+  command.add_option("--control", arguments.control, "Make a socket here, for `triode ctl`")
+      ->option_text("PATH");
+  command
+      .add_option("--metrics", arguments.metrics,
+                  "Serve Prometheus metrics on 127.0.0.1; 0 takes any free port")
+      ->option_text("PORT")
+      ->transform(from(0, 65'535));
+}
+
+void add_replay_options(CLI::App& command, ReplayArguments& arguments) {
+  const auto option = [&](const std::string& flag, auto& value, const std::string& type,
+                          const std::string& help) {
+    return command.add_option(flag, value, help)->option_text(type);
+  };
+  option("-o,--output", arguments.output, "FILE", "Write what leaves the ports, as pcapng");
+  option("--ports", arguments.ports, "N", "Have at least this many ports")
+      ->transform(from(2, max_ports));
+  option("--linger", arguments.linger, "TIME", "Let timers run for this long after the last frame");
+  option("--timing", arguments.timing, "fast|chip",
+         "XTXNs end at once (the default), or take their modelled time");
+  option("--shuffle", arguments.shuffle, "SEED", "Delay each XTXN by under 1 us, repeatably")
+      ->transform(from(0, max_seed));
+  option("--explore", arguments.explore, "N",
+         "Try N seeds, and report the first that changes a counter or a frame")
+      ->transform(from(1, max_seeds));
+}
+
+void add_build_options(CLI::App& command, BuildArguments& arguments) {
+  command.add_option("source", arguments.source, "The program")
+      ->option_text("FILE.cpp")
+      ->required();
+  command.add_option("flags", arguments.flags, "After --, more for the compiler")
+      ->option_text("...");
+  command.add_option("-o,--output", arguments.output, "By default, the source's name, here")
+      ->option_text("FILE.so");
+}
+
+void add_control_commands(CLI::App& control, std::string& socket, ControlRequest& request) {
+  control.require_subcommand(1);
+  control.add_option("-s,--control", socket, "The path that `triode run --control` was given")
+      ->option_text("PATH")
+      ->envname("TRIODE_CONTROL")
+      ->required();
+  const auto action = [&](const std::string& name, const std::string& purpose,
+                          const std::string& example) -> CLI::App& {
+    return *add_command(control, name, purpose, "triode ctl -s switch.sock " + name + example)
+                .fallthrough()
+                ->callback([&request, name] { request.command = name; });
+  };
+  const auto job = [&](CLI::App& command) {
+    return command.add_option("job", request.job, "A job's id")
+        ->option_text("ID")
+        ->transform(from(0, max_job_id));
+  };
+  const auto settings = [&](CLI::App& command) {
+    command.add_option("settings", request.settings, "Keys of a config's [[job]]")
+        ->option_text("KEY=VALUE...")
+        ->required();
+  };
+  action("counters", "Show the frames' fates, the ports, and the program's counters", "");
+  action("tables", "List the tables, or show one", " bridge.stations")
+      .add_option("table", request.table, "A table's name")
       ->option_text("NAME");
+  job(action("jobs", "List the jobs", ""));
+  job(action("health", "Show each worker's health", " 1"));
+  settings(action("add-job", "Add a job", " id=2 workers=4 policy=timer"));
+  CLI::App& change = action("change-job", "Change a job", " 2 policy=adaptive timeout=5ms");
+  job(change)->required();
+  settings(change);
+  job(action("remove-job", "Remove a job", " 2"))->required();
 }
 
 void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
@@ -46,16 +140,7 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
                           const std::string& help) {
     return command.add_option(flag, value, help)->type_name(type)->capture_default_str();
   };
-  // CLI11 would read the 010 of `seq -w` as octal.
-  const CLI::Validator decimal{[](std::string& digits) {
-                                 while (digits.size() > 1 && digits.front() == '0')
-                                   digits.erase(0, 1);
-                                 return std::string{};
-                               },
-                               ""};
-  const auto from = [&](std::size_t least, std::size_t most) {
-    return (decimal & CLI::Range(least, most)).description("");
-  };
+
   option("--root", arguments.root, "ADDRESS", "The switch's IPv4 address")->required();
   option("--rank", arguments.rank, "N", "This worker's rank, from 0")
       ->required()
@@ -77,8 +162,13 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
 
 // CLI11 would name only a missing argument, even where a mistyped one is the cause.
 [[noreturn]] void explain_usage(const CLI::App& app, const CLI::ParseError& error) {
-  const std::vector<CLI::App*> chosen = app.get_subcommands();
-  const CLI::App& command = chosen.empty() ? app : *chosen.front();
+  const CLI::App* chosen = &app;
+  std::string path = app.get_name();
+  while (!chosen->get_subcommands().empty()) {
+    chosen = chosen->get_subcommands().front();
+    path += " " + chosen->get_name();
+  }
+  const CLI::App& command = *chosen;
   std::vector<std::string> known;
   for (const CLI::App* child : command.get_subcommands({})) known.push_back(child->get_name());
   for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
@@ -90,8 +180,7 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
     const std::vector<std::string_view> words{known.begin(), known.end()};
     problem = "'" + unknown.front() + "' is unknown; " + suggestion(unknown.front(), words);
   }
-  throw InputError{problem + " (see `triode " + (chosen.empty() ? "" : command.get_name() + " ") +
-                   "--help`)"};
+  throw InputError{problem + " (see `" + path + " --help`)"};
 }
 
 int dispatch(std::span<char*> words, Output output) {
@@ -101,6 +190,11 @@ int dispatch(std::span<char*> words, Output output) {
   app.add_flag("--json")->group("");
   app.footer("Example:\n  triode demo");
   SwitchArguments box;
+  RunArguments live;
+  ReplayArguments recorded{.own_name = words.front()};
+  BuildArguments program;
+  std::string socket;
+  ControlRequest request;
   WorkerArguments host;
 
   const CLI::App& demo =
@@ -111,15 +205,20 @@ int dispatch(std::span<char*> words, Output output) {
       add_command(app, "run", "Run a switch on network interfaces, until SIGINT or SIGTERM",
                   "triode run -c switch.toml -i 1@veth1 -i 2@veth2");
   add_switch_options(run, box, "INTERFACE");
-  run.add_option("--wait", box.wait, "How long to wait for interfaces to come up")
-      ->type_name("TIME")
-      ->capture_default_str();
+  add_run_options(run, live);
 
   CLI::App& replay = add_command(app, "replay", "Play captures through a switch, in virtual time",
                                  "triode replay -i 1@in.pcap --program wire -o out.pcapng");
   add_switch_options(replay, box, "FILE");
-  replay.add_option("-o,--output", box.output, "Write what leaves the ports, as pcapng")
-      ->option_text("FILE");
+  add_replay_options(replay, recorded);
+
+  CLI::App& build = add_command(app, "build", "Compile a program of your own, for --program",
+                                "triode build mine.cpp");
+  add_build_options(build, program);
+
+  CLI::App& control = add_command(app, "ctl", "Watch a running switch, and change its jobs",
+                                  "triode ctl -s switch.sock counters");
+  add_control_commands(control, socket, request);
 
   add_worker_options(
       add_command(app, "worker", "All-reduce generated values through a switch, and check them",
@@ -134,8 +233,10 @@ int dispatch(std::span<char*> words, Output output) {
     explain_usage(app, error);
   }
   if (demo.parsed()) return demo_command(output);
-  if (run.parsed()) return run_command(box, output);
-  if (replay.parsed()) return replay_command(box, output);
+  if (run.parsed()) return run_command(box, live, output);
+  if (replay.parsed()) return replay_command(box, recorded, output);
+  if (build.parsed()) return build_command(program, output);
+  if (control.parsed()) return control_command(socket, request, output);
   return worker_command(host, output);
 }
 

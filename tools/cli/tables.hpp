@@ -11,4 +11,12 @@ std::string switch_table(const Report& report);
 std::string worker_table(const Report& report);
 std::string demo_table(const Report& report);
 
+// For `triode ctl`.
+std::string counters_table(const Report& report);
+std::string tables_table(const Report& report);
+std::string entries_table(const Report& report);
+std::string jobs_table(const Report& report);
+std::string health_table(const Report& report);
+std::string job_change_table(const Report& report);
+
 }  // namespace triode

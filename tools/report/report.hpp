@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <string>
 
 #include "triode/emu_core/time/units.hpp"
 
@@ -11,6 +12,9 @@ using Report = nlohmann::ordered_json;
 
 // An object that holds only the version of the reports' format.
 Report new_report();
+
+// Bytes that are not UTF-8, as a user's names may hold, become U+FFFD.
+std::string to_json_text(const Report& report, int indent = -1);
 
 // Rounded to a microsecond.
 double reported_milliseconds(Duration duration);

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "triode/tools/report/timing_report.hpp"
+
 namespace triode {
 namespace {
 
@@ -10,11 +12,11 @@ constexpr auto condition_words =
                                       {"temporary", Condition::temporary},
                                       {"permanent", Condition::permanent}});
 
-Report port_report(const Chip& chip, const ReportedPort& port) {
+Report port_report(const Switch& core, const Appliance::CabledPort& port) {
   const DeviceCounters& counters = port.device.counters();
   return {{"port", port.port.value()},
           {"source", port.source},
-          {"frames_in", chip.frames_in(port.port)},
+          {"frames_in", core.frames_in(port.port)},
           {"frames_out", counters.frames_out},
           {"dropped_out", counters.dropped_out.by_reason()},
           {"kernel_drops", counters.kernel_drops}};
@@ -34,10 +36,12 @@ Report spread_report(const Spread& spread) {
   return {{"p50", at(0.5)}, {"p99", at(0.99)}, {"max", at(1)}};
 }
 
+}  // namespace
+
 Report job_report(const RunningJob& running) {
   const JobSettings& job = running.root.job();
   const JobLayout& layout = running.root.layout();
-  const JobCounters& counters = running.root.counters();
+  const JobCounters counters = running.root.counters();
   const MitigationSettings& mitigation = running.mitigation.settings();
 
   const std::size_t agreed_block = running.root.latest_run().block;
@@ -82,27 +86,43 @@ Report job_report(const RunningJob& running) {
           {"ranks", ranks}};
 }
 
-}  // namespace
+Report jobs_report(const Appliance& appliance) {
+  Report list = Report::array();
+  if (appliance.jobs() == nullptr) return list;
+  for (const auto& [id, job] : appliance.jobs()->all()) list.push_back(job_report(job));
+  return list;
+}
 
-Report switch_report(ProgramKind program, const Chip& chip, std::span<const ReportedPort> ports,
-                     std::span<const RunningJob> jobs) {
-  const Ledger& ledger = chip.ledger();
+Report switch_report(const Appliance& appliance) {
+  const Switch& core = appliance.core();
+  const Ledger& ledger = core.ledger();
+  const TimerCounters& timers = core.timer_counters();
   std::uint64_t frames_out = 0;
-  for (const ReportedPort& port : ports) frames_out += port.device.counters().frames_out;
+  Report ports = Report::array();
+  for (const auto& port : appliance.ports()) {
+    frames_out += port.device.counters().frames_out;
+    ports.push_back(port_report(core, port));
+  }
+  std::map<std::string, std::uint64_t> counters;
+  for (const auto& [name, cell] : core.catalogue().counters()) counters[name] = cell->at(0);
 
   Report report = new_report();
-  report.update({{"program", word_for(program, program_words)},
+  report.update({{"program", appliance.program_name()},
                  {"frames_in", ledger.frames_in},
                  {"forwarded", ledger.forwarded},
                  {"consumed", ledger.consumed},
                  {"dropped", ledger.dropped.by_reason()},
                  {"frames_out", frames_out},
-                 {"timer_ticks", chip.timer_counters().ticks},
-                 {"skipped_ticks", chip.timer_counters().skipped_ticks},
-                 {"ports", Report::array()},
-                 {"jobs", Report::array()}});
-  for (const ReportedPort& port : ports) report["ports"].push_back(port_report(chip, port));
-  for (const RunningJob& job : jobs) report["jobs"].push_back(job_report(job));
+                 {"timer_ticks", timers.ticks},
+                 {"skipped_ticks", timers.skipped_ticks},
+                 {"failed_ticks", timers.failed_ticks.by_reason()},
+                 {"counters", counters},
+                 {"ports", ports},
+                 {"jobs", jobs_report(appliance)}});
+  if (const auto seed = core.settings().shuffle) report["shuffle"] = *seed;
+  if (const ChipTiming* timing = core.timing()) {
+    report["chip"] = timing_report(*timing, core.settings().threads);
+  }
   return report;
 }
 

@@ -1,41 +1,51 @@
 #include "triode/tools/switch/appliance.hpp"
 
-#include "triode/aggregation/roles/aggregate.hpp"
 #include "triode/chip/programs/wire.hpp"
 
 namespace triode {
 namespace {
 
-Root& add_job(Aggregate& program, const JobConfig& config) {
-  try {
-    return program.add_job(config.job);
-  } catch (const InputError& error) {
-    config.source.fail("memory", error.what());
-  }
+SwitchSettings traced(SwitchSettings settings, Tracer* tracer) {
+  settings.tracer = tracer;
+  return settings;
 }
 
 }  // namespace
 
-std::vector<RunningJob> load_program(Chip& chip, const SwitchConfig& config) {
-  std::vector<RunningJob> jobs;
-  switch (config.program) {
-    case ProgramKind::wire:
-      chip.load<Wire>();
-      break;
-    case ProgramKind::bridge:
-      chip.load<Bridge>(config.bridge);
-      break;
-    case ProgramKind::aggregate: {
-      auto& program = chip.load<Aggregate>(config.bridge);
-      for (const JobConfig& job : config.jobs) {
-        Root& root = add_job(program, job);
-        jobs.push_back(
-            {.root = root, .mitigation = Mitigation::install(chip, root, job.mitigation)});
-      }
-      break;
-    }
+Appliance::Appliance(Clock& clock, FramePool& frames, const SwitchConfig& config, Tracer* tracer)
+    : config_{config}, core_{clock, frames, traced(config.core, tracer)} {
+  if (const auto* own = std::get_if<OwnProgram>(&config.program)) {
+    library_ = std::make_unique<ProgramLibrary>(own->library);
   }
-  return jobs;
+}
+
+void Appliance::attach(Port port, std::string source, PortDevice& device) {
+  core_.attach(port, device);
+  ports_.push_back({.port = port, .source = std::move(source), .device = device});
+}
+
+void Appliance::start() {
+  if (const auto* own = std::get_if<OwnProgram>(&config_.program)) {
+    library_->load_into(core_, own->options);
+    return;
+  }
+  switch (std::get<StockProgram>(config_.program)) {
+    case StockProgram::wire:
+      core_.load<Wire>();
+      break;
+    case StockProgram::bridge:
+      core_.load<Bridge>(config_.bridge);
+      break;
+    case StockProgram::aggregate:
+      jobs_ = std::make_unique<Jobs>(core_, config_.bridge);
+      for (const JobConfig& job : config_.jobs) jobs_->add(job);
+      break;
+  }
+}
+
+std::string Appliance::program_name() const {
+  if (library_) return library_->name();
+  return std::string{word_for(std::get<StockProgram>(config_.program), program_words)};
 }
 
 }  // namespace triode

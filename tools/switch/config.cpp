@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <limits>
 
+#include "triode/tools/switch/chip_config.hpp"
+
 namespace triode {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr std::size_t config_version = 1;
-// A process holds only about 32,000 stacks with guard pages.
-constexpr std::size_t max_threads = 16'384;
 
 void check_version(const Settings& file) {
   const auto version = file.count("version", {1, std::numeric_limits<std::uint32_t>::max()});
@@ -69,7 +69,59 @@ MitigationSettings read_mitigation(const Settings& table, const JobSettings& job
   return settings;
 }
 
-JobConfig read_job(const Settings& table) {
+// Anything that looks like a path names a library, which counts from `folder`.
+std::variant<StockProgram, OwnProgram> parse_program(std::string_view name,
+                                                     const std::filesystem::path& folder,
+                                                     const Settings& options) {
+  if (name.find_first_of("/.") == std::string_view::npos) return choose(name, program_words);
+  return OwnProgram{.library = folder / name, .options = options};
+}
+
+std::variant<StockProgram, OwnProgram> choose_program(const ConfigSource& source,
+                                                      const Settings& file, bool has_jobs) {
+  const Settings options = file.table("program");
+  if (source.program) {
+    try {
+      return parse_program(*source.program, {}, options);
+    } catch (const InputError& error) {
+      throw InputError{fmt::format("--program: {}", error.what())};
+    }
+  }
+  return file.table("switch")
+      .parsed("program",
+              [&](std::string_view name) {
+                return parse_program(name, source.file.value_or("").parent_path(), options);
+              })
+      .value_or(has_jobs ? StockProgram::aggregate : StockProgram::bridge);
+}
+
+void check_program(SwitchConfig& config, const Settings& file) {
+  const auto* stock = std::get_if<StockProgram>(&config.program);
+  if (stock != nullptr && !file.table("program").is_empty()) {
+    log_warning(fmt::format("the program `{}` takes no options, so those under [program] are idle",
+                            word_for(*stock, program_words)));
+  }
+  if (stock == nullptr && file.has("bridge")) {
+    log_warning("[bridge] applies to the stock programs alone, so it is idle");
+  }
+  if (stock == nullptr || *stock != StockProgram::aggregate) {
+    if (!config.jobs.empty()) {
+      log_warning("only the program `aggregate` serves jobs, so the config's jobs are idle");
+    }
+    config.jobs.clear();
+  } else if (!config.core.address) {
+    file.table("switch").fail("address",
+                              "a switch that aggregates needs an address; add one under [switch], "
+                              "or --set switch.address=10.0.0.254");
+  } else if (config.core.limits.xtxns < least_xtxn_budget) {
+    file.table("chip").fail("xtxn_budget", fmt::format("a switch that aggregates needs at least {}",
+                                                       least_xtxn_budget));
+  }
+}
+
+}  // namespace
+
+JobConfig JobConfig::read(const Settings& table) {
   table.allow_only({"id", "workers", "format", "values", "scale", "group", "port", "block",
                     "window", "memory", "gap", "policy", "timeout", "quorum", "timer_threads"});
   table.require({"workers"});
@@ -85,30 +137,20 @@ JobConfig read_job(const Settings& table) {
   return {.job = job, .mitigation = read_mitigation(table, job), .source = table};
 }
 
-ProgramKind choose_program(const std::optional<std::string>& asked, bool has_jobs) {
-  if (!asked) return has_jobs ? ProgramKind::aggregate : ProgramKind::bridge;
-  try {
-    return choose(*asked, program_words);
-  } catch (const InputError& error) {
-    throw InputError{fmt::format("--program: {}", error.what())};
-  }
-}
-
-}  // namespace
-
 SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   const Settings file = Settings::load(source.file, source.overrides);
   check_version(file);
-  file.allow_only({"version", "switch", "bridge", "job"});
-  if (source.file && !file.has("switch") && !file.has("bridge") && !file.has("job")) {
+  file.allow_only({"version", "switch", "chip", "program", "bridge", "job"});
+  if (source.file && std::ranges::none_of(std::array{"switch", "chip", "program", "bridge", "job"},
+                                          [&](const char* key) { return file.has(key); })) {
     log_warning(fmt::format("{} has no settings", source.file->string()));
   }
   SwitchConfig config{.file = source.file};
 
   const Settings box = file.table("switch");
-  box.allow_only({"address", "mac", "threads"});
-  config.bridge.address = read_address(box);
-  config.chip.threads = box.count("threads", {1, max_threads}).value_or(config.chip.threads);
+  box.allow_only({"address", "mac", "threads", "program"});
+  config.core = read_chip(file);
+  config.core.address = read_address(box);
 
   const Settings bridge = file.table("bridge");
   bridge.allow_only({"ageing", "stations"});
@@ -117,7 +159,7 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
       bridge.count("stations", {1, 1U << 24U}).value_or(config.bridge.stations);
 
   for (const Settings& table : file.tables("job")) {
-    JobConfig job = read_job(table);
+    JobConfig job = JobConfig::read(table);
     if (std::ranges::any_of(config.jobs,
                             [&](const JobConfig& other) { return other.job.id == job.job.id; })) {
       table.fail("id", fmt::format("an earlier job has the id {} too; give each its own",
@@ -126,16 +168,8 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
     config.jobs.push_back(std::move(job));
   }
 
-  config.program = choose_program(source.program, !config.jobs.empty());
-  if (config.program == ProgramKind::aggregate && !config.bridge.address) {
-    box.fail("address",
-             "a switch that aggregates needs an address; add one under [switch], or --set "
-             "switch.address=10.0.0.254");
-  }
-  if (config.program != ProgramKind::aggregate && !config.jobs.empty()) {
-    log_warning("only the program `aggregate` serves jobs, so the config's jobs are idle");
-    config.jobs.clear();
-  }
+  config.program = choose_program(source, file, !config.jobs.empty());
+  check_program(config, file);
   return config;
 }
 

@@ -5,22 +5,25 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "triode/aggregation/roles/job.hpp"
-#include "triode/chip/chip.hpp"
 #include "triode/chip/programs/bridge.hpp"
+#include "triode/chip/switch.hpp"
 #include "triode/emu_core/files/settings.hpp"
 #include "triode/straggler/mitigation.hpp"
 
 namespace triode {
 
-enum class ProgramKind : std::uint8_t { wire, bridge, aggregate };
+enum class StockProgram : std::uint8_t { wire, bridge, aggregate };
 
 inline constexpr auto program_words =
-    std::to_array<Choice<ProgramKind>>({{"wire", ProgramKind::wire},
-                                        {"bridge", ProgramKind::bridge},
-                                        {"aggregate", ProgramKind::aggregate}});
+    std::to_array<Choice<StockProgram>>({{"wire", StockProgram::wire},
+                                         {"bridge", StockProgram::bridge},
+                                         {"aggregate", StockProgram::aggregate}});
+inline constexpr auto timing_words =
+    std::to_array<Choice<Timing>>({{"fast", Timing::fast}, {"chip", Timing::chip}});
 inline constexpr auto format_words =
     std::to_array<Choice<Format>>({{"full", Format::full}, {"plain", Format::plain}});
 inline constexpr auto value_words = std::to_array<Choice<ValueType>>(
@@ -35,7 +38,14 @@ struct ConfigSource {
   std::optional<std::string> program;
 };
 
+struct OwnProgram {
+  std::filesystem::path library;
+  Settings options;
+};
+
 struct JobConfig {
+  // Throws an InputError.
+  static JobConfig read(const Settings& table);
   JobSettings job;
   MitigationSettings mitigation;
   Settings source;  // to blame, for what can be checked only once the ports are known
@@ -46,8 +56,8 @@ struct SwitchConfig {
   static SwitchConfig load(const ConfigSource& source);
 
   std::optional<std::filesystem::path> file;
-  ProgramKind program = ProgramKind::bridge;
-  ChipSettings chip;
+  std::variant<StockProgram, OwnProgram> program = StockProgram::bridge;
+  SwitchSettings core;
   BridgeSettings bridge;
   std::vector<JobConfig> jobs;
 };

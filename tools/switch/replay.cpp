@@ -1,7 +1,6 @@
 #include "triode/tools/switch/replay.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <deque>
@@ -10,6 +9,8 @@
 #include "triode/pcap_io/capture_reader.hpp"
 #include "triode/pcap_io/pcapng_writer.hpp"
 #include "triode/tools/report/switch_report.hpp"
+#include "triode/tools/report/trace_file.hpp"
+#include "triode/tools/switch/outputs.hpp"
 
 namespace triode {
 namespace {
@@ -56,63 +57,60 @@ class MergedInputs {
 
 class RecordingPort final : public PortDevice {
  public:
-  RecordingPort(Port port, const Clock& clock, PcapngWriter* writer)
-      : port_{port}, clock_{clock}, writer_{writer} {}
+  using Recorder = std::function<void(Port, const Frame&)>;
+
+  RecordingPort(Port port, const Recorder& recorder) : port_{port}, recorder_{recorder} {}
 
   std::optional<DropReason> send(Frame frame) override {
-    if (writer_ != nullptr) pending_.push_back(std::move(frame));
+    if (recorder_) pending_.push_back(std::move(frame));
     ++tally().frames_out;
     return std::nullopt;
   }
 
   // Writing here, and not on a program's thread, keeps a full disk from passing for its fault.
   void flush() override {
-    for (const Frame& frame : pending_) writer_->write(port_, clock_.now(), frame);
+    for (const Frame& frame : pending_) recorder_(port_, frame);
     pending_.clear();
   }
 
  private:
   Port port_;
-  const Clock& clock_;
-  PcapngWriter* writer_;
+  const Recorder& recorder_;
   std::vector<Frame> pending_;
 };
 
-// Timers tick through the start of a silence. The rest passes in a few jumps, after each of which
-// every timer that is due ticks once: enough for even the slowest sweep to age what is idle.
-void pass_time(VirtualClock& clock, Time until) {
-  constexpr Duration ticking_silence = 60s;
-  constexpr int jumps = 8;
-  if (until - clock.now() > ticking_silence) {
-    clock.run_for(ticking_silence);
-    for (int left = jumps; left > 0; --left)
-      clock.jump_to(clock.now() + ((until - clock.now()) / left));
-  }
-  clock.run_until(until);
-}
+// Moves a replay's clock.
+class Pace {
+ public:
+  Pace(VirtualClock& clock, const Switch& core) : clock_{clock}, core_{core} {}
 
-bool is_standard_output(const std::filesystem::path& path) {
-  struct stat named{};
-  struct stat standard{};
-  return path == "-" || (::stat(path.c_str(), &named) == 0 &&
-                         ::fstat(STDOUT_FILENO, &standard) == 0 && !S_ISCHR(named.st_mode) &&
-                         named.st_dev == standard.st_dev && named.st_ino == standard.st_ino);
-}
-
-void check_output(const std::filesystem::path& output, const SwitchConfig& config,
-                  std::span<const PortSpec> inputs) {
-  if (output.empty() || is_standard_output(output)) {
-    throw InputError{"-o: give a file's name; standard output carries the report"};
+  // Timers tick through the start of a silence. The rest passes in a few jumps, after each of which
+  // every timer that is due ticks once: enough for even the slowest sweep to age what is idle.
+  void pass_time(Time until) {
+    constexpr Duration ticking_silence = 60s;
+    constexpr int jumps = 8;
+    if (until - clock_.now() > ticking_silence) {
+      clock_.run_for(ticking_silence);
+      for (int left = jumps; left > 0; --left) {
+        const Time limit = std::min(until, clock_.now() + 1s);
+        run_while([&] { return core_.is_busy() && clock_.next_alarm() <= limit; });
+        clock_.jump_to(clock_.now() + ((until - clock_.now()) / left));
+      }
+    }
+    clock_.run_until(until);
   }
-  std::vector<std::filesystem::path> files{config.file.value_or("")};
-  for (const PortSpec& input : inputs) files.emplace_back(input.source);
-  for (const std::filesystem::path& file : files) {
-    if (std::error_code absent; std::filesystem::equivalent(file, output, absent)) {
-      throw InputError{fmt::format("{} is both an input and the output; choose another output",
-                                   output.string())};
+
+  template <std::predicate Condition>
+  void run_while(const Condition& condition) {
+    for (auto due = clock_.next_alarm(); due && condition(); due = clock_.next_alarm()) {
+      clock_.run_until(*due);
     }
   }
-}
+
+ private:
+  VirtualClock& clock_;
+  const Switch& core_;
+};
 
 std::string sources_of(Port port, std::span<const PortSpec> inputs) {
   std::vector<std::string_view> files;
@@ -122,10 +120,10 @@ std::string sources_of(Port port, std::span<const PortSpec> inputs) {
   return fmt::format("{}", fmt::join(files, ", "));
 }
 
-void play(MergedInputs& inputs, VirtualClock& clock, FramePool& frames, Ingress& ingress) {
+void play(MergedInputs& inputs, Pace& pace, FramePool& frames, Ingress& ingress) {
   while (MergedInputs::Input* input = inputs.earliest()) {
     const CapturedFrame captured = input->next.value_or(CapturedFrame{});
-    pass_time(clock, captured.time);
+    pace.pass_time(captured.time);
     if (input->reader.is_ethernet()) {
       Frame frame = frames.frame(captured.bytes);
       frame.marks().bytes_cut = captured.bytes_cut;
@@ -138,44 +136,71 @@ void play(MergedInputs& inputs, VirtualClock& clock, FramePool& frames, Ingress&
   }
 }
 
+// Blocks age from when their packets are done. That wait is bounded, because timers that never rest
+// can keep packets from a small pool for ever.
+void run_out(VirtualClock& clock, Switch& core, Duration time_to_age, Duration linger) {
+  Pace pace{clock, core};
+  const Time last_frame = clock.now();
+  if (time_to_age > 0s) {
+    pace.run_while([&] { return core.ledger().in_flight() > 0 && clock.now() < last_frame + 1s; });
+    clock.run_for(time_to_age);
+  }
+  pace.pass_time(last_frame + linger);
+  core.stop_timers();
+  pace.run_while([&] { return core.is_busy(); });
+}
+
 }  // namespace
 
-Report replay(SwitchConfig config, std::span<const PortSpec> inputs,
-              const std::optional<std::filesystem::path>& output) {
+Report replay(SwitchConfig config, const ReplayPlan& plan) {
   Duration time_to_age{};
   for (JobConfig& job : config.jobs) {
     job.job.adopts_epochs = true;
     time_to_age = std::max(time_to_age, 2 * job.mitigation.timeout);
   }
-  std::uint32_t port_count = 2;
-  for (const PortSpec& input : inputs) port_count = std::max(port_count, input.port.value());
-
-  MergedInputs merged{inputs};
-  std::optional<PcapngWriter> writer;
-  if (output) {
-    check_output(*output, config, inputs);
-    writer.emplace(*output, port_count);
+  FilesInUse files{config};
+  std::uint32_t port_count = plan.least_ports;
+  for (const PortSpec& input : plan.inputs) {
+    port_count = std::max(port_count, input.port.value());
+    files.add_input(input.source);
   }
 
+  MergedInputs merged{plan.inputs};
   const MergedInputs::Input* first = merged.earliest();
   VirtualClock clock{first != nullptr && first->next ? first->next->time : Time{}};
+
+  RecordingPort::Recorder recorder = plan.on_frame_out;
+  std::optional<PcapngWriter> writer;
+  if (plan.output) {
+    files.add_output("-o", *plan.output);
+    recorder = [&, &file = writer.emplace(*plan.output, port_count)](Port port,
+                                                                     const Frame& frame) {
+      file.write(port, clock.now(), frame);
+      if (plan.on_frame_out) plan.on_frame_out(port, frame);
+    };
+  }
+  std::optional<TraceFile> trace;
+  if (plan.trace) {
+    files.add_output("--trace", *plan.trace);
+    trace.emplace(*plan.trace);
+  }
+
   FramePool frames;
   std::deque<RecordingPort> devices;
-  Chip chip{clock, frames, config.chip};
-  std::vector<ReportedPort> reported;
+  Appliance appliance{clock, frames, config, trace ? &*trace : nullptr};
   for (std::uint32_t number = 1; number <= port_count; ++number) {
     const Port port{number};
-    RecordingPort& device = devices.emplace_back(port, clock, writer ? &*writer : nullptr);
-    chip.attach(port, device);
-    reported.push_back({.port = port, .source = sources_of(port, inputs), .device = device});
+    appliance.attach(port, sources_of(port, plan.inputs), devices.emplace_back(port, recorder));
   }
-  const std::vector<RunningJob> jobs = load_program(chip, config);
+  appliance.start();
 
-  play(merged, clock, frames, chip.ingress());
-  clock.run_for(time_to_age);
+  Pace pace{clock, appliance.core()};
+  play(merged, pace, frames, appliance.core().ingress());
+  run_out(clock, appliance.core(), time_to_age, plan.linger);
+  if (trace) trace->commit();
   if (writer) writer->commit();
 
-  Report report = switch_report(config.program, chip, reported, jobs);
+  Report report = switch_report(appliance);
   if (!merged.damage().empty())
     report["error"] = fmt::format("{}", fmt::join(merged.damage(), "; "));
   return report;

@@ -1,0 +1,63 @@
+// Public header.
+//
+// All that a program needs. Its file includes this, defines a Program, and ends with
+//
+//   TRIODE_PROGRAM("my-program", MyProgram)
+//
+// The class's constructor takes (Chip&, const Options&), (Chip&), or nothing.
+#pragma once
+
+#include <concepts>
+#include <memory>
+
+#include "triode/chip/chip.hpp"
+#include "triode/chip/options.hpp"
+#include "triode/chip/programs/bridge.hpp"
+#include "triode/chip/programs/responder.hpp"
+#include "triode/interface_version.hpp"
+
+// The names below serve the macro and the loader, and are not for programs.
+namespace triode::entry {
+
+struct Point {
+  const char* stamp;
+  const char* name;
+  std::unique_ptr<Program> (*make)(Chip& chip, const Options& options);
+};
+
+template <std::derived_from<Program> P>
+std::unique_ptr<Program> make([[maybe_unused]] Chip& chip,
+                              [[maybe_unused]] const Options& options) {
+  if constexpr (std::constructible_from<P, Chip&, const Options&>) {
+    return std::make_unique<P>(chip, options);
+  } else if constexpr (std::constructible_from<P, Chip&>) {
+    return std::make_unique<P>(chip);
+  } else {
+    static_assert(std::default_initializable<P>,
+                  "a program overrides on_packet, and has a public constructor that takes "
+                  "(Chip&, const Options&), (Chip&), or nothing");
+    return std::make_unique<P>();
+  }
+}
+
+}  // namespace triode::entry
+
+// Each of these lays out the standard library's classes in its own way.
+#ifdef _LIBCPP_VERSION
+#define TRIODE_STANDARD_LIBRARY "libc++"
+#elif defined(_GLIBCXX_DEBUG) || !_GLIBCXX_USE_CXX11_ABI
+#define TRIODE_STANDARD_LIBRARY "libstdc++ in its debug or old ABI"
+#else
+#define TRIODE_STANDARD_LIBRARY "libstdc++"
+#endif
+
+// The loader finds the stamp in the file, before it runs any of the file's code.
+#define TRIODE_STAMP_MARK "@(#)a program for Triode "
+#define TRIODE_BUILD TRIODE_INTERFACE_VERSION " with " TRIODE_STANDARD_LIBRARY
+
+#define TRIODE_PROGRAM(name, Class)                                                             \
+  extern "C" [[gnu::visibility("default")]] const ::triode::entry::Point* triode_program_v1() { \
+    static constexpr ::triode::entry::Point point{TRIODE_STAMP_MARK TRIODE_BUILD, name,         \
+                                                  &::triode::entry::make<Class>};               \
+    return &point;                                                                              \
+  }

@@ -1,0 +1,85 @@
+// The switch: ports, dispatch, threads, timers and reorder, running one Program.
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "triode/chip/catalogue.hpp"
+#include "triode/chip/chip.hpp"
+#include "triode/packet_threads/engine/dispatch.hpp"
+#include "triode/timer_threads/timer_threads.hpp"
+
+namespace triode {
+
+enum class Timing : std::uint8_t { fast, chip };
+
+struct SwitchSettings {
+  std::optional<SwitchAddress> address;
+  std::size_t threads = 1600;  // Trio 6: 80 processing engines of 20 threads
+  DispatchLimits dispatch;
+  ThreadLimits limits;
+  ByteSize on_chip_memory = mebibytes(8);
+  ChipSpeeds speeds;
+
+  // These two are for virtual time.
+  Timing timing = Timing::fast;
+  std::optional<std::uint64_t> shuffle;
+
+  Tracer* tracer = nullptr;
+  bool is_quiet = false;  // logs nothing
+};
+
+// The clock, the pool of frames and the tracer must outlive it.
+class Switch : Pinned {
+ public:
+  Switch(Clock& clock, FramePool& frames, const SwitchSettings& settings = {});
+  ~Switch();
+
+  // Attach the ports first: a program may ask for them, and size its tables by their MTUs.
+  void attach(Port port, PortDevice& device) { egress_.attach(port, device); }
+
+  // Builds the program, once.
+  void load(const std::function<std::unique_ptr<Program>(Chip&)>& make);
+
+  // The same for `P{chip, arguments...}`.
+  template <std::derived_from<Program> P, class... Arguments>
+  P& load(const Arguments&... arguments) {
+    load([&](Chip& chip) { return std::make_unique<P>(chip, arguments...); });
+    return static_cast<P&>(*program_);
+  }
+
+  [[nodiscard]] Chip& chip() { return chip_; }
+  [[nodiscard]] Ingress& ingress() { return dispatch_; }
+
+  // For the end of a run in virtual time.
+  void stop_timers() { timers_.stop(); }
+  [[nodiscard]] bool is_busy() const { return pool_.is_busy(); }
+
+  // For reports.
+  [[nodiscard]] const SwitchSettings& settings() const { return settings_; }
+  [[nodiscard]] const Ledger& ledger() const { return dispatch_.ledger(); }
+  [[nodiscard]] std::uint64_t frames_in(Port port) const { return dispatch_.frames_in(port); }
+  [[nodiscard]] const TimerCounters& timer_counters() const { return timers_.counters(); }
+  [[nodiscard]] std::size_t threads_made() const { return pool_.threads_made(); }
+  [[nodiscard]] const Catalogue& catalogue() const { return catalogue_; }
+  // Null under `fast` timing.
+  [[nodiscard]] const ChipTiming* timing() const { return timing_.get(); }
+
+ private:
+  friend class Chip;
+
+  SwitchSettings settings_;
+  std::unique_ptr<ChipTiming> timing_;
+  std::unique_ptr<Shuffle> shuffle_;
+  Catalogue catalogue_;
+  Egress egress_;
+  ThreadPool pool_;
+  TimerThreads timers_;  // before dispatch, so that a flood of packets cannot starve timers
+  Dispatch dispatch_;
+  Chip chip_{*this, ""};
+  std::unique_ptr<Program> program_;
+};
+
+}  // namespace triode

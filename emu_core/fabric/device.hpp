@@ -1,0 +1,48 @@
+// The two sides of a switch's edge. Live interfaces, captures and tests all plug in here.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "triode/emu_core/fabric/ledger.hpp"
+
+#include "triode/emu_core/net/frame.hpp"
+#include "triode/emu_core/pinned.hpp"
+
+namespace triode {
+
+// Where ports deliver what they receive.
+class Ingress : public Interface {
+ public:
+  virtual void receive(Port port, Frame frame) = 0;
+  // Accounts for a frame that arrived, but which no program can be given.
+  virtual void refuse(Port port, DropReason reason) = 0;
+  // Ends a batch of the above: whatever they caused to be sent now leaves.
+  virtual void end_batch() = 0;
+};
+
+struct DeviceCounters {
+  std::uint64_t frames_out = 0;
+  DropCounts dropped_out;
+  // Frames that the kernel discarded before the switch could see them.
+  std::uint64_t kernel_drops = 0;
+};
+
+// What a port is cabled to.
+class PortDevice : public Interface {
+ public:
+  // Takes a frame, to leave no later than the next flush(), or says why it cannot.
+  virtual std::optional<DropReason> send(Frame frame) = 0;
+  virtual void flush() {}
+  // The largest IP packet that the device carries, if there is a limit.
+  [[nodiscard]] virtual std::optional<std::size_t> mtu() const { return std::nullopt; }
+  [[nodiscard]] const DeviceCounters& counters() const { return counters_; }
+
+ protected:
+  DeviceCounters& tally() { return counters_; }
+
+ private:
+  DeviceCounters counters_;
+};
+
+}  // namespace triode

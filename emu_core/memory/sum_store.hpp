@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "triode/emu_core/memory/store.hpp"
+#include "triode/emu_core/memory/value_type.hpp"
+#include "triode/emu_core/net/frame.hpp"
+
+namespace triode {
+
+// Rows of running sums, to which the read-modify-write engines add whole vectors. Values come
+// and go in network byte order. Integers are summed in 64 bits, so that the total does not
+// depend on the order of its terms. A row gets its memory when it is first used.
+class SumStore final : public Store {
+ public:
+  struct Total {
+    Payload values;
+    bool saturated = false;  // some integer sum was out of range, and stands at the limit
+  };
+
+  struct Shape {
+    std::size_t rows;
+    std::size_t width;
+  };
+
+  SumStore(ValueType type, Shape shape)
+      : Store{shape.rows, shape.width * bytes_per_sum(type)},
+        type_{type},
+        width_{shape.width},
+        rows_(shape.rows) {}
+
+  [[nodiscard]] static constexpr std::size_t bytes_per_sum(ValueType type) {
+    return type == ValueType::int32 ? sizeof(std::int64_t) : sizeof(float);
+  }
+
+  void add(std::size_t row, const Payload& values);
+  // Returns the first `count` sums and clears the row. Lengths alone sum to a length alone.
+  Total take(std::size_t row, std::size_t count, FramePool& pool);
+  void clear(std::size_t row);
+
+  [[nodiscard]] std::string_view kind() const override { return "sums"; }
+  // Shows how many sums a row holds.
+  [[nodiscard]] std::optional<ShownSlot> show_slot(std::size_t slot) const override;
+
+ private:
+  struct Row {
+    std::vector<float> floats;
+    std::vector<std::int64_t> integers;
+    std::size_t filled = 0;  // sums beyond this count as zero, so clearing writes nothing
+  };
+
+  void require_width(std::size_t count) const;
+
+  ValueType type_;
+  std::size_t width_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace triode

@@ -1,0 +1,121 @@
+#include "triode/packet_threads/engine/dispatch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/net/segments.hpp"
+
+namespace triode {
+namespace {
+
+std::string_view fate_of(const Verdict& verdict) {
+  if (const auto* reason = std::get_if<DropReason>(&verdict)) return reason->name();
+  return std::holds_alternative<Consumed>(verdict) ? "consumed" : "forwarded";
+}
+
+}  // namespace
+
+Dispatch::Dispatch(ThreadPool& pool, DispatchLimits limits)
+    : pool_{pool},
+      limits_{limits},
+      waiting_{limits.waiting_packets},
+      reorder_{pool.surroundings(), ledger_} {
+  pool.add_source(*this);
+}
+
+void Dispatch::receive(Port port, Frame frame) {
+  if (program_ == nullptr) {
+    refuse(port, "no_program");
+    return;
+  }
+  if (!enqueue_segments(port, frame)) enqueue(port, std::move(frame));
+  pool_.run();
+  if (ChipTiming* timing = pool_.surroundings().timing) {
+    timing->note_waiting_packets(waiting_.size());
+  }
+}
+
+void Dispatch::refuse(Port port, DropReason reason) {
+  count_in(port);
+  ledger_.dropped.add(reason);
+}
+
+void Dispatch::count_in(Port port) {
+  if (port.value() >= frames_in_.size()) frames_in_.resize(port.value() + 1);
+  ++frames_in_[port.value()];
+  ++ledger_.frames_in;
+}
+
+// Offload merges only datagrams whose checksums it has yet to finish.
+bool Dispatch::enqueue_segments(Port port, const Frame& frame) {
+  std::array<std::uint8_t, DatagramView::max_size> start{};
+  const auto view = DatagramView::parse(frame.read_start(start));
+  if (!view || view->payload_offset() + view->payload_size() > frame.size() ||
+      !view->checksum_is_unfinished() || !view->ip.header_is_intact()) {
+    return false;
+  }
+  const std::size_t total = view->payload_size();
+  std::size_t size = total;
+  try {
+    size = program_->segment_size(frame, *view).value_or(total);
+  } catch (...) {
+    refuse(port, warn_of(Fault::of_current_exception()));
+    return true;
+  }
+  if (size == 0 || size >= total) return false;
+
+  FramePool& frames = pool_.surroundings().frames;
+  for (std::size_t offset = 0; offset < total; offset += size) {
+    enqueue(port, cut_segment(frames, frame, *view, offset, std::min(size, total - offset)));
+  }
+  return true;
+}
+
+void Dispatch::enqueue(Port port, Frame frame) {
+  Arrival arrival{.port = port, .frame = std::move(frame)};
+  try {
+    arrival.flow = program_->flow_of(port, arrival.frame);
+  } catch (...) {
+    refuse(port, warn_of(Fault::of_current_exception()));
+    return;
+  }
+  if (pool_.surroundings().is_timed()) arrival.time = pool_.surroundings().clock.now();
+  if (waiting_.full()) pool_.run();
+  count_in(port);
+  if (!waiting_.push(std::move(arrival))) ledger_.dropped.add("no_thread");
+}
+
+void Dispatch::run_next(ThreadContext& context) {
+  Arrival packet = waiting_.pop();
+  const auto ticket = reorder_.admit(packet.flow);
+  std::vector<Emission> emitted = std::exchange(spare_list_, {});
+  context.begin_work("packet", "packet",
+                     {{"port", packet.port.value()}, {"bytes", packet.frame.size()}});
+
+  PacketThread thread{context, emitted, packet.port, packet.frame, packet.time};
+  Verdict verdict = consume();
+  if (const auto fault = context.attempt([&] { verdict = program_->on_packet(thread); })) {
+    verdict = warn_of(*fault);
+    emitted.clear();
+  }
+  thread.packet();
+
+  context.end_work(context.is_watched() ? fate_of(verdict) : std::string_view{});
+  spare_list_ = reorder_.finish(ticket, {.packet = std::move(packet.frame),
+                                         .verdict = verdict,
+                                         .emitted = std::move(emitted),
+                                         .arrival = packet.time.value_or(Time{})});
+}
+
+DropReason Dispatch::warn_of(const Fault& fault) {
+  if (warned_of_.insert(fault.reason.name()).second && !pool_.surroundings().is_quiet) {
+    log_warning(
+        fmt::format("{}; such packets are dropped as {}", fault.cause, fault.reason.name()));
+  }
+  return fault.reason;
+}
+
+}  // namespace triode

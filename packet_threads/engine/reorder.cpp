@@ -1,0 +1,46 @@
+#include "triode/packet_threads/engine/reorder.hpp"
+
+namespace triode {
+
+ReorderEngine::Ticket ReorderEngine::admit(Flow flow) {
+  const std::size_t index = flow.value() % max_flows;
+  if (index >= flows_.size()) flows_.resize(index + 1);
+  return {.flow = index, .position = flows_[index].admitted++};
+}
+
+std::vector<Emission> ReorderEngine::finish(Ticket ticket, Outcome outcome) {
+  const std::size_t flow = ticket.flow;
+  if (ticket.position != flows_[flow].released) {
+    held_.emplace(std::pair{flow, ticket.position}, std::move(outcome));
+    return {};
+  }
+  release(flow, outcome);
+  while (auto next = held_.extract({flow, flows_[flow].released})) release(flow, next.mapped());
+  return std::move(outcome.emitted);
+}
+
+void ReorderEngine::release(std::size_t flow, Outcome& outcome) {
+  Egress& egress = surroundings_.egress;
+  if (ChipTiming* timing = surroundings_.timing) {
+    timing->latencies().record(surroundings_.clock.now() - outcome.arrival);
+  }
+  if (const auto* destination = std::get_if<Destination>(&outcome.verdict)) {
+    if (const auto refusal = egress.send(*destination, std::move(outcome.packet))) {
+      ledger_.dropped.add(*refusal);
+    } else {
+      ++ledger_.forwarded;
+    }
+  } else if (const auto* reason = std::get_if<DropReason>(&outcome.verdict)) {
+    ledger_.dropped.add(*reason);
+  } else {
+    ++ledger_.consumed;
+  }
+
+  for (Emission& emission : outcome.emitted) {
+    egress.send(emission.destination, std::move(emission.frame));
+  }
+  outcome.emitted.clear();
+  ++flows_[flow].released;
+}
+
+}  // namespace triode

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "triode/emu_core/fabric/egress.hpp"
+#include "triode/emu_core/time/clock.hpp"
+#include "triode/packet_threads/timing/chip_timing.hpp"
+#include "triode/packet_threads/timing/shuffle.hpp"
+#include "triode/packet_threads/timing/tracer.hpp"
+
+namespace triode {
+
+// What a switch's threads share. All of it outlives them.
+struct Surroundings {
+  Clock& clock;
+  FramePool& frames;
+  Egress& egress;
+  ThreadLimits limits;
+  ChipTiming* timing = nullptr;
+  Shuffle* shuffle = nullptr;
+  Tracer* tracer = nullptr;
+  bool is_quiet = false;  // logs nothing
+
+  // If not, timing is `fast`: an XTXN ends at once, and no thread ever parks.
+  [[nodiscard]] bool is_timed() const { return timing != nullptr || shuffle != nullptr; }
+};
+
+}  // namespace triode

@@ -1,0 +1,60 @@
+#include "triode/packet_threads/engine/thread_pool.hpp"
+
+#include <algorithm>
+
+namespace triode {
+
+void ThreadPool::run() {
+  while (source_with_work() != nullptr) {
+    if (idle_.empty()) {
+      if (threads_.size() >= limit_) return;
+      add_thread();
+    }
+    ThreadContext& context = *idle_.back();
+    idle_.pop_back();
+    context.resume();
+  }
+}
+
+void ThreadPool::add_thread() {
+  threads_.push_back(std::make_unique<ThreadContext>(
+      surroundings_, ThreadId{threads_.size()}, [this](ThreadContext& context) { serve(context); },
+      [this] { run_and_flush(); }));
+  idle_.push_back(threads_.back().get());
+}
+
+void ThreadPool::run_and_flush() {
+  run();
+  surroundings_.egress.flush();
+}
+
+void ThreadPool::stop() {
+  idle_.clear();
+  threads_.clear();
+}
+
+void ThreadPool::retire(const std::shared_ptr<void>& garbage) {
+  for (const auto& thread : threads_) thread->keep(garbage);
+}
+
+bool ThreadPool::is_busy() const {
+  return idle_.size() < threads_.size() ||
+         std::ranges::any_of(threads_, &ThreadContext::has_posted_xtxns);
+}
+
+WorkSource* ThreadPool::source_with_work() const {
+  for (WorkSource* source : sources_) {
+    if (source->has_work()) return source;
+  }
+  return nullptr;
+}
+
+void ThreadPool::serve(ThreadContext& context) {
+  for (;;) {
+    while (WorkSource* source = source_with_work()) source->run_next(context);
+    idle_.push_back(&context);
+    context.suspend();
+  }
+}
+
+}  // namespace triode

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "triode/packet_threads/engine/thread_context.hpp"
+
+namespace triode {
+
+// Something that needs threads: waiting packets, or timers that are due.
+class WorkSource : public Interface {
+ public:
+  [[nodiscard]] virtual bool has_work() const = 0;
+  // Runs the next piece of work to completion, on the given thread.
+  virtual void run_next(ThreadContext& context) = 0;
+};
+
+// A bounded pool of threads, each made when it is first needed.
+class ThreadPool : Pinned {
+ public:
+  ThreadPool(const Surroundings& surroundings, std::size_t limit)
+      : surroundings_{surroundings}, limit_{limit} {}
+
+  // Sources that were added earlier get threads first.
+  void add_source(WorkSource& source) { sources_.push_back(&source); }
+
+  // Gives threads to waiting work, and returns when all have finished or parked.
+  void run();
+  // The same for a caller that is no port, and so ends no batch: what was sent also leaves.
+  void run_and_flush();
+  // Abandons the threads that are parked. Call it before destroying what they work on.
+  void stop();
+  // Keeps `garbage` until every thread that is now at work has ended.
+  void retire(const std::shared_ptr<void>& garbage);
+
+  [[nodiscard]] const Surroundings& surroundings() const { return surroundings_; }
+  [[nodiscard]] std::size_t threads_made() const { return threads_.size(); }
+  // Whether a thread is parked, or an asynchronous XTXN is on its way.
+  [[nodiscard]] bool is_busy() const;
+
+ private:
+  [[nodiscard]] WorkSource* source_with_work() const;
+  void add_thread();
+  [[noreturn]] void serve(ThreadContext& context);
+
+  Surroundings surroundings_;
+  std::size_t limit_;
+  std::vector<WorkSource*> sources_;
+  std::vector<ThreadContext*> idle_;  // last in, first out: that stack is still in the cache
+  std::vector<std::unique_ptr<ThreadContext>> threads_;
+};
+
+}  // namespace triode

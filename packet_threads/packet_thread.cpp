@@ -1,0 +1,157 @@
+#include "triode/packet_threads/packet_thread.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "triode/emu_core/net/transport_checksum.hpp"
+#include "triode/packet_threads/engine/thread_context.hpp"
+
+namespace triode {
+
+PacketThread::PacketThread(ThreadContext& context, std::vector<Emission>& held, Port port,
+                           Frame& frame, std::optional<Time> arrival)
+    : Thread{context, &held}, port_{port}, arrival_{arrival}, frame_{frame} {
+  head_size_ = head_size_for(frame.size());
+  frame.read(0, MutableBytes{head_}.first(head_size_));
+}
+
+std::size_t PacketThread::head_size_for(std::size_t packet_size) const {
+  const ThreadLimits& limits = context_.surroundings().limits;
+  return packet_size <= limits.unsplit_up_to ? packet_size : std::min(packet_size, limits.head);
+}
+
+void PacketThread::require_within(std::size_t offset, std::size_t size) const {
+  if (offset > this->size() || size > this->size() - offset) {
+    throw std::out_of_range{fmt::format("a packet of {} bytes has no {} bytes at offset {}",
+                                        this->size(), size, offset)};
+  }
+}
+
+void PacketThread::await_tail(std::string_view operation, std::size_t offset, std::size_t size) {
+  require_within(offset, size);
+  const std::size_t end = offset + size;
+  if (end > head_size_ && --credit_ < 0) {
+    await({.operation = operation, .bytes = std::min(size, end - head_size_)});
+  }
+}
+
+void PacketThread::read_packet(std::size_t offset, MutableBytes into) {
+  await_tail("read_packet", offset, into.size());
+  if (offset + into.size() > head_size_ && !context_.is_local(into)) require_local(into.size());
+  packet().read(offset, into);
+}
+
+void PacketThread::walk_packet(std::size_t offset, const std::function<void(Bytes piece)>& visit,
+                               std::size_t piece_size) {
+  if (piece_size == 0) throw std::invalid_argument{"a walk's pieces must hold a byte"};
+  require_within(offset, 0);
+  const std::size_t taken_before = local_taken_;
+  const MutableBytes buffer = local(piece_size);
+  const std::size_t taken_with_buffer = local_taken_;
+  for (; offset < size(); offset += piece_size) {
+    const MutableBytes piece = buffer.first(std::min(piece_size, size() - offset));
+    read_packet(offset, piece);
+    visit(piece);
+  }
+  if (local_taken_ == taken_with_buffer) local_taken_ = taken_before;
+}
+
+Checksum PacketThread::sum_packet(Checksum start, std::size_t offset, std::size_t size) {
+  await_tail("sum_packet", offset, size);
+  return packet().add_to(start, offset, size);
+}
+
+Payload& PacketThread::begin_editing() {
+  if (tail_) return *tail_;
+  const auto checksum = TransportChecksum::find(head(), size());
+  checksum_is_offloaded_ = checksum && checksum->is_unfinished();
+  frame_.marks().joinable = false;
+  return tail_.emplace(frame_.slice(head_size_, frame_.size() - head_size_));
+}
+
+void PacketThread::rebuild_frame(const Payload& tail) {
+  const FrameMarks marks = frame_.marks();
+  frame_ = frames().frame(head(), tail);
+  frame_.marks() = marks;
+}
+
+MutableBytes PacketThread::edit_head() {
+  begin_editing();
+  return {head_.data(), head_size_};
+}
+
+void PacketThread::write_packet(std::size_t offset, Bytes bytes) {
+  await_tail("write_packet", offset, bytes.size());
+  Payload& tail = begin_editing();
+  const std::size_t in_head = std::min(bytes.size(), head_size_ - std::min(offset, head_size_));
+  // The tail comes first, as `bytes` may lie in the head.
+  if (in_head < bytes.size()) {
+    rebuild_frame({});  // so that the frame does not count as sharing the tail
+    if (!tail.can_be_filled()) tail = frames().payload(tail.bytes());
+    std::ranges::copy(bytes.subspan(in_head),
+                      tail.bytes_to_fill().subspan(offset + in_head - head_size_).begin());
+  }
+  if (in_head > 0) std::memmove(&head_[offset], bytes.data(), in_head);
+}
+
+void PacketThread::splice(std::size_t offset, std::size_t removed, Bytes added) {
+  require_within(offset, removed);
+  const std::size_t new_size = size() - removed + added.size();
+  if (new_size > max_frame_size) throw std::length_error{"a frame holds at most 262,144 bytes"};
+  Payload& tail = begin_editing();
+
+  const std::size_t end = offset + removed;
+  // A head that would grow too long, or too short to parse, is cut afresh from the whole packet.
+  const std::size_t new_head = head_size_ - std::min(removed, head_size_) + added.size();
+  const bool stays_in_head = end <= head_size_ && new_head <= head_.size() &&
+                             new_head >= std::min(new_size, ThreadLimits::smallest_head);
+  if (!stays_in_head && --credit_ < 0) await({.operation = "resize_packet", .bytes = added.size()});
+
+  const std::size_t rest = (stays_in_head ? head_size_ : size()) - end;
+  Payload spliced = frames().payload(offset + added.size() + rest);
+  const MutableBytes bytes = spliced.bytes_to_fill();
+  packet().read(0, bytes.first(offset));
+  std::ranges::copy(added, bytes.subspan(offset).begin());
+  frame_.read(end, bytes.last(rest));
+
+  resize_head(stays_in_head ? bytes.size() : head_size_for(new_size));
+  std::ranges::copy(bytes.first(head_size_), head_.begin());
+  if (!stays_in_head) tail = spliced.slice(head_size_, new_size - head_size_);
+}
+
+void PacketThread::resize_head(std::size_t size) {
+  if (size > head_size_) require_local(size - head_size_);
+  head_size_ = size;
+}
+
+void PacketThread::fix_checksums() {
+  begin_editing();
+  std::array<std::uint8_t, TransportChecksum::most_headers> storage{};
+  const MutableBytes headers = MutableBytes{storage}.first(std::min(storage.size(), size()));
+  read_packet(0, headers);
+  const auto ethernet = EthernetView::parse(headers);
+  const auto ip = ethernet ? Ipv4View::parse(*ethernet) : std::nullopt;
+  if (!ethernet || !ip) return;
+
+  const MutableBytes ip_header = headers.subspan(ethernet->header_size(), ip->header_size());
+  Ipv4View::checksum_field.set(ip_header, 0);
+  Ipv4View::checksum_field.set(ip_header, Checksum{}.add(ip_header).field());
+
+  if (const auto checksum = TransportChecksum::find(headers, size())) {
+    std::uint16_t value = checksum->pseudo_header.sum();
+    if (!checksum_is_offloaded_) {
+      // Adding the old checksum's complement takes it out of the sum.
+      const Checksum start = Checksum{checksum->pseudo_header}.add_number(
+          static_cast<std::uint16_t>(~checksum->value));
+      value = sum_packet(start, checksum->message_offset, checksum->message_size).field();
+      if (value == 0 && ip->protocol() == IpProtocol::udp) value = 0xFFFF;  // zero means "none"
+    }
+    checksum->field.set(headers, value);
+  }
+  write_packet(0, headers);
+}
+
+}  // namespace triode

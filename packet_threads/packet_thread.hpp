@@ -1,0 +1,85 @@
+// Public header.
+//
+// A thread with a packet. The packet's head is in the thread's local memory; its tail stays in the
+// packet buffer. Offsets count from the start of the packet. A function makes one XTXN if it passes
+// the head, and throws if it passes the end.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+
+#include "triode/packet_threads/thread.hpp"
+
+namespace triode {
+
+class PacketThread : public Thread {
+ public:
+  [[nodiscard]] Port port() const { return port_; }
+  // When the packet came. Unlike now(), it does not depend on how long the thread has taken.
+  [[nodiscard]] Time arrival() const { return arrival_ ? *arrival_ : now(); }
+  [[nodiscard]] std::size_t size() const {
+    return tail_ ? head_size_ + tail_->size() : frame_.size();
+  }
+
+  // Reading.
+
+  [[nodiscard]] Bytes head() const { return {head_.data(), head_size_}; }
+  // What is read from the tail must fit in the thread's local memory.
+  void read_packet(std::size_t offset, MutableBytes into);
+  // Shows `visit` the packet from `offset` to its end, a piece at a time.
+  void walk_packet(std::size_t offset, const std::function<void(Bytes piece)>& visit,
+                   std::size_t piece_size = 64);
+  Checksum sum_packet(Checksum start, std::size_t offset, std::size_t size);
+
+  // These two read nothing, and so make no XTXN. Later changes to the packet do not reach them.
+
+  // A part of the packet, for an XTXN or a new frame to take.
+  [[nodiscard]] Payload part(std::size_t offset, std::size_t size) {
+    return packet().slice(offset, size);
+  }
+  // The packet as it stands, to emit.
+  [[nodiscard]] Frame copy() { return packet().copy(); }
+
+  // Changing. After grow() or shrink(), take the head and parse it again.
+
+  [[nodiscard]] MutableBytes edit_head();
+  void write_packet(std::size_t offset, Bytes bytes);
+  // Puts `bytes` in at `offset`, and moves the rest along.
+  void grow(std::size_t offset, Bytes bytes) { splice(offset, 0, bytes); }
+  // Takes `size` bytes out at `offset`.
+  void shrink(std::size_t offset, std::size_t size) { splice(offset, size, {}); }
+
+  // Makes the checksums of an IPv4 packet, and of its TCP or UDP, right for what it now holds.
+  // One that the sender left to offload stays so. Other packets are left alone.
+  void fix_checksums();
+
+ private:
+  friend class Dispatch;
+
+  PacketThread(ThreadContext& context, std::vector<Emission>& held, Port port, Frame& frame,
+               std::optional<Time> arrival);
+
+  // Brings `frame_` up to date with the thread's changes.
+  const Frame& packet() {
+    if (tail_) rebuild_frame(*tail_);
+    return frame_;
+  }
+  void rebuild_frame(const Payload& tail);
+  [[nodiscard]] std::size_t head_size_for(std::size_t packet_size) const;
+  void require_within(std::size_t offset, std::size_t size) const;
+  void await_tail(std::string_view operation, std::size_t offset, std::size_t size);
+  Payload& begin_editing();
+  void splice(std::size_t offset, std::size_t removed, Bytes added);
+  void resize_head(std::size_t size);
+
+  Port port_;
+  std::optional<Time> arrival_;
+  Frame& frame_;
+  std::array<std::uint8_t, Frame::max_headers> head_{};
+  // From the first change on, the head and this are the packet.
+  std::optional<Payload> tail_;
+  bool checksum_is_offloaded_ = false;
+};
+
+}  // namespace triode

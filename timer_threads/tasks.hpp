@@ -1,0 +1,19 @@
+// Public header.
+#pragma once
+
+#include <functional>
+
+#include "triode/packet_threads/thread.hpp"
+
+namespace triode {
+
+using Task = std::function<void(Thread& thread)>;
+using SlotTask = std::function<void(Thread& thread, std::size_t slot)>;
+
+// Each of `threads` threads starts once a period, and they start period / threads apart.
+struct Stagger {
+  Duration period;
+  std::size_t threads = 1;
+};
+
+}  // namespace triode

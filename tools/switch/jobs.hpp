@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "triode/aggregation/roles/aggregate.hpp"
+#include "triode/tools/switch/config.hpp"
+
+namespace triode {
+
+struct RunningJob {
+  JobConfig config;
+  const Root& root;
+  Mitigation& mitigation;
+};
+
+// The jobs of a switch that aggregates. A call that throws an InputError has changed nothing.
+class Jobs : Pinned {
+ public:
+  enum class Change : std::uint8_t { run_kept, job_replaced };
+
+  Jobs(Switch& core, const BridgeSettings& bridge)
+      : core_{core}, program_{core.load<Aggregate>(bridge)} {}
+
+  const RunningJob& add(const JobConfig& config);
+  // Takes "key=value". The job is replaced, which ends its run, unless only its policy changes.
+  Change change(JobId id, std::span<const std::string> overrides);
+  void remove(JobId id);
+
+  [[nodiscard]] const RunningJob& at(JobId id) const;
+  [[nodiscard]] const std::map<JobId, RunningJob>& all() const { return jobs_; }
+
+ private:
+  void require_room_for(const JobConfig& config) const;
+
+  Switch& core_;
+  Aggregate& program_;
+  std::map<JobId, RunningJob> jobs_;
+};
+
+}  // namespace triode

@@ -1,0 +1,47 @@
+#include "triode/tools/switch/outputs.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace triode {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_standard_output(const fs::path& path) {
+  struct stat named{};
+  struct stat standard{};
+  return path == "-" || (::stat(path.c_str(), &named) == 0 &&
+                         ::fstat(STDOUT_FILENO, &standard) == 0 && !S_ISCHR(named.st_mode) &&
+                         named.st_dev == standard.st_dev && named.st_ino == standard.st_ino);
+}
+
+}  // namespace
+
+FilesInUse::FilesInUse(const SwitchConfig& config) {
+  if (config.file) add_input(*config.file);
+  if (const auto* own = std::get_if<OwnProgram>(&config.program)) add_input(own->library);
+}
+
+void FilesInUse::add_output(std::string_view flag, const fs::path& path) {
+  if (path.empty() || is_standard_output(path)) {
+    throw InputError{
+        fmt::format("{}: give a file's name; standard output carries the report", flag)};
+  }
+  std::error_code absent;
+  for (const fs::path& input : inputs_) {
+    if (fs::equivalent(input, path, absent)) {
+      throw InputError{
+          fmt::format("{} is both an input and the output; choose another output", path.string())};
+    }
+  }
+  const fs::path whole = fs::weakly_canonical(fs::absolute(path), absent);
+  if (!absent && std::ranges::find(outputs_, whole) != outputs_.end()) {
+    throw InputError{
+        fmt::format("{}: another output goes to {}; give each its own file", flag, path.string())};
+  }
+  outputs_.push_back(whole);
+}
+
+}  // namespace triode
