@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Writes a small capture to try programs on: make_capture.py FILE.pcap
 
-Hosts 10.0.0.1 to 10.0.0.3 send UDP to 10.0.0.9, in a burst every 100 ms for two seconds. In each
-burst host n sends 2n frames of 200n bytes, 100 ns apart: 240 frames in all.
+Hosts 10.0.0.1 to 10.0.0.3 send UDP to 10.0.0.9, in 20 bursts that are 99 ms apart. In each burst
+host n sends 2n frames of 200n bytes, 100 ns apart: 240 frames in all.
 """
 import struct
 import sys
 
 START = 1_700_000_000 * 10**9
+GAP = 99_000_000  # so that no burst meets the tick of a timer with a round period
 
 
 def udp_frame(host: int, size: int) -> bytes:
@@ -23,7 +24,7 @@ def main(path: str) -> None:
     burst = [udp_frame(host, 200 * host) for host in (1, 2, 3) for _ in range(2 * host)]
     with open(path, "wb") as file:
         file.write(struct.pack("<IHHiIII", 0xA1B23C4D, 2, 4, 0, 0, 65535, 1))
-        for burst_start in range(START, START + 2 * 10**9, 10**8):
+        for burst_start in range(START, START + 20 * GAP, GAP):
             for position, frame in enumerate(burst):
                 seconds, nanoseconds = divmod(burst_start + 100 * position, 10**9)
                 file.write(struct.pack("<4I", seconds, nanoseconds, len(frame), len(frame)) + frame)

@@ -36,8 +36,9 @@ foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation stra
     TIMEOUT 900)
 endforeach()
 
-# Helpers that the live tests start.
+# What the Python tests start or load.
 add_executable(api_client live/api_client.cpp)
 target_link_libraries(api_client PRIVATE triode fmt::fmt)
 add_library(old_kernel MODULE live/old_kernel.cpp)
 target_link_libraries(old_kernel PRIVATE ${CMAKE_DL_LIBS})
+triode_program(probe tools/probe.cpp)

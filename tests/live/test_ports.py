@@ -9,19 +9,7 @@ from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 import peer
 from command import TRIODE
 from testbed import SWITCH
-
-OFFLOADS_OFF = ["tx", "off", "rx", "off", "tso", "off", "gso", "off"]
-
-
-def ping(host, address, size=56):
-    """Tries until one is answered."""
-    host.run("ping", "-c1", "-i0.2", "-w20", "-Mdo", "-s", size, address)
-
-
-def check_transfer(protocol, sender, receiver, address, size):
-    server = receiver.python(peer.__file__, f"{protocol}_receive", address).await_log("ready")
-    sender.python(peer.__file__, f"{protocol}_send", address, size).finish()
-    assert server.finish().strip() == peer.digest(peer.content(size))
+from traffic import OFFLOADS_OFF, check_transfer, ping
 
 
 @pytest.mark.parametrize("sender_offloads", [True, False])

@@ -1,74 +1,13 @@
-"""Replay, with Scapy writing the inputs and Wireshark's tshark reading the outputs."""
+"""Replay."""
 import csv
 import json
 import struct
-from decimal import Decimal
 
 import pytest
-from scapy.layers.l2 import Ether
 
-from command import check_ledger, report_of, run, triode
+from captures import MS, PLAIN_JOB, departures, fields, frame, replay, write_pcap
+from command import triode
 from trio_ml import TrioML, contribution, to_switch
-
-START = 1_700_000_000 * 10**9
-MS = 10**6
-PLAIN_JOB = [
-    f"--set={setting}"
-    for setting in (
-        "switch.address=10.0.0.254",
-        "job.workers=3",
-        "job.format=plain",
-        "job.group=239.0.0.1",
-    )
-]
-
-
-def write_pcap(path, stamped_frames):
-    with open(path, "wb") as file:
-        file.write(struct.pack("<IHHiIII", 0xA1B23C4D, 2, 4, 0, 0, 262144, 1))
-        for time, frame in stamped_frames:
-            data = bytes(frame)
-            file.write(struct.pack("<IIII", *divmod(START + time, 10**9), len(data), len(data)))
-            file.write(data)
-    return path
-
-
-def fields(path, *names):
-    done = run(
-        "tshark",
-        "-n",
-        "-r",
-        path,
-        "-T",
-        "fields",
-        "-o",
-        "udp.check_checksum:TRUE",
-        "-o",
-        "frame.generate_md5_hash:TRUE",
-        *[f"-e{name}" for name in names],
-    )
-    assert done.returncode == 0, done.stderr
-    return [line.split("\t") for line in done.stdout.splitlines()]
-
-
-def departures(path):
-    """(port, time, source) of each frame."""
-    return [
-        (int(interface) + 1, int(Decimal(time) * 10**9) - START, int(source[-2:], 16))
-        for interface, time, source in fields(
-            path, "frame.interface_id", "frame.time_epoch", "eth.src"
-        )
-    ]
-
-
-def frame(source, destination=0xFF):
-    return Ether(
-        src=f"02:00:00:00:00:{source:02x}", dst=f"02:00:00:00:00:{destination:02x}", type=0x88B5
-    ) / bytes(47)
-
-
-def replay(*words):
-    return check_ledger(report_of(triode("replay", "--json", *words)))
 
 
 def test_inputs_merge_by_time_and_time_never_reverses(tmp_path):

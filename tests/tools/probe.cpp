@@ -1,0 +1,44 @@
+// A program that tells the tests what its options were, and misbehaves when a frame asks it to.
+#include <csignal>
+#include <stdexcept>
+#include <triode/chip/firmware.hpp>
+
+using namespace triode;
+
+class Probe : public Program {
+ public:
+  Probe(Chip& chip, const Options& options)
+      : cells_{chip.array<int>("cells", options.get("cells", std::size_t{1}))} {
+    if (options.get("throws", false)) throw std::runtime_error{"as asked"};
+    chip.control([&](Thread& thread) {
+      const auto tell = [&](const std::string& name, auto number) {
+        thread.count(chip.counter(name), static_cast<std::uint64_t>(number));
+      };
+      tell(options.get("name", "unnamed"), 1);
+      tell("small", options.get("small", std::int8_t{0}) + 128);
+      tell("time", options.get("time", std::chrono::milliseconds{1}).count());
+      tell("size", options.get("size", ByteSize{}).bytes);
+      tell("tenths", options.get("real", 0.0) * 10);
+      for (const Port port : options.list<Port>("ports")) tell("ports", port.value());
+      for (const Options& peer : options.tables("peer")) {
+        tell(to_string(peer.require<Ipv4Address>("address")), 1);
+      }
+      thread.scan(cells_, [&](auto cell) { thread.write(cells_, cell, static_cast<int>(cell)); });
+    });
+  }
+
+  Verdict on_packet(PacketThread& thread) override {
+    const std::uint8_t wish = thread.head().back();
+    if (wish == 'x') throw std::runtime_error{"as asked"};
+    if (wish == 'm') thread.local(1'000'000);
+    if (wish == 'c') std::raise(SIGSEGV);
+    if (wish == 'l') thread.log("\"},\n\\\xFF");
+    for (int reads = 0; wish == 'b'; ++reads) thread.write(cells_, 0, reads);
+    return flood_except(thread.port());
+  }
+
+ private:
+  SharedArray<int> cells_;
+};
+
+TRIODE_PROGRAM("probe", Probe)

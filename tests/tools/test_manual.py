@@ -1,0 +1,39 @@
+"""The manual says what the product does."""
+import os
+import re
+import subprocess
+
+from command import BUILD, PATIENCE, ROOT, run
+from testbed import ENVIRONMENT, Star
+
+
+def test_the_tables_of_chip_timing_are_the_models():
+    tables = run(BUILD / "model_aggregation").stdout.split("\n\n")
+    manual = (ROOT / "docs" / "timing.md").read_text()
+    assert [table in manual for table in tables] == [True, True]
+
+
+def test_the_tutorial_works_as_it_is_written(tmp_path, namespaces):
+    """Runs each `sh` block but the build, saves each `cpp` block, and expects each `text` block."""
+    blocks = re.findall("```(.*?)\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.S)
+    for name, target in [("build", BUILD), ("examples", ROOT / "examples")]:
+        (tmp_path / name).symlink_to(target)
+    subprocess.run(["bash", "-ec", blocks[1][1]], cwd=tmp_path, check=True)
+    source = tmp_path / "firmware" / "quota.cpp"
+
+    output = ""
+    for kind, text in blocks[2:]:
+        if kind == "cpp" and not source.exists():
+            source.write_text(text)
+        elif kind == "cpp":
+            function = re.compile(re.escape(text.splitlines()[0]) + ".*?\n  }\n", re.S)
+            source.write_text(function.sub(text, source.read_text()))
+        elif kind == "sh":
+            # A namespace of process ids ends whatever the block leaves running.
+            output = subprocess.run(
+                [*Star.UNSHARE, "--mount", "--pid", "--kill-child", "bash", "-c", text],
+                cwd=source.parent, timeout=PATIENCE, text=True, stdout=subprocess.PIPE,
+                env={**ENVIRONMENT, "PATH": f"{BUILD}{os.pathsep}{ENVIRONMENT['PATH']}"}).stdout
+        else:
+            for part in text.split("...\n"):
+                assert part.strip() in output
