@@ -39,7 +39,7 @@ std::shared_ptr<Store> Chip::enlist(std::string_view name, std::shared_ptr<Store
 }
 
 SumTable Chip::sum_table(std::string_view name, ValueType type, SumTable::Shape shape,
-                         Placement placement) {
+                         Placement placement) & {
   if (shape.width == 0 || shape.width > max_frame_size / bytes_per_value) {
     throw std::invalid_argument{
         fmt::format("table '{}': a row holds 1 to 65,536 sums, not {}", name, shape.width)};
@@ -48,18 +48,18 @@ SumTable Chip::sum_table(std::string_view name, ValueType type, SumTable::Shape 
   return SumTable{enlist(name, std::make_shared<SumStore>(type, shape), placement)};
 }
 
-Counter Chip::counter(std::string_view name) {
+Counter Chip::counter(std::string_view name) & {
   require_sound(name, 1, 0);
   const auto [cell, is_new] = switch_.catalogue_.counter(prefix_ + std::string{name});
   if (is_new) stores_.push_back(cell);
   return Counter{SharedArray<std::uint64_t>{cell}};
 }
 
-void Chip::every(Duration period, Task task) {
+void Chip::every(Duration period, Task task) & {
   timers_.push_back(switch_.timers_.every(period, std::move(task)));
 }
 
-void Chip::sweep(const Table& table, Stagger stagger, SlotTask visit) {
+void Chip::sweep(const Table& table, Stagger stagger, SlotTask visit) & {
   timers_.push_back(switch_.timers_.sweep(table.store_, stagger, std::move(visit)));
 }
 

@@ -30,40 +30,40 @@ class Chip : Pinned {
 
   template <Record T>
   SharedArray<T> array(std::string_view name, std::size_t size,
-                       Placement placement = Placement::nearest) {
+                       Placement placement = Placement::nearest) & {
     require_sound(name, size, sizeof(T));
     return SharedArray<T>{enlist(name, std::make_shared<ArrayStore<T>>(size), placement)};
   }
 
   template <HashKey Key, Record Value>
   HashTable<Key, Value> hash_table(std::string_view name, std::size_t capacity,
-                                   Placement placement = Placement::nearest) {
+                                   Placement placement = Placement::nearest) & {
     require_sound(name, capacity, sizeof(Key) + sizeof(Value));
     return HashTable<Key, Value>{
         enlist(name, std::make_shared<HashStore<Key, Value>>(capacity), placement)};
   }
 
   SumTable sum_table(std::string_view name, ValueType type, SumTable::Shape shape,
-                     Placement placement = Placement::nearest);
+                     Placement placement = Placement::nearest) &;
 
   // It lies in the packet buffer, takes memory only as it fills, and may be of any size.
   template <Record Label>
-  PayloadTable<Label> payload_table(std::string_view name, std::size_t capacity) {
+  PayloadTable<Label> payload_table(std::string_view name, std::size_t capacity) & {
     require_sound(name, capacity, 0);
     return PayloadTable<Label>{enlist(name, std::make_shared<PayloadStore<Label>>(capacity), {})};
   }
 
   // The same name gives the same counter.
-  Counter counter(std::string_view name);
+  Counter counter(std::string_view name) &;
 
   // Timer threads. A period is from 1 us to a year. A tick that comes while its thread is still
   // busy is skipped, and an exception ends one tick.
 
   // Runs `task` once a period, starting a period from now.
-  void every(Duration period, Task task);
+  void every(Duration period, Task task) &;
   // Visits each slot once a period: of N threads, thread k takes slots k, k + N, and so on. They
   // sleep while the table is empty. A table has one sweep at most.
-  void sweep(const Table& table, Stagger stagger, SlotTask visit);
+  void sweep(const Table& table, Stagger stagger, SlotTask visit) &;
 
   // Runs `task` now, as the control plane: its XTXNs take no time and have no budget. This is how
   // a program fills its tables before the first packet.
@@ -81,7 +81,7 @@ class Chip : Pinned {
   // Parts of a program that come and go while the switch runs.
 
   // A view of the same switch, whose tables and counters are named "name.x". It closes when it is
-  // destroyed, and must not outlive the program.
+  // destroyed, so keep it in a variable. It must not outlive the program.
   [[nodiscard]] Chip section(std::string_view name);
   // Stops the timers that were made here, and frees the names. Handles stay usable.
   void close();

@@ -16,4 +16,5 @@ triode_link("${version_header}" "${PROJECT_BINARY_DIR}/rooms/chip/triode/interfa
 export(TARGETS triode NAMESPACE Triode:: FILE "${PROJECT_BINARY_DIR}/TriodeTargets.cmake")
 configure_file(cmake/TriodeConfig.cmake "${PROJECT_BINARY_DIR}" COPYONLY)
 configure_file(cmake/TriodeProgram.cmake "${PROJECT_BINARY_DIR}" COPYONLY)
+configure_file(cmake/TriodeProgram.map "${PROJECT_BINARY_DIR}" COPYONLY)
 include(cmake/TriodeProgram.cmake)

@@ -29,6 +29,7 @@ triode_room(emu_core
     memory/sum_store.cpp
     memory/vector_math.cpp
     net/address.cpp
+    net/bytes.cpp
     net/checksum.cpp
     net/datagram.cpp
     net/frame.cpp

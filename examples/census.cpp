@@ -4,6 +4,8 @@
 
 using namespace triode;
 
+namespace {
+
 class Census : public Program {
  public:
   Census(Chip& chip, const Options& options)
@@ -36,5 +38,7 @@ class Census : public Program {
   Counter sources_;
   bool is_cured_;
 };
+
+}  // namespace
 
 TRIODE_PROGRAM("census", Census)

@@ -7,6 +7,8 @@
 using namespace triode;
 using namespace std::chrono_literals;
 
+namespace {
+
 class Heartbeat : public Program {
  public:
   Heartbeat(Chip& chip, const Options& options)
@@ -75,5 +77,7 @@ class Heartbeat : public Program {
   Counter came_up_;
   Counter died_;
 };
+
+}  // namespace
 
 TRIODE_PROGRAM("heartbeat", Heartbeat)

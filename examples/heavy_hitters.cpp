@@ -9,6 +9,8 @@
 using namespace triode;
 using namespace std::chrono_literals;
 
+namespace {
+
 class HeavyHitters : public Program {
  public:
   HeavyHitters(Chip& chip, const Options& options)
@@ -74,5 +76,7 @@ class HeavyHitters : public Program {
   Counter found_;
   Counter forgotten_;
 };
+
+}  // namespace
 
 TRIODE_PROGRAM("heavy-hitters", HeavyHitters)

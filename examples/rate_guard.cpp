@@ -3,6 +3,7 @@
 
 using namespace triode;
 
+namespace {
 class RateGuard : public Program {
  public:
   RateGuard(Chip& chip, const Options& options)
@@ -14,7 +15,8 @@ class RateGuard : public Program {
   Verdict on_packet(PacketThread& thread) override {
     const auto ethernet = EthernetView::parse(thread.head());
     if (!ethernet) return drop("runt");
-    if (thread.fetch_add(seen_, ethernet->source(), 1) >= limit_) return drop("over_limit");
+    const auto seen = thread.fetch_add(seen_, ethernet->source(), 1);  // none if the table is full
+    if (!seen || *seen >= limit_) return drop("over_limit");
     return forward(thread.port() == Port{1} ? Port{2} : Port{1});
   }
 
@@ -22,5 +24,6 @@ class RateGuard : public Program {
   HashTable<MacAddress, std::uint32_t> seen_;
   std::uint32_t limit_;
 };
+}  // namespace
 
 TRIODE_PROGRAM("rate-guard", RateGuard)

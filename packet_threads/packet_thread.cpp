@@ -12,7 +12,7 @@
 namespace triode {
 
 PacketThread::PacketThread(ThreadContext& context, std::vector<Emission>& held, Port port,
-                           Frame& frame, std::optional<Time> arrival)
+                           Frame& frame, Time arrival)
     : Thread{context, &held}, port_{port}, arrival_{arrival}, frame_{frame} {
   head_size_ = head_size_for(frame.size());
   frame.read(0, MutableBytes{head_}.first(head_size_));
@@ -64,10 +64,22 @@ Checksum PacketThread::sum_packet(Checksum start, std::size_t offset, std::size_
   return packet().add_to(start, offset, size);
 }
 
+void PacketThread::note_checksum_as_it_came() {
+  constexpr std::size_t largest_on_a_wire = 16'384;
+  const auto checksum = TransportChecksum::find(head(), size());
+  if (!checksum) return;
+  const auto total = [&] {
+    return frame_.add_to(checksum->pseudo_header, checksum->message_offset, checksum->message_size);
+  };
+  if (!checksum->is_whole) fragment_sum_ = total().sum();
+  // One right checksum in 65,536 looks unfinished.
+  checksum_is_offloaded_ =
+      checksum->is_unfinished() && (size() > largest_on_a_wire || !total().verifies());
+}
+
 Payload& PacketThread::begin_editing() {
   if (tail_) return *tail_;
-  const auto checksum = TransportChecksum::find(head(), size());
-  checksum_is_offloaded_ = checksum && checksum->is_unfinished();
+  note_checksum_as_it_came();
   frame_.marks().joinable = false;
   return tail_.emplace(frame_.slice(head_size_, frame_.size() - head_size_));
 }
@@ -140,12 +152,16 @@ void PacketThread::fix_checksums() {
   Ipv4View::checksum_field.set(ip_header, 0);
   Ipv4View::checksum_field.set(ip_header, Checksum{}.add(ip_header).field());
 
-  if (const auto checksum = TransportChecksum::find(headers, size())) {
+  const auto checksum = TransportChecksum::find(headers, size());
+  if (checksum && (checksum->is_whole || fragment_sum_)) {
     std::uint16_t value = checksum->pseudo_header.sum();
     if (!checksum_is_offloaded_) {
       // Adding the old checksum's complement takes it out of the sum.
-      const Checksum start = Checksum{checksum->pseudo_header}.add_number(
-          static_cast<std::uint16_t>(~checksum->value));
+      Checksum start = checksum->pseudo_header;
+      start.add_number(static_cast<std::uint16_t>(~checksum->value));
+      if (!checksum->is_whole) {
+        start.add_number(static_cast<std::uint16_t>(~fragment_sum_.value_or(0)));
+      }
       value = sum_packet(start, checksum->message_offset, checksum->message_size).field();
       if (value == 0 && ip->protocol() == IpProtocol::udp) value = 0xFFFF;  // zero means "none"
     }

@@ -17,7 +17,7 @@ class PacketThread : public Thread {
  public:
   [[nodiscard]] Port port() const { return port_; }
   // When the packet came. Unlike now(), it does not depend on how long the thread has taken.
-  [[nodiscard]] Time arrival() const { return arrival_ ? *arrival_ : now(); }
+  [[nodiscard]] Time arrival() const { return arrival_; }
   [[nodiscard]] std::size_t size() const {
     return tail_ ? head_size_ + tail_->size() : frame_.size();
   }
@@ -58,7 +58,7 @@ class PacketThread : public Thread {
   friend class Dispatch;
 
   PacketThread(ThreadContext& context, std::vector<Emission>& held, Port port, Frame& frame,
-               std::optional<Time> arrival);
+               Time arrival);
 
   // Brings `frame_` up to date with the thread's changes.
   const Frame& packet() {
@@ -69,17 +69,20 @@ class PacketThread : public Thread {
   [[nodiscard]] std::size_t head_size_for(std::size_t packet_size) const;
   void require_within(std::size_t offset, std::size_t size) const;
   void await_tail(std::string_view operation, std::size_t offset, std::size_t size);
+  void note_checksum_as_it_came();
   Payload& begin_editing();
   void splice(std::size_t offset, std::size_t removed, Bytes added);
   void resize_head(std::size_t size);
 
   Port port_;
-  std::optional<Time> arrival_;
+  Time arrival_;
   Frame& frame_;
   std::array<std::uint8_t, Frame::max_headers> head_{};
   // From the first change on, the head and this are the packet.
   std::optional<Payload> tail_;
   bool checksum_is_offloaded_ = false;
+  // What a first fragment adds to its message's checksum, which its changes must leave the same.
+  std::optional<std::uint16_t> fragment_sum_;
 };
 
 }  // namespace triode

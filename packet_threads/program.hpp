@@ -2,23 +2,32 @@
 #pragma once
 
 #include <optional>
-#include <variant>
 
 #include "triode/emu_core/net/datagram.hpp"
 #include "triode/packet_threads/packet_thread.hpp"
 
 namespace triode {
 
-struct Consumed {};
+// What becomes of a packet when its thread ends. By default it is consumed.
+class Verdict {
+ public:
+  constexpr Verdict() = default;
+  constexpr explicit Verdict(Destination destination) : destination_{destination} {}
+  constexpr explicit Verdict(DropReason reason) : drop_reason_{reason} {}
 
-// What becomes of a packet when its thread ends.
-using Verdict = std::variant<Destination, Consumed, DropReason>;
+  [[nodiscard]] constexpr std::optional<Destination> destination() const { return destination_; }
+  [[nodiscard]] constexpr std::optional<DropReason> drop_reason() const { return drop_reason_; }
 
-constexpr Verdict forward(Port port) { return Destination{port}; }
-constexpr Verdict flood_except(Port port) { return Destination::all_but(port); }
+ private:
+  std::optional<Destination> destination_;
+  std::optional<DropReason> drop_reason_;
+};
+
+constexpr Verdict forward(Port port) { return Verdict{Destination{port}}; }
+constexpr Verdict flood_except(Port port) { return Verdict{Destination::all_but(port)}; }
 // The packet was meant for the switch, and has done its work.
-constexpr Verdict consume() { return Consumed{}; }
-constexpr Verdict drop(DropReason reason) { return reason; }
+constexpr Verdict consume() { return {}; }
+constexpr Verdict drop(DropReason reason) { return Verdict{reason}; }
 
 // Packets of one flow leave in the order in which they came.
 using Flow = Id<struct FlowKind>;

@@ -84,7 +84,7 @@ void Thread::trace_span(bool begins, std::string_view name, std::uint64_t id,
 
 void Thread::scan(std::size_t first, std::size_t end, std::size_t stride,
                   const std::function<void(std::size_t slot)>& visit) {
-  refuse_if_indivisible();
+  if (--credit_ < 0) spend_reserve();
   const bool renews = held_ == nullptr;
   const auto outer = std::tuple{credit_, reserve_, local_taken_};
   for (std::size_t slot = first; slot < end; slot += stride) {

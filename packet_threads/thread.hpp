@@ -145,8 +145,8 @@ class Thread : Pinned {
 
   // For sweeps: the slot's entry, if it has one. An entry keeps its slot for life.
   template <class Key, class Value>
-  auto read(const HashTable<Key, Value>& table, std::size_t slot) {
-    return reach("read", table.store(), slot, sizeof(Key) + sizeof(Value)).entry_at(slot);
+  auto entry_at(const HashTable<Key, Value>& table, std::size_t slot) {
+    return reach("entry_at", table.store(), slot, sizeof(Key) + sizeof(Value)).entry_at(slot);
   }
 
   // For sweeps: clears the slot's REF flag or, if it was clear, erases and returns its entry.
@@ -177,8 +177,8 @@ class Thread : Pinned {
 
   // The thread itself.
 
-  // Calls `visit` with each slot's index. On a timer thread each visit has budgets of its own,
-  // and its local memory ends with it.
+  // Calls `visit` with each slot's index, and counts once against the budget of XTXNs. On a timer
+  // thread each visit has budgets of its own, and its local memory ends with it.
   void scan(const Table& table, const std::function<void(std::size_t slot)>& visit) {
     scan(0, table.capacity(), 1, visit);
   }

@@ -36,9 +36,9 @@ WorkerError refused(const WorkerSetup& setup, const Message& message, const Refu
   const std::uint32_t job = setup.job.value();
   switch (refusal.reason) {
     case Refusal::Reason::unknown_job:
-      return {Cause::refused,
-              fmt::format("the switch at {} has no job {} on that port; add the job to its config",
-                          root, job)};
+      return {Cause::refused, fmt::format("the switch at {} has no job {} on that port; it was "
+                                          "never added, or has been removed",
+                                          root, job)};
     case Refusal::Reason::plain_job:
       return {
           Cause::refused,

@@ -34,11 +34,17 @@ class Destination {
 // Why a frame was dropped: a literal in snake_case, under which reports count it.
 class DropReason {
  public:
-  consteval DropReason(const char* name) : name_{name} {}
+  consteval DropReason(const char* name) : name_{name} {
+    const auto stray = this->name().find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");
+    if (this->name().empty() || stray != std::string_view::npos) a_drop_reason_is_in_snake_case();
+  }
 
   [[nodiscard]] constexpr std::string_view name() const { return name_; }
 
  private:
+  // Never defined: a call to it makes the compiler quote its name.
+  static void a_drop_reason_is_in_snake_case();
+
   const char* name_;
 };
 

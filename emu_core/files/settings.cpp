@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <cctype>
@@ -153,7 +152,9 @@ std::vector<std::string> Settings::list(std::string_view key) const {
     if (element.kind != Kind::value) fail(key, "give a list of plain values, such as [1, 2]");
     elements.push_back(element.text);
   }
-  using boost::algorithm::is_any_of;
+  const auto is_any_of = [](std::string_view letters) {
+    return [letters](char letter) { return letters.find(letter) != std::string_view::npos; };
+  };
   if (const auto text = boost::algorithm::trim_copy_if(node->text, is_any_of("[ ]"));
       !text.empty()) {
     boost::algorithm::split(elements, text, is_any_of(","));

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <deque>
+#include <array>
+#include <unordered_map>
 
 #include "triode/emu_core/memory/store.hpp"
 #include "triode/emu_core/net/frame.hpp"
@@ -21,14 +22,15 @@ class PayloadStore final : public Store {
 
   // An entry that was never stored is empty.
   [[nodiscard]] Entry at(std::size_t index) const {
-    return checked(index) < entries_.size() ? entries_[index] : Entry{};
+    const auto page = pages_.find(checked(index) / page_size);
+    return page != pages_.end() ? page->second[index % page_size] : Entry{};
   }
 
   void store(std::size_t index, Entry entry) {
-    if (checked(index) >= entries_.size()) entries_.resize(index + 1);
-    if (entries_[index].payload.size() > 0) note_slots_freed();
-    entries_[index] = std::move(entry);
-    if (entries_[index].payload.size() > 0) note_slots_taken();
+    Entry& kept = pages_[checked(index) / page_size][index % page_size];
+    if (kept.payload.size() > 0) note_slots_freed();
+    kept = std::move(entry);
+    if (kept.payload.size() > 0) note_slots_taken();
   }
 
   [[nodiscard]] std::string_view kind() const override { return "payloads"; }
@@ -39,7 +41,9 @@ class PayloadStore final : public Store {
   }
 
  private:
-  std::deque<Entry> entries_;
+  static constexpr std::size_t page_size = 64;
+
+  std::unordered_map<std::size_t, std::array<Entry, page_size>> pages_;
 };
 
 }  // namespace triode

@@ -28,6 +28,9 @@ void SumStore::add(std::size_t row, const Payload& values) {
   Row& sums = rows_[checked(row)];
   const std::size_t count = values.size() / bytes_per_value;
   require_width(count);
+  if (values.size() % bytes_per_value != 0) {
+    throw std::invalid_argument{"a vector holds whole values of four bytes"};
+  }
   if (values.is_length_only() || count == 0) return;
 
   if (type_ == ValueType::int32) {

@@ -31,27 +31,45 @@ constexpr T network_order(T value) {
   return value;
 }
 
-// A header's field: its type and its place. Numbers travel in network byte order; any other type
-// is a run of bytes. The caller has checked that the header is long enough.
+// Out of line, so that a field's access stays small enough to inline.
+[[noreturn]] void throw_field_past_the_end(std::size_t offset, std::size_t header_size);
+
+// A header's field: its type and its place. Numbers and enumerations travel in network byte order;
+// any other type is a run of bytes. A header that is too short is a std::out_of_range.
 template <class T>
 struct Field {
   std::size_t offset;
 
   [[nodiscard]] T get(Bytes header) const {
-    std::array<std::uint8_t, sizeof(T)> raw{};
-    std::copy_n(header.subspan(offset, sizeof(T)).begin(), sizeof(T), raw.begin());
-    return reordered(std::bit_cast<T>(raw));
+    Raw raw{};
+    std::copy_n(within(header).begin(), sizeof(T), raw.begin());
+    return std::bit_cast<T>(reordered(raw));
   }
 
   void set(MutableBytes header, T value) const {
-    const auto raw = std::bit_cast<std::array<std::uint8_t, sizeof(T)>>(reordered(value));
-    std::copy_n(raw.begin(), sizeof(T), header.subspan(offset, sizeof(T)).begin());
+    const Raw raw = reordered(std::bit_cast<Raw>(value));
+    std::copy_n(raw.begin(), sizeof(T), within(header).begin());
   }
 
  private:
-  static T reordered(T value) {
-    if constexpr (std::unsigned_integral<T>) return network_order(value);
-    return value;
+  using Raw = std::array<std::uint8_t, sizeof(T)>;
+
+  template <class Span>
+  [[nodiscard]] Span within(Span header) const {
+    if (offset > header.size() || sizeof(T) > header.size() - offset) [[unlikely]] {
+      throw_field_past_the_end(offset, header.size());
+    }
+    return header.subspan(offset, sizeof(T));
+  }
+
+  static Raw reordered(Raw raw) {
+    if constexpr ((std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) > 1) {
+      using Word =
+          std::conditional_t<sizeof(T) == 2, std::uint16_t,
+                             std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+      return std::bit_cast<Raw>(network_order(std::bit_cast<Word>(raw)));
+    }
+    return raw;
   }
 };
 

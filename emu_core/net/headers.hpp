@@ -129,6 +129,9 @@ class Ipv4View {
   [[nodiscard]] Ipv4Address destination() const { return destination_field.get(bytes_); }
   [[nodiscard]] IpProtocol protocol() const { return IpProtocol{protocol_field.get(bytes_)}; }
   [[nodiscard]] std::uint8_t time_to_live() const { return time_to_live_field.get(bytes_); }
+  [[nodiscard]] std::size_t fragment_offset() const {
+    return std::size_t{8} * (fragment_field.get(bytes_) & 0x1FFFU);
+  }
   [[nodiscard]] bool is_fragment() const { return (fragment_field.get(bytes_) & 0x3FFFU) != 0; }
   [[nodiscard]] std::size_t header_size() const {
     return std::size_t{4} * (version_and_size_field.get(bytes_) & 0x0FU);

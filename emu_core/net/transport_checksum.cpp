@@ -5,7 +5,7 @@ namespace triode {
 std::optional<TransportChecksum> TransportChecksum::find(Bytes headers, std::size_t frame_size) {
   const auto ethernet = EthernetView::parse(headers);
   const auto ip = ethernet ? Ipv4View::parse(*ethernet) : std::nullopt;
-  if (!ethernet || !ip || ip->is_fragment()) return std::nullopt;
+  if (!ethernet || !ip || ip->fragment_offset() != 0) return std::nullopt;
   const bool is_udp = ip->protocol() == IpProtocol::udp;
   if (!is_udp && ip->protocol() != IpProtocol::tcp) return std::nullopt;
 
@@ -20,7 +20,8 @@ std::optional<TransportChecksum> TransportChecksum::find(Bytes headers, std::siz
                            .value = field.get(headers),
                            .pseudo_header = ip->pseudo_header(end - start),
                            .message_offset = start,
-                           .message_size = end - start};
+                           .message_size = end - start,
+                           .is_whole = !ip->is_fragment()};
 }
 
 }  // namespace triode

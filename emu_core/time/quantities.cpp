@@ -120,9 +120,10 @@ std::string in_largest_unit(double amount, std::span<const Unit> largest_first) 
 Duration parse_duration(std::string_view text) {
   const auto nanoseconds = in_base_units(text, time_units);
   if (!nanoseconds) {
-    throw InputError{fmt::format(
-        "'{}' is not a time; give a number and a unit (ns, us, ms, s, min, h), such as 10ms",
-        text)};
+    throw InputError{
+        fmt::format("'{}' is not a time; give a number and a unit (us, ms, s, min, h, or whole "
+                    "ns), such as 10ms",
+                    text)};
   }
   return Duration{static_cast<Duration::rep>(*nanoseconds)};
 }

@@ -12,8 +12,8 @@ namespace triode {
 namespace {
 
 std::string_view fate_of(const Verdict& verdict) {
-  if (const auto* reason = std::get_if<DropReason>(&verdict)) return reason->name();
-  return std::holds_alternative<Consumed>(verdict) ? "consumed" : "forwarded";
+  if (const auto reason = verdict.drop_reason()) return reason->name();
+  return verdict.destination() ? "forwarded" : "consumed";
 }
 
 }  // namespace
@@ -43,6 +43,11 @@ void Dispatch::refuse(Port port, DropReason reason) {
   ledger_.dropped.add(reason);
 }
 
+void Dispatch::end_batch() {
+  batch_began_.reset();
+  pool_.run_and_flush();
+}
+
 void Dispatch::count_in(Port port) {
   if (port.value() >= frames_in_.size()) frames_in_.resize(port.value() + 1);
   ++frames_in_[port.value()];
@@ -58,7 +63,7 @@ bool Dispatch::enqueue_segments(Port port, const Frame& frame) {
     return false;
   }
   const std::size_t total = view->payload_size();
-  std::size_t size = total;
+  std::size_t size = 0;
   try {
     size = program_->segment_size(frame, *view).value_or(total);
   } catch (...) {
@@ -82,7 +87,8 @@ void Dispatch::enqueue(Port port, Frame frame) {
     refuse(port, warn_of(Fault::of_current_exception()));
     return;
   }
-  if (pool_.surroundings().is_timed()) arrival.time = pool_.surroundings().clock.now();
+  if (!batch_began_) batch_began_ = pool_.surroundings().clock.now();
+  arrival.time = *batch_began_;
   if (waiting_.full()) pool_.run();
   count_in(port);
   if (!waiting_.push(std::move(arrival))) ledger_.dropped.add("no_thread");
@@ -98,7 +104,7 @@ void Dispatch::run_next(ThreadContext& context) {
   PacketThread thread{context, emitted, packet.port, packet.frame, packet.time};
   Verdict verdict = consume();
   if (const auto fault = context.attempt([&] { verdict = program_->on_packet(thread); })) {
-    verdict = warn_of(*fault);
+    verdict = drop(warn_of(*fault));
     emitted.clear();
   }
   thread.packet();
@@ -107,7 +113,7 @@ void Dispatch::run_next(ThreadContext& context) {
   spare_list_ = reorder_.finish(ticket, {.packet = std::move(packet.frame),
                                          .verdict = verdict,
                                          .emitted = std::move(emitted),
-                                         .arrival = packet.time.value_or(Time{})});
+                                         .arrival = packet.time});
 }
 
 DropReason Dispatch::warn_of(const Fault& fault) {

@@ -29,7 +29,7 @@ class Dispatch final : public Ingress, public WorkSource {
 
   void receive(Port port, Frame frame) override;
   void refuse(Port port, DropReason reason) override;
-  void end_batch() override { pool_.run_and_flush(); }
+  void end_batch() override;
 
   [[nodiscard]] bool has_work() const override {
     return !waiting_.empty() && reorder_.held() < limits_.held_packets;
@@ -41,7 +41,7 @@ class Dispatch final : public Ingress, public WorkSource {
     Port port;
     Frame frame;
     Flow flow;
-    std::optional<Time> time;  // under `fast` timing no packet waits, so nobody reads the clock
+    Time time;
   };
 
   void count_in(Port port);
@@ -52,6 +52,7 @@ class Dispatch final : public Ingress, public WorkSource {
   ThreadPool& pool_;
   DispatchLimits limits_;
   Program* program_ = nullptr;
+  std::optional<Time> batch_began_;  // the clock is read once a batch
   Ledger ledger_;
   std::vector<std::uint64_t> frames_in_;  // by port
   BoundedQueue<Arrival> waiting_;

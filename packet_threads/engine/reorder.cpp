@@ -24,13 +24,13 @@ void ReorderEngine::release(std::size_t flow, Outcome& outcome) {
   if (ChipTiming* timing = surroundings_.timing) {
     timing->latencies().record(surroundings_.clock.now() - outcome.arrival);
   }
-  if (const auto* destination = std::get_if<Destination>(&outcome.verdict)) {
+  if (const auto destination = outcome.verdict.destination()) {
     if (const auto refusal = egress.send(*destination, std::move(outcome.packet))) {
       ledger_.dropped.add(*refusal);
     } else {
       ++ledger_.forwarded;
     }
-  } else if (const auto* reason = std::get_if<DropReason>(&outcome.verdict)) {
+  } else if (const auto reason = outcome.verdict.drop_reason()) {
     ledger_.dropped.add(*reason);
   } else {
     ++ledger_.consumed;

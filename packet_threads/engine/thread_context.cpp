@@ -47,6 +47,7 @@ void ThreadContext::watch_beginning(std::string_view category, std::string_view 
 
 void ThreadContext::watch_end(std::string_view outcome) {
   fiber_->keep_unwinding();
+  for (auto& [due, posted] : posted_) posted.table = nullptr;
   if (surroundings_.timing != nullptr) surroundings_.timing->end(id_, surroundings_.clock.now());
   if (surroundings_.tracer != nullptr) trace({.phase = Phase::end_slice, .subject = outcome});
 }
@@ -56,7 +57,7 @@ void ThreadContext::await(const Xtxn& xtxn) {
   if (surroundings_.is_timed()) {
     Time reply = send(xtxn, true);
     for (const auto& [due, earlier] : posted_) {
-      if (earlier.table == xtxn.table) reply = std::max(reply, due);
+      if (xtxn.table != nullptr && earlier.table == xtxn.table) reply = std::max(reply, due);
     }
     park_until(reply);
   }
@@ -118,7 +119,10 @@ void ThreadContext::land_posted() {
 }
 
 void ThreadContext::fail(DropReason reason, const std::string& cause) {
-  if (!fault_) fault_ = {.reason = reason, .cause = cause};
+  // A loop that swallowed the first failure, by catching std::exception, does not catch this.
+  struct Overrun {};
+  if (fault_) throw Overrun{};
+  fault_ = {.reason = reason, .cause = cause};
   throw std::runtime_error{cause};
 }
 

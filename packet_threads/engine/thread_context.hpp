@@ -88,7 +88,7 @@ class ThreadContext : Pinned {
 
  private:
   struct Posted {
-    const Store* table;
+    const Store* table;  // null once its sender has ended, so that no later work waits for it
     std::function<void()> effect;
   };
 

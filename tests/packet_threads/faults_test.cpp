@@ -46,6 +46,9 @@ TEST_CASE("an exception of any kind drops its packet") {
         dropped);
   CHECK(fate_after([](PacketThread& thread, const Memory&) { thread.shrink(99, 2); }) == dropped);
   CHECK(fate_after([](PacketThread& thread, const Memory&) {
+          Field<std::uint16_t>{99}.set(thread.edit_head(), 1);
+        }) == dropped);
+  CHECK(fate_after([](PacketThread& thread, const Memory&) {
           thread.grow(0, Octets(max_frame_size));
         }) == dropped);
   CHECK(fate_after([](PacketThread& thread, const Memory&) {
@@ -78,6 +81,20 @@ TEST_CASE("catching an overrun does not save the packet") {
             for (;;) thread.add(memory, 0, 1);
           }());
         }) == "xtxn_budget");
+}
+
+TEST_CASE("a loop that swallows exceptions still ends") {
+  std::size_t swallowed = 0;
+  CHECK(fate_after([&](PacketThread& thread, const Memory& memory) {
+          while (swallowed < 100) {
+            try {
+              thread.read(memory, 0);
+            } catch (const std::exception&) {
+              ++swallowed;
+            }
+          }
+        }) == "xtxn_budget");
+  CHECK(swallowed == 2);  // once under each timing
 }
 
 TEST_CASE("local memory holds the head, what is taken, and what is read from the tail") {

@@ -143,6 +143,50 @@ TEST_CASE("fixed checksums are those of a packet that was built as it now is") {
   }
 }
 
+TEST_CASE("a right checksum that looks unfinished is kept right") {
+  const auto with_word = [](std::uint8_t from, std::uint64_t word, Sum sum = Sum::right) {
+    return udp_frame(from, 2, big_endian(word, 2), sum);
+  };
+  std::uint64_t word = 0;
+  while (with_word(1, word) != with_word(1, word, Sum::unfinished)) ++word;
+  BenchSwitch box{2};
+  box.run([](PacketThread& thread) {
+    thread.write_packet(6, mac_of(7));
+    thread.write_packet(26, ip_of(7));
+    thread.fix_checksums();
+    return forward(Port{2});
+  });
+  box.receive(1, with_word(1, word));
+  CHECK(box.take(2) == Packets{with_word(7, word)});
+}
+
+TEST_CASE("a first fragment's checksum is fixed for the whole datagram") {
+  const auto first_fragment = [](std::uint8_t from) {
+    const Octets whole = udp_frame(from, 2, counting(3000));
+    Octets packet = ipv4(from, 2, 17, {whole.begin() + 34, whole.begin() + 34 + 1480});
+    packet[6] = 0x20;  // more fragments follow
+    packet[10] = packet[11] = 0;
+    const Octets sum = big_endian(0xFFFFU - ones_complement_sum(std::span{packet}.first(20)), 2);
+    std::ranges::copy(sum, packet.begin() + 10);
+    return ethernet(1, 2, 0x0800, packet);
+  };
+  BenchSwitch box{2};
+  box.run([](PacketThread& thread) {
+    thread.write_packet(26, ip_of(7));
+    thread.fix_checksums();
+    return forward(Port{2});
+  });
+  box.receive(1, first_fragment(1));
+  CHECK(box.take(2) == Packets{first_fragment(7)});
+}
+
+TEST_CASE("fields of every kind of number are in network byte order") {
+  const Octets bytes{0xC0, 0x20, 0, 0};
+  CHECK(Field<std::int16_t>{0}.get(bytes) == -16'352);
+  CHECK(Field<float>{0}.get(bytes) == -2.5F);
+  CHECK(Field<EtherType>{0}.get(bytes) == EtherType{0xC020});
+}
+
 TEST_CASE("fixing checksums leaves other packets alone") {
   BenchSwitch box{2};
   box.run([](PacketThread& thread) {

@@ -151,6 +151,23 @@ TEST_CASE("under any seed, a thread reads what it has added") {
   }
 }
 
+TEST_CASE("a packet may miss what an earlier one added, though both had one hardware thread") {
+  std::set<int> seen;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    BenchSwitch box{1, {.threads = 1, .shuffle = seed}};
+    const auto memory = box.chip().array<int>("memory", 1);
+    box.run([&](PacketThread& thread) {
+      if (thread.size() == 0) thread.add(memory, 0, 1);
+      if (thread.size() == 1) seen.insert(thread.read(memory, 0));
+      return consume();
+    });
+    box.receive(1, {});
+    box.receive(1, {0});
+    box.clock.run_for(1ms);
+  }
+  CHECK(seen == std::set{0, 1});
+}
+
 // The order in which four packets' XTXNs take effect.
 std::vector<std::size_t> order_under(std::uint64_t seed) {
   BenchSwitch box{1, {.shuffle = seed}};

@@ -103,7 +103,7 @@ TEST_CASE("a tick has a budget, and a sweep has one for each slot") {
     thread.write(cells, slot, thread.read(cells, slot) + 1);
   });
   box.chip().every(1s, [&](Thread& thread) {
-    for (;;) thread.read(cells, 0);
+    for (;;) thread.scan(cells, [&](std::size_t slot) { thread.read(cells, slot); });
   });
   box.clock.run_for(3s);
   CHECK(cells.inspect(99) == 3);

@@ -5,6 +5,8 @@
 
 using namespace triode;
 
+namespace {
+
 class Probe : public Program {
  public:
   Probe(Chip& chip, const Options& options)
@@ -15,6 +17,8 @@ class Probe : public Program {
         thread.count(chip.counter(name), static_cast<std::uint64_t>(number));
       };
       tell(options.get("name", "unnamed"), 1);
+      static std::uint64_t loads = 0;
+      if (options.get("counts_loads", false)) tell("load " + std::to_string(++loads), 1);
       tell("small", options.get("small", std::int8_t{0}) + 128);
       tell("time", options.get("time", std::chrono::milliseconds{1}).count());
       tell("size", options.get("size", ByteSize{}).bytes);
@@ -40,5 +44,7 @@ class Probe : public Program {
  private:
   SharedArray<int> cells_;
 };
+
+}  // namespace
 
 TRIODE_PROGRAM("probe", Probe)

@@ -39,6 +39,19 @@ def test_explore_finds_the_first_seed_with_a_race_and_its_command_repeats_it(bur
         assert replay(burst, *CENSUS, "--shuffle", seed)["counters"] == {"sources": 2}
 
 
+def test_a_long_silence_makes_no_race_of_its_own(tmp_path):
+    frames = [(0, frame(1)), (100_500 * MS, frame(1)), (100_500 * MS + 50_000, frame(1))]
+    report = replay(f"-i1@{write_pcap(tmp_path / 'in', frames)}", "--set=program.limit=1",
+                    "--program", BUILD / "examples" / "rate_guard.so", "--explore", 20)
+    assert report["dropped"] == {"over_limit": 1}
+
+
+def test_each_run_starts_with_fresh_statics(burst):
+    report = replay(burst, "--program", BUILD / "tests" / "probe.so",
+                    "--set=program.counts_loads=true", "--explore", 2)
+    assert report["counters"]["load 1"] == 1
+
+
 def test_the_cure_holds(burst):
     report = replay(burst, *CENSUS, "--set=program.cured=true", "--explore", 1000)
     assert report["explore"] == {"seeds_tried": 1000, "first_difference": None}
@@ -118,5 +131,5 @@ def test_a_programs_text_stays_text_in_a_trace(tmp_path):
 def test_a_trace_never_replaces_an_input(tmp_path, burst):
     capture = tmp_path / "it's a burst"
     before = capture.read_bytes()
-    assert triode("replay", burst, "--trace", capture).returncode == 2
+    assert "both an input and the output" in triode("replay", burst, "--trace", capture).stderr
     assert capture.read_bytes() == before

@@ -118,8 +118,8 @@ void add_control_commands(CLI::App& control, std::string& socket, ControlRequest
         ->transform(from(0, max_job_id));
   };
   const auto settings = [&](CLI::App& command) {
-    command.add_option("settings", request.settings, "Keys of a config's [[job]]")
-        ->option_text("KEY=VALUE...")
+    command.add_option("KEY=VALUE", request.settings, "Keys of a config's [[job]]")
+        ->option_text("...")
         ->required();
   };
   action("counters", "Show the frames' fates, the ports, and the program's counters", "");

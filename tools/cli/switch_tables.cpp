@@ -76,7 +76,9 @@ std::string exploration_table(const Report& report) {
   const Report& exploration = report.at("explore");
   const Report& first = exploration.at("first_difference");
   if (first.is_null()) {
-    return fmt::format("\nno difference under {} seeds\n", text(exploration.at("seeds_tried")));
+    return fmt::format(
+        "\nno difference under {} seeds, in counters or frames; tables are not compared\n",
+        text(exploration.at("seeds_tried")));
   }
   std::string lines = fmt::format("\nseed {} differs from the run above, which has no shuffle:\n",
                                   text(first.at("seed")));
@@ -96,6 +98,11 @@ std::string counters_table(const Report& report) {
                           {"  consumed", text(report.at("consumed"))},
                           {"  dropped", drops(report.at("dropped"))},
                           {"frames out", text(report.at("frames_out"))}};
+  if (report.at("timer_ticks") > 0) {
+    ledger.push_back(
+        {"timer ticks", fmt::format("{}, and {} skipped", text(report.at("timer_ticks")),
+                                    text(report.at("skipped_ticks")))});
+  }
   if (const Report& failed = report.at("failed_ticks"); !failed.empty()) {
     ledger.push_back({"failed ticks", drops(failed)});
   }

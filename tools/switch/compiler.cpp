@@ -85,13 +85,13 @@ void build_program(const fs::path& source, const fs::path& library,
   const fs::path triode = own_library();
   const Draft draft{library};
   std::vector<std::string> words = compiler_words();
-  words.insert(words.end(),
-               {"-std=c++20", "-O2", "-g", "-Wall", "-fPIC", "-shared",
-                // The library can then be unloaded, so each run starts with fresh statics.
-                "-fvisibility=hidden",
-                // A stack that overflows then meets its guard page, and no other thread's stack.
-                "-fstack-clash-protection", "-isystem", triode.parent_path() / "include", "-o",
-                as_argument(draft.path), as_argument(source), triode, "-Wl,--no-undefined"});
+  words.insert(
+      words.end(),
+      {"-std=c++20", "-O2", "-g", "-Wall", "-fPIC", "-shared", "-fvisibility=hidden", "-Xlinker",
+       "--version-script=" + (triode.parent_path() / "TriodeProgram.map").string(),
+       // A stack that overflows then meets its guard page, and no other thread's stack.
+       "-fstack-clash-protection", "-isystem", triode.parent_path() / "include", "-o",
+       as_argument(draft.path), as_argument(source), triode, "-Wl,--no-undefined"});
   words.insert(words.end(), extra_flags.begin(), extra_flags.end());
   if (!succeeds(std::move(words))) {
     throw InputError{fmt::format("{} did not build; see the compiler's messages", source.string())};

@@ -73,8 +73,14 @@ MitigationSettings read_mitigation(const Settings& table, const JobSettings& job
 std::variant<StockProgram, OwnProgram> parse_program(std::string_view name,
                                                      const std::filesystem::path& folder,
                                                      const Settings& options) {
-  if (name.find_first_of("/.") == std::string_view::npos) return choose(name, program_words);
-  return OwnProgram{.library = folder / name, .options = options};
+  if (name.find_first_of("/.") != std::string_view::npos) {
+    return OwnProgram{.library = folder / name, .options = options};
+  }
+  try {
+    return choose(name, program_words);
+  } catch (const InputError& error) {
+    throw InputError{fmt::format("{} (a program of your own is given as FILE.so)", error.what())};
+  }
 }
 
 std::variant<StockProgram, OwnProgram> choose_program(const ConfigSource& source,

@@ -84,17 +84,19 @@ class Pace {
  public:
   Pace(VirtualClock& clock, const Switch& core) : clock_{clock}, core_{core} {}
 
-  // Timers tick through the start of a silence. The rest passes in a few jumps, after each of which
-  // every timer that is due ticks once: enough for even the slowest sweep to age what is idle.
+  // Timers tick through the start of a silence, and its end. The rest passes in a few jumps, after
+  // each of which every timer that is due ticks once: enough for even the slowest sweep to age what
+  // is idle. No jump lands on a frame, which would race with all those ticks.
   void pass_time(Time until) {
     constexpr Duration ticking_silence = 60s;
     constexpr int jumps = 8;
-    if (until - clock_.now() > ticking_silence) {
+    const Time last_landing = until - 100ms;
+    if (last_landing - clock_.now() > ticking_silence) {
       clock_.run_for(ticking_silence);
       for (int left = jumps; left > 0; --left) {
-        const Time limit = std::min(until, clock_.now() + 1s);
+        const Time limit = std::min(last_landing, clock_.now() + 1s);
         run_while([&] { return core_.is_busy() && clock_.next_alarm() <= limit; });
-        clock_.jump_to(clock_.now() + ((until - clock_.now()) / left));
+        clock_.jump_to(clock_.now() + ((last_landing - clock_.now()) / left));
       }
     }
     clock_.run_until(until);
@@ -145,7 +147,7 @@ void run_out(VirtualClock& clock, Switch& core, Duration time_to_age, Duration l
     pace.run_while([&] { return core.ledger().in_flight() > 0 && clock.now() < last_frame + 1s; });
     clock.run_for(time_to_age);
   }
-  pace.pass_time(last_frame + linger);
+  clock.run_until(last_frame + linger);
   core.stop_timers();
   pace.run_while([&] { return core.is_busy(); });
 }
