@@ -23,8 +23,6 @@ double scaled(float value, const Terms& terms) {
   return std::rint(static_cast<double>(value) * terms.scale);
 }
 
-Field<std::uint32_t> word(std::size_t index) { return {index * bytes_per_value}; }
-
 }  // namespace
 
 std::size_t Tensor::length() const {
@@ -55,7 +53,7 @@ void Tensor::encode(const Terms& terms, std::size_t block, MutableBytes wire) co
     const double integer = std::isnan(floats[i])
                                ? 0
                                : std::clamp(scaled(floats[i], terms), least_integer, most_integer);
-    word(i).set(wire, static_cast<std::uint32_t>(static_cast<std::int32_t>(integer)));
+    store_word(wire, i, static_cast<std::uint32_t>(static_cast<std::int32_t>(integer)));
   }
 }
 
@@ -63,7 +61,7 @@ void Tensor::decode(const Terms& terms, std::size_t block, Bytes wire) const {
   const auto floats = scaled_values(terms, block);
   if (floats.empty()) copy_swapping_words(raw_bytes(terms, block), wire);
   for (std::size_t i = 0; i < floats.size(); ++i) {
-    floats[i] = static_cast<float>(static_cast<std::int32_t>(word(i).get(wire)) / terms.scale);
+    floats[i] = static_cast<float>(static_cast<std::int32_t>(load_word(wire, i)) / terms.scale);
   }
 }
 

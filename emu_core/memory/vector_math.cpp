@@ -16,8 +16,6 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-Field<std::uint32_t> word(std::size_t index) { return {4 * index}; }
-
 // Calls `step(index, words)` for each whole vector of 32-bit words among the first `count`, with
 // their bytes swapped. Returns how many words that covered.
 template <class WordTag, class Step>
@@ -45,7 +43,7 @@ void swap_words(MutableBytes to, Bytes from) {
     const hn::Repartition<std::uint8_t, decltype(words)> octets;
     hn::StoreU(hn::BitCast(octets, values), octets, &to[4 * at]);
   });
-  for (; i < count; ++i) word(i).set(to, network_order(word(i).get(from)));
+  for (; i < count; ++i) store_word(to, i, network_order(load_word(from, i)));
 }
 
 void add_floats(std::span<float> sums, Bytes from) {
@@ -54,7 +52,7 @@ void add_floats(std::span<float> sums, Bytes from) {
       for_each_swapped(floats, from, sums.size(), [&](std::size_t at, auto values) HWY_ATTR {
         hn::StoreU(hn::Add(hn::LoadU(floats, &sums[at]), values), floats, &sums[at]);
       });
-  for (; i < sums.size(); ++i) sums[i] += std::bit_cast<float>(word(i).get(from));
+  for (; i < sums.size(); ++i) sums[i] += std::bit_cast<float>(load_word(from, i));
 }
 
 void add_integers(std::span<std::int64_t> sums, Bytes from) {
@@ -65,7 +63,7 @@ void add_integers(std::span<std::int64_t> sums, Bytes from) {
         hn::StoreU(hn::Add(hn::LoadU(wide, &sums[at]), hn::PromoteTo(wide, values)), wide,
                    &sums[at]);
       });
-  for (; i < sums.size(); ++i) sums[i] += static_cast<std::int32_t>(word(i).get(from));
+  for (; i < sums.size(); ++i) sums[i] += static_cast<std::int32_t>(load_word(from, i));
 }
 
 // Highway 1.0 cannot narrow 64-bit integers, but the compiler vectorises this for each target.
@@ -75,7 +73,7 @@ bool saturate(MutableBytes to, std::span<const std::int64_t> sums) {
   for (std::size_t i = 0; i < to.size() / 4; ++i) {
     const auto limited = std::clamp<std::int64_t>(sums[i], Limits::min(), Limits::max());
     changed_bits |= static_cast<std::uint64_t>(limited) ^ static_cast<std::uint64_t>(sums[i]);
-    word(i).set(to, static_cast<std::uint32_t>(limited));
+    store_word(to, i, static_cast<std::uint32_t>(limited));
   }
   return changed_bits != 0;
 }

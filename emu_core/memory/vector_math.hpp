@@ -3,11 +3,25 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "triode/emu_core/net/bytes.hpp"
 
 namespace triode {
+
+// One of a run of 32-bit words in network byte order. Unlike a Field these check no bounds, so that
+// loops over them can be vectorised.
+inline std::uint32_t load_word(Bytes words, std::size_t index) {
+  std::uint32_t word = 0;
+  std::memcpy(&word, &words[index * sizeof word], sizeof word);
+  return network_order(word);
+}
+
+inline void store_word(MutableBytes words, std::size_t index, std::uint32_t value) {
+  const std::uint32_t word = network_order(value);
+  std::memcpy(&words[index * sizeof word], &word, sizeof word);
+}
 
 // Converts to network byte order, or from it.
 void copy_swapping_words(MutableBytes to, Bytes from);

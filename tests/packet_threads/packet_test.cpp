@@ -76,7 +76,8 @@ TEST_CASE("a packet is edited as a vector is, and each copy stays as it was take
     Packets stages{original};
     std::vector<Edit> edits;
     for (std::size_t left = up_to(8); left > 0; --left) {
-      edits.push_back(any_edit(stages.emplace_back(Octets{stages.back()})));
+      stages.push_back(stages.back());
+      edits.push_back(any_edit(stages.back()));
     }
     const bool copies = up_to(1) == 1;
 
@@ -184,7 +185,7 @@ TEST_CASE("fields of every kind of number are in network byte order") {
   const Octets bytes{0xC0, 0x20, 0, 0};
   CHECK(Field<std::int16_t>{0}.get(bytes) == -16'352);
   CHECK(Field<float>{0}.get(bytes) == -2.5F);
-  CHECK(Field<EtherType>{0}.get(bytes) == EtherType{0xC020});
+  CHECK(Field<EtherType>{0}.get(Octets{8, 6}) == EtherType::arp);
 }
 
 TEST_CASE("fixing checksums leaves other packets alone") {

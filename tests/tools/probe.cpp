@@ -37,7 +37,7 @@ class Probe : public Program {
     if (wish == 'm') thread.local(1'000'000);
     if (wish == 'c') std::raise(SIGSEGV);
     if (wish == 'l') thread.log("\"},\n\\\xFF");
-    for (int reads = 0; wish == 'b'; ++reads) thread.write(cells_, 0, reads);
+    for (int left = wish == 'b' ? 1'000'000 : 0; left > 0; --left) thread.write(cells_, 0, left);
     return flood_except(thread.port());
   }
 

@@ -17,7 +17,7 @@ struct Metric {
   std::string_view key;
   std::string_view name;
   std::string_view help;
-  std::string_view label = {};  // if the key holds an object: what its members are called
+  std::string_view label;  // if the key holds an object: what its members are called
 };
 
 constexpr auto switch_metrics = std::to_array<Metric>({
