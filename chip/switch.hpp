@@ -53,12 +53,17 @@ class Switch : Pinned {
   [[nodiscard]] Chip& chip() { return chip_; }
   [[nodiscard]] Ingress& ingress() { return dispatch_; }
 
+  [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const {
+    return dispatch_.datagrams_in(frame);
+  }
+
   // For the end of a run in virtual time.
   void stop_timers() { timers_.stop(); }
   [[nodiscard]] bool is_busy() const { return pool_.is_busy(); }
 
   // For reports.
   [[nodiscard]] const SwitchSettings& settings() const { return settings_; }
+  [[nodiscard]] Time start() const { return timers_.origin(); }
   [[nodiscard]] const Ledger& ledger() const { return dispatch_.ledger(); }
   [[nodiscard]] std::uint64_t frames_in(Port port) const { return dispatch_.frames_in(port); }
   [[nodiscard]] const TimerCounters& timer_counters() const { return timers_.counters(); }

@@ -16,6 +16,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-
 add_compile_options(-fno-semantic-interposition)
 add_link_options(LINKER:-Bsymbolic-functions)
 
+if(TRIODE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 if(TRIODE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -O1 -g1)

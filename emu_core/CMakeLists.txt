@@ -1,5 +1,5 @@
 triode_room(emu_core
-  USES Boost::headers hwy::hwy Threads::Threads tomlplusplus::tomlplusplus
+  USES Boost::headers hwy::hwy Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
   PUBLIC_HEADERS
     fabric/port.hpp
     id.hpp
@@ -22,6 +22,8 @@ triode_room(emu_core
     diagnostics.cpp
     fabric/egress.cpp
     fabric/ledger.cpp
+    fabric/link.cpp
+    files/input_stream.cpp
     files/safe_file.cpp
     files/settings.cpp
     files/toml_file.cpp
@@ -35,7 +37,7 @@ triode_room(emu_core
     net/frame.cpp
     net/headers.cpp
     net/segments.cpp
-    net/transport_checksum.cpp
+    net/transport.cpp
     time/clock.cpp
     time/event_loop.cpp
     time/quantities.cpp)

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "triode/emu_core/net/transport_checksum.hpp"
+#include "triode/emu_core/net/transport.hpp"
 #include "triode/packet_threads/engine/thread_context.hpp"
 
 namespace triode {
@@ -66,15 +66,15 @@ Checksum PacketThread::sum_packet(Checksum start, std::size_t offset, std::size_
 
 void PacketThread::note_checksum_as_it_came() {
   constexpr std::size_t largest_on_a_wire = 16'384;
-  const auto checksum = TransportChecksum::find(head(), size());
-  if (!checksum) return;
+  const auto message = Transport::find(head(), size());
+  if (!message) return;
   const auto total = [&] {
-    return frame_.add_to(checksum->pseudo_header, checksum->message_offset, checksum->message_size);
+    return frame_.add_to(message->pseudo_header(message->size), message->offset, message->size);
   };
-  if (!checksum->is_whole) fragment_sum_ = total().sum();
+  if (!message->is_whole) fragment_sum_ = total().sum();
   // One right checksum in 65,536 looks unfinished.
   checksum_is_offloaded_ =
-      checksum->is_unfinished() && (size() > largest_on_a_wire || !total().verifies());
+      message->is_unfinished() && (size() > largest_on_a_wire || !total().verifies());
 }
 
 Payload& PacketThread::begin_editing() {
@@ -140,34 +140,26 @@ void PacketThread::resize_head(std::size_t size) {
 }
 
 void PacketThread::fix_checksums() {
-  begin_editing();
-  std::array<std::uint8_t, TransportChecksum::most_headers> storage{};
-  const MutableBytes headers = MutableBytes{storage}.first(std::min(storage.size(), size()));
-  read_packet(0, headers);
+  const MutableBytes headers = edit_head();
   const auto ethernet = EthernetView::parse(headers);
-  const auto ip = ethernet ? Ipv4View::parse(*ethernet) : std::nullopt;
-  if (!ethernet || !ip) return;
-
-  const MutableBytes ip_header = headers.subspan(ethernet->header_size(), ip->header_size());
-  Ipv4View::checksum_field.set(ip_header, 0);
-  Ipv4View::checksum_field.set(ip_header, Checksum{}.add(ip_header).field());
-
-  const auto checksum = TransportChecksum::find(headers, size());
-  if (checksum && (checksum->is_whole || fragment_sum_)) {
-    std::uint16_t value = checksum->pseudo_header.sum();
-    if (!checksum_is_offloaded_) {
-      // Adding the old checksum's complement takes it out of the sum.
-      Checksum start = checksum->pseudo_header;
-      start.add_number(static_cast<std::uint16_t>(~checksum->value));
-      if (!checksum->is_whole) {
-        start.add_number(static_cast<std::uint16_t>(~fragment_sum_.value_or(0)));
-      }
-      value = sum_packet(start, checksum->message_offset, checksum->message_size).field();
-      if (value == 0 && ip->protocol() == IpProtocol::udp) value = 0xFFFF;  // zero means "none"
-    }
-    checksum->field.set(headers, value);
+  if (const auto ip = ethernet ? Ipv4View::parse(*ethernet) : std::nullopt; ethernet && ip) {
+    const MutableBytes header = headers.subspan(ethernet->header_size(), ip->header_size());
+    Ipv4View::checksum_field.set(header, 0);
+    Ipv4View::checksum_field.set(header, Checksum{}.add(header).field());
   }
-  write_packet(0, headers);
+
+  const auto message = Transport::find(headers, size());
+  if (!message || (!message->is_whole && !fragment_sum_)) return;
+  Checksum start = message->pseudo_header(message->size);
+  if (checksum_is_offloaded_) {
+    message->checksum_field().set(headers, start.sum());
+    return;
+  }
+  // Adding a number's complement takes it out of the sum.
+  start.add_number(static_cast<std::uint16_t>(~message->checksum));
+  if (!message->is_whole) start.add_number(static_cast<std::uint16_t>(~fragment_sum_.value_or(0)));
+  const Checksum sum = sum_packet(start, message->offset, message->size);
+  message->checksum_field().set(headers, message->on_the_wire(sum.field()));
 }
 
 }  // namespace triode

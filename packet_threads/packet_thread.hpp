@@ -22,6 +22,9 @@ class PacketThread : public Thread {
     return tail_ ? head_size_ + tail_->size() : frame_.size();
   }
 
+  // What a capture's snap length cut from the end.
+  [[nodiscard]] std::size_t bytes_cut() const { return frame_.marks().bytes_cut; }
+
   // Reading.
 
   [[nodiscard]] Bytes head() const { return {head_.data(), head_size_}; }
@@ -50,7 +53,7 @@ class PacketThread : public Thread {
   // Takes `size` bytes out at `offset`.
   void shrink(std::size_t offset, std::size_t size) { splice(offset, size, {}); }
 
-  // Makes the checksums of an IPv4 packet, and of its TCP or UDP, right for what it now holds.
+  // Makes the checksums of IPv4, and of TCP or UDP over either IP, right for what the packet holds.
   // One that the sender left to offload stays so. Other packets are left alone.
   void fix_checksums();
 

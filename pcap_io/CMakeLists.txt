@@ -1,11 +1,20 @@
 triode_room(pcap_io
   INCLUDES emu_core
-  USES PkgConfig::pcap
+  USES PkgConfig::pcap Threads::Threads
   SOURCES
-    capture_reader.cpp
-    interface.cpp
-    live_port.cpp
-    offload.cpp
-    packet_ring.cpp
-    packet_sender.cpp
-    pcapng_writer.cpp)
+    files/capture_file.cpp
+    files/capture_reader.cpp
+    files/frame_filter.cpp
+    files/link_layer.cpp
+    files/merged_captures.cpp
+    files/pcap_format.cpp
+    files/pcapng_format.cpp
+    files/pcapng_writer.cpp
+    live/interface.cpp
+    live/live_port.cpp
+    live/offload.cpp
+    live/packet_ring.cpp
+    live/packet_sender.cpp
+    live/raw_receiver.cpp
+    live/tap.cpp
+    pcap_handle.cpp)

@@ -26,7 +26,7 @@ class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
   struct Duty {
     std::string name;
     Duration period;
-    Duration first_delay;
+    Time first_tick;
     std::shared_ptr<const Store> table;
     Task task;
   };
@@ -35,7 +35,7 @@ class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
       : owner_{owner},
         clock_{owner.pool_.surroundings().clock},
         duty_{std::move(duty)},
-        next_{clock_.now() + duty_.first_delay},
+        next_{duty_.first_tick},
         alarm_{clock_, [this] { shared_from_this()->tick(); }} {}  // its task may cancel it
 
   [[nodiscard]] const Duty& duty() const { return duty_; }
@@ -95,16 +95,19 @@ void Timer::wake() const {
   for (const auto& ticker : tickers_) ticker->wake();
 }
 
-TimerThreads::TimerThreads(ThreadPool& pool) : pool_{pool} { pool.add_source(*this); }
+TimerThreads::TimerThreads(ThreadPool& pool)
+    : pool_{pool}, origin_{pool.surroundings().clock.now()} {
+  pool.add_source(*this);
+}
 
 std::unique_ptr<Timer> TimerThreads::every(Duration period, Task task) {
   require_sound(period);
   auto timer = std::make_unique<Timer>();
-  timer->tickers_.push_back(
-      std::make_shared<Ticker>(*this, Ticker::Duty{.name = "every " + to_string(period),
-                                                   .period = period,
-                                                   .first_delay = period,
-                                                   .task = std::move(task)}));
+  timer->tickers_.push_back(std::make_shared<Ticker>(
+      *this, Ticker::Duty{.name = "every " + to_string(period),
+                          .period = period,
+                          .first_tick = pool_.surroundings().clock.now() + period,
+                          .task = std::move(task)}));
   timer->wake();
   return timer;
 }
@@ -132,7 +135,7 @@ std::unique_ptr<Timer> TimerThreads::sweep(const std::shared_ptr<Store>& table, 
     timer->tickers_.push_back(
         std::make_shared<Ticker>(*this, Ticker::Duty{.name = "sweep " + table->site().name,
                                                      .period = stagger.period,
-                                                     .first_delay = phase,
+                                                     .first_tick = origin_ + phase,
                                                      .table = table,
                                                      .task = std::move(sweep_share)}));
   }

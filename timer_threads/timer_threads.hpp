@@ -47,6 +47,9 @@ class TimerThreads final : public WorkSource {
 
   explicit TimerThreads(ThreadPool& pool);
 
+  // Every sweep's ticks count from here, so that a replay can repeat a live run's.
+  [[nodiscard]] Time origin() const { return origin_; }
+
   // Runs `task` once a period, starting a period from now.
   std::unique_ptr<Timer> every(Duration period, Task task);
 
@@ -67,6 +70,7 @@ class TimerThreads final : public WorkSource {
   friend class Ticker;
 
   ThreadPool& pool_;
+  Time origin_;
   std::deque<std::shared_ptr<Ticker>> due_;  // bounded: a ticker is in it once at most
   TimerCounters counters_;
   bool is_stopped_ = false;

@@ -2,9 +2,15 @@ triode_room(tools
   INCLUDES pcap_io straggler
   USES nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
   SOURCES
+    analysis/analyze.cpp
+    analysis/records_file.cpp
+    analysis/summary.cpp
     control/metrics.cpp
     control/requests.cpp
+    control/services.cpp
+    lab/attach.cpp
     lab/demo.cpp
+    lab/ip_command.cpp
     lab/namespaces.cpp
     lab/process.cpp
     lab/star.cpp
@@ -15,6 +21,7 @@ triode_room(tools
     report/trace_file.cpp
     report/training_report.cpp
     switch/appliance.cpp
+    switch/cable.cpp
     switch/chip_config.cpp
     switch/compiler.cpp
     switch/config.cpp
@@ -22,17 +29,26 @@ triode_room(tools
     switch/jobs.cpp
     switch/live.cpp
     switch/outputs.cpp
+    switch/pace.cpp
+    switch/port_config.cpp
     switch/port_spec.cpp
+    switch/recorder.cpp
+    switch/recording.cpp
     switch/replay.cpp)
 
 add_executable(model_aggregation bench/model_aggregation.cpp)
 target_link_libraries(model_aggregation PRIVATE triode_internal fmt::fmt)
 set_target_properties(model_aggregation PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-add_executable(triode_command cli/cells.cpp
+add_executable(triode_command
+  cli/analysis_table.cpp
+  cli/cells.cpp
   cli/crash_notice.cpp
   cli/main.cpp
   cli/printing.cpp
+  cli/progress.cpp
+  cli/replay_commands.cpp
+  cli/switch_arguments.cpp
   cli/switch_commands.cpp
   cli/switch_tables.cpp
   cli/worker_commands.cpp

@@ -105,6 +105,8 @@ std::size_t value_count_in(Bytes header) {
   return in_header::grad_cnt.get(header) & in_header::grad_cnt_mask;
 }
 
+std::size_t sum_count_in(Bytes header) { return in_header::src_cnt.get(header); }
+
 Message decode_plain(Bytes header) {
   using namespace in_header;
   const Rank source{src_id.get(header)};

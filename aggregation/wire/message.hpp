@@ -96,6 +96,7 @@ MutableBytes frame_message(const Message& message, MutableBytes datagram);
 
 JobId job_in(Bytes header);
 std::size_t value_count_in(Bytes header);
+std::size_t sum_count_in(Bytes header);
 Message decode_plain(Bytes header);
 // Nothing, if the trailer is of another version or an unknown kind, or contradicts the header.
 std::optional<Message> decode_full(Bytes header, const TrailerBytes& trailer);

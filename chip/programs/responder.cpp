@@ -54,7 +54,9 @@ std::optional<DropReason> fault_in(const PacketThread& thread, const EthernetVie
                                    const Ipv4View& ip) {
   if (!ip.header_is_intact()) return DropReason{"bad_checksum"};
   if (ip.is_fragment()) return DropReason{"fragment"};
-  if (ethernet.header_size() + ip.total_length() > thread.size()) return DropReason{"truncated"};
+  if (thread.bytes_cut() > 0 || ethernet.header_size() + ip.total_length() > thread.size()) {
+    return DropReason{"truncated"};
+  }
   return std::nullopt;
 }
 

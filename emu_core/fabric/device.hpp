@@ -11,6 +11,9 @@
 
 namespace triode {
 
+// As the switch sees it.
+enum class Direction : std::uint8_t { in, out };
+
 // Where ports deliver what they receive.
 class Ingress : public Interface {
  public:

@@ -15,6 +15,9 @@ class DropCounts {
   using ByReason = std::map<std::string, std::uint64_t, std::less<>>;
 
   void add(DropReason reason, std::uint64_t frames = 1);
+  void add(const DropCounts& more) {
+    for (const auto& [reason, frames] : more.counts_) counts_[reason] += frames;
+  }
   [[nodiscard]] std::uint64_t of(std::string_view reason) const;
   [[nodiscard]] std::uint64_t total() const;
   [[nodiscard]] const ByReason& by_reason() const { return counts_; }

@@ -48,8 +48,8 @@ SafeFile::~SafeFile() {
   if (!draft_.empty()) ::unlink(draft_.c_str());
 }
 
-void SafeFile::write(Bytes bytes) {
-  pending_.insert(pending_.end(), bytes.begin(), bytes.end());
+void SafeFile::write(Bytes piece) {
+  pending_.insert(pending_.end(), piece.begin(), piece.end());
   if (pending_.size() >= write_size) flush();
 }
 
@@ -57,8 +57,14 @@ void SafeFile::flush() {
   for (Bytes rest = pending_; !rest.empty();) {
     const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
     if (written < 0 && errno == EINTR) continue;
-    rest = rest.subspan(static_cast<std::size_t>(checked(written, "write " + path_.string())));
+    if (written < 0) {
+      const std::string cause = error_text(errno);
+      [[maybe_unused]] const int fails_on_a_pipe = ::ftruncate(file_.get(), size_);
+      throw RunError{fmt::format("cannot write {}: {}", path_.string(), cause)};
+    }
+    rest = rest.subspan(static_cast<std::size_t>(written));
   }
+  size_ += std::ssize(pending_);
   pending_.clear();
 }
 

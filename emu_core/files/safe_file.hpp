@@ -17,17 +17,22 @@ class SafeFile : Pinned {
   explicit SafeFile(std::filesystem::path path);
   ~SafeFile();
 
-  void write(Bytes bytes);
+  // If a later failure cuts the file short, it ends after one of these pieces.
+  void write(Bytes piece);
+  void write(std::string_view text) { write(bytes_of(std::span{text})); }
+  // Finds out now whether there is room for all that was written.
+  void flush();
+  // Writing may go on afterwards, in the file's own place, and each further call shows it there.
   void commit();
 
  private:
   void open_draft();
-  void flush();
 
   std::filesystem::path path_;
   std::filesystem::path draft_;  // empty when there is none to rename or remove
   bool draft_is_unnamed_ = false;
   Descriptor file_;
+  off_t size_ = 0;
   std::vector<std::uint8_t> pending_;
 };
 

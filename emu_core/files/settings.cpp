@@ -6,7 +6,9 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <cctype>
+#include <cerrno>
 #include <charconv>
+#include <fstream>
 #include <numeric>
 #include <utility>
 
@@ -75,9 +77,21 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
   return fmt::format("use one of: {}", fmt::join(known, ", "));
 }
 
-Settings Settings::load(const std::optional<std::filesystem::path>& file,
+SettingsText SettingsText::read(const std::filesystem::path& path) {
+  std::ifstream file{path, std::ios::binary};
+  std::string text(max_settings_bytes + 1, '\0');  // one more shows that it is too long
+  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.is_open() || file.bad()) {
+    throw InputError{fmt::format("cannot read {}: {}", path.string(), error_text(errno))};
+  }
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  text.shrink_to_fit();
+  return {.name = path.string(), .text = std::move(text)};
+}
+
+Settings Settings::load(const std::optional<SettingsText>& file,
                         std::span<const std::string> overrides) {
-  auto root = std::make_shared<SettingNode>(file ? read_toml_file(*file)
+  auto root = std::make_shared<SettingNode>(file ? parse_toml(file->text, file->name)
                                                  : SettingNode{.origin = "settings"});
   for (const std::string& assignment : overrides) {
     apply_override(*root, assignment, "--set " + assignment);
@@ -141,6 +155,10 @@ std::optional<ByteSize> Settings::size(std::string_view key, Range<ByteSize> ran
 
 std::optional<Frequency> Settings::frequency(std::string_view key, Range<Frequency> range) const {
   return parsed(key, [&](std::string_view text) { return within(parse_frequency(text), range); });
+}
+
+std::optional<BitRate> Settings::rate(std::string_view key, Range<BitRate> range) const {
+  return parsed(key, [&](std::string_view text) { return within(parse_rate(text), range); });
 }
 
 std::vector<std::string> Settings::list(std::string_view key) const {

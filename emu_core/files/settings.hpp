@@ -34,12 +34,20 @@ struct Choice {
   T value;
 };
 
+struct SettingsText {
+  // Throws an InputError.
+  static SettingsText read(const std::filesystem::path& path);
+
+  std::string name;  // for messages
+  std::string text;
+};
+
 // One table of a settings file. A getter returns nothing for an absent key. For a bad value it
 // throws an InputError that gives the file, the line and the key.
 class Settings {
  public:
   // With no file, there are only the overrides: each is "key=value".
-  static Settings load(const std::optional<std::filesystem::path>& file,
+  static Settings load(const std::optional<SettingsText>& file,
                        std::span<const std::string> overrides);
 
   // A copy of this table, with more overrides. An error blames the override alone.
@@ -66,6 +74,7 @@ class Settings {
 
   [[nodiscard]] std::optional<Frequency> frequency(std::string_view key,
                                                    Range<Frequency> range) const;
+  [[nodiscard]] std::optional<BitRate> rate(std::string_view key, Range<BitRate> range) const;
   // The elements of a list, as text. An override gives them with commas between.
   [[nodiscard]] std::vector<std::string> list(std::string_view key) const;
 

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
-#include <cerrno>
-#include <fstream>
 #include <sstream>
 
 #include "triode/emu_core/diagnostics.hpp"
@@ -16,22 +14,13 @@ namespace {
 
 using Kind = SettingNode::Kind;
 
-std::string read_text(const std::filesystem::path& path) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text(max_settings_bytes + 1, '\0');
-  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.is_open() || file.bad()) {
-    throw InputError{fmt::format("cannot read {}: {}", path.string(), error_text(errno))};
-  }
-  text.resize(static_cast<std::size_t>(file.gcount()));
+void require_small_text(const std::string& text, const std::string& name) {
   if (text.size() > max_settings_bytes) {
-    throw InputError{fmt::format("{}: a settings file holds at most 1 MiB", path.string())};
+    throw InputError{fmt::format("{}: a settings file holds at most 1 MiB", name)};
   }
   if (text.find('\0') != std::string::npos) {
-    throw InputError{
-        fmt::format("{}: this is UTF-16 or not text; save the file as UTF-8", path.string())};
+    throw InputError{fmt::format("{}: this is UTF-16 or not text; save the file as UTF-8", name)};
   }
-  return text;
 }
 
 // The position just past the string or comment that begins at `start`.
@@ -120,11 +109,11 @@ void assign(SettingNode& node, std::string_view path, const SettingNode& value) 
 
 }  // namespace
 
-SettingNode read_toml_file(const std::filesystem::path& path) {
-  const std::string text = read_text(path);
-  require_shallow(text, path.string());
+SettingNode parse_toml(const std::string& text, const std::string& name) {
+  require_small_text(text, name);
+  require_shallow(text, name);
   try {
-    return converted(toml::parse(text), "", path.string());
+    return converted(toml::parse(text), "", name);
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
     std::string_view rest = text;
@@ -133,9 +122,9 @@ SettingNode read_toml_file(const std::filesystem::path& path) {
     const bool lacks_quotes = error.description().find("redefine") == std::string_view::npos &&
                               quoted.find('=') != std::string_view::npos &&
                               quoted.find_first_of("\"'[{") == std::string_view::npos;
-    throw InputError{fmt::format(
-        "{}:{}: not valid TOML, in '{}': {}{}", path.string(), line, quoted, error.description(),
-        lacks_quotes ? ". Words, addresses and times go in straight quotes" : "")};
+    throw InputError{
+        fmt::format("{}:{}: not valid TOML, in '{}': {}{}", name, line, quoted, error.description(),
+                    lacks_quotes ? ". Words, addresses and times go in straight quotes" : "")};
   }
 }
 

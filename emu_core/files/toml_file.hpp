@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +22,7 @@ inline constexpr std::size_t max_settings_bytes = 1U << 20U;
 inline constexpr std::size_t max_settings_depth = 16;
 
 // Throws an InputError that gives the file and the line.
-SettingNode read_toml_file(const std::filesystem::path& path);
+SettingNode parse_toml(const std::string& text, const std::string& name);
 
 // Applies "a.b=value". Where `a` is a list of tables, it applies to each of them.
 void apply_override(SettingNode& root, std::string_view assignment, const std::string& origin);

@@ -1,24 +1,90 @@
 #include "triode/emu_core/net/segments.hpp"
 
 namespace triode {
+namespace {
 
-Frame cut_segment(FramePool& pool, const Frame& merged, const DatagramView& view,
-                  std::size_t offset, std::size_t size) {
-  std::array<std::uint8_t, DatagramView::max_size> storage{};
-  const MutableBytes headers = MutableBytes{storage}.first(view.payload_offset());
-  merged.read(0, headers);
-  view.resize(headers, size);
-  Frame segment = pool.frame(headers, merged.slice(headers.size() + offset, size));
-  segment.marks().checksum_unfinished = true;
-  return segment;
+constexpr Field<std::uint16_t> ipv4_id_field{4};
+constexpr Field<std::uint32_t> tcp_sequence_field{4};
+constexpr Field<std::uint8_t> tcp_flags_field{13};
+constexpr unsigned flags_of_the_first = 0x80;  // CWR
+constexpr unsigned flags_of_the_last = 0x09;   // PSH and FIN
+
+struct Piece {
+  std::size_t number;
+  std::size_t offset;
+  std::size_t size;
+};
+
+void fit_ip_header(MutableBytes header, bool is_ipv6, std::size_t payload_size,
+                   std::size_t number) {
+  const std::size_t total = header.size() + payload_size;
+  if (is_ipv6) {
+    Transport::ipv6_length_field.set(
+        header, static_cast<std::uint16_t>(total - Transport::ipv6_header_size));
+    return;
+  }
+  Ipv4View::total_length_field.set(header, static_cast<std::uint16_t>(total));
+  ipv4_id_field.set(header, static_cast<std::uint16_t>(ipv4_id_field.get(header) + number));
+  Ipv4View::checksum_field.set(header, 0);
+  Ipv4View::checksum_field.set(header, Checksum{}.add(header).field());
+}
+
+void fit_headers(MutableBytes headers, const Transport& transport, const Piece& piece) {
+  const std::size_t length = transport.header_size + piece.size;
+  fit_ip_header(headers.first(transport.offset).subspan(transport.ip_offset), transport.is_ipv6,
+                length, piece.number);
+  transport.checksum_field().set(headers, transport.pseudo_header(length).sum());
+
+  const MutableBytes header = headers.subspan(transport.offset);
+  if (!transport.is_tcp()) {
+    UdpView::length_field.set(header, static_cast<std::uint16_t>(length));
+    return;
+  }
+  tcp_sequence_field.set(header,
+                         static_cast<std::uint32_t>(tcp_sequence_field.get(header) + piece.offset));
+  unsigned flags = tcp_flags_field.get(header);
+  if (piece.offset > 0) flags &= ~flags_of_the_first;
+  if (piece.offset + piece.size < transport.payload_size()) flags &= ~flags_of_the_last;
+  tcp_flags_field.set(header, static_cast<std::uint8_t>(flags));
+}
+
+}  // namespace
+
+std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Transport& transport,
+                                std::size_t segment_size) {
+  std::array<std::uint8_t, Frame::max_headers> storage{};
+  const MutableBytes headers = MutableBytes{storage}.first(transport.payload_offset());
+  const std::size_t total = transport.payload_size();
+  std::vector<Frame> segments;
+  segments.reserve((total / segment_size) + 1);
+  for (std::size_t offset = 0; offset < total; offset += segment_size) {
+    const std::size_t size = std::min(segment_size, total - offset);
+    merged.read(0, headers);
+    fit_headers(headers, transport, {.number = segments.size(), .offset = offset, .size = size});
+    segments.push_back(pool.frame(headers, merged.slice(headers.size() + offset, size)));
+    segments.back().marks().checksum_unfinished = true;
+  }
+  return segments;
+}
+
+// A finished checksum may be a corrupt one, which cutting would hide.
+std::optional<std::size_t> tcp_segment_size(const Frame& frame, const Transport& transport,
+                                            std::size_t mtu) {
+  constexpr std::size_t largest_packet = 0xFFFF;
+  const std::size_t repeated = transport.payload_offset() - transport.ip_offset;
+  if (!transport.is_tcp() || !transport.is_unfinished() || repeated >= mtu) return std::nullopt;
+  std::size_t size = std::min(mtu, largest_packet) - repeated;
+  if (const std::size_t senders = frame.marks().segment_size; senders != 0) {
+    size = std::min(size, senders);
+  }
+  return transport.payload_size() > size ? std::optional{size} : std::nullopt;
 }
 
 void finish_checksum(MutableBytes frame) {
-  const auto view = DatagramView::parse(frame);
-  if (!view || view->udp_offset() + view->udp.length() > frame.size()) return;
-  const MutableBytes udp = frame.subspan(view->udp_offset(), view->udp.length());
-  const std::uint16_t checksum = Checksum{}.add(udp).field();
-  UdpView::checksum_field.set(udp, checksum == 0 ? 0xFFFF : checksum);  // zero would mean "none"
+  const auto transport = Transport::find(frame, frame.size());
+  if (!transport || !transport->is_unfinished()) return;
+  const Checksum sum = Checksum{}.add(frame.subspan(transport->offset, transport->size));
+  transport->checksum_field().set(frame, transport->on_the_wire(sum.field()));
 }
 
 }  // namespace triode

@@ -1,15 +1,23 @@
-// What segment offload needs of UDP over IPv4.
+// What segment offload would have done to a frame, had it crossed a NIC.
 #pragma once
 
-#include "triode/emu_core/net/datagram.hpp"
+#include <vector>
+
+#include "triode/emu_core/net/transport.hpp"
 
 namespace triode {
 
-// The datagram that carries `size` bytes from `offset` of a merged datagram's payload.
-Frame cut_segment(FramePool& pool, const Frame& merged, const DatagramView& view,
-                  std::size_t offset, std::size_t size);
+// The TCP segments or UDP datagrams that carry a merged frame's payload, `segment_size` bytes at a
+// time. They share its bytes, and their checksums are left unfinished.
+std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Transport& transport,
+                                std::size_t segment_size);
 
-// Completes, in a whole frame's bytes, the checksum that make_datagram or cut_segment left.
+// The payload of each segment, if the frame is merged TCP that can be cut to fit the MTU, and is
+// larger than that or than its sender's own segments.
+std::optional<std::size_t> tcp_segment_size(const Frame& frame, const Transport& transport,
+                                            std::size_t mtu);
+
+// Completes an unfinished checksum, in a whole frame's bytes.
 void finish_checksum(MutableBytes frame);
 
 }  // namespace triode

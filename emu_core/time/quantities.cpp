@@ -68,6 +68,9 @@ constexpr auto size_units = std::to_array<Unit>({
 constexpr auto frequency_units =
     std::to_array<Unit>({{"THz", 1e12}, {"GHz", 1e9}, {"MHz", 1e6}, {"kHz", 1e3}, {"Hz", 1}});
 
+constexpr auto rate_units = std::to_array<Unit>(
+    {{"Tbit/s", 1e12}, {"Gbit/s", 1e9}, {"Mbit/s", 1e6}, {"kbit/s", 1e3}, {"bit/s", 1}});
+
 // About three years or a hundred petabytes: sums of a few such quantities still fit in 63 bits.
 constexpr double largest_quantity = 1e17;
 
@@ -145,6 +148,25 @@ Frequency parse_frequency(std::string_view text) {
         "'{}' is not a frequency; give a number and a unit (MHz, GHz), such as 1.2GHz", text)};
   }
   return Frequency{static_cast<std::uint64_t>(*hertz)};
+}
+
+BitRate parse_rate(std::string_view text) {
+  // A capital B would mean bytes, so it is refused and not guessed at.
+  const std::string_view whole = trimmed(text);
+  for (const std::string_view ending :
+       {"bps", "b/s", "bit/s", "bits/s", "bit/sec", "bits/sec", "bit", "bits"}) {
+    if (!whole.ends_with(ending)) continue;
+    const std::string usual = std::string{whole.substr(0, whole.size() - ending.size())} + "bit/s";
+    if (const auto rate = in_base_units(usual, rate_units)) {
+      return BitRate{static_cast<std::uint64_t>(*rate)};
+    }
+  }
+  throw InputError{fmt::format(
+      "'{}' is not a rate; give a number and a unit of bits, such as 100Mbps or 10 Gbit/s", text)};
+}
+
+std::string to_string(BitRate rate) {
+  return in_largest_unit(static_cast<double>(rate.bits_per_second), rate_units);
 }
 
 std::string to_string(Frequency frequency) {

@@ -12,10 +12,12 @@ namespace triode {
 Duration parse_duration(std::string_view text);
 ByteSize parse_size(std::string_view text);
 Frequency parse_frequency(std::string_view text);
+BitRate parse_rate(std::string_view text);
 
 std::string to_string(Duration duration);
 std::string to_string(ByteSize size);
 std::string to_string(Frequency frequency);
+std::string to_string(BitRate rate);
 
 inline double in_milliseconds(Duration duration) {
   return std::chrono::duration<double, std::milli>{duration}.count();

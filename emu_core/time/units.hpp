@@ -23,6 +23,11 @@ struct Cycles {
   std::uint64_t count = 0;
 };
 
+struct BitRate {
+  std::uint64_t bits_per_second = 0;
+  constexpr auto operator<=>(const BitRate&) const = default;
+};
+
 struct Frequency {
   std::uint64_t hertz = 0;
   constexpr auto operator<=>(const Frequency&) const = default;

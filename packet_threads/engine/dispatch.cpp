@@ -31,7 +31,15 @@ void Dispatch::receive(Port port, Frame frame) {
     refuse(port, "no_program");
     return;
   }
-  if (!enqueue_segments(port, frame)) enqueue(port, std::move(frame));
+  std::vector<Frame> datagrams;
+  try {
+    datagrams = datagrams_in(frame);
+  } catch (...) {
+    refuse(port, warn_of(Fault::of_current_exception()));
+    return;
+  }
+  if (datagrams.empty()) enqueue(port, std::move(frame));
+  for (Frame& datagram : datagrams) enqueue(port, std::move(datagram));
   pool_.run();
   if (ChipTiming* timing = pool_.surroundings().timing) {
     timing->note_waiting_packets(waiting_.size());
@@ -55,28 +63,18 @@ void Dispatch::count_in(Port port) {
 }
 
 // Offload merges only datagrams whose checksums it has yet to finish.
-bool Dispatch::enqueue_segments(Port port, const Frame& frame) {
-  std::array<std::uint8_t, DatagramView::max_size> start{};
-  const auto view = DatagramView::parse(frame.read_start(start));
-  if (!view || view->payload_offset() + view->payload_size() > frame.size() ||
-      !view->checksum_is_unfinished() || !view->ip.header_is_intact()) {
-    return false;
+std::vector<Frame> Dispatch::datagrams_in(const Frame& frame) const {
+  std::array<std::uint8_t, DatagramView::max_size> storage{};
+  const Bytes start = frame.read_start(storage);
+  const auto view = DatagramView::parse(start);
+  if (!view || !view->checksum_is_unfinished() || !view->ip.header_is_intact() ||
+      frame.marks().bytes_cut > 0 || program_ == nullptr) {
+    return {};
   }
-  const std::size_t total = view->payload_size();
-  std::size_t size = 0;
-  try {
-    size = program_->segment_size(frame, *view).value_or(total);
-  } catch (...) {
-    refuse(port, warn_of(Fault::of_current_exception()));
-    return true;
-  }
-  if (size == 0 || size >= total) return false;
-
-  FramePool& frames = pool_.surroundings().frames;
-  for (std::size_t offset = 0; offset < total; offset += size) {
-    enqueue(port, cut_segment(frames, frame, *view, offset, std::min(size, total - offset)));
-  }
-  return true;
+  const auto transport = Transport::find(start, frame.size());
+  const std::size_t size = transport ? program_->segment_size(frame, *view).value_or(0) : 0;
+  if (!transport || size == 0 || size >= transport->payload_size()) return {};
+  return cut_segments(pool_.surroundings().frames, frame, *transport, size);
 }
 
 void Dispatch::enqueue(Port port, Frame frame) {

@@ -27,6 +27,9 @@ class Dispatch final : public Ingress, public WorkSource {
     return port.value() < frames_in_.size() ? frames_in_[port.value()] : 0;
   }
 
+  // Those that offload merged into the frame, if the program knows their size. It may throw.
+  [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const;
+
   void receive(Port port, Frame frame) override;
   void refuse(Port port, DropReason reason) override;
   void end_batch() override;
@@ -45,7 +48,7 @@ class Dispatch final : public Ingress, public WorkSource {
   };
 
   void count_in(Port port);
-  bool enqueue_segments(Port port, const Frame& frame);
+
   void enqueue(Port port, Frame frame);
   DropReason warn_of(const Fault& fault);
 

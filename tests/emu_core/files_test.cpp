@@ -28,7 +28,7 @@ struct Folder : Pinned {
 
 Settings load(const std::string& text, const std::vector<std::string>& overrides = {}) {
   const Folder folder;
-  return Settings::load(folder.write(text), overrides);
+  return Settings::load(SettingsText::read(folder.write(text)), overrides);
 }
 
 std::string repeated(const std::string& piece, std::size_t times) {

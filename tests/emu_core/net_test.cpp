@@ -3,6 +3,7 @@
 #include "tests/support/check.hpp"
 #include "tests/support/packets.hpp"
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/net/datagram.hpp"
 #include "triode/emu_core/net/segments.hpp"
 
 namespace triode::test {
@@ -100,8 +101,8 @@ TEST_CASE("datagrams that we make or cut are the ones that the RFCs describe") {
   Octets bytes = frame.to_vector();
   const Octets payload = joined({{9}, counting(500), {8, 7}});
   CHECK(bytes == udp_frame(1, 2, payload, Sum::unfinished));
-  CHECK(cut_segment(pool, frame, present(DatagramView::parse(bytes)), 1, 33).to_vector() ==
-        udp_frame(1, 2, counting(33), Sum::unfinished));
+  CHECK(cut_segments(pool, frame, present(Transport::find(frame)), 34).front().to_vector() ==
+        udp_frame(1, 2, joined({{9}, counting(33)}), Sum::unfinished));
   finish_checksum(bytes);
   CHECK(bytes == udp_frame(1, 2, payload));
 }

@@ -1,4 +1,4 @@
-#include "triode/pcap_io/offload.hpp"
+#include "triode/pcap_io/live/offload.hpp"
 
 #include "tests/support/check.hpp"
 #include "tests/support/packets.hpp"
@@ -27,11 +27,11 @@ std::optional<VirtioHeader> plan(const Octets& frame) {
 
 TEST_CASE("only an unfinished checksum is left to the kernel") {
   for (const Sum sum : {Sum::right, Sum::wrong, Sum::none}) {
-    CHECK_FALSE(present(plan(udp_frame(1, 2, counting(100), sum))).needs_checksum);
-    CHECK_FALSE(present(plan(tcp_over_ipv4(100, sum))).needs_checksum);
+    CHECK_FALSE(present(plan(udp_frame(1, 2, counting(100), sum))).needs_checksum());
+    CHECK_FALSE(present(plan(tcp_over_ipv4(100, sum))).needs_checksum());
   }
   const VirtioHeader udp = present(plan(udp_frame(1, 2, counting(100), Sum::unfinished)));
-  CHECK(udp.needs_checksum);
+  CHECK(udp.needs_checksum());
   CHECK(udp.checksum_start == 34);
   CHECK(udp.checksum_offset == 6);
   CHECK(udp.segmentation == Segmentation::none);
@@ -70,7 +70,7 @@ TEST_CASE("a frame cut anywhere never points the kernel past its end") {
   const Octets whole = tcp_over_ipv4(0, Sum::unfinished);
   for (Octets frame = whole; !frame.empty(); frame.pop_back()) {
     const VirtioHeader header = present(plan(frame));
-    CHECK(header.needs_checksum == (frame.size() >= 54));
+    CHECK(header.needs_checksum() == (frame == whole));
     CHECK(header.headers_size <= frame.size());
   }
 }

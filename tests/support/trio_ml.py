@@ -3,6 +3,7 @@
 As a script it is one worker of a plain job: trio_ml.py JOB RANK BLOCKS_AS_JSON
 """
 import json
+import struct
 import sys
 import threading
 
@@ -41,6 +42,23 @@ def to_switch(rank):
 def contribution(job, rank, block, values, **fields):
     return to_switch(rank) / TrioML(job_id=job, block_id=block, src_id=rank, grad_cnt=len(values),
                                     values=values, **fields)
+
+
+def plain(job, rank, block=0, generation=0, values=(), count=1, flags=0, kind="i"):
+    """A datagram's bytes, with no help from Scapy. The switch's rank is 255."""
+    return struct.pack(f"!BIBBBHH{len(values)}{kind}", job, block, flags, rank, count,
+                       generation % 65536, len(values), *values)
+
+
+def full(job, rank, block=0, generation=0, values=(), ranks=None, flags=0, kind=1, epoch=7, seq=0,
+         resent=False, length=None):
+    """The same in the full format. Values are float32, or int32 if they are Python's int."""
+    ranks = [rank] if ranks is None else ranks
+    start = plain(job, rank, block, generation, values, len(ranks), flags,
+                  "f" if values and isinstance(values[0], float) else "i")
+    length = len(values) if length is None else length
+    return (start + struct.pack("!BBBxIQQI", 1, kind, resent, epoch, seq, length, generation)
+            + sum(1 << each for each in ranks).to_bytes(32, "big"))
 
 
 def main(job, rank, blocks):

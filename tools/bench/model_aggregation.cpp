@@ -34,9 +34,9 @@ struct Figures {
 class Experiment final : public PortDevice {
  public:
   Experiment(const SwitchConfig& config, Load load)
-      : load_{load}, appliance_{clock_, frames_, config, nullptr}, sent_at_(load.blocks) {
+      : load_{load}, appliance_{clock_, frames_, config, {}}, sent_at_(load.blocks) {
     // Results go to a group, so one port stands for all the workers' own.
-    appliance_.attach(Port{1}, "", *this);
+    appliance_.add_port(Port{1}, "").plug(*this);
     appliance_.start();
   }
 

@@ -8,6 +8,7 @@
 
 #include "triode/tools/cli/printing.hpp"
 #include "triode/tools/control/requests.hpp"
+#include "triode/tools/lab/attach.hpp"
 
 namespace triode {
 
@@ -18,22 +19,35 @@ struct SwitchArguments {
   std::optional<std::string> program;
   std::vector<std::string> ports;
   std::optional<std::string> trace;
+  std::optional<std::string> capture;
+  std::optional<std::string> events;
 };
 
 struct RunArguments {
+  std::string io = "pcap";
   std::string wait = "3s";
+  bool hotplug = false;
   std::optional<std::string> control;
   std::optional<std::uint16_t> metrics;
 };
 
 struct ReplayArguments {
   std::string own_name;  // as this command was called
+  std::optional<std::string> capture;
+  std::optional<std::string> filter;
   std::optional<std::string> output;
   std::optional<std::uint32_t> ports;
   std::optional<std::string> linger;
   std::optional<std::string> timing;
   std::optional<std::uint64_t> shuffle;
   std::optional<std::uint64_t> explore;
+};
+
+struct AnalyzeArguments {
+  std::vector<std::string> captures;
+  std::vector<std::uint16_t> ports;
+  std::optional<std::string> threshold;
+  std::optional<std::string> csv;
 };
 
 struct BuildArguments {
@@ -57,6 +71,8 @@ struct WorkerArguments {
 
 int run_command(const SwitchArguments& box, const RunArguments& arguments, Output output);
 int replay_command(const SwitchArguments& box, const ReplayArguments& arguments, Output output);
+int analyze_command(const AnalyzeArguments& arguments, Output output);
+int attach_command(const Attachment& attachment, Output output);
 int build_command(const BuildArguments& arguments, Output output);
 int control_command(const std::string& socket, const ControlRequest& request, Output output);
 int worker_command(const WorkerArguments& arguments, Output output);

@@ -44,7 +44,8 @@ void add_switch_options(CLI::App& command, SwitchArguments& arguments, const std
       .add_option("-i,--interface", arguments.ports,
                   "A port, from 1, and what feeds it; give one for each port")
       ->option_text("PORT@" + source)
-      ->required();
+      ->allow_extra_args(source == "INTERFACE")
+      ->required(source == "INTERFACE");
   command.add_option("-c,--config", arguments.config, "The switch's address and jobs, in TOML")
       ->option_text("FILE");
   command
@@ -57,12 +58,23 @@ void add_switch_options(CLI::App& command, SwitchArguments& arguments, const std
       ->option_text("NAME|FILE.so");
   command.add_option("--trace", arguments.trace, "Write a timeline of the threads, for Perfetto")
       ->option_text("FILE.json");
+  command
+      .add_option("--capture", arguments.capture, "Record every port, both ways, with the config")
+      ->option_text("FILE.pcapng");
+  command.add_option("--events", arguments.events, "Write who straggled, as `analyze --csv` does")
+      ->option_text("FILE.csv");
 }
 
 void add_run_options(CLI::App& command, RunArguments& arguments) {
+  command
+      .add_option("--io", arguments.io, "Receive through libpcap (the default), or a packet socket")
+      ->option_text("pcap|raw");
   command.add_option("--wait", arguments.wait, "How long to wait for interfaces to come up")
       ->type_name("TIME")
       ->capture_default_str();
+  command
+      .add_flag("--hotplug", arguments.hotplug, "Start at once, and open interfaces as they appear")
+      ->excludes("--wait");
   command.add_option("--control", arguments.control, "Make a socket here, for `triode ctl`")
       ->option_text("PATH");
   command
@@ -77,6 +89,10 @@ void add_replay_options(CLI::App& command, ReplayArguments& arguments) {
                           const std::string& help) {
     return command.add_option(flag, value, help)->option_text(type);
   };
+  option("FILE", arguments.capture, " ",
+         "A capture that Triode made, with its ports and config; or any other, for port 1");
+  option("--filter", arguments.filter, "EXPRESSION",
+         "Play only the frames that match, as in tcpdump");
   option("-o,--output", arguments.output, "FILE", "Write what leaves the ports, as pcapng");
   option("--ports", arguments.ports, "N", "Have at least this many ports")
       ->transform(from(2, max_ports));
@@ -88,6 +104,38 @@ void add_replay_options(CLI::App& command, ReplayArguments& arguments) {
   option("--explore", arguments.explore, "N",
          "Try N seeds, and report the first that changes a counter or a frame")
       ->transform(from(1, max_seeds));
+}
+
+void add_analyze_options(CLI::App& command, AnalyzeArguments& arguments) {
+  command.add_option("FILE", arguments.captures, "Captures, merged by time; - is standard input")
+      ->option_text("...")
+      ->required();
+  command.add_option("--csv", arguments.csv, "Write a row for each rank in each generation")
+      ->option_text("FILE.csv");
+  command
+      .add_option("--threshold", arguments.threshold,
+                  "A rank that is later than this straggles; by default, the job's time-out")
+      ->option_text("TIME");
+  command.add_option("--port", arguments.ports, "Another UDP port on which to look for gradients")
+      ->option_text("N")
+      ->allow_extra_args(false)
+      ->transform(from(1, 65'535));
+}
+
+void add_attach_options(CLI::App& command, Attachment& attachment) {
+  const auto option = [&](const std::string& flag, auto& value, const std::string& type,
+                          const std::string& help) {
+    return command.add_option(flag, value, help)->option_text(type);
+  };
+  option("--pid", attachment.pid, "PID", "A process in the container")
+      ->transform(from(1, INT32_MAX));
+  option("--netns", attachment.network_namespace, "NAME|PATH", "Or its network namespace");
+  option("-i,--interface", attachment.interface, "NAME", "The new interface, for the switch's -i")
+      ->required();
+  option("--address", attachment.addresses, "ADDRESS/LENGTH", "The container's, IPv4 or IPv6");
+  option("--name", attachment.inside_name, "NAME",
+         "The interface in the container; by default eth1");
+  option("--mtu", attachment.mtu, "N", "By default 1500")->transform(from(576, 65'535));
 }
 
 void add_build_options(CLI::App& command, BuildArguments& arguments) {
@@ -192,6 +240,8 @@ int dispatch(std::span<char*> words, Output output) {
   SwitchArguments box;
   RunArguments live;
   ReplayArguments recorded{.own_name = words.front()};
+  AnalyzeArguments question;
+  Attachment attachment;
   BuildArguments program;
   std::string socket;
   ControlRequest request;
@@ -211,6 +261,16 @@ int dispatch(std::span<char*> words, Output output) {
                                  "triode replay -i 1@in.pcap --program wire -o out.pcapng");
   add_switch_options(replay, box, "FILE");
   add_replay_options(replay, recorded);
+
+  CLI::App& analyze = add_command(app, "analyze", "Say who straggled in a capture, and when",
+                                  "triode analyze run.pcapng --csv lateness.csv");
+  add_analyze_options(analyze, question);
+
+  const std::string attach_example = "triode lab attach --pid 4242 -i p1 --address 10.0.0.1/24";
+  CLI::App& lab = *add_command(app, "lab", "Build a testbed", attach_example).require_subcommand(1);
+  add_attach_options(
+      add_command(lab, "attach", "Cable a running container to a switch's port", attach_example),
+      attachment);
 
   CLI::App& build = add_command(app, "build", "Compile a program of your own, for --program",
                                 "triode build mine.cpp");
@@ -235,6 +295,8 @@ int dispatch(std::span<char*> words, Output output) {
   if (demo.parsed()) return demo_command(output);
   if (run.parsed()) return run_command(box, live, output);
   if (replay.parsed()) return replay_command(box, recorded, output);
+  if (analyze.parsed()) return analyze_command(question, output);
+  if (lab.parsed()) return attach_command(attachment, output);
   if (build.parsed()) return build_command(program, output);
   if (control.parsed()) return control_command(socket, request, output);
   return worker_command(host, output);

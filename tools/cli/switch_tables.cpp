@@ -98,6 +98,10 @@ std::string counters_table(const Report& report) {
                           {"  consumed", text(report.at("consumed"))},
                           {"  dropped", drops(report.at("dropped"))},
                           {"frames out", text(report.at("frames_out"))}};
+  for (const auto& [key, name] :
+       {std::pair{"cut_frames", "snapped short"}, {"filtered_frames", "filtered out"}}) {
+    if (report.contains(key) && report.at(key) > 0) ledger.push_back({name, text(report.at(key))});
+  }
   if (report.at("timer_ticks") > 0) {
     ledger.push_back(
         {"timer ticks", fmt::format("{}, and {} skipped", text(report.at("timer_ticks")),

@@ -8,6 +8,7 @@
 namespace triode {
 
 std::string switch_table(const Report& report);
+std::string analysis_table(const Report& report);
 std::string worker_table(const Report& report);
 std::string demo_table(const Report& report);
 

@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/capability.h>
+#include <linux/nsfs.h>
 #include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -58,5 +61,37 @@ NetworkNamespace::NetworkNamespace()
                         checked(::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC),
                                 "hold a network namespace")};
                   }).get()} {}
+
+NetworkNamespace::NetworkNamespace(const std::string& path)
+    : descriptor_{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)} {
+  if (!descriptor_.is_open()) {
+    const int cause = errno;
+    throw RunError{fmt::format(
+        "cannot open the network namespace {}: {}; {}", path, error_text(cause),
+        cause == ENOENT ? "give a process that is running, or a name that `ip netns` lists"
+                        : "run as root (sudo)")};
+  }
+  if (::ioctl(descriptor_.get(), NS_GET_NSTYPE) != CLONE_NEWNET) {
+    throw RunError{fmt::format("{} is no network namespace", path)};
+  }
+}
+
+void NetworkNamespace::visit(const std::function<void()>& action) const {
+  std::async(std::launch::async, [&] {
+    if (::setns(descriptor_.get(), CLONE_NEWNET) < 0) {
+      const std::string cause = error_text(errno);
+      throw RunError{
+          fmt::format("cannot enter a network namespace: {}; run as root (sudo)", cause)};
+    }
+    action();
+  }).get();
+}
+
+bool NetworkNamespace::operator==(const NetworkNamespace& other) const {
+  struct stat mine{};
+  struct stat theirs{};
+  return ::fstat(descriptor_.get(), &mine) == 0 && ::fstat(other.descriptor_.get(), &theirs) == 0 &&
+         mine.st_ino == theirs.st_ino;
+}
 
 }  // namespace triode

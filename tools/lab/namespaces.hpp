@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "triode/emu_core/files/descriptor.hpp"
 
 namespace triode {
@@ -8,11 +11,17 @@ namespace triode {
 // its own, so it must have only one thread. A RunError says what would allow it.
 void gain_network_privilege();
 
-// A network namespace with no name. The kernel removes it, with its interfaces, once this object
-// and the processes inside it are gone, however they go.
 class NetworkNamespace {
  public:
+  // A new one, with no name. The kernel removes it, with its interfaces, once this object and the
+  // processes inside it are gone, however they go.
   NetworkNamespace();
+  // One that exists, such as /proc/1/ns/net. Throws a RunError.
+  explicit NetworkNamespace(const std::string& path);
+
+  // Runs `action` inside it.
+  void visit(const std::function<void()>& action) const;
+  bool operator==(const NetworkNamespace& other) const;
 
   [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
 

@@ -12,11 +12,11 @@ constexpr auto condition_words =
                                       {"temporary", Condition::temporary},
                                       {"permanent", Condition::permanent}});
 
-Report port_report(const Switch& core, const Appliance::CabledPort& port) {
-  const DeviceCounters& counters = port.device.counters();
-  return {{"port", port.port.value()},
-          {"source", port.source},
-          {"frames_in", core.frames_in(port.port)},
+Report port_report(const Switch& core, Port port, const Cable& cable) {
+  const DeviceCounters counters = cable.totals();
+  return {{"port", port.value()},
+          {"source", cable.source()},
+          {"frames_in", core.frames_in(port)},
           {"frames_out", counters.frames_out},
           {"dropped_out", counters.dropped_out.by_reason()},
           {"kernel_drops", counters.kernel_drops}};
@@ -99,9 +99,9 @@ Report switch_report(const Appliance& appliance) {
   const TimerCounters& timers = core.timer_counters();
   std::uint64_t frames_out = 0;
   Report ports = Report::array();
-  for (const auto& port : appliance.ports()) {
-    frames_out += port.device.counters().frames_out;
-    ports.push_back(port_report(core, port));
+  for (const auto& [port, cable] : appliance.cables()) {
+    frames_out += cable.totals().frames_out;
+    ports.push_back(port_report(core, port, cable));
   }
   std::map<std::string, std::uint64_t> counters;
   for (const auto& [name, cell] : core.catalogue().counters()) counters[name] = cell->at(0);

@@ -21,9 +21,9 @@ char letter_of(Phase phase) {
 }  // namespace
 
 TraceFile::TraceFile(const std::filesystem::path& path) : file_{path} {
-  write(R"({"displayTimeUnit":"ns","traceEvents":[)"
-        "\n"
-        R"({"ph":"M","pid":1,"name":"process_name","args":{"name":"triode"}})");
+  file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)"
+              "\n"
+              R"({"ph":"M","pid":1,"name":"process_name","args":{"name":"triode"}})");
 }
 
 void TraceFile::record(Time time, ThreadId thread, const TraceEvent& event,
@@ -47,7 +47,7 @@ void TraceFile::write_event(Duration time, ThreadId thread, const TraceEvent& ev
   // To Perfetto thread 0 is the idle task, and thread 1 would be the process itself.
   const std::uint32_t track = thread.value() + 2;
   if (named_threads_.insert(thread).second) {
-    write(fmt::format(
+    file_.write(fmt::format(
         ",\n"
         R"({{"ph":"M","pid":1,"tid":{},"name":"thread_name","args":{{"name":"thread {}"}}}})",
         track, thread.value()));
@@ -73,7 +73,7 @@ void TraceFile::write_event(Duration time, ThreadId thread, const TraceEvent& ev
     arguments.push_back(fmt::format("{}:{}", to_json_text(key), value));
   }
   if (!arguments.empty()) line += fmt::format(R"(,"args":{{{}}})", fmt::join(arguments, ","));
-  write(line + "}");
+  file_.write(line + "}");
 }
 
 void TraceFile::commit() {
@@ -82,14 +82,12 @@ void TraceFile::commit() {
       {"version", 1},
       {"start_ns", std::to_string(start_.value_or(Time{}).time_since_epoch().count())},
       {"complete", events_ <= most_events}};
-  write(
+  file_.write(
       fmt::format("\n"
                   R"(],"otherData":{}}})"
                   "\n",
                   about.dump()));
   file_.commit();
 }
-
-void TraceFile::write(std::string_view text) { file_.write(bytes_of(std::span{text})); }
 
 }  // namespace triode

@@ -26,7 +26,6 @@ class TraceFile final : public Tracer {
   void commit();
 
  private:
-  void write(std::string_view text);
   void write_event(Duration time, ThreadId thread, const TraceEvent& event,
                    std::span<const TraceNote> notes);
 

@@ -1,5 +1,7 @@
 #include "triode/tools/switch/appliance.hpp"
 
+#include <fmt/core.h>
+
 #include "triode/chip/programs/wire.hpp"
 
 namespace triode {
@@ -12,19 +14,33 @@ SwitchSettings traced(SwitchSettings settings, Tracer* tracer) {
 
 }  // namespace
 
-Appliance::Appliance(Clock& clock, FramePool& frames, const SwitchConfig& config, Tracer* tracer)
-    : config_{config}, core_{clock, frames, traced(config.core, tracer)} {
+Appliance::Appliance(Clock& clock, FramePool& frames, const SwitchConfig& config,
+                     Onlookers onlookers)
+    : config_{config},
+      core_{clock, frames, traced(config.core, onlookers.tracer)},
+      surroundings_{.clock = clock,
+                    .frames = frames,
+                    .core = core_,
+                    .observer = onlookers.observer,
+                    .seed = config.seed} {
   if (const auto* own = std::get_if<OwnProgram>(&config.program)) {
     library_ = std::make_unique<ProgramLibrary>(own->library);
   }
 }
 
-void Appliance::attach(Port port, std::string source, PortDevice& device) {
-  core_.attach(port, device);
-  ports_.push_back({.port = port, .source = std::move(source), .device = device});
+Cable& Appliance::add_port(Port port, std::string source) {
+  Cable& cable =
+      cables_.try_emplace(port, surroundings_, port, config_.ports.of(port), std::move(source))
+          .first->second;
+  core_.attach(port, cable);
+  return cable;
 }
 
 void Appliance::start() {
+  for (const auto& [port, settings] : config_.ports.by_port) {
+    if (cables_.contains(port) || config_.core.is_quiet) continue;
+    log_warning(fmt::format("the switch has no port {}, so its [[port]] is idle", port.value()));
+  }
   if (const auto* own = std::get_if<OwnProgram>(&config_.program)) {
     library_->load_into(core_, own->options);
     return;

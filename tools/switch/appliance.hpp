@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "triode/chip/loader/program_library.hpp"
+#include "triode/tools/switch/cable.hpp"
 #include "triode/tools/switch/jobs.hpp"
 
 namespace triode {
@@ -12,30 +13,33 @@ namespace triode {
 // A switch as a config describes it: its ports, its program and its jobs.
 class Appliance : Pinned {
  public:
-  struct CabledPort {
-    Port port;
-    std::string source;
-    const PortDevice& device;
+  struct Onlookers {
+    Tracer* tracer = nullptr;
+    FrameObserver* observer = nullptr;
   };
 
-  // These throw an InputError. The config, and the devices, must outlive this.
-  Appliance(Clock& clock, FramePool& frames, const SwitchConfig& config, Tracer* tracer);
-  void attach(Port port, std::string source, PortDevice& device);
-  // Loads the program, once the ports are attached.
+  // These throw an InputError. The config and the onlookers must outlive this.
+  Appliance(Clock& clock, FramePool& frames, const SwitchConfig& config, Onlookers onlookers);
+  // Plug a device into each before the start.
+  Cable& add_port(Port port, std::string source);
+  // Loads the program.
   void start();
 
   [[nodiscard]] Switch& core() { return core_; }
   [[nodiscard]] const Switch& core() const { return core_; }
   [[nodiscard]] std::string program_name() const;
-  [[nodiscard]] const std::vector<CabledPort>& ports() const { return ports_; }
+  [[nodiscard]] std::map<Port, Cable>& cables() { return cables_; }
+  [[nodiscard]] const std::map<Port, Cable>& cables() const { return cables_; }
   // Null unless the program is `aggregate`.
   [[nodiscard]] Jobs* jobs() const { return jobs_.get(); }
 
  private:
   const SwitchConfig& config_;
-  std::unique_ptr<ProgramLibrary> library_;  // before the switch, which holds its code
+  // These two come before the switch, whose threads may use them as they unwind.
+  std::unique_ptr<ProgramLibrary> library_;
+  std::map<Port, Cable> cables_;
   Switch core_;
-  std::vector<CabledPort> ports_;
+  Cable::Surroundings surroundings_;
   std::unique_ptr<Jobs> jobs_;
 };
 

@@ -59,13 +59,6 @@ MitigationSettings read_mitigation(const Settings& table, const JobSettings& job
   settings.timeout = table.duration("timeout", {10us, 1h}).value_or(settings.timeout);
   settings.quorum = table.count("quorum", {1, job.workers});
   settings.timer_threads = table.count("timer_threads", {1, 1000}).value_or(settings.timer_threads);
-  if (settings.policy != PolicyKind::wait && job.workers > 1 &&
-      settings.quorum_of(job.workers) == job.workers) {
-    log_warning(
-        fmt::format("job {}: its quorum is all {} workers, so `{}` acts as `wait`; lower `quorum` "
-                    "to go on without a straggler",
-                    job.id.value(), job.workers, word_for(settings.policy, policy_words)));
-  }
   return settings;
 }
 
@@ -104,15 +97,17 @@ std::variant<StockProgram, OwnProgram> choose_program(const ConfigSource& source
 void check_program(SwitchConfig& config, const Settings& file) {
   const auto* stock = std::get_if<StockProgram>(&config.program);
   if (stock != nullptr && !file.table("program").is_empty()) {
-    log_warning(fmt::format("the program `{}` takes no options, so those under [program] are idle",
-                            word_for(*stock, program_words)));
+    config.warnings.push_back(
+        fmt::format("the program `{}` takes no options, so those under [program] are idle",
+                    word_for(*stock, program_words)));
   }
   if (stock == nullptr && file.has("bridge")) {
-    log_warning("[bridge] applies to the stock programs alone, so it is idle");
+    config.warnings.emplace_back("[bridge] applies to the stock programs alone, so it is idle");
   }
   if (stock == nullptr || *stock != StockProgram::aggregate) {
     if (!config.jobs.empty()) {
-      log_warning("only the program `aggregate` serves jobs, so the config's jobs are idle");
+      config.warnings.emplace_back(
+          "only the program `aggregate` serves jobs, so the config's jobs are idle");
     }
     config.jobs.clear();
   } else if (!config.core.address) {
@@ -143,18 +138,42 @@ JobConfig JobConfig::read(const Settings& table) {
   return {.job = job, .mitigation = read_mitigation(table, job), .source = table};
 }
 
-SwitchConfig SwitchConfig::load(const ConfigSource& source) {
-  const Settings file = Settings::load(source.file, source.overrides);
-  check_version(file);
-  file.allow_only({"version", "switch", "chip", "program", "bridge", "job"});
-  if (source.file && std::ranges::none_of(std::array{"switch", "chip", "program", "bridge", "job"},
-                                          [&](const char* key) { return file.has(key); })) {
-    log_warning(fmt::format("{} has no settings", source.file->string()));
+std::optional<std::string> JobConfig::warning() const {
+  if (mitigation.policy == PolicyKind::wait || job.workers == 1 ||
+      mitigation.quorum_of(job.workers) < job.workers) {
+    return std::nullopt;
   }
-  SwitchConfig config{.file = source.file};
+  return fmt::format(
+      "job {}: its quorum is all {} workers, so `{}` acts as `wait`; lower `quorum` to go on "
+      "without a straggler",
+      job.id.value(), job.workers, word_for(mitigation.policy, policy_words));
+}
+
+AnalysisSettings SwitchConfig::analysis_settings() const {
+  AnalysisSettings settings;
+  for (const JobConfig& each : jobs) {
+    settings.udp_ports.insert(each.job.udp_port);
+    settings.hints[each.job.id] = {.workers = each.job.workers, .timeout = each.mitigation.timeout};
+  }
+  return settings;
+}
+
+SwitchConfig SwitchConfig::load(const ConfigSource& source) {
+  const Settings file = Settings::load(source.text, source.overrides);
+  check_version(file);
+  constexpr auto keys = std::to_array<std::string_view>(
+      {"version", "switch", "chip", "program", "bridge", "port", "job"});
+  file.allow_only(keys);
+  SwitchConfig config{.source = source, .ports = PortConfigs::read(file)};
+  if (source.text &&
+      std::ranges::none_of(std::span{keys}.subspan(1), [&](auto key) { return file.has(key); })) {
+    config.warnings.push_back(source.text->name + " has no settings");
+  }
 
   const Settings box = file.table("switch");
-  box.allow_only({"address", "mac", "threads", "program"});
+  box.allow_only({"address", "mac", "threads", "program", "seed"});
+  config.seed =
+      box.count("seed", {0, std::numeric_limits<std::int64_t>::max()}).value_or(config.seed);
   config.core = read_chip(file);
   config.core.address = read_address(box);
 

@@ -12,7 +12,9 @@
 #include "triode/chip/programs/bridge.hpp"
 #include "triode/chip/switch.hpp"
 #include "triode/emu_core/files/settings.hpp"
+#include "triode/straggler/analysis/analysis.hpp"
 #include "triode/straggler/mitigation.hpp"
+#include "triode/tools/switch/port_config.hpp"
 
 namespace triode {
 
@@ -34,6 +36,7 @@ inline constexpr auto policy_words = std::to_array<Choice<PolicyKind>>(
 // Where a config comes from: the arguments that `run` and `replay` share.
 struct ConfigSource {
   std::optional<std::filesystem::path> file;
+  std::optional<SettingsText> text;  // that file's, or a recording's
   std::vector<std::string> overrides;
   std::optional<std::string> program;
 };
@@ -46,6 +49,8 @@ struct OwnProgram {
 struct JobConfig {
   // Throws an InputError.
   static JobConfig read(const Settings& table);
+
+  [[nodiscard]] std::optional<std::string> warning() const;
   JobSettings job;
   MitigationSettings mitigation;
   Settings source;  // to blame, for what can be checked only once the ports are known
@@ -55,11 +60,16 @@ struct SwitchConfig {
   // Throws an InputError.
   static SwitchConfig load(const ConfigSource& source);
 
-  std::optional<std::filesystem::path> file;
+  [[nodiscard]] AnalysisSettings analysis_settings() const;
+
+  ConfigSource source;
+  std::vector<std::string> warnings;  // of settings that are idle, or surely not meant
   std::variant<StockProgram, OwnProgram> program = StockProgram::bridge;
   SwitchSettings core;
   BridgeSettings bridge;
   std::vector<JobConfig> jobs;
+  PortConfigs ports;
+  std::uint64_t seed = 1;  // for the ports' loss and jitter
 };
 
 }  // namespace triode

@@ -45,7 +45,8 @@ std::pair<Report, Behaviour> observe(const SwitchConfig& config, ReplayPlan plan
     behaviour.frame_digests[port] +=
         std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   };
-  Report report = replay(config, plan);
+  MergedCaptures captures{plan.input_paths()};
+  Report report = replay(config, plan, captures);
   behaviour.counts = counts_in(report);
   return {std::move(report), std::move(behaviour)};
 }
@@ -73,19 +74,23 @@ std::vector<std::string> differences(const Behaviour& expected, const Behaviour&
 
 }  // namespace
 
-Report explore(SwitchConfig config, ReplayPlan plan, const Exploration& exploration) {
-  for (const PortSpec& input : plan.inputs) {
+void require_files_to_explore(const ReplayPlan& plan) {
+  for (const std::string& path : plan.input_paths()) {
     std::error_code unknown;
-    if (std::filesystem::is_other(input.source, unknown)) {
+    if (path == "-" || std::filesystem::is_other(path, unknown)) {
       throw InputError{fmt::format(
-          "--explore reads its inputs many times, and {} is no file; save it first", input.source)};
+          "--explore reads its inputs many times, and {} is no file; save it first", path)};
     }
   }
+}
+
+Report explore(SwitchConfig config, ReplayPlan plan, const Exploration& exploration) {
   config.core.shuffle.reset();
   auto [report, expected] = observe(config, plan);
 
   plan.output.reset();
   plan.trace.reset();
+  plan.recorder = {};
   config.core.is_quiet = true;
   if (const auto found = differences(expected, observe(config, plan).second); !found.empty()) {
     throw RunError{fmt::format(

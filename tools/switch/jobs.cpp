@@ -12,6 +12,12 @@ void Jobs::require_room_for(const JobConfig& config) const {
   }
 }
 
+void Jobs::warn_of(const JobConfig& config) const {
+  if (const auto warning = config.warning(); warning && !core_.settings().is_quiet) {
+    log_warning(*warning);
+  }
+}
+
 const RunningJob& Jobs::add(const JobConfig& config) {
   const JobId id = config.job.id;
   if (jobs_.contains(id)) {
@@ -22,6 +28,7 @@ const RunningJob& Jobs::add(const JobConfig& config) {
   Root& root = program_.add_job(config.job);
   try {
     Mitigation& mitigation = Mitigation::install(root, config.mitigation);
+    warn_of(config);
     return jobs_.emplace(id, RunningJob{config, root, mitigation}).first->second;
   } catch (...) {
     program_.remove_job(id);
@@ -38,6 +45,7 @@ Jobs::Change Jobs::change(JobId id, std::span<const std::string> overrides) {
   if (config.job == running.config.job) {
     running.mitigation.change(config.mitigation);
     running.config = config;
+    warn_of(config);
     return Change::run_kept;
   }
   require_room_for(config);

@@ -33,6 +33,7 @@ class Jobs : Pinned {
 
  private:
   void require_room_for(const JobConfig& config) const;
+  void warn_of(const JobConfig& config) const;
 
   Switch& core_;
   Aggregate& program_;

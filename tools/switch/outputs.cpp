@@ -20,7 +20,7 @@ bool is_standard_output(const fs::path& path) {
 }  // namespace
 
 FilesInUse::FilesInUse(const SwitchConfig& config) {
-  if (config.file) add_input(*config.file);
+  if (config.source.file) add_input(*config.source.file);
   if (const auto* own = std::get_if<OwnProgram>(&config.program)) add_input(own->library);
 }
 

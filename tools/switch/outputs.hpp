@@ -14,7 +14,9 @@ class FilesInUse {
   FilesInUse() = default;
   explicit FilesInUse(const SwitchConfig& config);
 
-  void add_input(const std::filesystem::path& path) { inputs_.push_back(path); }
+  void add_input(const std::filesystem::path& path) {
+    inputs_.push_back(path == "-" ? "/dev/stdin" : path);
+  }
   // Throws an InputError.
   void add_output(std::string_view flag, const std::filesystem::path& path);
 

@@ -6,205 +6,204 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
-#include "triode/pcap_io/capture_reader.hpp"
-#include "triode/pcap_io/pcapng_writer.hpp"
 #include "triode/tools/report/switch_report.hpp"
 #include "triode/tools/report/trace_file.hpp"
-#include "triode/tools/switch/outputs.hpp"
+#include "triode/tools/switch/pace.hpp"
 
 namespace triode {
 namespace {
 
-using namespace std::chrono_literals;
+using FrameSink = std::function<void(Port, const Frame&)>;
+using PortMtus = std::map<Port, std::optional<std::size_t>>;
 
-// The frames of several captures, earliest first. Each file's own order holds whatever its stamps.
-class MergedInputs {
+class ReplayPort final : public PortDevice {
  public:
-  struct Input {
-    Port port;
-    CaptureReader reader;
-    std::optional<CapturedFrame> next;
-  };
-
-  explicit MergedInputs(std::span<const PortSpec> specs) {
-    for (const auto& [port, file] : specs)
-      advance(inputs_.emplace_back(Input{.port = port, .reader = CaptureReader{file}}));
-  }
-
-  // The input whose frame is next, or null after the last.
-  Input* earliest() {
-    const auto first = std::ranges::min_element(inputs_, {}, [](const Input& input) {
-      return input.next ? input.next->time : Time::max();
-    });
-    return first != inputs_.end() && first->next ? &*first : nullptr;
-  }
-
-  void advance(Input& input) {
-    try {
-      input.next = input.reader.next();
-    } catch (const CaptureCutShort& error) {
-      input.next.reset();
-      damage_.emplace_back(error.what());
-    }
-  }
-
-  [[nodiscard]] const std::vector<std::string>& damage() const { return damage_; }
-
- private:
-  std::deque<Input> inputs_;
-  std::vector<std::string> damage_;
-};
-
-class RecordingPort final : public PortDevice {
- public:
-  using Recorder = std::function<void(Port, const Frame&)>;
-
-  RecordingPort(Port port, const Recorder& recorder) : port_{port}, recorder_{recorder} {}
+  // The MTU is only what programs are told, as they were when a recording was made.
+  ReplayPort(Port port, std::optional<std::size_t> mtu, const FrameSink& sink)
+      : port_{port}, mtu_{mtu}, sink_{sink} {}
 
   std::optional<DropReason> send(Frame frame) override {
-    if (recorder_) pending_.push_back(std::move(frame));
+    if (sink_) pending_.push_back(std::move(frame));
     ++tally().frames_out;
     return std::nullopt;
   }
 
   // Writing here, and not on a program's thread, keeps a full disk from passing for its fault.
   void flush() override {
-    for (const Frame& frame : pending_) recorder_(port_, frame);
+    for (const Frame& frame : pending_) sink_(port_, frame);
     pending_.clear();
   }
 
+  [[nodiscard]] std::optional<std::size_t> mtu() const override { return mtu_; }
+
  private:
   Port port_;
-  const Recorder& recorder_;
+  std::optional<std::size_t> mtu_;
+  const FrameSink& sink_;
   std::vector<Frame> pending_;
 };
 
-// Moves a replay's clock.
-class Pace {
+// Gives each captured frame to its port.
+class Player {
  public:
-  Pace(VirtualClock& clock, const Switch& core) : clock_{clock}, core_{core} {}
+  Player(const ReplayPlan& plan, Appliance& appliance, Pace& pace, FramePool& frames)
+      : plan_{plan}, appliance_{appliance}, pace_{pace}, frames_{frames} {}
 
-  // Timers tick through the start of a silence, and its end. The rest passes in a few jumps, after
-  // each of which every timer that is due ticks once: enough for even the slowest sweep to age what
-  // is idle. No jump lands on a frame, which would race with all those ticks.
-  void pass_time(Time until) {
-    constexpr Duration ticking_silence = 60s;
-    constexpr int jumps = 8;
-    const Time last_landing = until - 100ms;
-    if (last_landing - clock_.now() > ticking_silence) {
-      clock_.run_for(ticking_silence);
-      for (int left = jumps; left > 0; --left) {
-        const Time limit = std::min(last_landing, clock_.now() + 1s);
-        run_while([&] { return core_.is_busy() && clock_.next_alarm() <= limit; });
-        clock_.jump_to(clock_.now() + ((last_landing - clock_.now()) / left));
-      }
+  void play(std::size_t input, const CapturedFrame& captured) {
+    const bool is_recorded = plan_.recording && input == 0;
+    if (is_recorded && captured.direction == Direction::out) return;
+    if (plan_.filter && !plan_.filter->matches(captured)) {
+      ++filtered_frames;
+      return;
     }
-    clock_.run_until(until);
+    const Port port = is_recorded ? Port{captured.interface + 1} : plan_.inputs[input].port;
+    Cable& cable = cable_at(port);
+    pace_.pass_time(captured.time);
+    if (captured.bytes_cut > 0) ++cut_frames;
+
+    if (captured.link != ethernet_link) {
+      cable.refuse(port, "not_ethernet");
+    } else if (captured.bytes.size() > max_frame_size) {
+      cable.refuse(port, "too_big");
+    } else if (is_recorded) {
+      cable.arrive(frame_of(captured));
+    } else {
+      cable.receive(port, frame_of(captured));
+    }
+    cable.end_batch();
   }
 
-  template <std::predicate Condition>
-  void run_while(const Condition& condition) {
-    for (auto due = clock_.next_alarm(); due && condition(); due = clock_.next_alarm()) {
-      clock_.run_until(*due);
-    }
-  }
+  std::uint64_t cut_frames = 0;
+  std::uint64_t filtered_frames = 0;
 
  private:
-  VirtualClock& clock_;
-  const Switch& core_;
+  Frame frame_of(const CapturedFrame& captured) {
+    Frame frame = frames_.frame(captured.bytes);
+    frame.marks().bytes_cut = captured.bytes_cut;
+    return frame;
+  }
+
+  Cable& cable_at(Port port) {
+    const auto cable = appliance_.cables().find(port);
+    if (cable != appliance_.cables().end()) return cable->second;
+    throw InputError{
+        fmt::format("{0}: a frame is on interface {1}, which was no port of the recorded switch; "
+                    "to play it all "
+                    "into one port, give -i 1@{0}",
+                    plan_.inputs.front().source, port.value() - 1)};
+  }
+
+  const ReplayPlan& plan_;
+  Appliance& appliance_;
+  Pace& pace_;
+  FramePool& frames_;
 };
 
-std::string sources_of(Port port, std::span<const PortSpec> inputs) {
+// A recording's own ports, or else 1 and 2; and any more that the plan names.
+PortMtus ports_of(const ReplayPlan& plan) {
+  PortMtus ports = plan.recording ? plan.recording->mtus : PortMtus{};
+  std::uint32_t highest = std::max(plan.least_ports, plan.recording ? 0U : 2U);
+  for (const PortSpec& input : std::span{plan.inputs}.subspan(plan.recording ? 1 : 0)) {
+    highest = std::max(highest, input.port.value());
+  }
+  for (std::uint32_t number = 1; number <= highest; ++number) ports.try_emplace(Port{number});
+  return ports;
+}
+
+std::string sources_of(Port port, const ReplayPlan& plan) {
   std::vector<std::string_view> files;
-  for (const PortSpec& input : inputs) {
-    if (input.port == port) files.emplace_back(input.source);
+  for (const PortSpec& input : plan.inputs) {
+    const bool is_recorded = plan.recording && &input == plan.inputs.data();
+    if (is_recorded ? plan.recording->mtus.contains(port) : input.port == port) {
+      files.emplace_back(input.source);
+    }
   }
   return fmt::format("{}", fmt::join(files, ", "));
 }
 
-void play(MergedInputs& inputs, Pace& pace, FramePool& frames, Ingress& ingress) {
-  while (MergedInputs::Input* input = inputs.earliest()) {
-    const CapturedFrame captured = input->next.value_or(CapturedFrame{});
-    pace.pass_time(captured.time);
-    if (input->reader.is_ethernet()) {
-      Frame frame = frames.frame(captured.bytes);
-      frame.marks().bytes_cut = captured.bytes_cut;
-      ingress.receive(input->port, std::move(frame));
-    } else {
-      ingress.refuse(input->port, "not_ethernet");
+// The files that a replay writes. None replaces an older one until they are all complete.
+class Outputs {
+ public:
+  Outputs(Clock& clock, const SwitchConfig& config, const ReplayPlan& plan, Port highest)
+      : sink{plan.on_frame_out} {
+    FilesInUse files{config};
+    for (const PortSpec& input : plan.inputs) files.add_input(input.source);
+    if (plan.output) {
+      files.add_output("-o", *plan.output);
+      sink = [&, &writer = writer_.emplace(output_.emplace(*plan.output), highest.value())](
+                 Port port, const Frame& frame) {
+        writer.write(port, clock.now(), frame);
+        if (plan.on_frame_out) plan.on_frame_out(port, frame);
+      };
     }
-    ingress.end_batch();
-    inputs.advance(*input);
+    if (plan.trace) {
+      files.add_output("--trace", *plan.trace);
+      trace_.emplace(*plan.trace);
+    }
+    if (!plan.recorder.is_empty()) {
+      recorder.emplace(clock, Recorder::Mode::replay, plan.recorder, config, files);
+    }
   }
-}
 
-// Blocks age from when their packets are done. That wait is bounded, because timers that never rest
-// can keep packets from a small pool for ever.
-void run_out(VirtualClock& clock, Switch& core, Duration time_to_age, Duration linger) {
-  Pace pace{clock, core};
-  const Time last_frame = clock.now();
-  if (time_to_age > 0s) {
-    pace.run_while([&] { return core.ledger().in_flight() > 0 && clock.now() < last_frame + 1s; });
-    clock.run_for(time_to_age);
+  [[nodiscard]] Appliance::Onlookers onlookers() {
+    return {.tracer = trace_ ? &*trace_ : nullptr, .observer = recorder ? &*recorder : nullptr};
   }
-  clock.run_until(last_frame + linger);
-  core.stop_timers();
-  pace.run_while([&] { return core.is_busy(); });
-}
+
+  void commit() {
+    if (output_) output_->flush();
+    if (recorder) recorder->finish();
+    if (trace_) trace_->commit();
+    if (output_) output_->commit();
+  }
+
+  FrameSink sink;
+  std::optional<Recorder> recorder;
+
+ private:
+  std::optional<SafeFile> output_;
+  std::optional<PcapngWriter> writer_;
+  std::optional<TraceFile> trace_;
+};
 
 }  // namespace
 
-Report replay(SwitchConfig config, const ReplayPlan& plan) {
+std::vector<std::string> ReplayPlan::input_paths() const {
+  std::vector<std::string> paths(inputs.size());
+  std::ranges::transform(inputs, paths.begin(), &PortSpec::source);
+  return paths;
+}
+
+Report replay(SwitchConfig config, const ReplayPlan& plan, MergedCaptures& captures) {
   Duration time_to_age{};
   for (JobConfig& job : config.jobs) {
     job.job.adopts_epochs = true;
     time_to_age = std::max(time_to_age, 2 * job.mitigation.timeout);
   }
-  FilesInUse files{config};
-  std::uint32_t port_count = plan.least_ports;
-  for (const PortSpec& input : plan.inputs) {
-    port_count = std::max(port_count, input.port.value());
-    files.add_input(input.source);
-  }
-
-  MergedInputs merged{plan.inputs};
-  const MergedInputs::Input* first = merged.earliest();
-  VirtualClock clock{first != nullptr && first->next ? first->next->time : Time{}};
-
-  RecordingPort::Recorder recorder = plan.on_frame_out;
-  std::optional<PcapngWriter> writer;
-  if (plan.output) {
-    files.add_output("-o", *plan.output);
-    recorder = [&, &file = writer.emplace(*plan.output, port_count)](Port port,
-                                                                     const Frame& frame) {
-      file.write(port, clock.now(), frame);
-      if (plan.on_frame_out) plan.on_frame_out(port, frame);
-    };
-  }
-  std::optional<TraceFile> trace;
-  if (plan.trace) {
-    files.add_output("--trace", *plan.trace);
-    trace.emplace(*plan.trace);
-  }
+  const Time first_frame = captures.first_time().value_or(Time{});
+  VirtualClock clock{plan.recording ? std::min(plan.recording->start, first_frame) : first_frame};
+  const PortMtus ports = ports_of(plan);
+  Outputs outputs{clock, config, plan, ports.rbegin()->first};
 
   FramePool frames;
-  std::deque<RecordingPort> devices;
-  Appliance appliance{clock, frames, config, trace ? &*trace : nullptr};
-  for (std::uint32_t number = 1; number <= port_count; ++number) {
-    const Port port{number};
-    appliance.attach(port, sources_of(port, plan.inputs), devices.emplace_back(port, recorder));
+  std::deque<ReplayPort> devices;
+  Appliance appliance{clock, frames, config, outputs.onlookers()};
+  for (const auto& [port, mtu] : ports) {
+    appliance.add_port(port, sources_of(port, plan))
+        .plug(devices.emplace_back(port, mtu, outputs.sink));
   }
+  if (outputs.recorder) outputs.recorder->begin(appliance);
   appliance.start();
 
-  Pace pace{clock, appliance.core()};
-  play(merged, pace, frames, appliance.core().ingress());
-  run_out(clock, appliance.core(), time_to_age, plan.linger);
-  if (trace) trace->commit();
-  if (writer) writer->commit();
+  Pace pace{clock, appliance};
+  Player player{plan, appliance, pace, frames};
+  captures.for_each_frame(std::bind_front(&Player::play, &player), plan.on_progress);
+  pace.run_out(time_to_age, plan.linger);
+  outputs.commit();
 
   Report report = switch_report(appliance);
-  if (!merged.damage().empty())
-    report["error"] = fmt::format("{}", fmt::join(merged.damage(), "; "));
+  report["cut_frames"] = player.cut_frames;
+  report["filtered_frames"] = player.filtered_frames;
+  if (!captures.cuts().empty()) report["error"] = captures.cuts();
   return report;
 }
 

@@ -1,0 +1,84 @@
+#include "triode/emu_core/fabric/link.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace triode {
+namespace {
+
+constexpr DropReason queue_full{"queue_full"};
+
+// A short frame is padded, and each has a preamble, a check sequence and a gap.
+std::size_t size_on_the_wire(const Frame& frame) {
+  constexpr std::size_t shortest = 60;
+  constexpr std::size_t overhead = 8 + 4 + 12;
+  return std::max(frame.size() + frame.marks().bytes_cut, shortest) + overhead;
+}
+
+std::size_t memory_of(const Frame& frame) { return frame.size() + Frame::max_headers; }
+
+}  // namespace
+
+Link::Link(Clock& clock, const LinkSettings& settings, std::seed_seq& seed, FarEnd far_end)
+    : clock_{clock}, settings_{settings}, far_end_{std::move(far_end)}, random_{seed} {}
+
+std::optional<DropReason> Link::send(Frame frame) {
+  if (held_.bytes + memory_of(frame) > most_held.bytes) return queue_full;
+  const auto departure = transmit(size_on_the_wire(frame));
+  if (!departure) return queue_full;
+  if (settings_.loss > 0 && next_share() < settings_.loss) return DropReason{"link_loss"};
+
+  const Time arrival = std::max(*departure + next_delay(), last_arrival().value_or(Time{}));
+  held_.bytes += memory_of(frame);
+  passengers_.push_back({.arrival = arrival, .frame = std::move(frame)});
+  if (!alarm_.is_set()) alarm_.set(passengers_.front().arrival);
+  return std::nullopt;
+}
+
+std::optional<Time> Link::last_arrival() const {
+  return passengers_.empty() ? std::nullopt : std::optional{passengers_.back().arrival};
+}
+
+std::optional<Time> Link::transmit(std::size_t wire_size) {
+  const Time now = clock_.now();
+  if (!settings_.rate) return now;
+  const std::uint64_t rate = settings_.rate->bits_per_second;
+  if (free_at_ <= now) {
+    free_at_ = now;
+    remainder_ = 0;
+  } else {
+    const std::chrono::duration<double> backlog = free_at_ - now;
+    const auto waiting = std::llround(backlog.count() * static_cast<double>(rate) / 8);
+    if (static_cast<std::size_t>(waiting) + wire_size > settings_.queue.bytes) return std::nullopt;
+  }
+  // A capture may claim 4 GiB for a frame, which would overflow.
+  const std::uint64_t bits = 8 * std::min<std::uint64_t>(wire_size, mebibytes(1).bytes);
+  remainder_ += bits * std::nano::den;
+  free_at_ += Duration{static_cast<Duration::rep>(remainder_ / rate)};
+  remainder_ %= rate;
+  return free_at_;
+}
+
+Duration Link::next_delay() {
+  if (settings_.jitter == Duration{}) return settings_.delay;
+  return settings_.delay +
+         std::chrono::round<Duration>(((2 * next_share()) - 1) * settings_.jitter);
+}
+
+// From 0 to 1. The standard fixes the engine's output but no distribution's.
+double Link::next_share() { return std::ldexp(static_cast<double>(random_() >> 11U), -53); }
+
+void Link::deliver() {
+  const Time now = clock_.now();
+  while (!passengers_.empty() && passengers_.front().arrival <= now) {
+    Frame frame = std::move(passengers_.front().frame);
+    passengers_.pop_front();
+    held_.bytes -= memory_of(frame);
+    far_end_.receive(std::move(frame));
+  }
+  if (!passengers_.empty()) alarm_.set(passengers_.front().arrival);
+  far_end_.end_batch();
+}
+
+}  // namespace triode

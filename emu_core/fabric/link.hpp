@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <random>
+
+#include "triode/emu_core/fabric/port.hpp"
+#include "triode/emu_core/net/frame.hpp"
+#include "triode/emu_core/time/clock.hpp"
+
+namespace triode {
+
+struct LinkSettings {
+  std::optional<BitRate> rate;
+  ByteSize queue = mebibytes(1);  // of frames that wait for the rate
+  Duration delay{};
+  Duration jitter{};  // the delay is uniform within this much either way
+  double loss = 0;
+
+  [[nodiscard]] bool is_ideal() const { return !rate && delay == Duration{} && loss == 0; }
+};
+
+// One direction of an Ethernet cable, and the queue before it. Frames never overtake.
+class Link : Pinned {
+ public:
+  // Beyond this, on its way and waiting, a frame is dropped as if the queue were full.
+  static constexpr ByteSize most_held = mebibytes(512);
+
+  struct FarEnd {
+    std::function<void(Frame)> receive;
+    std::function<void()> end_batch;
+  };
+
+  Link(Clock& clock, const LinkSettings& settings, std::seed_seq& seed, FarEnd far_end);
+
+  // Takes a frame, or says why it will never arrive.
+  std::optional<DropReason> send(Frame frame);
+  // Nothing, if no frame is on its way.
+  [[nodiscard]] std::optional<Time> last_arrival() const;
+
+ private:
+  struct Passenger {
+    Time arrival;
+    Frame frame;
+  };
+
+  // When the frame's last bit leaves, or nothing if the queue has no room for it.
+  std::optional<Time> transmit(std::size_t wire_size);
+  Duration next_delay();
+  double next_share();
+  void deliver();
+
+  Clock& clock_;
+  LinkSettings settings_;
+  FarEnd far_end_;
+  std::mt19937_64 random_;
+  Time free_at_;
+  std::uint64_t remainder_ = 0;  // what free_at_ lacks, in nanoseconds times the rate
+  std::deque<Passenger> passengers_;
+  ByteSize held_;
+  Alarm alarm_{clock_, [this] { deliver(); }};
+};
+
+}  // namespace triode

@@ -1,0 +1,84 @@
+// What the readers of pcap and pcapng share.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "triode/emu_core/fabric/device.hpp"
+#include "triode/emu_core/files/input_stream.hpp"
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+// As tcpdump.org numbers them.
+using LinkType = Id<struct LinkTypeKind>;
+inline constexpr LinkType ethernet_link{1};
+
+// A frame as a file holds it.
+struct CapturedFrame {
+  Time time;
+  Bytes bytes;
+  std::uint32_t bytes_cut = 0;  // by the snap length
+  LinkType link;
+  std::uint32_t interface = 0;
+  std::optional<Direction> direction;
+};
+
+// The file ends in the middle of something. The frames before are sound.
+class CaptureCutShort : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// Reads a file a record at a time, and says where a fault lies.
+class CaptureFile {
+ public:
+  static constexpr ByteSize largest_record = mebibytes(16);
+
+  explicit CaptureFile(std::unique_ptr<InputStream> stream) : stream_{std::move(stream)} {}
+
+  [[nodiscard]] const InputStream& stream() const { return *stream_; }
+
+  // Forgets the last record. Returns false at the end of the file.
+  bool begin_record();
+  // The record's first `size` bytes, which last until the next call. Throws if the file ends.
+  Bytes record(std::size_t size);
+  // The same, or fewer if the file ends.
+  Bytes record_up_to(std::size_t size);
+
+  void set_big_endian(bool is_big_endian) { is_big_endian_ = is_big_endian; }
+  template <std::unsigned_integral T>
+  [[nodiscard]] T number(Bytes bytes, std::size_t offset) const {
+    const T big_endian = Field<T>{offset}.get(bytes);
+    return is_big_endian_ ? big_endian : network_order(big_endian);
+  }
+
+  // Refuses a time before 1970, or one that leaves the clock no room.
+  [[nodiscard]] Time time(std::int64_t seconds, Duration fraction) const;
+  [[noreturn]] void fail(std::string_view problem) const;
+
+ private:
+  [[nodiscard]] std::string located(std::string_view problem) const;
+
+  std::unique_ptr<InputStream> stream_;
+  std::vector<std::uint8_t> buffer_;
+  std::size_t filled_ = 0;
+  std::uint64_t record_offset_ = 0;
+  bool is_big_endian_ = false;
+};
+
+class CaptureFormat : public Interface {
+ public:
+  // The frame's bytes last until the next call.
+  virtual std::optional<CapturedFrame> next() = 0;
+  // Those on the whole file.
+  [[nodiscard]] virtual std::vector<std::string> comments() const { return {}; }
+};
+
+// Each reads the file's header, or returns null if its first four bytes are not of that format.
+std::unique_ptr<CaptureFormat> open_as_pcap(CaptureFile& file);
+std::unique_ptr<CaptureFormat> open_as_pcapng(CaptureFile& file);
+
+}  // namespace triode

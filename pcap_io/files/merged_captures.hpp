@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <span>
+
+#include "triode/pcap_io/files/capture_reader.hpp"
+
+namespace triode {
+
+// The frames of several captures, earliest first. Each file's own order holds whatever its stamps,
+// and time never goes back. A file that is cut short ends there, and the others go on.
+class MergedCaptures : Pinned {
+ public:
+  struct Progress {
+    std::uint64_t frames = 0;
+    std::optional<double> share;  // from 0 to 1, if the files' sizes are known
+  };
+  using Visit = std::function<void(std::size_t input, const CapturedFrame& frame)>;
+
+  // A path may be "-", for standard input.
+  explicit MergedCaptures(std::span<const std::string> paths);
+
+  [[nodiscard]] const CaptureReader& reader(std::size_t input) const {
+    return inputs_.at(input).reader;
+  }
+  [[nodiscard]] std::optional<Time> first_time() const;
+
+  // Reads them all. `on_progress` hears of it now and then.
+  void for_each_frame(const Visit& visit, const std::function<void(Progress)>& on_progress = {});
+  // Which files were cut short, and where. Empty if none was.
+  [[nodiscard]] const std::string& cuts() const { return cuts_; }
+
+ private:
+  struct Input {
+    explicit Input(const std::string& path) : reader{InputStream::open(path)} {}
+    [[nodiscard]] Time due() const { return next ? next->time : Time::max(); }
+
+    CaptureReader reader;
+    std::optional<CapturedFrame> next;
+  };
+
+  void advance(Input& input);
+  [[nodiscard]] std::optional<double> share_read() const;
+
+  std::deque<Input> inputs_;
+  std::string cuts_;
+};
+
+}  // namespace triode

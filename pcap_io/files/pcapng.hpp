@@ -1,0 +1,33 @@
+// The numbers of the pcapng format.
+#pragma once
+
+#include <cstdint>
+
+namespace triode::pcapng {
+
+inline constexpr std::uint32_t section_header_block = 0x0A0D0D0A;
+inline constexpr std::uint32_t interface_block = 1;
+inline constexpr std::uint32_t obsolete_packet_block = 2;
+inline constexpr std::uint32_t simple_packet_block = 3;
+inline constexpr std::uint32_t enhanced_packet_block = 6;
+
+inline constexpr std::uint32_t byte_order_mark = 0x1A2B3C4D;
+
+inline constexpr std::uint16_t end_of_options = 0;
+inline constexpr std::uint16_t comment_option = 1;
+// Of a section.
+inline constexpr std::uint16_t application_option = 4;
+// Of an interface.
+inline constexpr std::uint16_t name_option = 2;
+inline constexpr std::uint16_t time_resolution_option = 9;
+inline constexpr std::uint16_t time_offset_option = 14;
+// Of a packet.
+inline constexpr std::uint16_t flags_option = 2;
+inline constexpr std::uint32_t direction_mask = 3;
+inline constexpr std::uint32_t inbound = 1;
+inline constexpr std::uint32_t outbound = 2;
+
+// Whatever has a length of its own is padded to this.
+constexpr std::size_t padded(std::size_t size) { return (size + 3) / 4 * 4; }
+
+}  // namespace triode::pcapng

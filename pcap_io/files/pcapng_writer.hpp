@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "triode/emu_core/fabric/device.hpp"
+#include "triode/emu_core/files/safe_file.hpp"
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+// Writes pcapng in which interface k-1 is port k, stamped in nanoseconds. Each block goes to the
+// file in one piece.
+class PcapngWriter {
+ public:
+  static constexpr std::size_t longest_comment = 60'000;
+
+  PcapngWriter(SafeFile& file, std::size_t ports, std::span<const std::string> comments = {});
+
+  // Finishes the frame's checksum, if it is marked as unfinished.
+  void write(Port port, Time time, const Frame& frame, std::optional<Direction> direction = {});
+
+ private:
+  template <class T>
+  void append(T value);
+  MutableBytes append_padded(std::size_t size);
+  void append_option(std::uint16_t code, std::string_view value);
+  void begin_block(std::uint32_t type);
+  void end_block();
+
+  SafeFile& file_;
+  std::vector<std::uint8_t> block_;
+};
+
+}  // namespace triode

@@ -1,0 +1,127 @@
+#include "triode/pcap_io/live/interface.hpp"
+
+#include <fmt/format.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/time/quantities.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<std::string> interface_names() {
+  using Entry = struct if_nameindex;
+  const std::unique_ptr<Entry, void (*)(Entry*)> list{if_nameindex(), if_freenameindex};
+  std::vector<std::string> names;
+  for (const Entry* entry = list.get(); entry != nullptr && entry->if_index != 0; ++entry) {
+    names.emplace_back(entry->if_name);
+  }
+  return names;
+}
+
+[[noreturn]] void give_up_on(const std::string& name, bool exists) {
+  if (exists) {
+    throw RunError{fmt::format("interface '{0}' is down; bring it up: ip link set {0} up", name)};
+  }
+  throw RunError{fmt::format("interface '{}' does not exist; make it, or use one of: {}", name,
+                             fmt::join(interface_names(), ", "))};
+}
+
+}  // namespace
+
+InterfaceProbe::InterfaceProbe()
+    : socket_{checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket")} {}
+
+void require_interface_name(const std::string& name) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
+  };
+  if (name.empty() || name.size() >= IFNAMSIZ || !std::ranges::all_of(name, is_plain) ||
+      name.starts_with('.') || name.starts_with('-')) {
+    throw InputError{fmt::format(
+        "'{}': an interface's name is 1 to 15 letters, digits, '_', '-' and '.', such as p1",
+        name)};
+  }
+}
+
+ifreq request_about(const std::string& name) {
+  ifreq request{};
+  if (name.size() < IFNAMSIZ) std::ranges::copy(name, std::begin(request.ifr_name));
+  return request;
+}
+
+bool InterfaceProbe::ask(unsigned long question, ifreq& request) const {
+  return ::ioctl(socket_.get(), question, &request) == 0;
+}
+
+std::optional<std::size_t> InterfaceProbe::mtu_of(const std::string& name) const {
+  ifreq request = request_about(name);
+  if (!ask(SIOCGIFMTU, request)) return std::nullopt;
+  return static_cast<std::size_t>(request.ifr_mtu);
+}
+
+std::optional<InterfaceState> InterfaceProbe::state_of(const std::string& name) const {
+  ifreq request = request_about(name);
+  InterfaceState state{.mtu = mtu_of(name).value_or(0)};
+  if (state.mtu == 0 || !ask(SIOCGIFINDEX, request)) return std::nullopt;
+  state.index = request.ifr_ifindex;
+  if (!ask(SIOCGIFFLAGS, request)) return std::nullopt;
+  state.is_up = (static_cast<unsigned>(request.ifr_flags) & IFF_UP) != 0;
+  if (!ask(SIOCGIFHWADDR, request)) return std::nullopt;
+  state.is_ethernet = request.ifr_hwaddr.sa_family == ARPHRD_ETHER;
+  return state;
+}
+
+void silence_ipv6_on(const std::string& name) {
+  std::ofstream{fmt::format("/proc/sys/net/ipv6/conf/{}/disable_ipv6", name)} << 1;
+}
+
+Descriptor open_packet_socket() {
+  const int socket = ::socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (socket < 0 && (errno == EPERM || errno == EACCES)) {
+    throw RunError{
+        "no permission to open interfaces, which takes CAP_NET_RAW; run as root (sudo), or in a "
+        "network namespace of your own (unshare -Urn)"};
+  }
+  return Descriptor{checked(socket, "open a packet socket")};
+}
+
+void await_interfaces(std::span<const std::string> names, std::optional<Duration> patience) {
+  open_packet_socket();  // no use waiting if we may not open them
+  const InterfaceProbe probe;
+  const auto deadline = std::chrono::steady_clock::now() + patience.value_or(0s);
+  for (const std::string& name : names) {
+    for (bool announced = false;; announced = true) {
+      const auto state = probe.state_of(name);
+      if (state && !state->is_ethernet) {
+        throw RunError{
+            fmt::format("interface '{}' is not Ethernet; use a veth, a tap or a NIC", name)};
+      }
+      if (state && state->is_up) break;
+      if (!patience) {
+        log_note(fmt::format("starting without interface '{}', until it is there and up", name));
+        break;
+      }
+      if (std::chrono::steady_clock::now() >= deadline) give_up_on(name, state.has_value());
+      if (!announced) {
+        log_note(fmt::format("waiting up to {} for interface '{}' to {}", to_string(*patience),
+                             name, state ? "come up" : "appear"));
+      }
+      std::this_thread::sleep_for(20ms);
+    }
+  }
+}
+
+}  // namespace triode

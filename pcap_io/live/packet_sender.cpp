@@ -1,0 +1,116 @@
+#include "triode/pcap_io/live/packet_sender.hpp"
+
+#include <linux/if_packet.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/net/sockets.hpp"
+#include "triode/pcap_io/live/interface.hpp"
+
+namespace triode {
+namespace {
+
+constexpr ByteSize send_buffer = mebibytes(8);
+
+DropReason reason_for(int error_number) {
+  if (error_number == ENETDOWN || error_number == ENXIO) return "link_down";
+  if (error_number == EMSGSIZE) return "too_big";
+  if (error_number == ENOBUFS) return "link_refused";
+  return "send_failed";
+}
+
+void add_pieces(std::vector<iovec>& pieces, const Frame& frame, std::size_t offset) {
+  for (const Bytes piece : frame.pieces(offset, frame.size() - offset)) {
+    if (!piece.empty()) pieces.push_back(as_iovec(piece));
+  }
+}
+
+// How many frames from `first` on have the same size and the same headers as it, and fit in one.
+std::size_t joinable_run(const BoundedQueue<PlannedFrame>& queue, std::size_t first,
+                         const DatagramView& view) {
+  const Frame& leader = queue[first].frame;
+  const Bytes headers = leader.headers().first(view.payload_offset());
+  const std::size_t most =
+      std::min(queue.size() - first, segments_in_one_send(view.payload_size()));
+  std::size_t count = 1;
+  for (; count < most; ++count) {
+    const Frame& next = queue[first + count].frame;
+    if (!next.marks().joinable || next.size() != leader.size() ||
+        next.headers().size() < headers.size() ||
+        !std::ranges::equal(next.headers().first(headers.size()), headers)) {
+      break;
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+PacketSender::PacketSender(int interface_index) : socket_{open_packet_socket()} {
+  checked(set_option(socket_, SOL_PACKET, PACKET_VNET_HDR, 1), "use virtio headers");
+  grow_send_buffer(socket_, send_buffer);
+  const sockaddr_ll address{.sll_family = AF_PACKET, .sll_ifindex = interface_index};
+  checked(::bind(socket_.get(), as_sockaddr(address), sizeof address), "bind to an interface");
+}
+
+void PacketSender::drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& counters) {
+  const auto retire = [&](const Message& message) {
+    for (std::size_t i = 0; i < message.frames; ++i) queue.pop();
+    return message.frames;
+  };
+  while (!queue.empty()) {
+    const auto count = static_cast<unsigned>(compose_batch(queue));
+    const int sent = ::sendmmsg(socket_.get(), batch_.data(), count, 0);
+    const int error_number = errno;
+    if (sent >= 0) {
+      for (const Message& message : std::span{messages_}.first(static_cast<std::size_t>(sent))) {
+        counters.frames_out += retire(message);
+      }
+    } else if (error_number == EAGAIN) {
+      return;
+    } else if (error_number == EINVAL && messages_[0].frames > 1) {
+      kernel_cuts_datagrams_ = false;  // that came with Linux 6.2
+    } else if (error_number != EINTR) {
+      counters.dropped_out.add(reason_for(error_number), retire(messages_[0]));
+    }
+  }
+}
+
+std::size_t PacketSender::compose_batch(const BoundedQueue<PlannedFrame>& queue) {
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < queue.size() && count < batch_size; ++count) {
+    Message& message = messages_[count];
+    compose(message, queue, first);
+    batch_[count].msg_hdr = {.msg_iov = message.pieces.data(), .msg_iovlen = message.pieces.size()};
+    first += message.frames;
+  }
+  return count;
+}
+
+void PacketSender::compose(Message& message, const BoundedQueue<PlannedFrame>& queue,
+                           std::size_t first) const {
+  const Frame& leader = queue[first].frame;
+  const auto view = kernel_cuts_datagrams_ && leader.marks().joinable
+                        ? DatagramView::parse(leader.headers())
+                        : std::nullopt;
+  message.frames = view ? joinable_run(queue, first, *view) : 1;
+  message.pieces.assign({as_iovec(bytes_of(std::span{&message.offload, 1}))});
+  if (!view || message.frames == 1) {
+    message.offload = queue[first].offload;
+    add_pieces(message.pieces, leader, 0);
+    return;
+  }
+
+  message.offload = plan_joined_datagrams(*view);
+  const MutableBytes headers = MutableBytes{message.joined_headers}.first(view->payload_offset());
+  leader.read(0, headers);
+  view->resize(headers, message.frames * view->payload_size());
+  message.pieces.push_back(as_iovec(headers));
+  for (std::size_t i = 0; i < message.frames; ++i) {
+    add_pieces(message.pieces, queue[first + i].frame, headers.size());
+  }
+}
+
+}  // namespace triode

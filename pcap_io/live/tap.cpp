@@ -1,0 +1,107 @@
+#include "triode/pcap_io/live/tap.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/ethtool.h>
+#include <linux/if_tun.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+
+#include <cerrno>
+#include <charconv>
+#include <cstdlib>
+
+#include "triode/emu_core/diagnostics.hpp"
+#include "triode/pcap_io/live/interface.hpp"
+
+namespace triode {
+namespace {
+
+// Its descriptor is not open if that failed, and errno then says why.
+Descriptor hold_tap(const std::string& name) {
+  Descriptor device{::open("/dev/net/tun", O_RDWR | O_CLOEXEC)};
+  ifreq request = request_about(name);
+  request.ifr_flags = IFF_TAP | IFF_NO_PI;
+  if (device.is_open() && ::ioctl(device.get(), TUNSETIFF, &request) < 0) {
+    const int cause = errno;
+    device = {};
+    errno = cause;
+  }
+  return device;
+}
+
+bool is_a_tap(const std::string& name) {
+  ethtool_drvinfo about{.cmd = ETHTOOL_GDRVINFO};
+  ifreq request = request_about(name);
+  request.ifr_data = reinterpret_cast<char*>(&about);
+  return InterfaceProbe{}.ask(SIOCETHTOOL, request) &&
+         std::string_view{std::data(about.bus_info)} == "tap";
+}
+
+// With no owner, any user could open it.
+uid_t user_who_asked() {
+  uid_t user = ::geteuid();
+  if (const char* before_sudo = ::secure_getenv("SUDO_UID")) {
+    const std::string_view digits{before_sudo};
+    std::from_chars(digits.begin(), digits.end(), user);
+  }
+  return user;
+}
+
+}  // namespace
+
+Tap::Tap(std::string name) : name_{std::move(name)} {
+  require_interface_name(name_);
+  is_ours_ = !InterfaceProbe{}.state_of(name_);
+  if (is_ours_) {
+    make();
+  } else if (is_a_tap(name_)) {
+    bring_up(0);
+  } else {
+    throw RunError{
+        fmt::format("interface '{}' is no tap; leave out `tap:`, or give another name", name_)};
+  }
+}
+
+Tap::~Tap() {
+  if (!is_ours_ || !is_a_tap(name_)) return;
+  const Descriptor device = hold_tap(name_);
+  if (!device.is_open() || ::ioctl(device.get(), TUNSETPERSIST, 0) < 0) {
+    log_note(
+        fmt::format("tap '{0}' is in use, and stays; to remove it: ip link delete {0}", name_));
+  }
+}
+
+// Until it is made to persist, it goes with the descriptor.
+void Tap::make() const {
+  const Descriptor device = hold_tap(name_);
+  if (!device.is_open()) {
+    const std::string cause = error_text(errno);
+    throw RunError{fmt::format(
+        "cannot make the tap '{}': {}; that takes CAP_NET_ADMIN and /dev/net/tun, so run as root",
+        name_, cause)};
+  }
+  // In a user namespace, sudo's user may have no number.
+  if (::ioctl(device.get(), TUNSETOWNER, user_who_asked()) < 0) {
+    checked(::ioctl(device.get(), TUNSETOWNER, ::geteuid()), "give a tap an owner");
+  }
+  // The tap is only a cable, so this host should not speak on it.
+  silence_ipv6_on(name_);
+  bring_up(IFF_NOARP);
+  checked(::ioctl(device.get(), TUNSETPERSIST, 1), "keep a tap");
+}
+
+void Tap::bring_up(unsigned more_flags) const {
+  const InterfaceProbe probe;
+  ifreq request = request_about(name_);
+  const bool is_known = probe.ask(SIOCGIFFLAGS, request);
+  const auto flags = static_cast<unsigned short>(request.ifr_flags);
+  if (is_known && (flags & IFF_UP) != 0) return;
+  request.ifr_flags = static_cast<short>(flags | IFF_UP | more_flags);
+  if (!is_known || !probe.ask(SIOCSIFFLAGS, request)) {
+    throw_system_error(fmt::format("bring the tap '{}' up", name_));
+  }
+}
+
+}  // namespace triode

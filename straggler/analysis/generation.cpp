@@ -1,0 +1,130 @@
+#include "triode/straggler/analysis/generation.hpp"
+
+#include <algorithm>
+
+namespace triode {
+
+using Clarity = Sighting::Clarity;
+
+Generation::Block* Generation::block_for(Time time, const Message& message) {
+  last_seen_ = time;
+  if (message.block.index < first_remembered_) return nullptr;
+  if (message.final) final_block_ = message.block.index;
+  return &blocks_[message.block.index];
+}
+
+Generation::Tally& Generation::tally_of(Rank rank) {
+  if (rank.value() >= tallies_.size()) tallies_.resize(rank.value() + 1);
+  return tallies_[rank.value()];
+}
+
+void Generation::note_lateness(Rank rank, Duration lateness) {
+  std::optional<Duration>& worst = tally_of(rank).lateness;
+  worst = std::max(worst.value_or(Duration{}), lateness);
+}
+
+bool Generation::add_contribution(Time time, const Sighting& sighting) {
+  const Message& message = sighting.message;
+  Block* block = block_for(time, message);
+  if (block == nullptr) return false;
+
+  // A capture of several interfaces holds copies, which only the trailer's flag tells from resends.
+  const bool is_repeat = block->seen.contains(message.source);
+  const bool is_resend = sighting.clarity == Clarity::whole
+                             ? message.resent
+                             : is_repeat && sighting.clarity != Clarity::inferred;
+  Tally& tally = tally_of(message.source);
+  if (is_resend) ++tally.resends;
+  if (is_repeat) return true;
+
+  ++tally.blocks_sent;
+  end_ = time;
+  block->seen.insert(message.source);
+  if (block->half_in) {
+    note_lateness(message.source, time - *block->half_in);
+  } else if (!block->has_result) {
+    block->arrivals.push_back({.rank = message.source, .time = time});
+  }
+  return true;
+}
+
+bool Generation::add_result(Time time, const Sighting& sighting, const Roster& roster) {
+  Block* block = block_for(time, sighting.message);
+  if (block == nullptr) return false;
+  if (std::exchange(block->has_result, true)) return true;
+
+  ++results_;
+  end_ = time;
+  if (!block->arrivals.empty()) {
+    longest_wait_ = std::max(longest_wait_.value_or(Duration{}), time - block->arrivals[0].time);
+  }
+  if (sighting.message.degraded) note_degraded(*block, sighting, roster);
+  settle(*block, roster);
+  return true;
+}
+
+// With no bitmap, the contributors are those who came first, if that many were seen.
+void Generation::note_degraded(const Block& block, const Sighting& result, const Roster& roster) {
+  ++degraded_;
+  RankSet contributors;
+  if (result.clarity == Clarity::whole) {
+    contributors = result.message.ranks;
+  } else if (block.arrivals.size() >= result.sum_count) {
+    for (std::size_t i = 0; i < result.sum_count; ++i) contributors.insert(block.arrivals[i].rank);
+  }
+  if (contributors.empty()) {
+    ++unexplained_;
+    return;
+  }
+  (contributors & roster.everyone).for_each([&](Rank rank) {
+    ++tally_of(rank).degraded_blocks_joined;
+  });
+}
+
+// As for a worker's health, lateness counts from when half of the workers had come, so that one
+// early worker does not make all the rest late.
+void Generation::settle(Block& block, const Roster& roster) {
+  if (block.arrivals.empty()) return;
+  const std::size_t half =
+      std::clamp<std::size_t>((roster.senders.size() + 1) / 2, 1, block.arrivals.size());
+  const Time half_in = block.arrivals[half - 1].time;
+  for (const auto& [rank, time] : block.arrivals) note_lateness(rank, time - half_in);
+  block.half_in = half_in;
+  block.arrivals = std::vector<Arrival>{};
+}
+
+void Generation::forget_a_block(const Roster& roster) {
+  auto lowest = blocks_.extract(blocks_.begin());
+  settle(lowest.mapped(), roster);
+  first_remembered_ = std::uint64_t{lowest.key()} + 1;
+}
+
+bool Generation::is_complete() const {
+  return final_block_ && results_ == std::uint64_t{*final_block_} + 1 && degraded_ == 0;
+}
+
+GenerationRecord Generation::conclude(const Roster& roster, Duration threshold) {
+  for (auto& [index, block] : blocks_) settle(block, roster);
+  GenerationRecord record{.start = start_,
+                          .end = end_,
+                          .blocks = results_,
+                          .degraded_blocks = degraded_,
+                          .longest_wait = longest_wait_};
+  roster.everyone.for_each([&](Rank rank) {
+    const Tally& tally = tally_of(rank);
+    RankRecord part{.rank = rank, .blocks_sent = tally.blocks_sent, .resends = tally.resends};
+    if (roster.senders.size() > 1) part.lateness = tally.lateness;
+    const std::uint64_t missed = degraded_ - unexplained_ - tally.degraded_blocks_joined;
+    if (missed > 0 || (results_ > 0 && unexplained_ == 0)) part.blocks_missed = missed;
+
+    if (missed > 0) {
+      part.status = Punctuality::missed;
+    } else if (part.lateness) {
+      part.status = *part.lateness > threshold ? Punctuality::late : Punctuality::on_time;
+    }
+    record.ranks.push_back(part);
+  });
+  return record;
+}
+
+}  // namespace triode

@@ -1,0 +1,240 @@
+#include "triode/straggler/analysis/job_tracker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "triode/emu_core/time/quantities.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+using Clarity = Sighting::Clarity;
+
+constexpr Duration assumed_threshold = 10ms;
+// How long a generation stays open for resends, and for a straggler's contributions.
+constexpr Duration grace_when_complete = 1s;
+constexpr Duration grace_otherwise = 10s;
+// The silences after which the switch itself takes a packet for a new run's.
+constexpr Duration plain_silence = 5s;
+constexpr Duration full_silence = 500ms;
+
+}  // namespace
+
+void JobTracker::observe(Time time, const Sighting& sighting) {
+  pass_time(time);
+  const Message& message = sighting.message;
+  const bool is_result = message.kind == MessageKind::result;
+  if (!is_result && message.kind != MessageKind::contribution) {
+    note_joining(sighting);
+    return;
+  }
+  if (!is_result && message.source == root_rank) return;
+  if (!belongs_to_run(time, sighting)) {
+    ++gaps_.strays;
+    return;
+  }
+  last_block_seen_ = time;
+  learn_roster(sighting);
+  if (message.value_count == 0) return;  // an empty tensor, by which the ranks only meet
+
+  gaps_.has_results = gaps_.has_results || is_result;
+  gaps_.lacks_trailers = gaps_.lacks_trailers || sighting.clarity == Clarity::header_only;
+  gaps_.lacks_headers = gaps_.lacks_headers || sighting.clarity == Clarity::inferred;
+  Generation* generation = generation_for(time, sighting);
+  if (generation == nullptr) {
+    ++gaps_.strays;
+    return;
+  }
+  const std::size_t held_before = generation->blocks_held();
+  const bool is_placed = is_result ? generation->add_result(time, sighting, run_.roster)
+                                   : generation->add_contribution(time, sighting);
+  if (!is_placed) ++gaps_.strays;
+  run_.blocks_held += generation->blocks_held() - held_before;
+  keep_within_bounds();
+}
+
+void JobTracker::note_joining(const Sighting& sighting) {
+  const Message& message = sighting.message;
+  if (message.kind != MessageKind::join && message.kind != MessageKind::offer) return;
+  has_just_joined_ = true;
+  joined_epoch_ = message.epoch;
+  if (!sighting.terms) return;
+  hint_.workers = sighting.terms->workers;
+  if (sighting.terms->timeout > 0s) hint_.timeout = sighting.terms->timeout;
+}
+
+// Begins a new run where the switch would have.
+bool JobTracker::belongs_to_run(Time time, const Sighting& sighting) {
+  const Message& message = sighting.message;
+  const Duration silence = time - last_block_seen_;
+  const bool has_joined = std::exchange(has_just_joined_, false);
+  bool is_new = runs_ == 0;
+  if (sighting.clarity == Clarity::plain) {
+    is_new = is_new || silence >= plain_silence;
+  } else if (message.epoch == Epoch{}) {
+    is_new = is_new || (has_joined && message.block.generation <= 1 && silence >= 1ms);
+  } else if (run_.epoch != Epoch{} && message.epoch != run_.epoch) {
+    is_new = message.epoch != earlier_epoch_ &&
+             (message.epoch == joined_epoch_ || message.kind == MessageKind::result ||
+              silence >= full_silence);
+    if (!is_new) return false;
+  }
+
+  if (is_new) {
+    const bool is_at_start =
+        has_joined || (message.block.generation == 0 && message.block.index == 0);
+    if (runs_ == 0 && !is_at_start) gaps_.began_in_generation = message.block.generation;
+    end_run();
+    ++runs_;
+  }
+  if (message.epoch != Epoch{}) run_.epoch = message.epoch;
+  return true;
+}
+
+void JobTracker::end_run() {
+  while (!run_.open.empty()) conclude_oldest();
+  for (const auto& [rank, episode] : run_.episodes) findings_.on_episode(episode);
+  gaps_.unheard = gaps_.unheard | (run_.roster.everyone - run_.roster.senders);
+  gaps_.has_lone_sender =
+      gaps_.has_lone_sender || (run_.roster.senders.size() == 1 && run_.roster.everyone.size() > 1);
+  earlier_epoch_ = run_.epoch;
+  run_ = {};
+}
+
+// Ranks count from 0, so each that is seen shows that all below it exist.
+void JobTracker::learn_roster(const Sighting& sighting) {
+  const Message& message = sighting.message;
+  std::size_t workers = hint_.workers.value_or(0);
+  const auto include = [&](Rank rank) {
+    workers = std::max<std::size_t>(workers, rank.value() + 1);
+  };
+  if (message.kind == MessageKind::contribution) {
+    run_.roster.senders.insert(message.source);
+    include(message.source);
+  } else {
+    workers = std::max(workers, sighting.sum_count + (message.degraded ? 1 : 0));
+    if (sighting.clarity == Clarity::whole) message.ranks.for_each(include);
+  }
+  workers = std::min(workers, max_workers);
+  if (workers > run_.roster.everyone.size()) run_.roster.everyone = RankSet::first(workers);
+}
+
+Generation* JobTracker::generation_for(Time time, const Sighting& sighting) {
+  // The header holds only the low 16 bits, so they mean the generation nearest to the newest.
+  const std::uint32_t claimed = sighting.message.block.generation;
+  const std::int64_t newest = run_.newest.value_or(claimed);
+  const std::int64_t number =
+      newest + static_cast<std::int16_t>(claimed - static_cast<std::uint32_t>(newest));
+  if (run_.last_concluded && number <= *run_.last_concluded) return nullptr;
+  run_.newest = std::max(newest, number);
+  return &run_.open.try_emplace(number, time).first->second;
+}
+
+void JobTracker::keep_within_bounds() {
+  while (run_.blocks_held > most_blocks || run_.open.size() > most_generations) {
+    if (run_.open.size() > 1) {
+      conclude_oldest();
+    } else {
+      run_.open.begin()->second.forget_a_block(run_.roster);
+      --run_.blocks_held;
+    }
+  }
+}
+
+void JobTracker::pass_time(Time time) {
+  while (!run_.open.empty()) {
+    const Generation& oldest = run_.open.begin()->second;
+    const Duration grace = oldest.is_complete() ? grace_when_complete : grace_otherwise;
+    if (time - oldest.last_seen() < grace) return;
+    conclude_oldest();
+  }
+}
+
+void JobTracker::conclude_oldest() {
+  auto oldest = run_.open.extract(run_.open.begin());
+  Generation& generation = oldest.mapped();
+  run_.last_concluded = oldest.key();
+  run_.blocks_held -= generation.blocks_held();
+  gaps_.unexplained_blocks += generation.unexplained_blocks();
+
+  GenerationRecord record = generation.conclude(run_.roster, threshold());
+  record.job = job_;
+  record.run = runs_;
+  record.generation = static_cast<std::uint32_t>(oldest.key());
+  follow_episodes(record);
+  findings_.on_generation(record);
+}
+
+void JobTracker::follow_episodes(GenerationRecord& record) {
+  for (RankRecord& part : record.ranks) {
+    if (!part.straggled()) {
+      if (auto ended = run_.episodes.extract(part.rank)) findings_.on_episode(ended.mapped());
+      continue;
+    }
+    const auto [entry, is_new] = run_.episodes.try_emplace(part.rank);
+    Episode& episode = entry->second;
+    if (is_new) {
+      episode = {.job = job_,
+                 .number = ++episodes_,
+                 .run = runs_,
+                 .rank = part.rank,
+                 .first_generation = record.generation,
+                 .start = record.start};
+    }
+    episode.last_generation = record.generation;
+    episode.end = std::max(episode.end, record.end);
+    episode.worst_lateness = std::max(episode.worst_lateness, part.lateness);
+    episode.blocks_missed += part.blocks_missed.value_or(0);
+    part.episode = episode.number;
+  }
+}
+
+Duration JobTracker::threshold() const {
+  return threshold_.value_or(hint_.timeout.value_or(assumed_threshold));
+}
+
+std::optional<JobConclusion> JobTracker::finish() {
+  end_run();
+  if (runs_ == 0) return std::nullopt;
+  return JobConclusion{.job = job_, .threshold = threshold(), .caveats = caveats()};
+}
+
+std::vector<std::string> JobTracker::caveats() const {
+  std::vector<std::string> found;
+  const auto add_if = [&](bool holds, std::string text) {
+    if (holds) found.push_back(std::move(text));
+  };
+  add_if(gaps_.began_in_generation.has_value(),
+         fmt::format("the capture begins in mid-run, so generation {} may be seen only in part",
+                     gaps_.began_in_generation.value_or(0)));
+  add_if(!gaps_.unheard.empty(),
+         fmt::format("no contribution of {} is in the capture, so how late it came cannot be known",
+                     to_string(gaps_.unheard)));
+  add_if(gaps_.has_lone_sender,
+         "the capture shows one host's contributions, with none to compare them with; a long wait "
+         "for a result means that some other rank was late");
+  add_if(!gaps_.has_results,
+         "the capture holds no results, so which blocks were degraded cannot be known");
+  add_if(gaps_.lacks_trailers,
+         "frames are snapped short, so a result's contributors are taken to be those who came "
+         "first, and every repeated contribution counts as a resend");
+  add_if(gaps_.lacks_headers,
+         "frames that offload merged are snapped short, so their blocks are taken to be "
+         "consecutive, and alike");
+  add_if(gaps_.unexplained_blocks > 0,
+         fmt::format("who is missing from {} degraded blocks cannot be known",
+                     gaps_.unexplained_blocks));
+  add_if(gaps_.strays > 0,
+         fmt::format("{} datagrams are left out, being of another run or long after their block",
+                     gaps_.strays));
+  add_if(!threshold_ && !hint_.timeout,
+         fmt::format("the job's time-out is not in the capture, so `late` means by over {}; "
+                     "--threshold sets that",
+                     to_string(assumed_threshold)));
+  return found;
+}
+
+}  // namespace triode

@@ -1,0 +1,79 @@
+// What the analysis of a run finds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "triode/aggregation/wire/message.hpp"
+#include "triode/emu_core/pinned.hpp"
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+enum class Punctuality : std::uint8_t { on_time, late, missed, unknown };
+
+// A rank's part in one generation. What the frames do not show is empty.
+struct RankRecord {
+  [[nodiscard]] bool straggled() const {
+    return status == Punctuality::late || status == Punctuality::missed;
+  }
+
+  Rank rank;
+  Punctuality status = Punctuality::unknown;
+  // The most by which one of its contributions followed those of half of the workers.
+  std::optional<Duration> lateness;
+  std::uint64_t blocks_sent = 0;
+  std::optional<std::uint64_t> blocks_missed;
+  std::uint64_t resends = 0;
+  std::optional<std::uint64_t> episode;
+};
+
+// One all-reduce call.
+struct GenerationRecord {
+  JobId job;
+  std::uint64_t run = 0;  // from 1
+  std::uint32_t generation = 0;
+  Time start;
+  Time end;
+  std::uint64_t blocks = 0;  // whose results were seen
+  std::uint64_t degraded_blocks = 0;
+  std::optional<Duration> longest_wait;  // from a block's first contribution to its result
+  std::vector<RankRecord> ranks;
+};
+
+// Generations in a row in which one rank straggled.
+struct Episode {
+  JobId job;
+  std::uint64_t number = 0;  // from 1, in each job
+  std::uint64_t run = 0;
+  Rank rank;
+  std::uint32_t first_generation = 0;
+  std::uint32_t last_generation = 0;
+  Time start;
+  Time end;
+  std::optional<Duration> worst_lateness;
+  std::uint64_t blocks_missed = 0;
+};
+
+// Each job's generations come in order, once no more of their frames are expected.
+class Findings : public Interface {
+ public:
+  virtual void on_generation(const GenerationRecord& record) = 0;
+  virtual void on_episode(const Episode& episode) = 0;
+};
+
+// What is known of a job from elsewhere.
+struct JobHint {
+  std::optional<std::size_t> workers;
+  std::optional<Duration> timeout;
+};
+
+struct JobConclusion {
+  JobId job;
+  Duration threshold{};              // a rank that is later than this is `late`
+  std::vector<std::string> caveats;  // what the frames could not tell
+};
+
+}  // namespace triode

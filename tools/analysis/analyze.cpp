@@ -1,0 +1,86 @@
+#include "triode/tools/analysis/analyze.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "triode/tools/analysis/records_file.hpp"
+#include "triode/tools/analysis/summary.hpp"
+#include "triode/tools/switch/outputs.hpp"
+#include "triode/tools/switch/recording.hpp"
+
+namespace triode {
+namespace {
+
+class SummaryAndFile final : public Findings {
+ public:
+  void on_generation(const GenerationRecord& record) override {
+    summary.on_generation(record);
+    if (csv) csv->on_generation(record);
+  }
+  void on_episode(const Episode& episode) override { summary.on_episode(episode); }
+
+  Summary summary;
+  std::optional<RecordsFile> csv;
+};
+
+AnalysisSettings settings_for(const AnalysisPlan& plan, const MergedCaptures& captures) {
+  AnalysisSettings settings;
+  for (std::size_t input = 0; input < plan.captures.size(); ++input) {
+    if (const auto recording = Recording::in(captures.reader(input))) {
+      settings = SwitchConfig::load(recording->config).analysis_settings();
+    }
+  }
+  settings.udp_ports.insert(plan.udp_ports.begin(), plan.udp_ports.end());
+  settings.threshold = plan.threshold;
+  return settings;
+}
+
+}  // namespace
+
+Report analyze(const AnalysisPlan& plan) {
+  MergedCaptures captures{plan.captures};
+  const Time origin = captures.first_time().value_or(Time{});
+  SummaryAndFile findings;
+  if (plan.csv) {
+    FilesInUse files;
+    for (const std::string& capture : plan.captures) files.add_input(capture);
+    files.add_output("--csv", *plan.csv);
+    findings.csv.emplace(*plan.csv);
+  }
+
+  const AnalysisSettings settings = settings_for(plan, captures);
+  Analysis analysis{settings, findings};
+  FramePool frames;
+  std::uint64_t frame_count = 0;
+  captures.for_each_frame(
+      [&](std::size_t /*input*/, const CapturedFrame& captured) {
+        ++frame_count;
+        if (captured.link != ethernet_link || captured.bytes.size() > max_frame_size) return;
+        analysis.observe(captured.time, frames.frame(captured.bytes));
+      },
+      plan.on_progress);
+  const std::vector<JobConclusion> conclusions = analysis.finish();
+  if (findings.csv) findings.csv->file().commit();
+
+  Report jobs = findings.summary.report(conclusions, origin);
+  std::vector<std::string> caveats;
+  if (analysis.unreadable() > 0) {
+    caveats.push_back(fmt::format(
+        "{} datagrams are snapped too short to read; capture at least 96 bytes of each frame",
+        analysis.unreadable()));
+  } else if (jobs.empty()) {
+    caveats.push_back(fmt::format(
+        "no gradients were found; for a plain job on a UDP port other than {}, give --port",
+        fmt::join(settings.udp_ports, " or ")));
+  }
+  Report report = new_report();
+  report.update({{"frames", frame_count},
+                 {"start_ns", std::to_string(origin.time_since_epoch().count())},
+                 {"caveats", caveats},
+                 {"jobs", std::move(jobs)}});
+  if (!captures.cuts().empty()) report["error"] = captures.cuts();
+  return report;
+}
+
+}  // namespace triode

@@ -1,0 +1,107 @@
+"""A Triode switch for Mininet.
+
+    sudo mn --custom tools/mininet/triode_switch.py --switch triode --controller none
+
+    net = Mininet(topo, switch=TriodeSwitch, controller=None)
+
+docs/testbeds.md lists its parameters.
+"""
+import inspect
+import json
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+from typing import Any, ClassVar, Iterable, Optional
+
+from mininet.log import warn  # type: ignore[import]
+from mininet.node import Switch  # type: ignore[import]
+
+
+def find_triode() -> str:
+    """The one that was built beside this file, or else the one on the PATH."""
+    # `mn --custom` gives this file no __file__.
+    built = Path(inspect.getfile(find_triode)).resolve().parent.parent.parent / "build" / "triode"
+    found = shutil.which(built) or shutil.which("triode")
+    if found is None:
+        raise FileNotFoundError("`triode` is neither built nor on the PATH; give triode=PATH")
+    return found
+
+
+class TriodeSwitch(Switch):  # type: ignore[misc]
+    """One `triode run`, on the links that the switch has when it starts."""
+
+    PROGRAM_FLAGS = ("config", "program")
+    OUTPUT_FLAGS = ("capture", "events", "trace", "control")
+    outputs_in_use: ClassVar[set[Path]] = set()
+
+    def __init__(self, name: str, **params: Any) -> None:
+        super().__init__(name, **params)
+        self.process: Optional["subprocess.Popen[str]"] = None
+        self.outputs: dict[str, Path] = {}
+        self.report: Optional[dict[str, Any]] = None  # once it has stopped
+
+    def defaultDpid(self, dpid: Optional[str] = None) -> str:
+        """There is no OpenFlow here, so any name will do for a switch."""
+        return dpid or "0"
+
+    def arguments(self) -> list[str]:
+        words = [self.params.get("triode") or find_triode(), "run", "--json"]
+        # Raw ports take little memory, and carry merged datagrams from one switch to the next.
+        words.append(f"--io={self.params.get('io', 'raw')}")
+        words += [f"-i{port}@{link.name}" for port, link in self.intfs.items() if link.name != "lo"]
+        words += [f"--{flag}={path}" for flag, path in self.outputs.items()]
+        if self.params.get("root", self.name) != self.name:
+            return words
+        words += [f"--{flag}={self.params[flag]}" for flag in self.PROGRAM_FLAGS
+                  if flag in self.params]
+        settings = {key: value for key, value in self.params.items() if "." in key}
+        settings.update(self.params.get("settings", {}))
+        return words + [f"--set={key}={json.dumps(value) if isinstance(value, bool) else value}"
+                        for key, value in settings.items()]
+
+    def claim_outputs(self) -> None:
+        for flag in filter(self.params.__contains__, self.OUTPUT_FLAGS):
+            path = Path(str(self.params[flag]).replace("{name}", self.name)).resolve()
+            if path in self.outputs_in_use:
+                raise ValueError(f"{self.name}: {path} is in use; put {{name}} in `{flag}`")
+            self.outputs_in_use.add(path)
+            self.outputs[flag] = path
+
+    def start(self, controllers: object = None) -> None:
+        """Returns once the ports are open."""
+        self.claim_outputs()
+        # It ends with Mininet, however that ends.
+        process = self.popen(["setpriv", "--pdeathsig=TERM", *map(str, self.arguments())],
+                             stdin=subprocess.DEVNULL, text=True, errors="replace")
+        self.process = process
+        log = []
+        for line in process.stderr:
+            if line.startswith("triode: ready"):
+                self.show(log)
+                threading.Thread(target=self.show, args=[process.stderr], daemon=True).start()
+                return
+            log.append(line)
+        self.stop(deleteIntfs=False)
+        raise RuntimeError(f"{self.name} did not start:\n{''.join(log)}")
+
+    def show(self, log: Iterable[str]) -> None:
+        for line in log:
+            warn(f"{self.name}: {line}")
+
+    def connected(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def stop(self, deleteIntfs: bool = True) -> None:
+        if self.process is not None and self.process.stdout is not None:
+            self.process.terminate()
+            with self.process.stdout as output:
+                self.report = json.loads(output.read() or "null")
+            self.process.wait()
+            self.process = None
+        self.outputs_in_use.difference_update(self.outputs.values())
+        self.outputs.clear()
+        super().stop(deleteIntfs)
+
+
+switches = {"triode": TriodeSwitch}

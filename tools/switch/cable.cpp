@@ -1,0 +1,127 @@
+#include "triode/tools/switch/cable.hpp"
+
+#include "triode/emu_core/net/segments.hpp"
+
+namespace triode {
+
+Cable::Cable(const Surroundings& surroundings, Port port, const PortConfig& config,
+             std::string source)
+    : core_{surroundings.core},
+      frames_{surroundings.frames},
+      observer_{surroundings.observer},
+      port_{port},
+      source_{std::move(source)},
+      own_mtu_{config.mtu} {
+  const auto lay = [&](std::optional<Link>& link, Direction direction, Link::FarEnd far_end) {
+    if (!config.shapes(direction)) return;
+    // Each has a sequence of its own, so that one's traffic does not change another's luck.
+    std::seed_seq seed{surroundings.seed, surroundings.seed >> 32U, std::uint64_t{port.value()},
+                       static_cast<std::uint64_t>(direction)};
+    link.emplace(surroundings.clock, config.link, seed, std::move(far_end));
+  };
+  lay(inbound_, Direction::in,
+      {[this](Frame frame) { hand_to_switch(std::move(frame)); }, [this] { end_batch(); }});
+  lay(outbound_, Direction::out,
+      {[this](Frame frame) { hand_to_device(std::move(frame)); }, [this] { flush(); }});
+}
+
+std::optional<std::size_t> Cable::mtu() const {
+  const auto devices = device_->mtu();
+  return own_mtu_ && devices ? std::min(own_mtu_, devices) : own_mtu_ ? own_mtu_ : devices;
+}
+
+// A link must see what a wire would, or one loss would take a whole merged frame.
+std::vector<Frame> Cable::tcp_segments_in(const Frame& frame) const {
+  const auto transport = Transport::find(frame);
+  const auto limit = mtu();
+  const auto size = transport && limit ? tcp_segment_size(frame, *transport, *limit) : std::nullopt;
+  return transport && size ? cut_segments(frames_, frame, *transport, *size) : std::vector<Frame>{};
+}
+
+std::vector<Frame> Cable::datagrams_in(const Frame& frame) const {
+  try {
+    return core_.datagrams_in(frame);
+  } catch (...) {
+    return {};  // the program will throw again for dispatch, which accounts for it
+  }
+}
+
+std::optional<DropReason> Cable::send(Frame frame) {
+  if (!outbound_ && !own_mtu_) return hand_to_device(std::move(frame));
+  std::vector<Frame> segments = tcp_segments_in(frame);
+  if (segments.empty()) return send_whole(std::move(frame));
+
+  std::optional refusal{DropReason{"queue_full"}};
+  for (Frame& segment : segments) {
+    const auto outcome = send_whole(std::move(segment));
+    if (refusal) refusal = outcome;
+  }
+  return refusal;
+}
+
+std::optional<DropReason> Cable::send_whole(Frame frame) {
+  std::array<std::uint8_t, EthernetView::max_size> start{};
+  const auto ethernet = EthernetView::parse(frame.read_start(start));
+  std::optional refusal{DropReason{"too_big"}};
+  if (!own_mtu_ || !ethernet ||
+      frame.size() + frame.marks().bytes_cut - ethernet->header_size() <= *own_mtu_) {
+    if (!outbound_) return hand_to_device(std::move(frame));
+    refusal = outbound_->send(std::move(frame));
+  }
+  if (refusal) tally().dropped_out.add(*refusal);
+  return refusal;
+}
+
+std::optional<DropReason> Cable::hand_to_device(Frame frame) {
+  if (observer_ == nullptr) return device_->send(std::move(frame));
+  const auto refusal = device_->send(frame.copy());
+  if (!refusal) observer_->observe(port_, Direction::out, frame);
+  return refusal;
+}
+
+void Cable::flush() {
+  if (observer_ != nullptr) observer_->flush();
+  device_->flush();
+}
+
+void Cable::receive(Port /*port*/, Frame frame) {
+  if (!inbound_) {
+    arrive(std::move(frame));
+    return;
+  }
+  std::vector<Frame> pieces = datagrams_in(frame);
+  if (pieces.empty()) pieces = tcp_segments_in(frame);
+  if (pieces.empty()) pieces.push_back(std::move(frame));
+  for (Frame& piece : pieces) {
+    if (const auto refusal = inbound_->send(std::move(piece))) refuse(port_, *refusal);
+  }
+}
+
+void Cable::arrive(Frame frame) {
+  std::vector<Frame> datagrams = observer_ != nullptr ? datagrams_in(frame) : std::vector<Frame>{};
+  if (datagrams.empty()) hand_to_switch(std::move(frame));
+  for (Frame& datagram : datagrams) hand_to_switch(std::move(datagram));
+}
+
+void Cable::hand_to_switch(Frame frame) {
+  if (observer_ != nullptr) observer_->observe(port_, Direction::in, frame);
+  core_.ingress().receive(port_, std::move(frame));
+}
+
+void Cable::end_batch() {
+  core_.ingress().end_batch();
+  if (observer_ != nullptr) observer_->flush();
+}
+
+std::optional<Time> Cable::last_arrival(Direction direction) const {
+  const std::optional<Link>& link = direction == Direction::in ? inbound_ : outbound_;
+  return link ? link->last_arrival() : std::nullopt;
+}
+
+DeviceCounters Cable::totals() const {
+  DeviceCounters all = device_->counters();
+  all.dropped_out.add(counters().dropped_out);
+  return all;
+}
+
+}  // namespace triode

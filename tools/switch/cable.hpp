@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "triode/chip/switch.hpp"
+#include "triode/emu_core/fabric/link.hpp"
+#include "triode/tools/switch/port_config.hpp"
+
+namespace triode {
+
+// Sees each frame where it meets the switch's port: on the way in, one datagram at a time.
+class FrameObserver : public Interface {
+ public:
+  // It may be called on a program's thread, and must not throw.
+  virtual void observe(Port port, Direction direction, const Frame& frame) = 0;
+  // Comes before the frames that it has seen leave.
+  virtual void flush() = 0;
+};
+
+// What lies between a switch's port and its device: links that limit, delay and lose frames, and a
+// place to observe them. The device delivers to it, and the switch sends to it.
+class Cable final : public PortDevice, public Ingress {
+ public:
+  struct Surroundings {
+    Clock& clock;
+    FramePool& frames;
+    Switch& core;
+    FrameObserver* observer = nullptr;
+    std::uint64_t seed = 1;
+  };
+
+  Cable(const Surroundings& surroundings, Port port, const PortConfig& config, std::string source);
+
+  // The device must be there for as long as the clock runs.
+  void plug(PortDevice& device) { device_ = &device; }
+
+  std::optional<DropReason> send(Frame frame) override;
+  void flush() override;
+  [[nodiscard]] std::optional<std::size_t> mtu() const override;
+
+  void receive(Port port, Frame frame) override;
+  void refuse(Port port, DropReason reason) override { core_.ingress().refuse(port, reason); }
+  void end_batch() override;
+  // Past the inbound link, which a recorded frame has crossed already.
+  void arrive(Frame frame);
+
+  // When the last frame that is on its way will have arrived.
+  [[nodiscard]] std::optional<Time> last_arrival(Direction direction) const;
+  [[nodiscard]] const std::string& source() const { return source_; }
+  // The device's counters, with the cable's own drops added.
+  [[nodiscard]] DeviceCounters totals() const;
+
+ private:
+  [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const;
+  [[nodiscard]] std::vector<Frame> tcp_segments_in(const Frame& frame) const;
+  std::optional<DropReason> send_whole(Frame frame);
+  std::optional<DropReason> hand_to_device(Frame frame);
+  void hand_to_switch(Frame frame);
+
+  Switch& core_;
+  FramePool& frames_;
+  FrameObserver* observer_;
+  Port port_;
+  std::string source_;
+  std::optional<std::size_t> own_mtu_;
+  PortDevice* device_ = nullptr;
+  std::optional<Link> inbound_;
+  std::optional<Link> outbound_;
+};
+
+}  // namespace triode

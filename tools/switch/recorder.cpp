@@ -1,0 +1,103 @@
+#include "triode/tools/switch/recorder.hpp"
+
+#include "triode/emu_core/net/transport.hpp"
+#include "triode/tools/switch/recording.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration review_period = 250ms;
+
+}  // namespace
+
+Recorder::Recorder(Clock& clock, Mode mode, const RecorderPlan& plan, const SwitchConfig& config,
+                   FilesInUse& files)
+    : clock_{clock}, mode_{mode}, config_{config} {
+  if (plan.capture) {
+    files.add_output("--capture", *plan.capture);
+    capture_file_.emplace(*plan.capture);
+  }
+  if (plan.events) {
+    files.add_output("--events", *plan.events);
+    analysis_.emplace(config.analysis_settings(), events_.emplace(*plan.events));
+  }
+}
+
+void Recorder::begin(const Appliance& appliance) {
+  last_stamp_ = appliance.core().start();
+  if (!capture_file_) return;
+  Recording recording{.start = last_stamp_, .config = config_.source};
+  for (const auto& [port, cable] : appliance.cables()) recording.mtus[port] = cable.mtu();
+  capture_.emplace(*capture_file_, recording.mtus.rbegin()->first.value(), recording.as_comments());
+}
+
+void Recorder::publish() {
+  if (mode_ != Mode::live) return;
+  commit();
+  is_published_ = true;
+  if (analysis_) review_.set_after(review_period);
+}
+
+// A live frame may be handled while a tick is overdue. It is stamped before that tick, so that a
+// replay, whose ticks are never late, does the two in the same order.
+Time Recorder::stamp() {
+  Time time = clock_.now();
+  if (mode_ == Mode::live) time = std::min(time, clock_.next_alarm().value_or(Time::max()) - 1ns);
+  last_stamp_ = std::max(last_stamp_, time);
+  return last_stamp_;
+}
+
+// Frames are observed on programs' threads, where an exception would pass for the program's own.
+template <class Action>
+void Recorder::attempt(const Action& action) {
+  if (failure_) return;
+  try {
+    action();
+  } catch (const RunError& error) {
+    failure_ = error.what();
+    if (mode_ == Mode::live) log_warning(*failure_ + "; the switch goes on, but records no more");
+  }
+}
+
+void Recorder::observe(Port port, Direction direction, const Frame& frame) {
+  attempt([&] {
+    const Time time = stamp();
+    if (analysis_) analysis_->observe(time, frame);
+    if (!capture_) return;
+    // Readers would take a checksum that a host left to its NIC for a corrupt one. A merged frame's
+    // stays so, as that is what lets it be cut.
+    Frame recorded = frame.copy();
+    if (mode_ == Mode::live && !frame.marks().exceeded_mtu && frame.marks().segment_size == 0) {
+      recorded.marks().checksum_unfinished = true;
+    }
+    capture_->write(port, time, recorded, direction);
+  });
+}
+
+void Recorder::flush() {
+  if (is_published_) attempt([&] { commit(); });
+  if (failure_ && mode_ == Mode::replay) throw RunError{*failure_};
+}
+
+void Recorder::review() {
+  attempt([&] {
+    if (analysis_) analysis_->pass_time(stamp());
+  });
+  flush();
+  review_.set_after(review_period);
+}
+
+void Recorder::commit() {
+  if (capture_file_) capture_file_->commit();
+  if (events_) events_->file().commit();
+}
+
+void Recorder::finish() {
+  if (failure_) throw RunError{*failure_};
+  if (analysis_) analysis_->finish();
+  commit();
+}
+
+}  // namespace triode
