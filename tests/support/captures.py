@@ -5,7 +5,7 @@ from decimal import Decimal
 from scapy.layers.l2 import Ether
 from scapy.utils import rdpcap
 
-from command import check_ledger, report_of, run, triode
+from command import ROOT, check_ledger, report_of, run, triode
 
 START = 1_700_000_000 * 10**9
 MS = 10**6
@@ -23,12 +23,18 @@ def write_pcap(path, stamped_frames):
     return path
 
 
-def fields(path, *names):
+def fields(path, *names, flags=()):
     preferences = ["ip.check_checksum", "udp.check_checksum", "frame.generate_md5_hash"]
-    done = run("tshark", "-n", "-r", path, "-T", "fields",
+    done = run("tshark", "-n", "-r", path, "-T", "fields", *flags,
                *[f"-o{name}:TRUE" for name in preferences], *[f"-e{name}" for name in names])
     assert done.returncode == 0, done.stderr
     return [line.split("\t") for line in done.stdout.splitlines()]
+
+
+def dissected(path, *names):
+    """With Triode's dissector, whose own fields need no `trioml.`."""
+    whole = [name if name.startswith(("frame.", "_ws.")) else f"trioml.{name}" for name in names]
+    return fields(path, *whole, flags=["-X", f"lua_script:{ROOT}/tools/wireshark/trioml.lua"])
 
 
 def frames_in(path):

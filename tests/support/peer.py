@@ -6,6 +6,7 @@ import sys
 
 PORT = 5001
 LOCAL_EXPERIMENT = 0x88B5
+UDP_SEGMENT = 103
 
 
 def content(size):
@@ -50,6 +51,21 @@ def udp_receive(address):
 
 def udp_send(address, size):
     udp_socket(address).sendto(content(int(size)), (address, PORT))
+
+
+def merged_send(address, count, size):
+    """As QUIC does, with one call."""
+    link = udp_socket(address)
+    link.setsockopt(socket.SOL_UDP, UDP_SEGMENT, int(size))
+    link.sendto(content(int(count) * int(size)), (address, PORT))
+
+
+def udp_receive_each(address, count):
+    with udp_socket(address) as link:
+        link.bind((address, PORT))
+        ready()
+        for _ in range(int(count)):
+            print(digest(link.recv(65536)))
 
 
 def raw_send(*frames):

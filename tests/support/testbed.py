@@ -12,6 +12,7 @@ from command import PATIENCE, TRIODE, check_ledger
 SWITCH = "10.0.0.254"
 ENVIRONMENT = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
 AS_USER = os.geteuid() != 0
+NO_IPV6 = ["sysctl", "-qw", "net.ipv6.conf.default.disable_ipv6=1"]
 
 
 class Process(subprocess.Popen):
@@ -75,6 +76,8 @@ class Star:
         self.processes = []
         self.centre = Namespace(self.processes, self.UNSHARE)
         self.hosts = []
+        self.switch_flags = []
+        self.is_quiet = False
 
     def add_hosts(self, count, mtu=1500):
         for _ in range(count):
@@ -84,18 +87,27 @@ class Star:
 
     def cable(self, number, mtu=1500):
         host = self.hosts[number - 1]
+        if self.is_quiet:
+            host.run(*NO_IPV6)
         self.centre.run("ip", "link", "add", f"p{number}", "up", "mtu", mtu, "type", "veth",
                         "peer", "name", "eth0", "mtu", mtu, "address", f"02:00:00:00:00:0{number}",
                         "netns", host.pid)
         host.run("ip", "address", "add", f"10.0.0.{number}/24", "dev", "eth0")
-        host.run("ip", "address", "add", f"fd00::{number}/64", "dev", "eth0", "nodad")
+        if not self.is_quiet:
+            host.run("ip", "address", "add", f"fd00::{number}/64", "dev", "eth0", "nodad")
         host.run("ip", "link", "set", "eth0", "up")
+
+    def quieten(self):
+        """So that no host sends anything unasked. Call it before add_hosts()."""
+        self.centre.run(*NO_IPV6)
+        self.is_quiet = True
 
     def switch(self, *words, wrapper=(), **job):
         ports = [f"-i{number}@p{number}" for number in range(1, len(self.hosts) + 1)]
         settings = [f"--set=job.{key}={value}" for key, value in job.items()]
-        return self.centre.start(*wrapper, TRIODE, "run", "--json", *ports, *words, *settings,
-                                 f"--set=switch.address={SWITCH}").await_log("ready")
+        return self.centre.start(*wrapper, TRIODE, "run", "--json", *ports, *self.switch_flags,
+                                 *words, *settings, f"--set=switch.address={SWITCH}"
+                                 ).await_log("ready")
 
     def close(self):
         for process in reversed(self.processes):

@@ -1,7 +1,26 @@
 """Ordinary traffic between a testbed's hosts."""
 import peer
+from captures import frames_in
 
 OFFLOADS_OFF = ["tx", "off", "rx", "off", "tso", "off", "gso", "off"]
+
+
+class Tcpdump:
+    """Captures at a host's eth0."""
+
+    def __init__(self, host, path, *words):
+        self.path = path
+        self.process = host.start("tcpdump", "-Zroot", "-U", "--immediate-mode", "-ieth0", "-w",
+                                  path, *words).await_log("listening on")
+
+    def frames(self):
+        """Once it has had as many as -c says."""
+        self.process.finish()
+        return [bytes(frame) for frame in frames_in(self.path)]
+
+
+def send_frames(host, frames):
+    host.python(peer.__file__, "raw_send", *[bytes(frame).hex() for frame in frames]).finish()
 
 
 def ping(host, address, size=56):

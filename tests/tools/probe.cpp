@@ -35,6 +35,7 @@ class Probe : public Program {
     const std::uint8_t wish = thread.head().back();
     if (wish == 'x') throw std::runtime_error{"as asked"};
     if (wish == 'm') thread.local(1'000'000);
+    for (int left = wish == 's' ? 10'000 : 0; left > 0; --left) thread.read(cells_, 0);
     if (wish == 'c') std::raise(SIGSEGV);
     if (wish == 'l') thread.log("\"},\n\\\xFF");
     for (int left = wish == 'b' ? 1'000'000 : 0; left > 0; --left) thread.write(cells_, 0, left);

@@ -1,13 +1,10 @@
 """Replay."""
-import csv
-import json
-import struct
-
 import pytest
 
 from captures import MS, PLAIN_JOB, departures, fields, frame, replay, write_pcap
-from command import triode
-from trio_ml import TrioML, contribution, to_switch
+from command import BUILD, triode
+from pcapng import Blocks
+from trio_ml import TrioML, contribution, full, to_switch
 
 
 def test_inputs_merge_by_time_and_time_never_reverses(tmp_path):
@@ -51,61 +48,50 @@ def test_a_block_ages_after_the_last_frame_and_the_run_repeats_exactly(tmp_path)
 
 
 def test_a_full_job_adopts_the_epoch_of_a_capture_that_begins_mid_run(tmp_path):
-    def full(rank, value):
-        trailer = struct.pack("!BBBxIQQI", 1, 1, 0, 0xE90C, 5000, 1, 70_000) + (1 << rank).to_bytes(
-            32, "big"
-        )
-        payload = struct.pack("!BIBBBHHf", 1, 0, 8, rank, 1, 70_000 % 65536, 1, value) + trailer
-        return to_switch(rank) / payload
+    def sent(rank, value):
+        return to_switch(rank) / full(1, rank, generation=70_000, values=[value], epoch=0xE90C,
+                                      seq=5000, flags=8)
 
-    capture = write_pcap(tmp_path / "in.pcap", [(0, full(0, 1.5)), (1, full(1, 2.25))])
-    replay(
-        f"-i1@{capture}",
-        "--set=switch.address=10.0.0.254",
-        "--set=job.workers=2",
-        "-o",
-        tmp_path / "out",
-    )
-    rows = fields(tmp_path / "out", "ip.dst", "udp.payload")
-    assert [address for address, _ in rows] == ["10.0.0.1", "10.0.0.2"]
-    assert struct.unpack_from("!fBBBxIQ", bytes.fromhex(rows[0][1]), 12) == (
-        3.75,
-        1,
-        129,
-        0,
-        0xE90C,
-        5000,
-    )
+    capture = write_pcap(tmp_path / "in.pcap", [(0, sent(0, 1.5)), (1, sent(1, 2.25))])
+    replay(f"-i1@{capture}", "--set=switch.address=10.0.0.254", "--set=job.workers=2",
+           "-o", tmp_path / "out")
+    result = full(1, 255, generation=70_000, values=[3.75], ranks=[0, 1], kind=129, epoch=0xE90C,
+                  seq=5000, flags=8).hex()
+    assert fields(tmp_path / "out", "ip.dst", "udp.payload") == [
+        ["10.0.0.1", result], ["10.0.0.2", result]]
 
 
-def test_public_pcap_files_pass_a_wire_unchanged(public_captures, tmp_path):
-    with open(public_captures / "MANIFEST.tsv") as manifest:
-        rows = [
-            row
-            for row in csv.DictReader(manifest, delimiter="\t")
-            if row["format"].startswith("pcap-")
-        ]
-    assert len(rows) > 10
-    for row in rows:
-        source, output = public_captures / row["file"], tmp_path / "out.pcapng"
-        report = replay(f"-i1@{source}", "--program", "wire", "-o", output)
-        assert report["frames_in"] == int(row["frames"]), row["file"]
-        assert report["forwarded"] == int(row["ethernet_frames"]), row["file"]
-        if report["forwarded"]:
-            assert frames_in(output) == frames_in(source), row["file"]
+def test_a_year_long_gap_and_time_going_backward_with_a_fast_timer(tmp_path):
+    year = 365 * 86400 * 10**9
+    capture = write_pcap(tmp_path / "in.pcap", [(0, frame(1)), (year, frame(2)), (5, frame(3))])
+    report = replay(f"-i1@{capture}", "--program", BUILD / "examples" / "heavy_hitters.so",
+                    "--set=program.half_life=1ms", "--set=program.width=1", "-o", tmp_path / "out")
+    assert departures(tmp_path / "out") == [(2, 0, 1), (2, year, 2), (2, year, 3)]
+    assert report["timer_ticks"] < 10**6
 
 
-def frames_in(path):
-    return fields(path, "frame.md5_hash", "frame.len", "frame.time_epoch")
+def test_a_filter_chooses_frames_as_tcpdump_does(tmp_path):
+    frames = [frame(1), contribution(1, 0, 0, [1]), contribution(1, 1, 0, [1]), frame(2)]
+    capture = write_pcap(tmp_path / "in.pcap", enumerate(frames))
+    report = replay(capture, "--filter", "udp port 12000 and not src 10.0.0.1 or ether[11] = 2",
+                    "--program=wire", "-o", tmp_path / "out")
+    assert departures(tmp_path / "out") == [(2, 2, 2), (2, 3, 2)]
+    assert (report["frames_in"], report["filtered_frames"]) == (2, 2)
+    done = triode("replay", capture, "--filter", "udp prot 1")
+    assert (done.returncode, "--filter: 'udp prot 1': " in done.stderr) == (2, True)
 
 
-def test_a_file_cut_short_gives_its_whole_frames_and_then_an_error(tmp_path):
-    capture = write_pcap(tmp_path / "in.pcap", [(0, frame(1)), (1, frame(2))])
-    capture.write_bytes(capture.read_bytes()[:-5])
-    done = triode("replay", "--json", f"-i1@{capture}", "-o", tmp_path / "out")
-    assert done.returncode == 2
-    assert "in.pcap: cannot read frame 2" in json.loads(done.stdout)["error"]
-    assert departures(tmp_path / "out") == [(2, 0, 1)]
+def test_a_frame_that_was_snapped_short_is_never_summed(tmp_path):
+    """The second lacks only its padding, so its datagram looks whole."""
+    blocks = Blocks()
+    data = [bytes(contribution(1, rank, 0, [1])) for rank in range(3)]
+    (tmp_path / "in").write_bytes(
+        blocks.section() + blocks.interface(1, 57) + blocks.simple_packet(data[0][:57], 58)
+        + blocks.section() + blocks.interface(1, 58) + blocks.simple_packet(data[1], 60)
+        + blocks.simple_packet(data[2], 58))
+    report = replay(tmp_path / "in", *PLAIN_JOB, "--set=job.quorum=1", "-o", tmp_path / "out")
+    assert (report["cut_frames"], report["dropped"]) == (2, {"truncated": 2})
+    assert TrioML(bytes.fromhex(fields(tmp_path / "out", "udp.payload")[0][0])).values == [1]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +114,7 @@ def test_damage_other_than_a_cut_leaves_an_older_output_alone(tmp_path):
     output.write_text("older")
     done = triode("replay", f"-i1@{capture}", "-o", output)
     assert (done.returncode, output.read_text()) == (2, "older")
-    assert "cannot read frame 2" in done.stderr
+    assert "in.pcap: at offset 101: " in done.stderr
 
 
 def test_an_output_that_cannot_be_written_is_an_error(tmp_path):
@@ -146,4 +132,6 @@ def test_an_output_that_cannot_be_written_is_an_error(tmp_path):
     ]:
         done = triode("replay", "-c", config, f"-i1@{capture}", "-o", output)
         assert done.returncode == code and message in done.stderr
+    with open(capture) as redirected:
+        assert "both an input" in triode("replay", "-", "-o", capture, stdin=redirected).stderr
     assert capture.read_bytes() == before

@@ -60,9 +60,8 @@ void Summary::on_generation(const GenerationRecord& record) {
     if (part.status == Punctuality::late) ++totals.late_generations;
     if (part.status == Punctuality::missed) ++totals.missed_generations;
     totals.worst_lateness = std::max(totals.worst_lateness, part.lateness);
-    if (part.blocks_missed) {
-      totals.blocks_missed = totals.blocks_missed.value_or(0) + *part.blocks_missed;
-    }
+    totals.blocks_missed += part.blocks_missed.value_or(0);
+    totals.may_have_missed_more = totals.may_have_missed_more || !part.blocks_missed;
     totals.resends += part.resends;
   }
   rank_records_ += std::max<std::size_t>(record.ranks.size(), 1);
@@ -83,12 +82,13 @@ Report Summary::job_report(const Job& job, const JobConclusion& conclusion, Time
   for (const auto& [rank, totals] : job.ranks) {
     if (totals.episodes > 0) stragglers.push_back(rank.value());
     resends += totals.resends;
+    const bool is_unknown = totals.blocks_missed == 0 && totals.may_have_missed_more;
     ranks.push_back({{"rank", rank.value()},
                      {"episodes", totals.episodes},
                      {"late_generations", totals.late_generations},
                      {"missed_generations", totals.missed_generations},
                      {"worst_lateness_ms", or_null(totals.worst_lateness)},
-                     {"blocks_missed", or_null(totals.blocks_missed)},
+                     {"blocks_missed", is_unknown ? Report() : Report(totals.blocks_missed)},
                      {"resends", totals.resends}});
   }
   Report generations = Report::array();

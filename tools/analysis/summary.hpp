@@ -26,7 +26,8 @@ class Summary final : public Findings {
     std::uint64_t missed_generations = 0;
     std::uint64_t episodes = 0;
     std::optional<Duration> worst_lateness;
-    std::optional<std::uint64_t> blocks_missed;
+    std::uint64_t blocks_missed = 0;
+    bool may_have_missed_more = false;
     std::uint64_t resends = 0;
   };
 

@@ -42,7 +42,10 @@ std::string ranks_table(const Report& job) {
 }
 
 std::string episodes_table(const Report& job) {
-  if (job.at("episode_count") == 0) return "no rank was seen to straggle\n";
+  if (job.at("episode_count") == 0) {
+    return job.at("degraded_blocks") > 0 ? "some rank straggled, but the capture cannot say which\n"
+                                         : "no rank was seen to straggle\n";
+  }
   std::vector<Row> rows{{"episode", "rank", "generations", "from, s", "to, s", "worst lateness, ms",
                          "blocks missed"}};
   for (const Report& episode : job.at("episodes")) {
