@@ -51,7 +51,7 @@ void add_jobs(Aggregate& program) {
       job.values = ValueType::int32;
       job.group = Ipv4Address{{239, 0, 0, 1}};
     }
-    Mitigation::install(program.add_job(job), {.timeout = 100ms, .timer_threads = 1});
+    Mitigation::install(program.add_job(job), {.timeout = 200ms, .timer_threads = 1});
   }
 }
 
@@ -86,7 +86,8 @@ void play(Bytes input) {
     onlooker.analysis.observe(clock.now(), frame);
     core.ingress().receive(Port{1}, std::move(frame));
     core.ingress().end_batch();
-    clock.run_for((options >> 4U) * (options >> 4U) * 25ms);
+    // Time enough for a job to forget, and no more: each tick slows the fuzzer.
+    clock.run_until(std::min(clock.now() + ((options >> 4U) * (options >> 4U) * 25ms), Time{12s}));
   }
   onlooker.analysis.finish();
 

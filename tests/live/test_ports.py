@@ -110,7 +110,8 @@ def test_a_broadcast_leaves_each_other_port_once_with_its_tags(star, tmp_path):
     frames = [bytes(start / tag / bytes(50)) for tag in tags]
     listeners = [Tcpdump(host, tmp_path / str(host.pid), "-c4") for host in others]
     # What the switch's own host sends on a port is no input.
-    star.centre.python("-c", "import socket; link = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)"
+    star.centre.python("-c",
+                       "import socket; link = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)"
                        f"; link.bind(('p1', 0)); link.send({frames[0]!r})").finish()
     send_frames(one, frames)
     assert [listener.frames() for listener in listeners] == [frames, frames]

@@ -55,7 +55,8 @@ def test_a_capture_is_whole_after_a_kill(star, tmp_path):
 
 def test_a_switch_that_cannot_start_leaves_an_older_capture(star, tmp_path):
     (tmp_path / "run").write_text("older")
-    star.centre.start(TRIODE, "run", "-i1@absent", "--wait=0s", "--capture", tmp_path / "run").finish(1)
+    star.centre.start(TRIODE, "run", "-i1@absent", "--wait=0s", "--capture",
+                      tmp_path / "run").finish(1)
     assert (tmp_path / "run").read_text() == "older"
 
 
@@ -73,14 +74,16 @@ def test_a_live_link_delays_and_limits_and_carries_tcp_through_loss(star, tmp_pa
     """Only lower bounds on time, which no load on the machine can break."""
     one, two = star.add_hosts(2)
     settings = ["number=2", "direction=both", "delay=5ms", "rate=50Mbps", "loss=1%"]
-    switch = star.switch("--capture", tmp_path / "run", *[f"--set=port.{each}" for each in settings])
+    switch = star.switch("--capture", tmp_path / "run",
+                         *[f"--set=port.{each}" for each in settings])
     ping(one, "10.0.0.2")
     times = one.run("ping", "-c5", "-i0.02", "10.0.0.2")
     assert float(re.search(r"= ([\d.]+)/", times)[1]) >= 10
     check_transfer("tcp", one, two, "10.0.0.2", 1_000_000)
     assert switch.stop()["ports"][1]["dropped_out"]["link_loss"] > 0
 
-    rows = fields(tmp_path / "run", "frame.interface_id", "frame.len", "frame.time_relative", "tcp.len")
+    rows = fields(tmp_path / "run", "frame.interface_id", "frame.len", "frame.time_relative",
+                  "tcp.len")
     data = [(int(size), float(time)) for port, size, time, tcp in rows if port == "1" and tcp]
     assert max(size for size, _ in data) == 1514
     assert data[-1][1] - data[0][1] >= 8 * 1_000_000 / 50e6

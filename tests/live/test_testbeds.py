@@ -125,7 +125,8 @@ def isolated(star):
     """Mininet gets namespaces of its own, and cannot see or signal any other process."""
     if AS_USER:
         pytest.skip("Mininet needs root")
-    return lambda *words: star.centre.start("unshare", "--pid", "--kill-child", "--mount-proc", *words)
+    return lambda *words: star.centre.start("unshare", "--pid", "--kill-child", "--mount-proc",
+                                            *words)
 
 
 # Mininet would tune the whole machine's limits, and after a failure kill processes by name.
@@ -135,12 +136,15 @@ SWITCH_FILE = ROOT / "tools" / "mininet" / "triode_switch.py"
 
 def test_mn_custom_pings_across_a_tree(isolated, tmp_path):
     (tmp_path / "tamed.py").write_text(TAMED)
-    mininet = isolated("mn", "--custom", f"{tmp_path / 'tamed.py'},{SWITCH_FILE}", "--controller=none",
-                       "--switch", f"triode,triode={TRIODE},capture={tmp_path}/{{name}},bridge.ageing=9s",
+    mininet = isolated("mn", "--custom", f"{tmp_path / 'tamed.py'},{SWITCH_FILE}",
+                       "--controller=none",
+                       "--switch",
+                       f"triode,triode={TRIODE},capture={tmp_path}/{{name}},bridge.ageing=9s",
                        "--topo=tree,2,2", "--test=pingall")
     mininet.finish()
     assert "0% dropped (12/12 received)" in mininet.log
-    assert all(fields(tmp_path / name, "icmp.type").count(["8"]) >= 8 for name in ["s1", "s2", "s3"])
+    assert all(fields(tmp_path / name, "icmp.type").count(["8"]) >= 8 for name in ["s1", "s2",
+                                                                                   "s3"])
 
 
 EXPERIMENT = """
@@ -148,6 +152,7 @@ import json, sys
 sys.path.insert(0, sys.argv[1])
 from triode_switch import TriodeSwitch
 from mininet.topo import LinearTopo
+from mininet.util import waitListening
 
 def network(**params):
     return Mininet(LinearTopo(2, 2), controller=None, switch=lambda name, **own: TriodeSwitch(
@@ -155,7 +160,14 @@ def network(**params):
 
 net = network(settings={"switch.address": "10.0.0.254", "job.workers": 4, "job.policy": "wait"})
 net.start()
-found = {"loss": net.pingAll(), "iperf": net.iperf(seconds=1)}
+found = {"loss": net.pingAll()}
+# Not net.iperf(), which with iperf 2.1 waits for ever, even on a bare link.
+near, far = net.hosts[0], net.hosts[-1]
+server = far.popen(["iperf", "-s"])
+waitListening(near, far, 5001)
+near.pexec(["iperf", "-c", far.IP(), "-n", "100M"])
+found["iperf"] = next(line.decode() for line in server.stdout if b"bits/sec" in line)
+server.kill()
 workers = [host.popen([sys.argv[2], "worker", "--json", "--root=10.0.0.254", f"--rank={rank}"])
            for rank, host in enumerate(net.hosts)]
 found["verified"] = [json.load(worker.stdout)["verified"] for worker in workers]
@@ -172,5 +184,5 @@ print(json.dumps(found))
 def test_the_python_api_runs_pingall_iperf_and_an_all_reduce_across_two_switches(isolated):
     found = isolated(sys.executable, "-Bc", TAMED + EXPERIMENT, SWITCH_FILE.parent, TRIODE).report()
     assert (found["loss"], found["verified"], found["blocks"]) == (0, [True] * 4, 10 * 715)
-    assert all(float(rate.split()[0]) > 0 for rate in found["iperf"])
+    assert " 100 MBytes" in found["iperf"]
     assert "did you mean 'workers'?" in found["refusal"]

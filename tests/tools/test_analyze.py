@@ -59,7 +59,8 @@ def check_the_whole_story(job, first=0):
     assert column(job, 2, "lateness_ms") == LATENESS
     assert column(job, 1, "lateness_ms") == [0] * 6
     assert column(job, 2, "status") == ["on_time", "on_time", "late", "missed", "on_time", "late"]
-    assert [(episode["rank"], episode["first_generation"] - first, episode["last_generation"] - first,
+    assert [(episode["rank"], episode["first_generation"] - first,
+             episode["last_generation"] - first,
              episode["start_ms"], episode["worst_lateness_ms"], episode["blocks_missed"])
             for episode in job["episodes"]] == [(2, 2, 3, 200, 30, 2), (2, 5, 5, 500, 12, 0)]
     assert (job["stragglers"], job["blocks"], job["degraded_blocks"]) == ([2], 12, 2)
@@ -71,7 +72,8 @@ def check_the_whole_story(job, first=0):
 def test_who_straggled_and_when(analyze, form, snap):
     [job] = analyze(training(form), snap=snap)["jobs"]
     check_the_whole_story(job)
-    assert any("snapped short" in caveat for caveat in job["caveats"]) == (form == "full" and snap == 96)
+    says_so = any("snapped short" in caveat for caveat in job["caveats"])
+    assert says_so == (form == "full" and snap == 96)
 
 
 @pytest.mark.parametrize("form", ["full", "plain"])
@@ -110,7 +112,8 @@ def test_with_no_results_it_knows_lateness_alone(analyze):
 
 
 def test_one_early_rank_does_not_make_the_others_late(analyze):
-    sent = [(time * MS, rank, datagram("full", rank, 0, 0)) for rank, time in enumerate([0, 50, 51])]
+    sent = [(time * MS, rank, datagram("full", rank, 0, 0)) for rank,
+            time in enumerate([0, 50, 51])]
     assert [rank["worst_lateness_ms"] for rank in analyze(sent)["jobs"][0]["ranks"]] == [0, 0, 1]
 
 

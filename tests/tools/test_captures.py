@@ -32,7 +32,8 @@ def test_every_public_capture_passes_a_wire_with_its_manifests_counts(public_cap
         assert (report["frames_in"], report["forwarded"], report["cut_frames"]) == (
             int(row["frames"]), int(row["frames"]), int(row["cut_frames"])), row["file"]
 
-        wanted = ["eth.dst", "frame.md5_hash", "frame.len", "ip.dst", "ipv6.dst", "frame.time_epoch"]
+        wanted = ["eth.dst", "frame.md5_hash", "frame.len", "ip.dst", "ipv6.dst",
+                  "frame.time_epoch"]
         before = [each for each in fields(source, "frame.encap_type", *wanted) if each[0]]
         after = fields(output, *wanted)
         assert len(before) == len(after), row["file"]
@@ -44,7 +45,8 @@ def test_every_public_capture_passes_a_wire_with_its_manifests_counts(public_cap
 def test_gzip_and_standard_input_are_known_by_their_content(tmp_path):
     plain = write_pcap(tmp_path / "plain.gz", [(1, frame(1)), (2, frame(2))])
     packed = tmp_path / "packed.pcap"
-    packed.write_bytes(gzip.compress(plain.read_bytes()[:50]) + gzip.compress(plain.read_bytes()[50:]))
+    content = plain.read_bytes()
+    packed.write_bytes(gzip.compress(content[:50]) + gzip.compress(content[50:]))
     for path in [plain, packed]:
         assert replay(path)["forwarded"] == 2
         piped = subprocess.run([TRIODE, "replay", "--json", "-i1@-"], input=path.read_bytes(),

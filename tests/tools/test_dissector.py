@@ -47,16 +47,21 @@ def words(layout, *values):
 
 def test_control_messages_and_the_type_that_an_offer_names(dissect):
     offer = words("!4BIIdQQ20x", 1, 3, 1, 255, 350, 374, 65536.0, 0, 10**7)
-    assert dissect([full(1, 0, values=[350], kind=4), full(1, 255, values=offer, ranks=[], kind=132),
-                    full(1, 0, values=[-5]), full(1, 255, values=words("!B3xQQ", 7, 10, 20), kind=133)],
-                   "join.largest_block", "offer.workers", "offer.timeout", "int", "refusal.got") == [
+    assert dissect([full(1, 0, values=[350], kind=4),
+                    full(1, 255, values=offer, ranks=[], kind=132),
+                    full(1, 0, values=[-5]),
+                    full(1, 255, values=words("!B3xQQ", 7, 10, 20), kind=133)],
+                   "join.largest_block", "offer.workers", "offer.timeout", "int",
+                   "refusal.got") == [
         ["350", "", "", "", ""], ["", "3", "10000000", "", ""], ["", "", "", "-5", ""],
         ["", "", "", "", "20"]]
 
 
 def test_merged_snapped_and_malformed_datagrams(dissect):
     merged = b"".join(full(1, 0, block, values=[1.0] * 20) for block in range(3))
-    assert dissect([merged, plain(1, 0, values=[1, 2])[:-1], b"short"], "block_id", "bad_length") == [
+    assert dissect([merged, plain(1, 0, values=[1, 2])[:-1], b"short"], "block_id",
+                   "bad_length") == [
         ["0,1,2", ""], ["0", "1"], ["", ""]]
     for snap in [54, 96, 150, 200]:
-        assert dissect([merged], "format", "block_id", "bad_length", snap=snap) == [["full", "0", ""]]
+        assert dissect([merged], "format", "block_id", "bad_length",
+                       snap=snap) == [["full", "0", ""]]

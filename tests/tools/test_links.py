@@ -13,7 +13,8 @@ from command import ROOT, triode
 @pytest.fixture
 def play(tmp_path):
     def through_wire(frames, *words, **port):
-        report = replay(write_pcap(tmp_path / "in", frames), "--program=wire", "-o", tmp_path / "out",
+        report = replay(write_pcap(tmp_path / "in", frames), "--program=wire", "-o",
+                        tmp_path / "out",
                         *words, *[f"--set=port.{key}={value}" for key, value in port.items()])
         return report, [time for _, time, _ in departures(tmp_path / "out")]
 
@@ -45,7 +46,8 @@ def test_a_full_queue_drops_by_name(play):
 def test_jitter_spreads_the_delay_and_never_reorders(play):
     _, times = play([(10 * MS * i, frame(1)) for i in range(500)], delay="3ms", jitter="2ms")
     delays = sorted(time - 10 * MS * i for i, time in enumerate(times))
-    assert [delays[i] / MS for i in [0, 125, 250, 375, 499]] == pytest.approx([1, 2, 3, 4, 5], abs=0.3)
+    assert [delays[i] / MS for i in [0, 125, 250, 375, 499]] == pytest.approx([1, 2, 3, 4, 5],
+                                                                              abs=0.3)
 
 
 def test_loss_is_as_asked_and_follows_the_seed(play):

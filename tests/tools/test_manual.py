@@ -13,6 +13,20 @@ def test_the_tables_of_chip_timing_are_the_models():
     assert [table in manual for table in tables] == [True, True]
 
 
+def run_in_namespaces(script, folder):
+    """A namespace of process ids ends whatever the script leaves running."""
+    return subprocess.run(
+        [*Star.UNSHARE, "--mount-proc", "--pid", "--kill-child", "bash", "-c", script],
+        cwd=folder, timeout=PATIENCE, text=True, stdout=subprocess.PIPE,
+        env={**ENVIRONMENT, "PATH": f"{BUILD}{os.pathsep}{ENVIRONMENT['PATH']}"}).stdout
+
+
+def test_the_testbed_of_namespaces_works_as_it_is_written(namespaces):
+    script = re.search("```sh\n(.*?)```", (ROOT / "docs" / "testbeds.md").read_text(), re.S)[1]
+    output = run_in_namespaces(script.replace("build/triode", "triode"), ROOT)
+    assert re.search("verified +yes", output) and output.count("[11, 22, 33]") == 2
+
+
 def test_the_tutorial_works_as_it_is_written(tmp_path, namespaces):
     """Runs each `sh` block but the build, saves each `cpp` block, and expects each `text` block."""
     blocks = re.findall("```(.*?)\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.S)
@@ -29,11 +43,7 @@ def test_the_tutorial_works_as_it_is_written(tmp_path, namespaces):
             function = re.compile(re.escape(text.splitlines()[0]) + ".*?\n  }\n", re.S)
             source.write_text(function.sub(text, source.read_text()))
         elif kind == "sh":
-            # A namespace of process ids ends whatever the block leaves running.
-            output = subprocess.run(
-                [*Star.UNSHARE, "--mount", "--pid", "--kill-child", "bash", "-c", text],
-                cwd=source.parent, timeout=PATIENCE, text=True, stdout=subprocess.PIPE,
-                env={**ENVIRONMENT, "PATH": f"{BUILD}{os.pathsep}{ENVIRONMENT['PATH']}"}).stdout
+            output = run_in_namespaces(text, source.parent)
         else:
             for part in text.split("...\n"):
                 assert part.strip() in output

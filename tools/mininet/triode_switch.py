@@ -22,7 +22,7 @@ def find_triode() -> str:
     """The one that was built beside this file, or else the one on the PATH."""
     # `mn --custom` gives this file no __file__.
     built = Path(inspect.getfile(find_triode)).resolve().parent.parent.parent / "build" / "triode"
-    found = shutil.which(built) or shutil.which("triode")
+    found = shutil.which(str(built)) or shutil.which("triode")
     if found is None:
         raise FileNotFoundError("`triode` is neither built nor on the PATH; give triode=PATH")
     return found
@@ -75,7 +75,7 @@ class TriodeSwitch(Switch):  # type: ignore[misc]
         process = self.popen(["setpriv", "--pdeathsig=TERM", *map(str, self.arguments())],
                              stdin=subprocess.DEVNULL, text=True, errors="replace")
         self.process = process
-        log = []
+        log: list[str] = []
         for line in process.stderr:
             if line.startswith("triode: ready"):
                 self.show(log)
