@@ -24,7 +24,7 @@ def run_in_namespaces(script, folder):
 def test_the_testbed_of_namespaces_works_as_it_is_written(namespaces):
     script = re.search("```sh\n(.*?)```", (ROOT / "docs" / "testbeds.md").read_text(), re.S)[1]
     output = run_in_namespaces(script.replace("build/triode", "triode"), ROOT)
-    assert re.search("verified +yes", output) and output.count("[11, 22, 33]") == 2
+    assert re.search("verified +true", output) and output.count("[11, 22, 33]") == 2
 
 
 def test_the_tutorial_works_as_it_is_written(tmp_path, namespaces):
