@@ -57,6 +57,8 @@ class Switch : Pinned {
     return dispatch_.datagrams_in(frame);
   }
 
+  void on_stall(std::function<void(Stall)> listener) { timers_.on_stall(std::move(listener)); }
+
   // For the end of a run in virtual time.
   void stop_timers() { timers_.stop(); }
   [[nodiscard]] bool is_busy() const { return pool_.is_busy(); }

@@ -43,7 +43,7 @@ class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
 
   void wake() {
     if (alarm_.is_set()) return;
-    move_past(clock_.now());
+    move_past(clock_.moment());
     alarm_.set(next_);
   }
 
@@ -58,7 +58,10 @@ class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
 
     // After a late tick the next must not follow on its heels, or a sweep would clear a REF flag
     // and find it clear before any packet could set it.
-    owner_.counters_.skipped_ticks += move_past(clock_.now() + (duty_.period / 2)) - 1;
+    const Stall stall{.due = next_, .resumed = clock_.moment()};
+    const std::uint64_t skipped = move_past(stall.resumed + (duty_.period / 2)) - 1;
+    owner_.counters_.skipped_ticks += skipped;
+    if (skipped > 0 && owner_.on_stall_) owner_.on_stall_(stall);
     alarm_.set(next_);
 
     if (std::exchange(busy_, true)) {
@@ -96,7 +99,7 @@ void Timer::wake() const {
 }
 
 TimerThreads::TimerThreads(ThreadPool& pool)
-    : pool_{pool}, origin_{pool.surroundings().clock.now()} {
+    : pool_{pool}, origin_{pool.surroundings().clock.moment()} {
   pool.add_source(*this);
 }
 

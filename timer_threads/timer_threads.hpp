@@ -12,6 +12,12 @@
 
 namespace triode {
 
+// A tick came so late that others were skipped.
+struct Stall {
+  Time due;
+  Time resumed;
+};
+
 struct TimerCounters {
   std::uint64_t ticks = 0;
   // Ticks that came while the thread was still busy, or that the clock jumped over.
@@ -49,6 +55,7 @@ class TimerThreads final : public WorkSource {
 
   // Every sweep's ticks count from here, so that a replay can repeat a live run's.
   [[nodiscard]] Time origin() const { return origin_; }
+  void on_stall(std::function<void(Stall)> listener) { on_stall_ = std::move(listener); }
 
   // Runs `task` once a period, starting a period from now.
   std::unique_ptr<Timer> every(Duration period, Task task);
@@ -71,6 +78,7 @@ class TimerThreads final : public WorkSource {
 
   ThreadPool& pool_;
   Time origin_;
+  std::function<void(Stall)> on_stall_;
   std::deque<std::shared_ptr<Ticker>> due_;  // bounded: a ticker is in it once at most
   TimerCounters counters_;
   bool is_stopped_ = false;

@@ -36,6 +36,11 @@ std::optional<DropReason> Link::send(Frame frame) {
   return std::nullopt;
 }
 
+std::size_t Link::cut() {
+  held_ = {};
+  return std::exchange(passengers_, {}).size();
+}
+
 std::optional<Time> Link::last_arrival() const {
   return passengers_.empty() ? std::nullopt : std::optional{passengers_.back().arrival};
 }

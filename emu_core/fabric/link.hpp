@@ -36,6 +36,8 @@ class Link : Pinned {
 
   // Takes a frame, or says why it will never arrive.
   std::optional<DropReason> send(Frame frame);
+  // Discards the frames that are on their way, and returns their number.
+  std::size_t cut();
   // Nothing, if no frame is on its way.
   [[nodiscard]] std::optional<Time> last_arrival() const;
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -24,7 +25,7 @@ SafeFile::SafeFile(fs::path path) : path_{std::move(path)} {
   const fs::file_status older = fs::status(path_, ignored);
   if (fs::exists(older) && !fs::is_regular_file(older)) {
     file_ = Descriptor{::open(path_.c_str(), O_WRONLY | O_CLOEXEC)};
-  } else {
+  } else if (!fs::exists(older) || ::access(path_.c_str(), W_OK) == 0) {
     if (fs::exists(older)) path_ = fs::canonical(path_);  // write through a symbolic link
     open_draft();
   }
@@ -53,12 +54,24 @@ void SafeFile::write(Bytes piece) {
   if (pending_.size() >= write_size) flush();
 }
 
+void SafeFile::limit_waits_to(Duration patience) {
+  patience_ = patience;
+  checked(::fcntl(file_.get(), F_SETFL, O_NONBLOCK), "write " + path_.string());
+}
+
+bool SafeFile::finds_room() const {
+  pollfd wish{.fd = file_.get(), .events = POLLOUT};
+  const auto limit = std::chrono::ceil<std::chrono::milliseconds>(patience_);
+  return ::poll(&wish, 1, static_cast<int>(limit.count())) != 0;
+}
+
 void SafeFile::flush() {
   for (Bytes rest = pending_; !rest.empty();) {
     const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
-    if (written < 0 && errno == EINTR) continue;
     if (written < 0) {
-      const std::string cause = error_text(errno);
+      const int error = errno;
+      if (error == EINTR || (error == EAGAIN && finds_room())) continue;
+      const std::string cause = error == EAGAIN ? "its reader has stopped" : error_text(error);
       [[maybe_unused]] const int fails_on_a_pipe = ::ftruncate(file_.get(), size_);
       throw RunError{fmt::format("cannot write {}: {}", path_.string(), cause)};
     }

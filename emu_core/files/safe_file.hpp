@@ -6,6 +6,7 @@
 #include "triode/emu_core/files/descriptor.hpp"
 #include "triode/emu_core/net/bytes.hpp"
 #include "triode/emu_core/pinned.hpp"
+#include "triode/emu_core/time/units.hpp"
 
 namespace triode {
 
@@ -20,6 +21,8 @@ class SafeFile : Pinned {
   // If a later failure cuts the file short, it ends after one of these pieces.
   void write(Bytes piece);
   void write(std::string_view text) { write(bytes_of(std::span{text})); }
+  // From now on, a pipe that takes nothing for so long is a failure.
+  void limit_waits_to(Duration patience);
   // Finds out now whether there is room for all that was written.
   void flush();
   // Writing may go on afterwards, in the file's own place, and each further call shows it there.
@@ -27,12 +30,14 @@ class SafeFile : Pinned {
 
  private:
   void open_draft();
+  [[nodiscard]] bool finds_room() const;
 
   std::filesystem::path path_;
   std::filesystem::path draft_;  // empty when there is none to rename or remove
   bool draft_is_unnamed_ = false;
   Descriptor file_;
   off_t size_ = 0;
+  Duration patience_{};
   std::vector<std::uint8_t> pending_;
 };
 

@@ -37,7 +37,7 @@ struct Transport {
     return computed == 0 && !is_tcp() ? 0xFFFF : computed;
   }
 
-  IpProtocol protocol{};
+  IpProtocol protocol = IpProtocol::udp;
   bool is_ipv6 = false;
   bool is_whole = true;  // if not, the sizes are those of the first fragment
   std::size_t ip_offset = 0;

@@ -15,6 +15,9 @@ class Alarm;
 class Clock : public Interface {
  public:
   [[nodiscard]] virtual Time now() const = 0;
+  // The time of the event in hand, which stands still while it is dealt with. Timers go by this, so
+  // that a record of events and their moments is enough to repeat what they did.
+  [[nodiscard]] virtual Time moment() const { return now(); }
   [[nodiscard]] std::optional<Time> next_alarm() const;
 
  protected:

@@ -26,7 +26,7 @@ struct EventLoop::State {
       std::chrono::system_clock::now().time_since_epoch() - steady_clock::now().time_since_epoch();
 };
 
-EventLoop::EventLoop() : state_{std::make_unique<State>()} {}
+EventLoop::EventLoop() : state_{std::make_unique<State>()}, moment_{EventLoop::now()} {}
 EventLoop::~EventLoop() = default;
 
 Time EventLoop::now() const {
@@ -65,10 +65,14 @@ void EventLoop::on_alarm_set(Time due) {
 
 void EventLoop::ring_due_alarms() {
   state_->timer_due = Time::min();  // alarms that the actions set are dealt with below, together
-  const Time start = now();
-  while (next_alarm().value_or(Time::max()) <= start) ring_next();
+  moment_ = now();
+  while (next_alarm().value_or(Time::max()) <= moment_) ring_next();
   state_->timer_due = Time::max();
   if (const auto due = next_alarm()) on_alarm_set(*due);
+}
+
+void EventLoop::begin_other_event() {
+  moment_ = std::max(moment_, std::min(now(), next_alarm().value_or(Time::max()) - Duration{1}));
 }
 
 struct Watch::State : std::enable_shared_from_this<State> {
@@ -90,7 +94,13 @@ struct Watch::State : std::enable_shared_from_this<State> {
 };
 
 Watch::Watch(EventLoop& loop, int descriptor, std::function<void()> action, Until until)
-    : state_{std::make_shared<State>(loop.state_->context, descriptor, std::move(action), until)} {
+    : state_{std::make_shared<State>(
+          loop.state_->context, descriptor,
+          [&loop, action = std::move(action)] {
+            loop.begin_other_event();
+            action();
+          },
+          until)} {
   state_->wait();
 }
 

@@ -16,6 +16,10 @@ class EventLoop final : public Clock {
   // Starts at the wall clock's time, and then runs steadily whatever the wall clock does.
   [[nodiscard]] Time now() const override;
 
+  // For alarms, when they began to ring. For a descriptor, when its action began; or just before
+  // any alarm that is overdue, as that will ring after it.
+  [[nodiscard]] Time moment() const override { return moment_; }
+
   // Runs alarms and handlers on the calling thread until stop(). Their exceptions pass through.
   void run();
 
@@ -32,8 +36,10 @@ class EventLoop final : public Clock {
 
   void on_alarm_set(Time due) override;
   void ring_due_alarms();
+  void begin_other_event();
 
   std::unique_ptr<State> state_;
+  Time moment_;
 };
 
 // While it lives, calls its action whenever the descriptor is ready.

@@ -22,8 +22,10 @@ struct CapturedFrame {
   Bytes bytes;
   std::uint32_t bytes_cut = 0;  // by the snap length
   LinkType link;
-  std::uint32_t interface = 0;
+  std::uint64_t section = 0;
+  std::uint32_t interface = 0;  // within the section
   std::optional<Direction> direction;
+  Bytes comment;  // its first
 };
 
 // The file ends in the middle of something. The frames before are sound.

@@ -3,21 +3,18 @@
 #include <fmt/core.h>
 #include <pcap/pcap.h>
 
+#include <algorithm>
+
 #include "triode/emu_core/net/frame.hpp"
 #include "triode/pcap_io/pcap_handle.hpp"
 
 namespace triode {
-namespace {
-
-struct CompiledProgram : bpf_program, Pinned {
-  CompiledProgram() : bpf_program{} {}
-  ~CompiledProgram() { pcap_freecode(this); }
+struct FrameFilter::Compiled : bpf_program, Pinned {
+  Compiled() : bpf_program{} {}
+  ~Compiled() { pcap_freecode(this); }
 };
 
-}  // namespace
-
-FrameFilter::FrameFilter(const std::string& expression)
-    : program_{std::make_shared<CompiledProgram>()} {
+FrameFilter::FrameFilter(const std::string& expression) : program_{std::make_shared<Compiled>()} {
   if (expression.size() > longest_expression) {
     throw InputError{fmt::format("an expression is at most {} bytes long", longest_expression)};
   }
@@ -28,6 +25,15 @@ FrameFilter::FrameFilter(const std::string& expression)
       0) {
     throw InputError{fmt::format("'{}': {}; give one of tcpdump's, such as 'udp port 12000'",
                                  expression, pcap_geterr(compiler.get()))};
+  }
+  // Linux keeps what it knows of a frame at negative offsets, which would here match nothing.
+  const auto asks_the_kernel = [](const bpf_insn& step) {
+    return BPF_CLASS(step.code) == BPF_LD && BPF_MODE(step.code) == BPF_ABS && step.k > INT32_MAX;
+  };
+  if (std::ranges::any_of(std::span{program_->bf_insns, program_->bf_len}, asks_the_kernel)) {
+    throw InputError{
+        "a frame's bytes do not show `inbound`, `outbound` or `ifindex`; choose by address "
+        "instead"};
   }
 }
 

@@ -5,8 +5,6 @@
 
 #include "triode/pcap_io/files/capture_file.hpp"
 
-struct bpf_program;
-
 namespace triode {
 
 // One of tcpdump's expressions, for Ethernet. No frame of another link type matches it.
@@ -20,7 +18,9 @@ class FrameFilter {
   [[nodiscard]] bool matches(const CapturedFrame& frame) const;
 
  private:
-  std::shared_ptr<bpf_program> program_;
+  struct Compiled;
+
+  std::shared_ptr<Compiled> program_;
 };
 
 }  // namespace triode

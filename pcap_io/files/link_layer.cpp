@@ -10,7 +10,7 @@ namespace {
 // What a link layer's header says.
 struct Envelope {
   std::size_t size = 0;
-  EtherType type{};
+  EtherType type = EtherType::ipv4;
   std::optional<MacAddress> source;
   bool is_broadcast = false;
 };

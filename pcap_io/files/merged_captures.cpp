@@ -19,12 +19,10 @@ std::optional<Time> MergedCaptures::first_time() const {
 void MergedCaptures::for_each_frame(const Visit& visit,
                                     const std::function<void(Progress)>& on_progress) {
   constexpr std::uint64_t frames_in_a_step = 1024;
-  Time latest;
   for (std::uint64_t frames = 1; !inputs_.empty(); ++frames) {
     const auto input = std::ranges::min_element(inputs_, {}, &Input::due);
-    std::optional<CapturedFrame>& frame = input->next;
+    const std::optional<CapturedFrame>& frame = input->next;
     if (!frame) return;
-    latest = frame->time = std::max(latest, frame->time);
     visit(static_cast<std::size_t>(input - inputs_.begin()), *frame);
     advance(*input);
     if (frames % frames_in_a_step == 0 && on_progress) on_progress({frames, share_read()});

@@ -8,8 +8,8 @@
 
 namespace triode {
 
-// The frames of several captures, earliest first. Each file's own order holds whatever its stamps,
-// and time never goes back. A file that is cut short ends there, and the others go on.
+// The frames of several captures, earliest first. Each file's own order holds whatever its stamps.
+// A file that is cut short ends there, and the others go on.
 class MergedCaptures : Pinned {
  public:
   struct Progress {

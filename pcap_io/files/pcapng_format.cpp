@@ -31,7 +31,10 @@ class PcapngFormat final : public CaptureFormat {
       const auto [type, body] = read_block();
       if (type == enhanced_packet_block || type == obsolete_packet_block) return packet(type, body);
       if (type == simple_packet_block) return simple_packet(body);
-      if (type == section_header_block) begin_section(body);
+      if (type == section_header_block) {
+        begin_section(body);
+        ++section_;
+      }
       if (type == interface_block) add_interface(body);
     }
     return std::nullopt;
@@ -153,8 +156,10 @@ class PcapngFormat final : public CaptureFormat {
                         .bytes = body.subspan(header_size, size),
                         .bytes_cut = std::max(word(body, 4), size) - size,
                         .link = source.link,
+                        .section = section_,
                         .interface = interface};
     for_each_option(body.subspan(header_size + padded(size)), [&](std::uint16_t code, Bytes value) {
+      if (code == comment_option && frame.comment.empty()) frame.comment = value;
       if (code != flags_option || value.size() != 4) return;
       if ((word(value, 0) & direction_mask) == inbound) frame.direction = Direction::in;
       if ((word(value, 0) & direction_mask) == outbound) frame.direction = Direction::out;
@@ -173,12 +178,14 @@ class PcapngFormat final : public CaptureFormat {
     return {.time = last_time_,
             .bytes = body.subspan(4, size),
             .bytes_cut = original_size - size,
-            .link = source.link};
+            .link = source.link,
+            .section = section_};
   }
 
   CaptureFile& file_;
   std::vector<std::string> comments_;
   std::vector<Source> sources_;  // by interface
+  std::uint64_t section_ = 0;
   Time last_time_;
 };
 

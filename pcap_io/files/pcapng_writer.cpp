@@ -40,7 +40,7 @@ PcapngWriter::PcapngWriter(SafeFile& file, std::size_t ports, std::span<const st
 }
 
 void PcapngWriter::write(Port port, Time time, const Frame& frame,
-                         std::optional<Direction> direction) {
+                         std::optional<Direction> direction, std::string_view comment) {
   const auto stamp = static_cast<std::uint64_t>(time.time_since_epoch().count());
   const auto size = static_cast<std::uint32_t>(frame.size());
   begin_block(enhanced_packet_block);
@@ -52,12 +52,13 @@ void PcapngWriter::write(Port port, Time time, const Frame& frame,
   const MutableBytes bytes = append_padded(size);
   frame.read(0, bytes);
   if (frame.marks().checksum_unfinished) finish_checksum(bytes);
+  if (!comment.empty()) append_option(comment_option, comment);
   if (direction) {
     append(flags_option);
     append<std::uint16_t>(sizeof inbound);
     append(direction == Direction::in ? inbound : outbound);
-    append_option(end_of_options, "");
   }
+  if (direction || !comment.empty()) append_option(end_of_options, "");
   end_block();
 }
 

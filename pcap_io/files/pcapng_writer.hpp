@@ -19,7 +19,8 @@ class PcapngWriter {
   PcapngWriter(SafeFile& file, std::size_t ports, std::span<const std::string> comments = {});
 
   // Finishes the frame's checksum, if it is marked as unfinished.
-  void write(Port port, Time time, const Frame& frame, std::optional<Direction> direction = {});
+  void write(Port port, Time time, const Frame& frame, std::optional<Direction> direction = {},
+             std::string_view comment = {});
 
  private:
   template <class T>

@@ -5,11 +5,29 @@ namespace triode {
 void Analysis::observe(Time time, const Frame& frame) {
   const bool is_readable =
       for_each_sighting(frame, settings_.udp_ports, [&](const Sighting& sighting) {
-        const JobId job = sighting.message.job;
-        jobs_.try_emplace(job, job, settings_.hints[job], settings_.threshold, findings_)
-            .first->second.observe(time, sighting);
+        if (settings_.disorder == Duration{}) {
+          release(time, sighting);
+        } else {
+          held_.emplace_hint(held_.end(), time, sighting);
+        }
       });
   if (!is_readable) ++unreadable_;
+  release_until(time - settings_.disorder);
+}
+
+void Analysis::release_until(Time time) {
+  while (!held_.empty() && (held_.begin()->first <= time || held_.size() > most_held)) {
+    const auto earliest = held_.extract(held_.begin());
+    release(earliest.key(), earliest.mapped());
+  }
+}
+
+void Analysis::release(Time time, const Sighting& sighting) {
+  if (time < released_until_) ++misplaced_;
+  released_until_ = std::max(released_until_, time);
+  const JobId job = sighting.message.job;
+  jobs_.try_emplace(job, job, settings_.hints[job], settings_.threshold, findings_)
+      .first->second.observe(released_until_, sighting);
 }
 
 void Analysis::pass_time(Time time) {
@@ -17,6 +35,7 @@ void Analysis::pass_time(Time time) {
 }
 
 std::vector<JobConclusion> Analysis::finish() {
+  release_until(Time::max());
   std::vector<JobConclusion> conclusions;
   for (auto& [job, tracker] : jobs_) {
     if (auto conclusion = tracker.finish()) conclusions.push_back(std::move(*conclusion));

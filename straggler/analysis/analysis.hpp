@@ -11,6 +11,8 @@ struct AnalysisSettings {
   std::set<std::uint16_t> udp_ports{default_udp_port};
   std::optional<Duration> threshold;
   std::map<JobId, JobHint> hints;
+  // How far out of order frames may come. Wireshark writes each interface's in turn.
+  Duration disorder{};
 };
 
 // Works out who straggled, and when, from frames alone: a capture's, or a running switch's.
@@ -19,7 +21,6 @@ class Analysis : Pinned {
   Analysis(AnalysisSettings settings, Findings& findings)
       : settings_{std::move(settings)}, findings_{findings} {}
 
-  // Times never go back.
   void observe(Time time, const Frame& frame);
   // Lets generations end although no frame comes.
   void pass_time(Time time);
@@ -27,12 +28,21 @@ class Analysis : Pinned {
 
   // Datagrams on the jobs' ports that were snapped too short to read.
   [[nodiscard]] std::uint64_t unreadable() const { return unreadable_; }
+  // Those that came too far out of order to be put back, and so count as later than they were.
+  [[nodiscard]] std::uint64_t misplaced() const { return misplaced_; }
 
  private:
+  static constexpr std::size_t most_held = 262'144;
+
+  void release(Time time, const Sighting& sighting);
+  void release_until(Time time);
   AnalysisSettings settings_;
   Findings& findings_;
   std::map<JobId, JobTracker> jobs_;
+  std::multimap<Time, Sighting> held_;
+  Time released_until_;
   std::uint64_t unreadable_ = 0;
+  std::uint64_t misplaced_ = 0;
 };
 
 }  // namespace triode

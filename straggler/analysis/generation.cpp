@@ -35,6 +35,7 @@ bool Generation::add_contribution(Time time, const Sighting& sighting) {
                              : is_repeat && sighting.clarity != Clarity::inferred;
   Tally& tally = tally_of(message.source);
   if (is_resend) ++tally.resends;
+  block->last_sent = time;
   if (is_repeat) return true;
 
   ++tally.blocks_sent;
@@ -103,8 +104,22 @@ bool Generation::is_complete() const {
   return final_block_ && results_ == std::uint64_t{*final_block_} + 1 && degraded_ == 0;
 }
 
+std::pair<std::uint64_t, RankSet> Generation::unfinished(const Roster& roster) const {
+  std::pair<std::uint64_t, RankSet> found;
+  for (const auto& [index, block] : blocks_) {
+    if (!block.has_result) found = {found.first + 1, found.second | (roster.everyone - block.seen)};
+  }
+  return found;
+}
+
 GenerationRecord Generation::conclude(const Roster& roster, Duration threshold) {
-  for (auto& [index, block] : blocks_) settle(block, roster);
+  for (auto& [index, block] : blocks_) {
+    settle(block, roster);
+    // While others still send a block again, whoever it lacks is at least that late.
+    const Duration waited = block.last_sent - block.half_in.value_or(block.last_sent);
+    if (block.has_result || waited <= threshold) continue;
+    (roster.senders - block.seen).for_each([&](Rank rank) { note_lateness(rank, waited); });
+  }
   GenerationRecord record{.start = start_,
                           .end = end_,
                           .blocks = results_,

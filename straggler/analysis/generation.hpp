@@ -33,6 +33,9 @@ class Generation {
   // Results that lack a rank, where it cannot be told which.
   [[nodiscard]] std::uint64_t unexplained_blocks() const { return unexplained_; }
 
+  // The blocks that have no result, and the ranks that were not seen in them.
+  [[nodiscard]] std::pair<std::uint64_t, RankSet> unfinished(const Roster& roster) const;
+
   // Fills in all but the names of the generation, and the episodes.
   GenerationRecord conclude(const Roster& roster, Duration threshold);
 
@@ -46,6 +49,7 @@ class Generation {
     RankSet seen;
     std::vector<Arrival> arrivals;  // until its result
     std::optional<Time> half_in;    // from then on
+    Time last_sent;                 // resends too
     bool has_result = false;
   };
 

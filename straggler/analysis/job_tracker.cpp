@@ -31,8 +31,12 @@ void JobTracker::observe(Time time, const Sighting& sighting) {
     note_joining(sighting);
     return;
   }
-  if (!is_result && message.source == root_rank) return;
-  if (!belongs_to_run(time, sighting)) {
+  // The next run may have other workers.
+  const bool may_be_new_run =
+      has_just_joined_ || time - last_block_seen_ >= plain_silence || message.epoch != run_.epoch;
+  const std::size_t workers =
+      hint_.workers.value_or(may_be_new_run ? max_workers : run_.workers.value_or(max_workers));
+  if ((!is_result && message.source.value() >= workers) || !belongs_to_run(time, sighting)) {
     ++gaps_.strays;
     return;
   }
@@ -97,7 +101,10 @@ bool JobTracker::belongs_to_run(Time time, const Sighting& sighting) {
 void JobTracker::end_run() {
   while (!run_.open.empty()) conclude_oldest();
   for (const auto& [rank, episode] : run_.episodes) findings_.on_episode(episode);
-  gaps_.unheard = gaps_.unheard | (run_.roster.everyone - run_.roster.senders);
+  if (gaps_.unheard.empty()) {
+    gaps_.unheard = run_.roster.everyone - run_.roster.senders;
+    gaps_.unheard_in_run = runs_;
+  }
   gaps_.has_lone_sender =
       gaps_.has_lone_sender || (run_.roster.senders.size() == 1 && run_.roster.everyone.size() > 1);
   earlier_epoch_ = run_.epoch;
@@ -117,6 +124,7 @@ void JobTracker::learn_roster(const Sighting& sighting) {
   } else {
     workers = std::max(workers, sighting.sum_count + (message.degraded ? 1 : 0));
     if (sighting.clarity == Clarity::whole) message.ranks.for_each(include);
+    if (!message.degraded && sighting.sum_count > 0) run_.workers = workers;
   }
   workers = std::min(workers, max_workers);
   if (workers > run_.roster.everyone.size()) run_.roster.everyone = RankSet::first(workers);
@@ -159,11 +167,19 @@ void JobTracker::conclude_oldest() {
   run_.last_concluded = oldest.key();
   run_.blocks_held -= generation.blocks_held();
   gaps_.unexplained_blocks += generation.unexplained_blocks();
+  const auto [unfinished, awaited] = generation.unfinished(run_.roster);
+  gaps_.unfinished_blocks += unfinished;
+  gaps_.awaited = gaps_.awaited | awaited;
 
   GenerationRecord record = generation.conclude(run_.roster, threshold());
   record.job = job_;
   record.run = runs_;
   record.generation = static_cast<std::uint32_t>(oldest.key());
+  for (const RankRecord& part : record.ranks) {
+    if (part.blocks_sent == 0 && !part.blocks_missed && run_.roster.senders.contains(part.rank)) {
+      gaps_.silent.insert(part.rank);
+    }
+  }
   follow_episodes(record);
   findings_.on_generation(record);
 }
@@ -210,26 +226,34 @@ std::vector<std::string> JobTracker::caveats() const {
   add_if(gaps_.began_in_generation.has_value(),
          fmt::format("the capture begins in mid-run, so generation {} may be seen only in part",
                      gaps_.began_in_generation.value_or(0)));
-  add_if(!gaps_.unheard.empty(),
-         fmt::format("no contribution of {} is in the capture, so how late it came cannot be known",
-                     to_string(gaps_.unheard)));
+  add_if(
+      !gaps_.unheard.empty(),
+      fmt::format("no contribution of {}{} is in the capture, so how late it came cannot be known",
+                  to_string(gaps_.unheard),
+                  runs_ > 1 ? fmt::format(" to run {}", gaps_.unheard_in_run) : ""));
+  add_if(gaps_.has_results && gaps_.unfinished_blocks > 0,
+         fmt::format("{} blocks have no result in the capture, and were seen to lack {}",
+                     gaps_.unfinished_blocks, to_string(gaps_.awaited)));
   add_if(gaps_.has_lone_sender,
          "the capture shows one host's contributions, with none to compare them with; a long wait "
          "for a result means that some other rank was late");
   add_if(!gaps_.has_results,
          "the capture holds no results, so which blocks were degraded cannot be known");
+  add_if(!gaps_.silent.empty(),
+         fmt::format("{} sent nothing in some generations, and may have been left out of them",
+                     to_string(gaps_.silent)));
   add_if(gaps_.lacks_trailers,
          "frames are snapped short, so a result's contributors are taken to be those who came "
-         "first, and every repeated contribution counts as a resend");
+         "first, and the count of resends is only a guess");
   add_if(gaps_.lacks_headers,
          "frames that offload merged are snapped short, so their blocks are taken to be "
          "consecutive, and alike");
   add_if(gaps_.unexplained_blocks > 0,
          fmt::format("who is missing from {} degraded blocks cannot be known",
                      gaps_.unexplained_blocks));
-  add_if(gaps_.strays > 0,
-         fmt::format("{} datagrams are left out, being of another run or long after their block",
-                     gaps_.strays));
+  add_if(gaps_.strays > 0, fmt::format("{} datagrams are left out, being of no rank of the job, of "
+                                       "another run, or long after their block",
+                                       gaps_.strays));
   add_if(!threshold_ && !hint_.timeout,
          fmt::format("the job's time-out is not in the capture, so `late` means by over {}; "
                      "--threshold sets that",

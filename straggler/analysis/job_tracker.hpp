@@ -26,6 +26,7 @@ class JobTracker : Pinned {
   struct Run {
     Epoch epoch;
     Roster roster;
+    std::optional<std::size_t> workers;  // once a whole result has shown it
     // Generations are numbered on from the first, so that wrapping round does not reorder them.
     std::map<std::int64_t, Generation> open;
     std::optional<std::int64_t> newest;
@@ -37,7 +38,11 @@ class JobTracker : Pinned {
   // What the caveats are made from.
   struct Gaps {
     std::optional<std::uint32_t> began_in_generation;
-    RankSet unheard;
+    RankSet unheard;  // in the first run that has any such
+    std::uint64_t unheard_in_run = 0;
+    std::uint64_t unfinished_blocks = 0;
+    RankSet awaited;
+    RankSet silent;  // for a whole generation, with no result to say what became of them
     bool has_lone_sender = false;
     bool has_results = false;
     bool lacks_trailers = false;

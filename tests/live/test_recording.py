@@ -1,12 +1,14 @@
 """--capture and --events, and links, on a live switch."""
+import os
 import re
 import signal
+import time
 
 import pytest
 
-from captures import dissected, fields, replay
+from captures import dissected, fields, frame, replay
 from command import TRIODE, eventually, report_of, triode
-from traffic import check_transfer, ping
+from traffic import check_transfer, ping, send_frames
 
 
 def results_in(path):
@@ -42,6 +44,45 @@ def test_a_recorded_run_gives_the_same_sums_and_the_same_records(star, tmp_path,
     assert (tmp_path / "csv").read_text() == events.read_text()
     assert (job["stragglers"], job["caveats"]) == (live["jobs"][0]["stragglers"], [])
     assert job["generations"][1]["ranks"][2]["status"] == ("late" if policy == "wait" else "missed")
+
+
+@pytest.mark.parametrize("policy", ["timer", "adaptive"])
+def test_sums_repeat_though_the_switch_stalls_and_blocks_close_by_a_hair(star, tmp_path, policy):
+    hosts = star.add_hosts(3)
+    switch = star.switch("--capture", tmp_path / "run", workers=3, policy=policy, timeout="1ms")
+    common = ["--size=4kB", "--iterations=100", "--compute=2ms", "--pause-every=2"]
+    workers = [host.worker(rank, *common, f"--pause={rank}ms") for rank, host in enumerate(hosts)]
+    while any(worker.poll() is None for worker in workers):
+        for how in [signal.SIGSTOP, signal.SIGCONT]:
+            switch.send_signal(how)
+            time.sleep(0.002)
+    live = switch.stop()
+    assert live["skipped_ticks"] > 0 and live["jobs"][0]["aged_blocks"] > 0
+    replay(tmp_path / "run", "-o", tmp_path / "out")
+    assert results_in(tmp_path / "out") == results_in(tmp_path / "run")
+
+
+def test_a_reader_that_stops_does_not_stop_the_switch(star, tmp_path):
+    one, two = star.add_hosts(2)
+    os.mkfifo(tmp_path / "pipe")
+    with open(tmp_path / "pipe", "r+b", buffering=0):
+        switch = star.switch("--capture", tmp_path / "pipe")
+        check_transfer("tcp", one, two, "10.0.0.2", 1_000_000)
+        switch.await_log("its reader has stopped")
+
+
+def test_what_a_link_holds_at_the_end_or_cannot_deliver_is_accounted_for(star, tmp_path):
+    star.quieten()
+    star.add_hosts(1, mtu=9000)
+    one, two = star.add_hosts(1)
+    (tmp_path / "switch.toml").write_text('[[port]]\nnumber = 2\ndelay = "1h"\ndirection = "both"')
+    switch = star.switch("-c", tmp_path / "switch.toml", "--capture", tmp_path / "run")
+    send_frames(two, [frame(2)] * 3)
+    send_frames(one, [frame(1), frame(1), frame(1) / bytes(5000)])
+    switch.await_log("does not fit the MTU")
+    report = switch.stop()
+    assert report["dropped"] == {"too_big": 1, "switch_stopped": 3}
+    assert report["ports"][1]["dropped_out"] == {"too_big": 1, "switch_stopped": 2}
 
 
 def test_a_capture_is_whole_after_a_kill(star, tmp_path):

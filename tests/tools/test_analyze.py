@@ -111,6 +111,29 @@ def test_with_no_results_it_knows_lateness_alone(analyze):
     assert "holds no results" in job["caveats"][0]
 
 
+def test_frames_that_wireshark_wrote_interface_by_interface_are_put_in_order(analyze):
+    check_the_whole_story(analyze(sorted(training(), key=lambda each: each[1]))["jobs"][0])
+    late = training(start=9000 * MS, first_generation=6)
+    report = analyze(late[:1] + [(12_000 * MS, 0, b"")] + training())
+    assert "run `reordercap`" in report["caveats"][0]
+
+
+def test_a_rank_that_hangs_until_the_capture_ends_is_at_least_that_late(analyze):
+    stuck = [(time * MS, rank, datagram("full", rank, 0, 6, resent=time > 600))
+             for time in [600, 700, 900] for rank in [0, 1]]
+    [job] = analyze(training() + stuck)["jobs"]
+    assert [(part["status"], part["lateness_ms"]) for part in job["generations"][6]["ranks"]] == [
+        ("on_time", 0), ("on_time", 0), ("late", 300)]
+    assert "1 blocks have no result in the capture, and were seen to lack rank 2" in job["caveats"]
+
+
+def test_a_datagram_of_no_rank_of_the_job_is_left_out(analyze):
+    stray = (299 * MS, 6, datagram("plain", 6, 0, 3))
+    [job] = analyze(sorted([*training("plain"), stray], key=lambda each: each[0]))["jobs"]
+    check_the_whole_story(job)
+    assert "1 datagrams are left out" in job["caveats"][0]
+
+
 def test_one_early_rank_does_not_make_the_others_late(analyze):
     sent = [(time * MS, rank, datagram("full", rank, 0, 0)) for rank,
             time in enumerate([0, 50, 51])]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from captures import MS, PLAIN_JOB, dissected, frame, replay, write_pcap
-from command import BUILD, ROOT, report_of, triode
+from command import BUILD, ROOT, report_of, run, triode
 from pcapng import Blocks
 from trio_ml import contribution
 
@@ -42,6 +42,31 @@ def test_a_recording_can_be_tried_under_other_settings(recording, tmp_path, chan
     assert "the recorded workers cannot react" in done.stderr
 
 
+def test_one_output_that_fails_keeps_every_older_one(recording, tmp_path):
+    (tmp_path / "older").write_text("older")
+    for failing in ["--events", "--trace", "-o"]:
+        done = triode("replay", recording, "--capture", tmp_path / "older", failing, "/dev/full")
+        assert (done.returncode, (tmp_path / "older").read_text()) == (1, "older")
+
+
+def test_recordings_that_were_joined_or_merged_are_refused(tmp_path):
+    one, joined, merged = tmp_path / "one", tmp_path / "joined", tmp_path / "merged"
+    replay(write_pcap(tmp_path / "in", [(0, frame(1))]), "--capture", one)
+    joined.write_bytes(2 * one.read_bytes())
+    run("mergecap", "-w", merged, one, one)
+    for path in [joined, merged]:
+        assert "replay each alone" in triode("replay", path).stderr
+    run("mergecap", "-w", merged, one)
+    assert replay(merged)["forwarded"] == 1
+
+
+def test_a_recorded_port_keeps_its_mtu(tmp_path):
+    capture = write_pcap(tmp_path / "in", [(0, frame(1) / bytes(2000))])
+    replay(capture, "--set=port.mtu=1500", "--capture", tmp_path / "run")
+    (tmp_path / "none.toml").write_text("[bridge]")
+    assert replay(tmp_path / "run", "-c", tmp_path / "none.toml")["dropped"] == {"too_big": 1}
+
+
 def test_a_capture_cannot_have_a_library_loaded(tmp_path):
     probe = BUILD / "tests" / "probe.so"
     replay(write_pcap(tmp_path / "in", [(0, frame(1))]), f"--set=switch.program={probe}",
@@ -71,3 +96,4 @@ def test_a_damaged_recording_is_explained(tmp_path, text, message):
     (tmp_path / "in").write_bytes(Blocks().section((1, b"Triode recording: " + text.encode())))
     done = triode("replay", tmp_path / "in")
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    assert "cannot be read" in report_of(triode("analyze", "--json", tmp_path / "in"))["caveats"][0]

@@ -79,6 +79,7 @@ def test_a_filter_chooses_frames_as_tcpdump_does(tmp_path):
     assert (report["frames_in"], report["filtered_frames"]) == (2, 2)
     done = triode("replay", capture, "--filter", "udp prot 1")
     assert (done.returncode, "--filter: 'udp prot 1': " in done.stderr) == (2, True)
+    assert "`inbound`" in triode("replay", capture, "--filter", "udp and inbound").stderr
 
 
 def test_a_frame_that_was_snapped_short_is_never_summed(tmp_path):

@@ -24,11 +24,20 @@ class SummaryAndFile final : public Findings {
   std::optional<RecordsFile> csv;
 };
 
-AnalysisSettings settings_for(const AnalysisPlan& plan, const MergedCaptures& captures) {
-  AnalysisSettings settings;
+// A recording's config only helps, so one that cannot be read is no error.
+AnalysisSettings settings_for(const AnalysisPlan& plan, const MergedCaptures& captures,
+                              std::vector<std::string>& caveats) {
+  AnalysisSettings settings{.disorder = std::chrono::seconds{2}};
   for (std::size_t input = 0; input < plan.captures.size(); ++input) {
-    if (const auto recording = Recording::in(captures.reader(input))) {
-      settings = SwitchConfig::load(recording->config).analysis_settings();
+    try {
+      const auto recording = Recording::in(captures.reader(input));
+      if (!recording) continue;
+      AnalysisSettings recorded = SwitchConfig::load(recording->config).analysis_settings();
+      settings.udp_ports.merge(recorded.udp_ports);
+      settings.hints.merge(recorded.hints);
+    } catch (const InputError&) {
+      caveats.push_back(fmt::format("the config in {} cannot be read, and is not used",
+                                    captures.reader(input).stream().name()));
     }
   }
   settings.udp_ports.insert(plan.udp_ports.begin(), plan.udp_ports.end());
@@ -49,7 +58,8 @@ Report analyze(const AnalysisPlan& plan) {
     findings.csv.emplace(*plan.csv);
   }
 
-  const AnalysisSettings settings = settings_for(plan, captures);
+  std::vector<std::string> caveats;
+  const AnalysisSettings settings = settings_for(plan, captures, caveats);
   Analysis analysis{settings, findings};
   FramePool frames;
   std::uint64_t frame_count = 0;
@@ -64,7 +74,11 @@ Report analyze(const AnalysisPlan& plan) {
   if (findings.csv) findings.csv->file().commit();
 
   Report jobs = findings.summary.report(conclusions, origin);
-  std::vector<std::string> caveats;
+  if (analysis.misplaced() > 0) {
+    caveats.push_back(fmt::format(
+        "{} datagrams are far out of time order, so lateness may be wrong; run `reordercap` first",
+        analysis.misplaced()));
+  }
   if (analysis.unreadable() > 0) {
     caveats.push_back(fmt::format(
         "{} datagrams are snapped too short to read; capture at least 96 bytes of each frame",

@@ -43,8 +43,10 @@ std::string ranks_table(const Report& job) {
 
 std::string episodes_table(const Report& job) {
   if (job.at("episode_count") == 0) {
-    return job.at("degraded_blocks") > 0 ? "some rank straggled, but the capture cannot say which\n"
-                                         : "no rank was seen to straggle\n";
+    if (job.at("degraded_blocks") > 0)
+      return "some rank straggled, but the capture cannot say which\n";
+    return job.at("caveats").empty() ? "no rank straggled\n"
+                                     : "no rank was seen to straggle; but see the notes above\n";
   }
   std::vector<Row> rows{{"episode", "rank", "generations", "from, s", "to, s", "worst lateness, ms",
                          "blocks missed"}};

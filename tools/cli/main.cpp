@@ -226,7 +226,10 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
   std::string problem = error.what();
   if (const auto unknown = app.remaining(true); !unknown.empty()) {
     const std::vector<std::string_view> words{known.begin(), known.end()};
-    problem = "'" + unknown.front() + "' is unknown; " + suggestion(unknown.front(), words);
+    const bool is_spare = command.get_subcommands({}).empty() && !unknown.front().starts_with('-');
+    problem =
+        "'" + unknown.front() + "' is " +
+        (is_spare ? "one argument too many" : "unknown; " + suggestion(unknown.front(), words));
   }
   throw InputError{problem + " (see `" + path + " --help`)"};
 }

@@ -98,8 +98,9 @@ std::string counters_table(const Report& report) {
                           {"  consumed", text(report.at("consumed"))},
                           {"  dropped", drops(report.at("dropped"))},
                           {"frames out", text(report.at("frames_out"))}};
-  for (const auto& [key, name] :
-       {std::pair{"cut_frames", "snapped short"}, {"filtered_frames", "filtered out"}}) {
+  for (const auto& [key, name] : {std::pair{"cut_frames", "snapped short"},
+                                  {"filtered_frames", "filtered out"},
+                                  {"backward_frames", "out of time order"}}) {
     if (report.contains(key) && report.at(key) > 0) ledger.push_back({name, text(report.at(key))});
   }
   if (report.at("timer_ticks") > 0) {

@@ -6,6 +6,7 @@
 
 docs/testbeds.md lists its parameters.
 """
+import difflib
 import inspect
 import json
 import shutil
@@ -40,13 +41,33 @@ class TriodeSwitch(Switch):  # type: ignore[misc]
         self.process: Optional["subprocess.Popen[str]"] = None
         self.outputs: dict[str, Path] = {}
         self.report: Optional[dict[str, Any]] = None  # once it has stopped
+        # Mininet passes parameters of its own, so only a near miss can be told for a mistake.
+        known = [*self.PROGRAM_FLAGS, *self.OUTPUT_FLAGS, "settings", "root", "triode", "io"]
+        for key in params.keys() - known:
+            for meant in difflib.get_close_matches(key, known, n=1, cutoff=0.8):
+                raise ValueError(f"{name}: unknown parameter {key!r}; did you mean {meant!r}?")
+
+    @classmethod
+    def batchStartup(cls, switches: tuple["TriodeSwitch", ...]) -> tuple["TriodeSwitch", ...]:
+        """Mininet calls this once they have all started."""
+        for root in {switch.params.get("root") for switch in switches} - {None}:
+            if not any(switch.name == root for switch in switches):
+                warn(f"*** root={root} names no switch, so none has the config or the settings\n")
+        addresses = [word for switch in switches for word in switch.arguments()
+                     if word.startswith("--set=switch.address=")]
+        if len(set(addresses)) < len(addresses):
+            warn("*** Several switches have one address; choose one of them with root=NAME\n")
+        return switches
+
+    def dpctl(self, *words: str) -> str:
+        return "Triode has no OpenFlow; use `triode ctl`\n"
 
     def defaultDpid(self, dpid: Optional[str] = None) -> str:
         """There is no OpenFlow here, so any name will do for a switch."""
         return dpid or "0"
 
     def arguments(self) -> list[str]:
-        words = [self.params.get("triode") or find_triode(), "run", "--json"]
+        words = [str(self.params.get("triode") or find_triode()), "run", "--json"]
         # Raw ports take little memory, and carry merged datagrams from one switch to the next.
         words.append(f"--io={self.params.get('io', 'raw')}")
         words += [f"-i{port}@{link.name}" for port, link in self.intfs.items() if link.name != "lo"]
@@ -72,7 +93,7 @@ class TriodeSwitch(Switch):  # type: ignore[misc]
         """Returns once the ports are open."""
         self.claim_outputs()
         # It ends with Mininet, however that ends.
-        process = self.popen(["setpriv", "--pdeathsig=TERM", *map(str, self.arguments())],
+        process = self.popen(["setpriv", "--pdeathsig=TERM", *self.arguments()],
                              stdin=subprocess.DEVNULL, text=True, errors="replace")
         self.process = process
         log: list[str] = []

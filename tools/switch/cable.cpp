@@ -62,10 +62,14 @@ std::optional<DropReason> Cable::send(Frame frame) {
 std::optional<DropReason> Cable::send_whole(Frame frame) {
   std::array<std::uint8_t, EthernetView::max_size> start{};
   const auto ethernet = EthernetView::parse(frame.read_start(start));
+  const auto exceeds = [&](std::optional<std::size_t> limit) {
+    return limit && ethernet &&
+           frame.size() + frame.marks().bytes_cut - ethernet->header_size() > *limit;
+  };
   std::optional refusal{DropReason{"too_big"}};
-  if (!own_mtu_ || !ethernet ||
-      frame.size() + frame.marks().bytes_cut - ethernet->header_size() <= *own_mtu_) {
-    if (!outbound_) return hand_to_device(std::move(frame));
+  if (!exceeds(own_mtu_)) {
+    // What the device will refuse goes to it now, while the ledger can still hear of it.
+    if (!outbound_ || exceeds(device_->mtu())) return hand_to_device(std::move(frame));
     refusal = outbound_->send(std::move(frame));
   }
   if (refusal) tally().dropped_out.add(*refusal);
@@ -111,6 +115,14 @@ void Cable::hand_to_switch(Frame frame) {
 void Cable::end_batch() {
   core_.ingress().end_batch();
   if (observer_ != nullptr) observer_->flush();
+}
+
+void Cable::cut_links() {
+  constexpr DropReason stopped{"switch_stopped"};
+  for (std::size_t left = inbound_ ? inbound_->cut() : 0; left > 0; --left) refuse(port_, stopped);
+  if (const std::size_t unsent = outbound_ ? outbound_->cut() : 0; unsent > 0) {
+    tally().dropped_out.add(stopped, unsent);
+  }
 }
 
 std::optional<Time> Cable::last_arrival(Direction direction) const {

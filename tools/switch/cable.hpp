@@ -45,6 +45,9 @@ class Cable final : public PortDevice, public Ingress {
   // Past the inbound link, which a recorded frame has crossed already.
   void arrive(Frame frame);
 
+  // At the end of a live run: accounts for the frames that are still on their way.
+  void cut_links();
+
   // When the last frame that is on its way will have arrived.
   [[nodiscard]] std::optional<Time> last_arrival(Direction direction) const;
   [[nodiscard]] const std::string& source() const { return source_; }

@@ -170,6 +170,12 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
     config.warnings.push_back(source.text->name + " has no settings");
   }
 
+  if (std::ranges::count_if(source.overrides, [](const std::string& assignment) {
+        return assignment.starts_with("port.number");
+      }) > 1) {
+    config.warnings.emplace_back("only the last port.number counts; for several ports, use a file");
+  }
+
   const Settings box = file.table("switch");
   box.allow_only({"address", "mac", "threads", "program", "seed"});
   config.seed =

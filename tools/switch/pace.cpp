@@ -33,6 +33,11 @@ void Pace::pass_time(Time until) {
   clock_.run_until(until);
 }
 
+void Pace::repeat(Stall stall) {
+  pass_time(stall.due - 1ns);
+  clock_.jump_to(stall.resumed);
+}
+
 // Blocks age from when their packets are done. That wait is bounded, because timers that never rest
 // can keep packets from a small pool for ever.
 void Pace::run_out(Duration time_to_age, Duration linger) {

@@ -13,6 +13,8 @@ class Pace {
 
   // Skips most ticks of a long silence.
   void pass_time(Time until);
+  // Holds the timers up, as the machine did in a recorded run.
+  void repeat(Stall stall);
   // After the last frame: lets what is under way finish, and timers go on for `linger`.
   void run_out(Duration time_to_age, Duration linger);
 

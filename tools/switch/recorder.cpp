@@ -9,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration review_period = 250ms;
+constexpr Duration patience = 2s;  // for the reader of a pipe
 
 }  // namespace
 
@@ -25,28 +26,24 @@ Recorder::Recorder(Clock& clock, Mode mode, const RecorderPlan& plan, const Swit
   }
 }
 
-void Recorder::begin(const Appliance& appliance) {
-  last_stamp_ = appliance.core().start();
+void Recorder::begin(Appliance& appliance) {
   if (!capture_file_) return;
-  Recording recording{.start = last_stamp_, .config = config_.source};
+  appliance.core().on_stall([this](Stall stall) {
+    // Of the ticks that came late together, the first stands for all.
+    if (std::exchange(last_resumed_, stall.resumed) != stall.resumed)
+      add_to_comment(comment_, stall);
+  });
+  Recording recording{.start = appliance.core().start(), .config = config_.source};
   for (const auto& [port, cable] : appliance.cables()) recording.mtus[port] = cable.mtu();
   capture_.emplace(*capture_file_, recording.mtus.rbegin()->first.value(), recording.as_comments());
 }
 
 void Recorder::publish() {
-  if (mode_ != Mode::live) return;
+  if (capture_file_) capture_file_->limit_waits_to(patience);
+  if (events_) events_->file().limit_waits_to(patience);
   commit();
   is_published_ = true;
   if (analysis_) review_.set_after(review_period);
-}
-
-// A live frame may be handled while a tick is overdue. It is stamped before that tick, so that a
-// replay, whose ticks are never late, does the two in the same order.
-Time Recorder::stamp() {
-  Time time = clock_.now();
-  if (mode_ == Mode::live) time = std::min(time, clock_.next_alarm().value_or(Time::max()) - 1ns);
-  last_stamp_ = std::max(last_stamp_, time);
-  return last_stamp_;
 }
 
 // Frames are observed on programs' threads, where an exception would pass for the program's own.
@@ -63,7 +60,7 @@ void Recorder::attempt(const Action& action) {
 
 void Recorder::observe(Port port, Direction direction, const Frame& frame) {
   attempt([&] {
-    const Time time = stamp();
+    const Time time = clock_.moment();
     if (analysis_) analysis_->observe(time, frame);
     if (!capture_) return;
     // Readers would take a checksum that a host left to its NIC for a corrupt one. A merged frame's
@@ -72,7 +69,8 @@ void Recorder::observe(Port port, Direction direction, const Frame& frame) {
     if (mode_ == Mode::live && !frame.marks().exceeded_mtu && frame.marks().segment_size == 0) {
       recorded.marks().checksum_unfinished = true;
     }
-    capture_->write(port, time, recorded, direction);
+    capture_->write(port, time, recorded, direction, comment_);
+    comment_.clear();
   });
 }
 
@@ -83,7 +81,7 @@ void Recorder::flush() {
 
 void Recorder::review() {
   attempt([&] {
-    if (analysis_) analysis_->pass_time(stamp());
+    if (analysis_) analysis_->pass_time(clock_.moment());
   });
   flush();
   review_.set_after(review_period);
@@ -97,7 +95,8 @@ void Recorder::commit() {
 void Recorder::finish() {
   if (failure_) throw RunError{*failure_};
   if (analysis_) analysis_->finish();
-  commit();
+  if (capture_file_) capture_file_->flush();
+  if (events_) events_->file().flush();
 }
 
 }  // namespace triode

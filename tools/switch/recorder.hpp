@@ -30,19 +30,19 @@ class Recorder final : public FrameObserver {
            FilesInUse& files);
 
   // Once the ports are attached, and before any frame.
-  void begin(const Appliance& appliance);
-  // Once the program has loaded.
+  void begin(Appliance& appliance);
+  // For a live run, once the program has loaded.
   void publish();
   void observe(Port port, Direction direction, const Frame& frame) override;
   void flush() override;
-  // Throws a RunError, also for an earlier failure.
+  // Writes all that is left. Throws a RunError, also for an earlier failure.
   void finish();
+  // Puts the files in the place of older ones.
+  void commit();
 
  private:
-  [[nodiscard]] Time stamp();
   template <class Action>
   void attempt(const Action& action);
-  void commit();
   void review();
 
   Clock& clock_;
@@ -52,7 +52,8 @@ class Recorder final : public FrameObserver {
   std::optional<PcapngWriter> capture_;
   std::optional<RecordsFile> events_;
   std::optional<Analysis> analysis_;
-  Time last_stamp_;
+  std::string comment_;  // for the next frame
+  Time last_resumed_;
   bool is_published_ = false;
   std::optional<std::string> failure_;
   Alarm review_{clock_, [this] { review(); }};

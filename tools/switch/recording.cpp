@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "triode/pcap_io/files/pcapng_writer.hpp"
 #include "triode/tools/report/report.hpp"
@@ -11,6 +12,7 @@ namespace triode {
 namespace {
 
 constexpr std::string_view mark = "Triode recording: ";
+constexpr std::string_view stall_mark = "Triode stalled, in ns from and until:";
 constexpr int recording_version = 1;
 
 template <class T>
@@ -52,18 +54,28 @@ Recording decode(const std::string& text, const std::string& name) {
 
 std::optional<Recording> Recording::in(const CaptureReader& capture) {
   std::string text;
+  bool is_merged = false;
   for (const std::string& comment : capture.comments()) {
-    if (comment.starts_with(mark)) text += comment.substr(mark.size());
+    // mergecap keeps its first file's comment, and adds a line for each file.
+    std::istringstream lines{comment};
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with(mark)) text += line.substr(mark.size());
+      is_merged = is_merged || line.starts_with("File2: ");
+    }
   }
   if (text.empty()) return std::nullopt;
   const std::string name = capture.stream().name();
+  if (is_merged) {
+    throw InputError{fmt::format(
+        "{0}: this merges a recording with other captures; replay each alone, or give -i 1@{0} to "
+        "play it all into one port",
+        name)};
+  }
   try {
     return decode(text, name);
   } catch (const std::exception& error) {
-    throw InputError{fmt::format(
-        "{}: cannot read the recording in its comments: {}. `editcap --discard-capture-comment` "
-        "makes an ordinary capture of it",
-        name, error.what())};
+    throw InputError{
+        fmt::format("{}: cannot read the recording in its comments: {}", name, error.what())};
   }
 }
 
@@ -85,6 +97,26 @@ std::vector<std::string> Recording::as_comments() const {
     comments.push_back(std::string{mark} + text.substr(offset, piece));
   }
   return comments;
+}
+
+void add_to_comment(std::string& comment, Stall stall) {
+  if (comment.empty()) comment = stall_mark;
+  const std::string more = fmt::format(" {} {}", stall.due.time_since_epoch().count(),
+                                       stall.resumed.time_since_epoch().count());
+  if (comment.size() + more.size() <= PcapngWriter::longest_comment) comment += more;
+}
+
+std::vector<Stall> stalls_in(const CapturedFrame& frame) {
+  if (frame.comment.empty()) return {};
+  const std::string comment{frame.comment.begin(), frame.comment.end()};
+  if (!comment.starts_with(stall_mark)) return {};
+  std::istringstream numbers{comment.substr(stall_mark.size())};
+  std::vector<Stall> stalls;
+  for (Duration::rep due = 0, resumed = 0; numbers >> due >> resumed;) {
+    const Stall stall{Time{Duration{due}}, Time{Duration{resumed}}};
+    if (due > 0 && due <= resumed && stall.resumed <= frame.time) stalls.push_back(stall);
+  }
+  return stalls;
 }
 
 }  // namespace triode

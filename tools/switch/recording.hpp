@@ -22,4 +22,9 @@ struct Recording {
   std::map<Port, std::optional<std::size_t>> mtus;  // for each port that the switch had
 };
 
+// A frame's comment tells of the stalls since the frame before, so that a replay can skip the ticks
+// that the switch did. It leaves out those that do not fit.
+void add_to_comment(std::string& comment, Stall stall);
+std::vector<Stall> stalls_in(const CapturedFrame& frame);
+
 }  // namespace triode

@@ -6,6 +6,7 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
+#include "triode/pcap_io/live/offload.hpp"
 #include "triode/tools/report/switch_report.hpp"
 #include "triode/tools/report/trace_file.hpp"
 #include "triode/tools/switch/pace.hpp"
@@ -18,11 +19,16 @@ using PortMtus = std::map<Port, std::optional<std::size_t>>;
 
 class ReplayPort final : public PortDevice {
  public:
-  // The MTU is only what programs are told, as they were when a recording was made.
+  // With the MTU of a recorded port, it takes what that port did.
   ReplayPort(Port port, std::optional<std::size_t> mtu, const FrameSink& sink)
       : port_{port}, mtu_{mtu}, sink_{sink} {}
 
   std::optional<DropReason> send(Frame frame) override {
+    if (mtu_ && !plan_offload(frame, *mtu_)) {
+      constexpr DropReason too_big{"too_big"};
+      tally().dropped_out.add(too_big);
+      return too_big;
+    }
     if (sink_) pending_.push_back(std::move(frame));
     ++tally().frames_out;
     return std::nullopt;
@@ -51,7 +57,15 @@ class Player {
 
   void play(std::size_t input, const CapturedFrame& captured) {
     const bool is_recorded = plan_.recording && input == 0;
-    if (is_recorded && captured.direction == Direction::out) return;
+    if (is_recorded) {
+      if (captured.section > 0) {
+        throw InputError{
+            fmt::format("{}: more captures are joined to this recording; replay each alone",
+                        plan_.inputs.front().source)};
+      }
+      for (const Stall stall : stalls_in(captured)) pace_.repeat(stall);
+      if (captured.direction == Direction::out) return;
+    }
     if (plan_.filter && !plan_.filter->matches(captured)) {
       ++filtered_frames;
       return;
@@ -60,6 +74,8 @@ class Player {
     Cable& cable = cable_at(port);
     pace_.pass_time(captured.time);
     if (captured.bytes_cut > 0) ++cut_frames;
+    if (captured.time < latest_) ++backward_frames;
+    latest_ = std::max(latest_, captured.time);
 
     if (captured.link != ethernet_link) {
       cable.refuse(port, "not_ethernet");
@@ -75,6 +91,7 @@ class Player {
 
   std::uint64_t cut_frames = 0;
   std::uint64_t filtered_frames = 0;
+  std::uint64_t backward_frames = 0;
 
  private:
   Frame frame_of(const CapturedFrame& captured) {
@@ -97,6 +114,7 @@ class Player {
   Appliance& appliance_;
   Pace& pace_;
   FramePool& frames_;
+  Time latest_;
 };
 
 // A recording's own ports, or else 1 and 2; and any more that the plan names.
@@ -153,6 +171,7 @@ class Outputs {
     if (output_) output_->flush();
     if (recorder) recorder->finish();
     if (trace_) trace_->commit();
+    if (recorder) recorder->commit();
     if (output_) output_->commit();
   }
 
@@ -203,6 +222,7 @@ Report replay(SwitchConfig config, const ReplayPlan& plan, MergedCaptures& captu
   Report report = switch_report(appliance);
   report["cut_frames"] = player.cut_frames;
   report["filtered_frames"] = player.filtered_frames;
+  report["backward_frames"] = player.backward_frames;
   if (!captures.cuts().empty()) report["error"] = captures.cuts();
   return report;
 }
