@@ -51,7 +51,8 @@ def test_sums_repeat_though_the_switch_stalls_and_blocks_close_by_a_hair(star, t
     hosts = star.add_hosts(3)
     switch = star.switch("--capture", tmp_path / "run", workers=3, policy=policy, timeout="1ms")
     common = ["--size=4kB", "--iterations=100", "--compute=2ms", "--pause-every=2"]
-    workers = [host.worker(rank, *common, f"--pause={rank}ms") for rank, host in enumerate(hosts)]
+    workers = [host.worker(rank, *common, f"--pause={3 * rank**2}ms")
+               for rank, host in enumerate(hosts)]
     while any(worker.poll() is None for worker in workers):
         for how in [signal.SIGSTOP, signal.SIGCONT]:
             switch.send_signal(how)
