@@ -85,15 +85,16 @@ TEST_CASE("catching an overrun does not save the packet") {
 
 TEST_CASE("a loop that swallows exceptions still ends") {
   std::size_t swallowed = 0;
-  CHECK(fate_after([&](PacketThread& thread, const Memory& memory) {
-          while (swallowed < 100) {
-            try {
-              thread.read(memory, 0);
-            } catch (const std::exception&) {
-              ++swallowed;
-            }
-          }
-        }) == "xtxn_budget");
+  const auto swallowing = [&](PacketThread& thread, const Memory& memory) {
+    while (swallowed < 100) {
+      try {
+        thread.read(memory, 0);
+      } catch (const std::exception&) {
+        ++swallowed;
+      }
+    }
+  };
+  CHECK(fate_after(swallowing) == "xtxn_budget");
   CHECK(swallowed == 2);  // once under each timing
 }
 

@@ -54,17 +54,18 @@ std::string episodes_table(const Report& job) {
     if (rows.size() > most_rows) break;
     const std::string first = text(episode.at("first_generation"));
     const std::string last = text(episode.at("last_generation"));
-    rows.push_back(
-        {text(episode.at("episode")), text(episode.at("rank")),
-         generation_name(job, episode.at("run"), first == last ? first : first + "-" + last),
-         seconds(episode.at("start_ms")), seconds(episode.at("end_ms")),
-         milliseconds(episode.at("worst_lateness_ms")), text(episode.at("blocks_missed"))});
+    rows.push_back({text(episode.at("episode")), text(episode.at("rank")),
+                    generation_name(job, episode.at("run"),
+                                    first == last ? first : fmt::format("{}-{}", first, last)),
+                    seconds(episode.at("start_ms")), seconds(episode.at("end_ms")),
+                    milliseconds(episode.at("worst_lateness_ms")),
+                    text(episode.at("blocks_missed"))});
   }
   return aligned(rows) + left_out(rows.size() - 1, job.at("episode_count"), "episodes");
 }
 
 std::string lateness_cell(const Report& part) {
-  const std::string lateness = milliseconds(part.at("lateness_ms"));
+  std::string lateness = milliseconds(part.at("lateness_ms"));
   if (part.at("status") == "late") return lateness + " late";
   if (part.at("status") != "missed") return lateness;
   return part.at("lateness_ms").is_null() ? "missed" : lateness + " missed";

@@ -28,10 +28,9 @@ Appliance::Appliance(Clock& clock, FramePool& frames, const SwitchConfig& config
   }
 }
 
-Cable& Appliance::add_port(Port port, std::string source) {
+Cable& Appliance::add_port(Port port, const std::string& source) {
   Cable& cable =
-      cables_.try_emplace(port, surroundings_, port, config_.ports.of(port), std::move(source))
-          .first->second;
+      cables_.try_emplace(port, surroundings_, port, config_.ports.of(port), source).first->second;
   core_.attach(port, cable);
   return cable;
 }

@@ -21,7 +21,7 @@ class Appliance : Pinned {
   // These throw an InputError. The config and the onlookers must outlive this.
   Appliance(Clock& clock, FramePool& frames, const SwitchConfig& config, Onlookers onlookers);
   // Plug a device into each before the start.
-  Cable& add_port(Port port, std::string source);
+  Cable& add_port(Port port, const std::string& source);
   // Loads the program.
   void start();
 

@@ -27,7 +27,8 @@ Cable::Cable(const Surroundings& surroundings, Port port, const PortConfig& conf
 
 std::optional<std::size_t> Cable::mtu() const {
   const auto devices = device_->mtu();
-  return own_mtu_ && devices ? std::min(own_mtu_, devices) : own_mtu_ ? own_mtu_ : devices;
+  if (own_mtu_ && devices) return std::min(own_mtu_, devices);
+  return own_mtu_ ? own_mtu_ : devices;
 }
 
 // A link must see what a wire would, or one loss would take a whole merged frame.
@@ -93,11 +94,12 @@ void Cable::receive(Port /*port*/, Frame frame) {
     arrive(std::move(frame));
     return;
   }
+  Link& link = *inbound_;
   std::vector<Frame> pieces = datagrams_in(frame);
   if (pieces.empty()) pieces = tcp_segments_in(frame);
   if (pieces.empty()) pieces.push_back(std::move(frame));
   for (Frame& piece : pieces) {
-    if (const auto refusal = inbound_->send(std::move(piece))) refuse(port_, *refusal);
+    if (const auto refusal = link.send(std::move(piece))) refuse(port_, *refusal);
   }
 }
 
