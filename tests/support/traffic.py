@@ -10,7 +10,8 @@ class Tcpdump:
 
     def __init__(self, host, path, *words):
         self.path = path
-        self.process = host.start("tcpdump", "-Zroot", "-U", "--immediate-mode", "-ieth0", "-w",
+        # At the usual snap length, its ring would hold only 32 frames.
+        self.process = host.start("tcpdump", "-Zroot", "--immediate-mode", "-s2000", "-ieth0", "-w",
                                   path, *words).await_log("listening on")
 
     def frames(self):
