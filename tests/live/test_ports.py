@@ -11,7 +11,7 @@ import peer
 from captures import frame, frames_in, replay, write_pcap
 from command import BUILD, TRIODE
 from testbed import SWITCH
-from traffic import OFFLOADS_OFF, Tcpdump, check_transfer, ping, send_frames
+from traffic import OFFLOADS_OFF, Listener, check_transfer, ping, send_frames
 
 
 @pytest.fixture(params=["pcap", "raw"])
@@ -108,7 +108,7 @@ def test_a_broadcast_leaves_each_other_port_once_with_its_tags(star, tmp_path):
     start = Ether(src="02:00:00:00:00:77", dst="ff:ff:ff:ff:ff:ff")
     tags = [Dot1Q(vlan=5), Dot1Q(vlan=0, prio=5), Dot1Q(vlan=0), Dot1AD(vlan=9) / Dot1Q(vlan=5)]
     frames = [bytes(start / tag / bytes(50)) for tag in tags]
-    listeners = [Tcpdump(host, tmp_path / str(host.pid), "-c4") for host in others]
+    listeners = [Listener(host, tmp_path / str(host.pid), "-c4") for host in others]
     # What the switch's own host sends on a port is no input.
     star.centre.python("-c",
                        "import socket; link = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)"
@@ -150,7 +150,7 @@ def test_a_flow_keeps_its_order_past_slow_paths_and_drops(star, tmp_path):
     star.switch("--program", BUILD / "tests" / "probe.so")
     frames = [bytes(frame(number) / bytes([wish])) for number, wish in enumerate(b"s.x.sb.m.s" * 9)]
     kept = [each for each in frames if each[-1] in b"s."]
-    listener = Tcpdump(two, tmp_path / "out", f"-c{len(kept)}")
+    listener = Listener(two, tmp_path / "out", f"-c{len(kept)}")
     send_frames(one, frames)
     assert listener.frames() == kept
 
@@ -164,7 +164,7 @@ def test_tcpreplay_into_a_port_gives_what_replay_gives(star, tmp_path):
     capture = write_pcap(tmp_path / "in", [(10**5 * i, each) for i, each in enumerate(sent)])
     report = replay(capture, "-o", tmp_path / "replayed")
     assert 0 < report["forwarded"] < len(sent)
-    listener = Tcpdump(two, tmp_path / "live", f"-c{report['forwarded']}")
+    listener = Listener(two, tmp_path / "live", f"-c{report['forwarded']}")
     one.run("tcpreplay", "-ieth0", capture)
     assert listener.frames() == list(map(bytes, frames_in(tmp_path / "replayed")))
 
@@ -229,7 +229,7 @@ def test_timers_go_on_while_a_link_is_down_or_deleted(star, tmp_path):
     star.switch("--program", BUILD / "examples" / "heartbeat.so", "--set=program.interval=10ms")
     for change in [["set", "p2", "down"], ["delete", "p2"]]:
         star.centre.run("ip", "link", *change)
-        assert len(Tcpdump(one, tmp_path / "beats", "-c30", "ether proto 0x88b5").frames()) == 30
+        assert len(Listener(one, tmp_path / "beats", "-c30", "-fether proto 0x88b5").frames()) == 30
 
 
 def test_frames_that_the_kernel_drops_are_reported(star):

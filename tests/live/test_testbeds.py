@@ -8,7 +8,7 @@ import pytest
 from captures import fields
 from command import ROOT, TRIODE, eventually
 from testbed import AS_USER, Namespace
-from traffic import Tcpdump, check_transfer, ping
+from traffic import Listener, check_transfer, ping
 
 needs_taps = pytest.mark.skipif(AS_USER or not os.access("/dev/net/tun", os.W_OK),
                                 reason="needs root, and /dev/net/tun")
@@ -52,7 +52,7 @@ def test_a_qemu_guest_talks_both_ways_through_a_tap_that_the_switch_made(star, t
     [host] = star.add_hosts(1)
     switch = star.switch("-i2@tap:vm1", "--io", io)
     server = host.python("-c", DHCP_SERVER).await_log("ready")
-    listener = Tcpdump(host, tmp_path / "in", "-c1", "udp dst port 67")
+    listener = Listener(host, tmp_path / "in", "-c1", "-fudp dst port 67")
     guest = start_guest(star)
     assert server.finish().strip() == "10.0.0.77"
     assert listener.frames() and fields(tmp_path / "in", "eth.src") == [[GUEST]]

@@ -5,14 +5,13 @@ from captures import frames_in
 OFFLOADS_OFF = ["tx", "off", "rx", "off", "tso", "off", "gso", "off"]
 
 
-class Tcpdump:
+class Listener:
     """Captures at a host's eth0."""
 
     def __init__(self, host, path, *words):
         self.path = path
-        # At the usual snap length, its ring would hold only 32 frames.
-        self.process = host.start("tcpdump", "-Zroot", "--immediate-mode", "-s2000", "-ieth0", "-w",
-                                  path, *words).await_log("listening on")
+        self.process = host.start("dumpcap", "-q", "-P", "-ieth0", "-w", path, *words)
+        self.process.await_log("File: ")
 
     def frames(self):
         """Once it has had as many as -c says."""
