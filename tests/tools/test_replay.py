@@ -70,6 +70,12 @@ def test_a_year_long_gap_and_time_going_backward_with_a_fast_timer(tmp_path):
     assert report["timer_ticks"] < 10**6
 
 
+def test_the_capture_may_follow_any_option(tmp_path):
+    capture = write_pcap(tmp_path / "in.pcap", [(0, frame(1))])
+    assert replay("--set", "bridge.ageing=5s", capture)["frames_in"] == 1
+    assert replay("-i", f"2@{capture}", capture)["frames_in"] == 2
+
+
 def test_a_filter_chooses_frames_as_tcpdump_does(tmp_path):
     frames = [frame(1), contribution(1, 0, 0, [1]), contribution(1, 1, 0, [1]), frame(2)]
     capture = write_pcap(tmp_path / "in.pcap", enumerate(frames))

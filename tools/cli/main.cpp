@@ -39,56 +39,52 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   return command;
 }
 
+// A function that adds an option, with `type` as its value's name in the help.
+auto options_of(CLI::App& command) {
+  return [&command](const std::string& flag, auto& value, const std::string& type,
+                    const std::string& help) {
+    return command.add_option(flag, value, help)->option_text(type);
+  };
+}
+
 void add_switch_options(CLI::App& command, SwitchArguments& arguments, const std::string& source) {
-  command
-      .add_option("-i,--interface", arguments.ports,
-                  "A port, from 1, and what feeds it; give one for each port")
-      ->option_text("PORT@" + source)
-      ->allow_extra_args(source == "INTERFACE")
-      ->required(source == "INTERFACE");
-  command.add_option("-c,--config", arguments.config, "The switch's address and jobs, in TOML")
-      ->option_text("FILE");
-  command
-      .add_option("--set", arguments.overrides,
-                  "Override a key of the config, such as job.policy=wait")
-      ->option_text("KEY=VALUE");
-  command
-      .add_option("--program", arguments.program,
-                  "wire, bridge (the default), aggregate (the default with a job), or your own")
-      ->option_text("NAME|FILE.so");
-  command.add_option("--trace", arguments.trace, "Write a timeline of the threads, for Perfetto")
-      ->option_text("FILE.json");
-  command
-      .add_option("--capture", arguments.capture, "Record every port, both ways, with the config")
-      ->option_text("FILE.pcapng");
-  command.add_option("--events", arguments.events, "Write who straggled, as `analyze --csv` does")
-      ->option_text("FILE.csv");
+  const auto option = options_of(command);
+  // In replay, a word after an option's value is the capture.
+  const bool is_live = source == "INTERFACE";
+  option("-i,--interface", arguments.ports, "PORT@" + source,
+         "A port, from 1, and what feeds it; give one for each port")
+      ->allow_extra_args(is_live)
+      ->required(is_live);
+  option("-c,--config", arguments.config, "FILE", "The switch's address and jobs, in TOML");
+  option("--set", arguments.overrides, "KEY=VALUE",
+         "Override a key of the config, such as job.policy=wait")
+      ->allow_extra_args(is_live);
+  option("--program", arguments.program, "NAME|FILE.so",
+         "wire, bridge (the default), aggregate (the default with a job), or your own");
+  option("--trace", arguments.trace, "FILE.json", "Write a timeline of the threads, for Perfetto");
+  option("--capture", arguments.capture, "FILE.pcapng",
+         "Record every port, both ways, with the config");
+  option("--events", arguments.events, "FILE.csv", "Write who straggled, as `analyze --csv` does");
 }
 
 void add_run_options(CLI::App& command, RunArguments& arguments) {
-  command
-      .add_option("--io", arguments.io, "Receive through libpcap (the default), or a packet socket")
-      ->option_text("pcap|raw");
+  const auto option = options_of(command);
+  option("--io", arguments.io, "pcap|raw",
+         "Receive through libpcap (the default), or a packet socket");
   command.add_option("--wait", arguments.wait, "How long to wait for interfaces to come up")
       ->type_name("TIME")
       ->capture_default_str();
   command
       .add_flag("--hotplug", arguments.hotplug, "Start at once, and open interfaces as they appear")
       ->excludes("--wait");
-  command.add_option("--control", arguments.control, "Make a socket here, for `triode ctl`")
-      ->option_text("PATH");
-  command
-      .add_option("--metrics", arguments.metrics,
-                  "Serve Prometheus metrics on 127.0.0.1; 0 takes any free port")
-      ->option_text("PORT")
+  option("--control", arguments.control, "PATH", "Make a socket here, for `triode ctl`");
+  option("--metrics", arguments.metrics, "PORT",
+         "Serve Prometheus metrics on 127.0.0.1; 0 takes any free port")
       ->transform(from(0, 65'535));
 }
 
 void add_replay_options(CLI::App& command, ReplayArguments& arguments) {
-  const auto option = [&](const std::string& flag, auto& value, const std::string& type,
-                          const std::string& help) {
-    return command.add_option(flag, value, help)->option_text(type);
-  };
+  const auto option = options_of(command);
   option("FILE", arguments.capture, " ",
          "A capture that Triode made, with its ports and config; or any other, for port 1");
   option("--filter", arguments.filter, "EXPRESSION",
@@ -107,26 +103,19 @@ void add_replay_options(CLI::App& command, ReplayArguments& arguments) {
 }
 
 void add_analyze_options(CLI::App& command, AnalyzeArguments& arguments) {
-  command.add_option("FILE", arguments.captures, "Captures, merged by time; - is standard input")
-      ->option_text("...")
+  const auto option = options_of(command);
+  option("FILE", arguments.captures, "...", "Captures, merged by time; - is standard input")
       ->required();
-  command.add_option("--csv", arguments.csv, "Write a row for each rank in each generation")
-      ->option_text("FILE.csv");
-  command
-      .add_option("--threshold", arguments.threshold,
-                  "A rank that is later than this straggles; by default, the job's time-out")
-      ->option_text("TIME");
-  command.add_option("--port", arguments.ports, "Another UDP port on which to look for gradients")
-      ->option_text("N")
+  option("--csv", arguments.csv, "FILE.csv", "Write a row for each rank in each generation");
+  option("--threshold", arguments.threshold, "TIME",
+         "A rank that is later than this straggles; by default, the job's time-out");
+  option("--port", arguments.ports, "N", "Another UDP port on which to look for gradients")
       ->allow_extra_args(false)
       ->transform(from(1, 65'535));
 }
 
 void add_attach_options(CLI::App& command, Attachment& attachment) {
-  const auto option = [&](const std::string& flag, auto& value, const std::string& type,
-                          const std::string& help) {
-    return command.add_option(flag, value, help)->option_text(type);
-  };
+  const auto option = options_of(command);
   option("--pid", attachment.pid, "PID", "A process in the container")
       ->transform(from(1, INT32_MAX));
   option("--netns", attachment.network_namespace, "NAME|PATH", "Or its network namespace");
@@ -139,13 +128,10 @@ void add_attach_options(CLI::App& command, Attachment& attachment) {
 }
 
 void add_build_options(CLI::App& command, BuildArguments& arguments) {
-  command.add_option("source", arguments.source, "The program")
-      ->option_text("FILE.cpp")
-      ->required();
-  command.add_option("flags", arguments.flags, "After --, more for the compiler")
-      ->option_text("...");
-  command.add_option("-o,--output", arguments.output, "By default, the source's name, here")
-      ->option_text("FILE.so");
+  const auto option = options_of(command);
+  option("source", arguments.source, "FILE.cpp", "The program")->required();
+  option("flags", arguments.flags, "...", "After --, more for the compiler");
+  option("-o,--output", arguments.output, "FILE.so", "By default, the source's name, here");
 }
 
 void add_control_commands(CLI::App& control, std::string& socket, ControlRequest& request) {
