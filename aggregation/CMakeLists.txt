@@ -5,8 +5,10 @@ triode_room(aggregation
   SOURCES
     roles/aggregate.cpp
     roles/courier.cpp
+    roles/fanout.cpp
     roles/job.cpp
     roles/membership.cpp
+    roles/partial.cpp
     roles/root.cpp
     roles/slot.cpp
     wire/control.cpp

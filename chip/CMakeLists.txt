@@ -10,6 +10,7 @@ triode_room(chip
     loader/library_file.cpp
     loader/option_reader.cpp
     loader/program_library.cpp
+    loader/shared_library.cpp
     programs/bridge.cpp
     programs/responder.cpp
     switch.cpp)

@@ -23,10 +23,16 @@ triode_room(emu_core
     fabric/egress.cpp
     fabric/ledger.cpp
     fabric/link.cpp
+    fabric/network.cpp
+    fabric/shapes.cpp
+    fabric/topology.cpp
+    files/csv.cpp
     files/input_stream.cpp
+    files/lock_file.cpp
     files/safe_file.cpp
     files/settings.cpp
     files/toml_file.cpp
+    files/whole_file.cpp
     memory/store.cpp
     memory/sum_store.cpp
     memory/vector_math.cpp

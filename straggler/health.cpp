@@ -12,7 +12,8 @@ Health::Health(Root& root)
       arrivals_{root.chip().array<Arrivals>("arrivals", root.layout().slots)},
       dossiers_{root.chip().array<Dossier>("dossiers", root.job().workers)},
       closed_since_review_{root.chip().array<std::uint64_t>("closed_since_review", 1)},
-      spread_{root.chip()} {}
+      spread_{root.chip()},
+      detections_{root.chip().array<Detections>("detections", 1)} {}
 
 void Health::start(Chip& timers, Duration timeout) {
   timeout_ = timeout;
@@ -46,24 +47,45 @@ void Health::on_close(Thread& thread, std::size_t slot, const Slot& block) {
     const Arrivals arrivals = thread.read(arrivals_, slot);
     spread_.record(thread, arrivals.last - arrivals.first);
   }
+  bool is_news = false;
   missing.for_each([&](Rank rank) {
     thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
       ++dossier.health.missed_blocks;
       dossier.health.missed_values += block.value_count;
-      dossier.note_straggling(block);
+      is_news = dossier.note_straggling(block) || is_news;
     });
+  });
+  if (is_news) note_detection(thread, slot);
+}
+
+void Health::note_detection(Thread& thread, std::size_t slot) {
+  const Arrivals arrivals = thread.read(arrivals_, slot);
+  const Duration taken = thread.now() - arrivals.half.value_or(arrivals.first);
+  thread.update(detections_, 0, [&](Detections& detections) {
+    ++detections.count;
+    detections.total += taken;
+    detections.shortest = std::min(detections.shortest, taken);
+    detections.longest = std::max(detections.longest, taken);
   });
 }
 
+std::pair<Time, Time> Health::first_and_last_arrival(Thread& thread, std::size_t slot,
+                                                     const Slot& block) const {
+  const Arrivals arrivals = thread.read(arrivals_, slot);
+  if (!arrivals.are_of(block)) return {thread.now(), thread.now()};
+  return {arrivals.first, arrivals.last};
+}
+
 // Calls can overlap, so only a later generation than any so far is a new one.
-void Health::Dossier::note_straggling(const Slot& block) {
+bool Health::Dossier::note_straggling(const Slot& block) {
   straggled_since_review = true;
   const std::uint32_t generation = block.block.generation;
-  const bool is_later = static_cast<std::int32_t>(generation - last_generation) > 0;
-  if (block.run == last_run && !is_later) return;
-  last_run = block.run;
+  const auto calls_later = static_cast<std::int32_t>(generation - last_generation);
+  const bool is_same_run = std::exchange(last_run, block.run) == block.run;
+  if (is_same_run && calls_later <= 0) return false;
   last_generation = generation;
   ++health.straggled_calls;
+  return !is_same_run || calls_later > 1;
 }
 
 void Health::review(Thread& thread) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "triode/aggregation/roles/root.hpp"
 #include "triode/straggler/spread.hpp"
@@ -21,6 +22,15 @@ struct WorkerHealth {
   std::uint64_t straggled_calls = 0;
 };
 
+// How long the root took to go on without a worker that had been in the call before: from when
+// half of the workers had reached a block, until that block closed without it.
+struct Detections {
+  std::uint64_t count = 0;
+  Duration total{};
+  Duration shortest = Duration::max();
+  Duration longest{};
+};
+
 // A slow timer thread reviews the workers. One that has missed a block, been late for one or is
 // holding one up is a temporary straggler; one that has been so at many reviews running is a
 // permanent one. Reviews of a job that is idle change nothing.
@@ -36,7 +46,12 @@ class Health : Pinned {
   void on_contribution(Thread& thread, std::size_t slot, const Slot& block, const RankSet& ranks);
   void on_close(Thread& thread, std::size_t slot, const Slot& block);
 
+  // Both are now, for a block whose first thread has yet to get here.
+  std::pair<Time, Time> first_and_last_arrival(Thread& thread, std::size_t slot,
+                                               const Slot& block) const;
+
   [[nodiscard]] WorkerHealth of(Rank rank) const;
+  [[nodiscard]] Detections detections() const { return detections_.inspect(0); }
   // Of the blocks that every worker reached.
   [[nodiscard]] const Spread& spread() const { return spread_; }
 
@@ -60,9 +75,11 @@ class Health : Pinned {
     std::uint32_t bad_reviews = 0;
     bool straggled_since_review = false;
 
-    void note_straggling(const Slot& block);
+    // Returns whether the worker had kept up until now.
+    bool note_straggling(const Slot& block);
   };
 
+  void note_detection(Thread& thread, std::size_t slot);
   void review(Thread& thread);
   RankSet holding_up_blocks(Thread& thread);
 
@@ -72,6 +89,7 @@ class Health : Pinned {
   SharedArray<Dossier> dossiers_;
   SharedArray<std::uint64_t> closed_since_review_;
   Spread spread_;
+  SharedArray<Detections> detections_;
 };
 
 }  // namespace triode

@@ -15,12 +15,26 @@ Mitigation::Mitigation(Root& root, const MitigationSettings& settings)
     : root_{root},
       absent_{root.chip().array<RankSet>("absent", 1)},
       health_{root},
-      timers_{root.chip().section("timers")} {
+      timers_{root.chip().section("timers")},
+      own_{host_for(settings)} {
   start(settings);
 }
 
-void Mitigation::change(const MitigationSettings& settings) {
+std::shared_ptr<PolicyHost> Mitigation::host_for(const MitigationSettings& settings) {
+  if (settings.policy != PolicyKind::own) return nullptr;
+  return std::make_shared<PolicyHost>(root_, health_, settings.make_own,
+                                      settings.terms_for(root_.job().workers));
+}
+
+void Mitigation::on_removal() {
   timers_.close();
+  if (own_) own_->stop();
+}
+
+void Mitigation::change(const MitigationSettings& settings) {
+  std::shared_ptr<PolicyHost> successor = host_for(settings);
+  on_removal();
+  root_.chip().retire(std::exchange(own_, std::move(successor)));
   root_.chip().control([&](Thread& thread) {
     thread.write(absent_, 0, {});
     // Each open block gets a whole time-out, and may have a quorum now.
@@ -38,7 +52,8 @@ void Mitigation::start(const MitigationSettings& settings) {
   settings_ = settings;
   quorum_ = settings.quorum_of(root_.job().workers);
   health_.start(timers_, settings.timeout);
-  if (!ages()) return;
+  if (own_) own_->start();
+  if (own_ || !ages()) return;
   timers_.sweep(root_.slots(), {.period = settings.timeout, .threads = settings.timer_threads},
                 [this](Thread& thread, std::size_t slot) { age(thread, slot); });
 }
@@ -51,7 +66,7 @@ Duration Mitigation::timeout() const { return ages() ? settings_.timeout : Durat
 
 void Mitigation::age(Thread& thread, std::size_t slot) {
   const auto aged = root_.close_if(thread, slot, [&](Slot& block) {
-    if (!ages()) return false;  // this sweep began before a change of policy
+    if (own_ || !ages()) return false;  // this sweep began before a change of policy
     const bool was_referenced = block.referenced;
     block.referenced = false;
     block.dormant = block.contributors.size() < quorum_;
@@ -62,7 +77,7 @@ void Mitigation::age(Thread& thread, std::size_t slot) {
   }
 }
 
-// The blocks that are open now will get no further packet to make them ask may_close().
+// The blocks that are open now will get no further packet to close them.
 void Mitigation::stop_waiting_for(Thread& thread, const RankSet& stragglers) {
   const RankSet before = thread.update(
       absent_, 0, [&](RankSet& absent) { return std::exchange(absent, absent | stragglers); });
@@ -79,23 +94,27 @@ bool Mitigation::suffices(const RankSet& contributors, const RankSet& absent) co
   return (root_.everyone() - absent - contributors).empty() && contributors.size() >= quorum_;
 }
 
-void Mitigation::on_run_start(Thread& thread) { thread.write(absent_, 0, {}); }
+void Mitigation::on_run_start(Thread& thread) {
+  thread.write(absent_, 0, {});
+  if (own_) own_->on_run_start();
+}
 
 void Mitigation::on_presence(Thread& thread, const RankSet& ranks) {
   if (adapts()) thread.update(absent_, 0, [&](RankSet& absent) { absent = absent - ranks; });
+  if (own_) own_->on_presence(ranks);
 }
 
-bool Mitigation::may_close(Thread& thread, const RankSet& contributors) {
-  return adapts() && suffices(contributors, thread.read(absent_, 0));
-}
-
-void Mitigation::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
+bool Mitigation::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
                                  const RankSet& ranks) {
   health_.on_contribution(thread, slot, block, ranks);
+  if (own_) return own_->on_contribution(thread, slot, block, ranks);
+  return adapts() && block.contributors != root_.everyone() &&
+         suffices(block.contributors, thread.read(absent_, 0));
 }
 
 void Mitigation::on_close(Thread& thread, std::size_t slot, const Slot& block) {
   health_.on_close(thread, slot, block);
+  if (own_) own_->on_close(thread, slot, block);
 }
 
 }  // namespace triode

@@ -4,6 +4,7 @@ triode_room(tools
   SOURCES
     analysis/analyze.cpp
     analysis/records_file.cpp
+    analysis/steps_file.cpp
     analysis/summary.cpp
     control/metrics.cpp
     control/requests.cpp
@@ -11,21 +12,49 @@ triode_room(tools
     lab/attach.cpp
     lab/demo.cpp
     lab/ip_command.cpp
+    lab/live_run.cpp
     lab/namespaces.cpp
     lab/process.cpp
-    lab/star.cpp
+    lab/standing_lab.cpp
+    lab/testbed.cpp
+    lab/udp_traffic.cpp
     report/report.cpp
     report/switch_report.cpp
     report/tables_report.cpp
     report/timing_report.cpp
     report/trace_file.cpp
     report/training_report.cpp
+    scenario/job_reader.cpp
+    scenario/job_summary.cpp
+    scenario/limits.cpp
+    scenario/node_config.cpp
+    scenario/outcome.cpp
+    scenario/placement.cpp
+    scenario/roles.cpp
+    scenario/scenario.cpp
+    scenario/straggler_reader.cpp
+    scenario/topology_reader.cpp
+    scenario/traffic_source.cpp
+    sim/auditor.cpp
+    sim/host.cpp
+    sim/simulation.cpp
+    sim/trainee.cpp
+    sim/virtual_fabric.cpp
+    sweep/design.cpp
+    sweep/interval.cpp
+    sweep/plot.cpp
+    sweep/result_tables.cpp
+    sweep/results_folder.cpp
+    sweep/shard.cpp
+    sweep/sweep.cpp
+    switch/adder.cpp
     switch/appliance.cpp
     switch/cable.cpp
     switch/chip_config.cpp
     switch/compiler.cpp
     switch/config.cpp
     switch/explore.cpp
+    switch/job_config.cpp
     switch/jobs.cpp
     switch/live.cpp
     switch/outputs.cpp
@@ -35,6 +64,9 @@ triode_room(tools
     switch/recorder.cpp
     switch/recording.cpp
     switch/replay.cpp)
+set_source_files_properties(report/report.cpp PROPERTIES
+  COMPILE_DEFINITIONS TRIODE_VERSION="${PROJECT_VERSION}")
+triode_link("${CMAKE_CURRENT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
 
 add_executable(model_aggregation bench/model_aggregation.cpp)
 target_link_libraries(model_aggregation PRIVATE triode_internal fmt::fmt)
@@ -48,6 +80,8 @@ add_executable(triode_command
   cli/printing.cpp
   cli/progress.cpp
   cli/replay_commands.cpp
+  cli/scenario_commands.cpp
+  cli/scenario_tables.cpp
   cli/switch_arguments.cpp
   cli/switch_commands.cpp
   cli/switch_tables.cpp
@@ -55,7 +89,6 @@ add_executable(triode_command
   cli/worker_tables.cpp)
 target_link_libraries(triode_command
   PRIVATE triode_internal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_definitions(triode_command PRIVATE TRIODE_VERSION="${PROJECT_VERSION}")
 set_target_properties(triode_command PROPERTIES
   OUTPUT_NAME triode
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -25,8 +25,7 @@ bool has_length_of(Format format, const DatagramView& view) {
   return view.payload_size() == datagram_size(format, value_count_in(view.udp.payload()));
 }
 
-// The datagram must have the format's length. Only a worker's message is taken, so that two
-// switches can never answer each other for ever.
+// The datagram must have the format's length.
 std::optional<Received> decode(PacketThread& thread, const DatagramView& view, Format format) {
   const Bytes header = view.udp.payload();
   std::optional<Message> message;
@@ -37,7 +36,7 @@ std::optional<Received> decode(PacketThread& thread, const DatagramView& view, F
     thread.read_packet(view.payload_offset() + view.payload_size() - trailer_size, trailer);
     message = decode_full(header, trailer);
   }
-  if (!message || message->is_from_root()) return std::nullopt;
+  if (!message) return std::nullopt;
   return Received{
       .message = *message,
       .values = thread.part(view.payload_offset() + header_size, message->values_size()),
@@ -49,20 +48,32 @@ std::optional<Received> decode(PacketThread& thread, const DatagramView& view, F
 Aggregate::Aggregate(Chip& chip, const BridgeSettings& bridge)
     : chip_{chip}, address_{address_of(chip)}, bridge_{chip, bridge} {}
 
+void Aggregate::make_room_for(const JobSettings& job) {
+  if (roots_.at(job.id.value()) || partials_.at(job.id.value())) {
+    throw InputError{fmt::format("there is a job {} already", job.id.value())};
+  }
+  if (!is_job_port(job.udp_port)) udp_ports_.push_back(job.udp_port);
+}
+
 Root& Aggregate::add_job(const JobSettings& job) {
-  std::unique_ptr<Root>& root = roots_.at(job.id.value());
-  if (root) throw InputError{fmt::format("there is a job {} already", job.id.value())};
-  root = std::make_unique<Root>(chip_, address_, job);
-  if (std::ranges::find(udp_ports_, job.udp_port) == udp_ports_.end())
-    udp_ports_.push_back(job.udp_port);
-  return *root;
+  make_room_for(job);
+  return *(roots_.at(job.id.value()) = std::make_unique<Root>(chip_, address_, job));
+}
+
+Partial& Aggregate::add_partial(const JobSettings& job, const Uplink& uplink) {
+  make_room_for(job);
+  return *(partials_.at(job.id.value()) =
+               std::make_unique<Partial>(chip_, address_, bridge_, job, uplink));
 }
 
 void Aggregate::remove_job(JobId job) {
-  std::unique_ptr<Root>& root = roots_.at(job.value());
-  if (!root) return;
-  root->close();
-  chip_.retire(std::move(root));
+  const auto remove = [&](auto& role) {
+    if (!role) return;
+    role->close();
+    chip_.retire(std::move(role));
+  };
+  remove(roots_.at(job.value()));
+  remove(partials_.at(job.value()));
 }
 
 Verdict Aggregate::on_packet(PacketThread& thread) {
@@ -75,36 +86,57 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
   if (!checksum_holds(thread, view)) return drop("bad_checksum");
   if (view.udp.payload().size() < header_size) return drop("short_header");
 
-  Root* root = root_for(view, job_in(view.udp.payload()));
-  if (root == nullptr) {
+  const JobId job = job_in(view.udp.payload());
+  Root* root = root_for(view, job);
+  Partial* partial = partial_for(view, job);
+  if (root == nullptr && partial == nullptr) {
     refuse_stranger(thread, view, Refusal::Reason::unknown_job);
     return drop("unknown_job");
   }
-  const Format format = root->job().format;
+  const Format format = root != nullptr ? root->job().format : Format::full;
   if (!has_length_of(format, view)) {
     refuse_stranger(thread, view, Refusal::Reason::plain_job);
     return drop("bad_length");
   }
   auto packet = decode(thread, view, format);
-  return packet ? root->on_message(thread, std::move(*packet)) : drop("malformed");
+  if (!packet) return drop("malformed");
+  // Nothing from a root is ever answered, so two switches cannot answer each other for ever.
+  const bool is_result_to_copy = partial != nullptr && packet->message.kind == MessageKind::result;
+  if (packet->message.is_from_root() && !is_result_to_copy) return drop("malformed");
+  if (bridge_.is_routed()) {
+    Origin& origin = packet->origin;
+    origin.port = bridge_.port_of(thread, origin.endpoint.mac, origin.tags).value_or(origin.port);
+  }
+  return root != nullptr ? root->on_message(thread, std::move(*packet))
+                         : partial->on_message(thread, *packet);
 }
 
-// A worker that speaks the full format is told at once, and need not wait for its deadline.
+// A worker that speaks the full format is told, and need not wait for its deadline. What it sends
+// to a partial gets no answer, since the job may well go on at its root.
 void Aggregate::refuse_stranger(PacketThread& thread, const DatagramView& view,
                                 Refusal::Reason reason) const {
   if (!has_length_of(Format::full, view)) return;
-  if (const auto packet = decode(thread, view, Format::full)) {
-    const Endpoint self{
-        .mac = address_.mac, .ip = address_.ip, .udp_port = view.udp.destination_port()};
-    Courier{self, Format::full}.refuse(thread, *packet, {.reason = reason});
+  const auto packet = decode(thread, view, Format::full);
+  if (!packet || packet->message.is_from_root()) return;
+  const Message& message = packet->message;
+  if (message.kind == MessageKind::subscribe ||
+      (message.kind == MessageKind::contribution && !message.resent)) {
+    return;
   }
+  const Endpoint self{
+      .mac = address_.mac, .ip = address_.ip, .udp_port = view.udp.destination_port()};
+  Courier{self, Format::full}.refuse(thread, *packet, {.reason = reason});
 }
 
 // Every segment's own header must bear the size out. Otherwise this is one datagram of the wrong
-// length, no part of which may reach a sum.
+// length, no part of which may reach a sum. Those on their way to another node are cut too, so that
+// the next link carries what a wire would.
 std::optional<std::size_t> Aggregate::segment_size(const Frame& frame,
                                                    const DatagramView& view) const {
-  if (!is_for_us(view) || view.payload_size() < header_size) return std::nullopt;
+  const bool is_of_a_job =
+      is_job_port(view.udp.destination_port()) ||
+      (view.ip.destination() != address_.ip && is_job_port(view.udp.source_port()));
+  if (!is_of_a_job || view.payload_size() < header_size) return std::nullopt;
   HeaderBytes header{};
   frame.read(view.payload_offset(), header);
   const JobId job = job_in(header);
@@ -123,9 +155,18 @@ std::optional<std::size_t> Aggregate::segment_size(const Frame& frame,
   return size;
 }
 
+bool Aggregate::is_job_port(std::uint16_t udp_port) const {
+  return std::ranges::find(udp_ports_, udp_port) != udp_ports_.end();
+}
+
 bool Aggregate::is_for_us(const DatagramView& view) const {
-  return view.ip.destination() == address_.ip &&
-         std::ranges::find(udp_ports_, view.udp.destination_port()) != udp_ports_.end();
+  return view.ip.destination() == address_.ip && is_job_port(view.udp.destination_port());
+}
+
+Partial* Aggregate::partial_for(const DatagramView& view, JobId job) const {
+  Partial* partial = partials_.at(job.value()).get();
+  return partial != nullptr && partial->job().udp_port == view.udp.destination_port() ? partial
+                                                                                      : nullptr;
 }
 
 Root* Aggregate::root_for(const DatagramView& view, JobId job) const {

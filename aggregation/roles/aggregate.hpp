@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "triode/aggregation/roles/partial.hpp"
 #include "triode/aggregation/roles/root.hpp"
 #include "triode/chip/programs/bridge.hpp"
 
@@ -15,10 +16,12 @@ class Aggregate final : public Program {
   // The switch must have an address. Throws an InputError.
   Aggregate(Chip& chip, const BridgeSettings& bridge);
 
-  // These two work while the switch runs, and touch no other job.
+  // These work while the switch runs, and touch no other job.
 
   // Makes this switch the job's root. Throws an InputError.
   Root& add_job(const JobSettings& job);
+  // Or one of its partials.
+  Partial& add_partial(const JobSettings& job, const Uplink& uplink);
   // Threads that are at work on the job still finish.
   void remove_job(JobId job);
 
@@ -27,7 +30,10 @@ class Aggregate final : public Program {
                                                         const DatagramView& view) const override;
 
  private:
+  void make_room_for(const JobSettings& job);
+  [[nodiscard]] bool is_job_port(std::uint16_t udp_port) const;
   [[nodiscard]] bool is_for_us(const DatagramView& view) const;
+  [[nodiscard]] Partial* partial_for(const DatagramView& view, JobId job) const;
   [[nodiscard]] Root* root_for(const DatagramView& view, JobId job) const;
   Verdict on_datagram(PacketThread& thread, const DatagramView& view);
   void refuse_stranger(PacketThread& thread, const DatagramView& view,
@@ -39,6 +45,7 @@ class Aggregate final : public Program {
   // A removed job's port stays, so that its workers are told.
   std::vector<std::uint16_t> udp_ports_{default_udp_port};
   std::array<std::unique_ptr<Root>, max_job_id + 1> roots_;
+  std::array<std::unique_ptr<Partial>, max_job_id + 1> partials_;
 };
 
 }  // namespace triode

@@ -5,7 +5,7 @@
 namespace triode {
 
 Courier::Parcel Courier::pack(Message message, Payload values) const {
-  message.source = root_rank;
+  if (message.is_from_root()) message.source = root_rank;
   message.value_count = values.size() / bytes_per_value;
   // A plain job's clients may read the wire itself, where joined datagrams would show as one.
   return {.header = encode_header(message),
@@ -23,19 +23,16 @@ Courier::Parcel Courier::pack_refusal(Thread& thread, const Message& question,
               thread.frames().payload(refusal.encode()));
 }
 
-void Courier::send(Thread& thread, const Origin& worker, const Parcel& parcel) const {
-  emit(thread, worker.port, {.from = self_, .to = worker.endpoint, .tags = worker.tags}, parcel);
-}
-
 void Courier::send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags,
                             const Parcel& parcel) const {
   const Endpoint listeners{
       .mac = MacAddress::of_group(group), .ip = group, .udp_port = self_.udp_port};
-  emit(thread, Destination::all(), {.from = self_, .to = listeners, .tags = tags}, parcel);
+  send(thread, Destination::all(), listeners, tags, parcel);
 }
 
-void Courier::emit(Thread& thread, Destination destination, const Route& route,
-                   const Parcel& parcel) const {
+void Courier::send(Thread& thread, Destination destination, const Endpoint& to,
+                   const VlanTags& tags, const Parcel& parcel) const {
+  const Route route{.from = self_, .to = to, .tags = tags};
   const Bytes trailer = format_ == Format::full ? Bytes{parcel.trailer} : Bytes{};
   Frame frame = make_datagram(thread.frames(), route, parcel.header, parcel.values, trailer);
   frame.marks().joinable = parcel.joinable;

@@ -21,7 +21,7 @@ struct Received {
   Origin origin;
 };
 
-// Puts the root's messages into frames.
+// Puts a switch's messages into frames.
 class Courier {
  public:
   // A message that is encoded once, to be sent to many.
@@ -36,23 +36,26 @@ class Courier {
 
   [[nodiscard]] Ipv4Address address() const { return self_.ip; }
 
-  // Fills in the message's source and its count of values.
+  // Fills in the message's count of values, and the source of one that is from the root.
   [[nodiscard]] Parcel pack(Message message, Payload values = {}) const;
   // Answers `question`, and repeats its job, epoch and block.
   [[nodiscard]] Parcel pack_refusal(Thread& thread, const Message& question,
                                     const Refusal& refusal) const;
 
-  void send(Thread& thread, const Origin& worker, const Parcel& parcel) const;
+  void send(Thread& thread, Destination destination, const Endpoint& to, const VlanTags& tags,
+            const Parcel& parcel) const;
+  void send(Thread& thread, const Origin& worker, const Parcel& parcel) const {
+    send(thread, worker.port, worker.endpoint, worker.tags, parcel);
+  }
   void send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags,
                      const Parcel& parcel) const;
+  // A partial has no use for a refusal. Its workers will ask for themselves.
   void refuse(Thread& thread, const Received& question, const Refusal& refusal) const {
+    if (question.message.relays > 0) return;
     send(thread, question.origin, pack_refusal(thread, question.message, refusal));
   }
 
  private:
-  void emit(Thread& thread, Destination destination, const Route& route,
-            const Parcel& parcel) const;
-
   Endpoint self_;
   Format format_;
 };

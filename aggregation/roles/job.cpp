@@ -32,14 +32,23 @@ std::size_t default_window(Format format, std::size_t block, std::optional<std::
 
 }  // namespace
 
+ByteSize partial_slot_size(std::size_t block, ValueType values) {
+  return {block * SumStore::bytes_per_sum(values)};
+}
+
+// A row of sums, and one entry of the history.
+ByteSize root_slot_size(std::size_t block, ValueType values) {
+  return {partial_slot_size(block, values).bytes + (block * bytes_per_value) + bookkeeping_bytes};
+}
+
 JobLayout JobLayout::of(const JobSettings& job, std::optional<std::size_t> smallest_mtu) {
   const std::size_t block = job.block.value_or(default_block(job.format, smallest_mtu));
   const std::size_t window = job.window.value_or(default_window(job.format, block, smallest_mtu));
   const std::size_t slots = 2 * window;
 
-  const std::size_t for_sums = slots * block * SumStore::bytes_per_sum(job.values);
-  const std::size_t for_each_lap = slots * ((block * bytes_per_value) + bookkeeping_bytes);
-  const ByteSize least{for_sums + for_each_lap};
+  const ByteSize least{slots * root_slot_size(block, job.values).bytes};
+  const std::size_t for_sums = slots * partial_slot_size(block, job.values).bytes;
+  const std::size_t for_each_lap = least.bytes - for_sums;
   const ByteSize memory = job.memory.value_or(std::max(default_memory, least));
   if (memory < least) {
     throw InputError{fmt::format(
@@ -50,6 +59,18 @@ JobLayout JobLayout::of(const JobSettings& job, std::optional<std::size_t> small
           .window = window,
           .slots = slots,
           .history = (memory.bytes - for_sums) / for_each_lap * slots};
+}
+
+PartialLayout PartialLayout::of(const JobSettings& job, std::optional<std::size_t> smallest_mtu) {
+  const std::size_t block = job.block.value_or(default_block(job.format, smallest_mtu));
+  const std::size_t window = job.window.value_or(default_window(job.format, block, smallest_mtu));
+  const ByteSize slot = partial_slot_size(block, job.values);
+  const std::size_t room = job.memory ? job.memory->bytes / slot.bytes : window;
+  if (room == 0) {
+    throw InputError{
+        fmt::format("one block of {} values needs {} bytes; raise the memory", block, slot.bytes)};
+  }
+  return {.block = block, .window = window, .slots = std::min(window, room)};
 }
 
 }  // namespace triode

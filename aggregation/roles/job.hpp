@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 
 #include "triode/aggregation/wire/message.hpp"
@@ -22,11 +23,20 @@ struct JobSettings {
   std::optional<std::size_t> window;
   std::optional<ByteSize> memory;
   Duration gap{};
+  // The partial that each worker is told to send to. The others send to the root.
+  std::map<Rank, Ipv4Address> parents;
   // For replay, where the recorded workers cannot answer an offer: a contribution's epoch is
   // taken on trust.
   bool adopts_epochs = false;
 
   bool operator==(const JobSettings&) const = default;
+};
+
+// What makes a switch a partial of a job, and not its root.
+struct Uplink {
+  SwitchAddress parent;
+  // A part waits for half of this to all of it after its last new contribution.
+  Duration hold;
 };
 
 inline constexpr std::size_t max_window = 65'536;
@@ -41,5 +51,18 @@ struct JobLayout {
   std::size_t slots;    // blocks that can be open
   std::size_t history;  // results kept; a multiple of `slots`, so one slot writes each entry
 };
+
+struct PartialLayout {
+  // Throws an InputError if the job's memory is too small for one slot.
+  static PartialLayout of(const JobSettings& job, std::optional<std::size_t> smallest_mtu);
+
+  std::size_t block;
+  std::size_t window;
+  std::size_t slots;  // the window, or as much of it as the memory holds
+};
+
+// What a slot takes at a partial. A root needs two for each block of its window.
+ByteSize partial_slot_size(std::size_t block, ValueType values);
+ByteSize root_slot_size(std::size_t block, ValueType values);
 
 }  // namespace triode

@@ -37,10 +37,13 @@ Membership::Membership(Chip& chip, const JobSettings& job, const JobLayout& layo
     : job_{job},
       layout_{layout},
       courier_{courier},
+      everyone_{RankSet::first(job.workers)},
       run_{chip.array<Run>("run", 1)},
       members_{chip.array<Member>("members", job.workers)},
       lobby_{chip.array<Lobby>("lobby", 1)},
-      joiners_{chip.array<Member>("joiners", job.workers)} {}
+      joiners_{chip.array<Member>("joiners", job.workers)} {
+  if (!job.parents.empty()) fanout_.emplace(chip, courier);
+}
 
 Verdict Membership::join(PacketThread& thread, const Received& join, std::size_t largest_block,
                          Policy& policy) {
@@ -78,7 +81,8 @@ void Membership::join_locked(PacketThread& thread, const Received& join, std::si
   const Member holder = thread.read(members_, rank.value());
   if (holder.is_known() && holder.nonce == joiner.nonce) {
     const Run run = thread.read(run_, 0);
-    send_offer(thread, joiner, run.epoch, {}, {.started = true, .terms = terms(run.block, policy)});
+    send_offer(thread, joiner, run.epoch, {},
+               {.started = true, .terms = terms(rank, run.block, policy)});
     return;
   }
   if (job_.adopts_epochs) thread.write(members_, rank.value(), {.origin = join.origin});
@@ -102,7 +106,7 @@ void Membership::join_locked(PacketThread& thread, const Received& join, std::si
     lobby.clashes = 0;
     return;
   }
-  Offer offer{.terms = terms(roll.block, policy)};
+  Offer offer{.terms = terms(rank, roll.block, policy)};
   if (lobby.clashes >= clashes_to_believe) offer.clash = lobby.clash;
   if (holder.is_known()) offer.holder = holder.origin.endpoint.ip;
   send_offer(thread, joiner, lobby.offer, roll.missing, offer);
@@ -134,7 +138,7 @@ void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, Polic
   policy.on_run_start(thread);
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
     send_offer(thread, thread.read(members_, rank), epoch, {},
-               {.started = true, .terms = terms(block, policy)});
+               {.started = true, .terms = terms(Rank{rank}, block, policy)});
   }
 }
 
@@ -190,7 +194,7 @@ Run Membership::admit_recorded(Thread& thread, const Received& packet, Policy& p
     return std::pair{is_new, run};
   });
   if (started) policy.on_run_start(thread);
-  if (current.epoch == message.epoch)
+  if (current.epoch == message.epoch && message.relays == 0)
     thread.write(members_, message.source.value(), {.origin = packet.origin});
   return current;
 }
@@ -201,18 +205,31 @@ std::optional<Run> Membership::running(Thread& thread, RunNumber number) {
   return run;
 }
 
-void Membership::send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel) {
-  if (job_.group) {
-    courier_.send_to_group(thread, *job_.group, run.group_tags, parcel);
-    return;
-  }
-  for (std::size_t rank = 0; rank < job_.workers; ++rank) {
-    const Member member = thread.read(members_, rank);
-    if (member.is_known()) courier_.send(thread, member.origin, parcel);
+void Membership::send_result(Thread& thread, const Run& run, const Courier::Parcel& parcel) {
+  if (fanout_) {
+    send_to(thread, fanout_->send(thread, run.epoch, everyone_, parcel), parcel);
+  } else {
+    send_to_all(thread, run, parcel);
   }
 }
 
-Terms Membership::terms(std::size_t block, const Policy& policy) const {
+void Membership::send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel) {
+  if (job_.group) {
+    courier_.send_to_group(thread, *job_.group, run.group_tags, parcel);
+  } else {
+    send_to(thread, everyone_, parcel);
+  }
+}
+
+void Membership::send_to(Thread& thread, const RankSet& ranks, const Courier::Parcel& parcel) {
+  ranks.for_each([&](Rank rank) {
+    const Member member = thread.read(members_, rank.value());
+    if (member.is_known()) courier_.send(thread, member.origin, parcel);
+  });
+}
+
+Terms Membership::terms(Rank rank, std::size_t block, const Policy& policy) const {
+  const auto partial = job_.parents.find(rank);
   return {.workers = job_.workers,
           .block = block,
           .window = layout_.window,
@@ -220,7 +237,7 @@ Terms Membership::terms(std::size_t block, const Policy& policy) const {
           .scale = job_.scale,
           .gap = job_.gap,
           .timeout = policy.timeout(),
-          .parent = courier_.address(),
+          .parent = partial != job_.parents.end() ? partial->second : courier_.address(),
           .group = job_.group};
 }
 

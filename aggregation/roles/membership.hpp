@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "triode/aggregation/roles/courier.hpp"
+#include "triode/aggregation/roles/fanout.hpp"
 #include "triode/aggregation/roles/job.hpp"
 #include "triode/aggregation/roles/policy.hpp"
 #include "triode/chip/chip.hpp"
@@ -42,6 +42,11 @@ class Membership : Pinned {
   // The run of that number, unless it has ended.
   std::optional<Run> running(Thread& thread, RunNumber number);
 
+  void subscribe(Thread& thread, const Received& subscription) {
+    if (fanout_) fanout_->subscribe(thread, subscription);
+  }
+  // A result goes down through the partials, to those workers that have subscribed there.
+  void send_result(Thread& thread, const Run& run, const Courier::Parcel& parcel);
   void send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel);
 
   [[nodiscard]] Run latest_run() const { return run_.inspect(0); }
@@ -78,17 +83,20 @@ class Membership : Pinned {
   void start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy);
   Run admit_plain(Thread& thread, Received& packet, Policy& policy);
   Run admit_recorded(Thread& thread, const Received& packet, Policy& policy);
-  [[nodiscard]] Terms terms(std::size_t block, const Policy& policy) const;
+  void send_to(Thread& thread, const RankSet& ranks, const Courier::Parcel& parcel);
+  [[nodiscard]] Terms terms(Rank rank, std::size_t block, const Policy& policy) const;
   void send_offer(Thread& thread, const Member& joiner, Epoch epoch, const RankSet& missing,
                   const Offer& offer);
 
   const JobSettings& job_;
   const JobLayout& layout_;
   const Courier& courier_;
+  RankSet everyone_;
   SharedArray<Run> run_;
   SharedArray<Member> members_;
   SharedArray<Lobby> lobby_;
   SharedArray<Member> joiners_;
+  std::optional<Fanout> fanout_;  // if the job has partials
 };
 
 }  // namespace triode

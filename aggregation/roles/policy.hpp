@@ -19,10 +19,11 @@ class Policy : public Interface {
   // The ranks sent a contribution, whether or not it counted, or said that they are back.
   virtual void on_presence(Thread& /*thread*/, const RankSet& /*ranks*/) {}
   // The ranks are being added to the block, which includes them. It cannot close meanwhile.
-  virtual void on_contribution(Thread& /*thread*/, std::size_t /*slot*/, const Slot& /*block*/,
-                               const RankSet& /*ranks*/) {}
-  // Asked after each contribution that leaves a block incomplete.
-  virtual bool may_close(Thread& /*thread*/, const RankSet& /*contributors*/) { return false; }
+  // Returns whether it is to close now, which a complete one does in any case.
+  virtual bool on_contribution(Thread& /*thread*/, std::size_t /*slot*/, const Slot& /*block*/,
+                               const RankSet& /*ranks*/) {
+    return false;
+  }
   virtual void on_close(Thread& /*thread*/, std::size_t /*slot*/, const Slot& /*block*/) {}
 };
 

@@ -52,7 +52,11 @@ Verdict Root::on_message(PacketThread& thread, Received packet) {
   if (!run) return drop(wrong_epoch);
   if (message.kind == MessageKind::contribution) return on_contribution(thread, packet, *run);
   if (message.kind == MessageKind::request) return on_request(thread, packet, *run);
-  policy_->on_presence(thread, RankSet{message.source});
+  if (message.kind == MessageKind::subscribe) {
+    membership_.subscribe(thread, packet);
+  } else {
+    policy_->on_presence(thread, RankSet{message.source});
+  }
   return consume();
 }
 
@@ -82,7 +86,8 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
         if (message.resent) answer_pending(thread, packet, block.contributors);
         return drop("duplicate");
       case Slot::Claim::past:
-        return repeat_result(thread, packet, run, block);
+        // The result is on its way down already, and a worker that misses it asks for itself.
+        return message.relays > 0 ? drop("too_late") : repeat_result(thread, packet, run, block);
       case Slot::Claim::mismatch:
         return refuse_mismatch(thread, message, run, block);
       case Slot::Claim::too_late:
@@ -105,9 +110,8 @@ void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
                const Received& packet) {
   if (claimed.contributors == packet.message.ranks) thread.begin_span(span_name_, slot);
   thread.add_vector(sums_, slot, packet.values);
-  policy_->on_contribution(thread, slot, claimed, packet.message.ranks);
-  const bool closes =
-      claimed.contributors == everyone_ || policy_->may_close(thread, claimed.contributors);
+  const bool closes = policy_->on_contribution(thread, slot, claimed, packet.message.ranks) ||
+                      claimed.contributors == everyone_;
   const auto to_finish = thread.update(slots_, slot, [&](Slot& shared) {
     return shared.release(closes) ? std::optional{shared} : std::nullopt;
   });
@@ -141,7 +145,7 @@ void Root::finish(Thread& thread, std::size_t slot, Slot block) {
   close_slot();
 
   const Message result = result_of(block, *run);
-  membership_.send_to_all(thread, *run, courier_.pack(result, std::move(total.values)));
+  membership_.send_result(thread, *run, courier_.pack(result, std::move(total.values)));
   if (block.is_barrier()) return;
   thread.update(counters_, 0, [&](JobCounters& counters) {
     ++counters.blocks;

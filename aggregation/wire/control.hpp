@@ -2,6 +2,7 @@
 // and refusals repeat the seq of the message that they answer.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -33,6 +34,13 @@ struct Terms {
   Ipv4Address parent;
   std::optional<Ipv4Address> group;
 };
+
+// A lost contribution should get a second chance before its block ages.
+constexpr Duration shortest_resend_delay(Duration timeout) {
+  using namespace std::chrono_literals;
+  constexpr Duration usual = 5ms;
+  return timeout == Duration{} ? usual : std::clamp<Duration>(timeout / 2, 100us, usual);
+}
 
 // Two live workers claim one rank.
 struct Clash {
@@ -73,6 +81,7 @@ struct Refusal {
     no_run = 5,
     other_run = 6,
     length_mismatch = 7,  // expected and got: two tensors' lengths
+    not_the_root = 8,     // expected: the address of this partial's parent
   };
 
   static std::optional<Refusal> decode(Bytes body);

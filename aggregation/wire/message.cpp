@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "triode/emu_core/net/headers.hpp"
+#include "triode/emu_core/net/datagram.hpp"
 
 namespace triode {
 namespace {
@@ -27,6 +27,7 @@ namespace in_trailer {
 constexpr Field<std::uint8_t> version{0};
 constexpr Field<MessageKind> kind{1};
 constexpr Field<std::uint8_t> flags{2};
+constexpr Field<std::uint8_t> relays{3};
 constexpr Field<std::uint32_t> epoch{4};
 constexpr Field<std::uint64_t> seq{8};
 constexpr Field<std::uint64_t> tensor_length{16};
@@ -36,6 +37,7 @@ constexpr Field<std::uint64_t> bitmap_word(std::size_t word) { return {52 - (8 *
 
 constexpr unsigned resent = 0x01;
 constexpr unsigned overflow = 0x02;
+constexpr unsigned integers = 0x04;
 }  // namespace in_trailer
 
 constexpr std::uint8_t protocol_version = 1;
@@ -43,7 +45,7 @@ constexpr std::uint8_t protocol_version = 1;
 constexpr unsigned bit_if(bool is_set, unsigned bit) { return is_set ? bit : 0; }
 
 bool is_known(MessageKind kind) {
-  return (kind >= MessageKind::contribution && kind <= MessageKind::join) ||
+  return (kind >= MessageKind::contribution && kind <= MessageKind::subscribe) ||
          (kind >= MessageKind::result && kind <= MessageKind::refusal);
 }
 
@@ -81,8 +83,10 @@ TrailerBytes encode_trailer(const Message& message) {
   TrailerBytes trailer{};
   version.set(trailer, protocol_version);
   kind.set(trailer, message.kind);
-  flags.set(trailer, static_cast<std::uint8_t>(bit_if(message.resent, resent) |
-                                               bit_if(message.overflow, overflow)));
+  flags.set(trailer, static_cast<std::uint8_t>(
+                         bit_if(message.resent, resent) | bit_if(message.overflow, overflow) |
+                         bit_if(message.values == ValueType::int32, integers)));
+  relays.set(trailer, message.relays);
   epoch.set(trailer, message.epoch.value());
   seq.set(trailer, message.block.seq);
   tensor_length.set(trailer, message.block.tensor_length);
@@ -142,6 +146,8 @@ std::optional<Message> decode_full(Bytes header, const TrailerBytes& trailer) {
   message.ranks = RankSet{words};
   message.resent = (flags.get(trailer) & resent) != 0;
   message.overflow = (flags.get(trailer) & overflow) != 0;
+  message.values = (flags.get(trailer) & integers) != 0 ? ValueType::int32 : ValueType::float32;
+  message.relays = relays.get(trailer);
   return message;
 }
 
@@ -155,6 +161,23 @@ std::optional<Datagram> Datagram::parse(Bytes bytes) {
   if (!message) return std::nullopt;
   return Datagram{.message = *message,
                   .values = bytes.subspan(header_size, message->values_size())};
+}
+
+std::optional<FramedMessage> FramedMessage::in(const Frame& frame) {
+  std::array<std::uint8_t, DatagramView::max_size + header_size> start{};
+  const auto view = DatagramView::parse(frame.read_start(start));
+  if (!view || view->udp.payload().size() < header_size) return std::nullopt;
+  const std::size_t size = datagram_size(Format::full, value_count_in(view->udp.payload()));
+  const std::size_t end = view->payload_offset() + size;
+  if (view->payload_size() != size || end > frame.size()) return std::nullopt;
+  TrailerBytes trailer{};
+  frame.read(end - trailer_size, trailer);
+  const auto message = decode_full(view->udp.payload(), trailer);
+  if (!message) return std::nullopt;
+  return FramedMessage{.message = *message,
+                       .destination = view->ip.destination(),
+                       .destination_port = view->udp.destination_port(),
+                       .values_offset = view->payload_offset() + header_size};
 }
 
 }  // namespace triode

@@ -8,7 +8,8 @@
 
 #include "triode/aggregation/wire/rank_set.hpp"
 #include "triode/emu_core/memory/value_type.hpp"
-#include "triode/emu_core/net/bytes.hpp"
+#include "triode/emu_core/net/address.hpp"
+#include "triode/emu_core/net/frame.hpp"
 
 namespace triode {
 
@@ -21,6 +22,9 @@ enum class Format : std::uint8_t { full, plain };
 inline constexpr std::uint16_t default_udp_port = 12'000;
 inline constexpr std::uint32_t max_job_id = 255;
 inline constexpr Rank root_rank{255};
+// Partials that are each other's parents would otherwise pass a packet round for ever.
+inline constexpr std::uint8_t max_relays = 16;
+
 inline constexpr std::size_t header_size = 12;
 inline constexpr std::size_t trailer_size = 60;
 inline constexpr std::size_t max_full_block = 4095;
@@ -35,6 +39,7 @@ enum class MessageKind : std::uint8_t {
   request = 2,
   present = 3,
   join = 4,
+  subscribe = 5,
   // From the root.
   result = 129,
   pending = 130,
@@ -62,6 +67,9 @@ struct Message {
   BlockId block;
   RankSet ranks;  // those in the sum; in an offer, those that are missing
   std::size_t value_count = 0;
+  // In a contribution, so that a partial that is set up for the other type leaves it alone.
+  ValueType values = ValueType::float32;
+  std::uint8_t relays = 0;  // the partials that this packet has come through
   bool aged = false;
   bool final = false;
   bool degraded = false;
@@ -107,6 +115,16 @@ struct Datagram {
 
   Message message;
   Bytes values;
+};
+
+// The same, in a frame that holds one whole datagram. Its checksums are not looked at.
+struct FramedMessage {
+  static std::optional<FramedMessage> in(const Frame& frame);
+
+  Message message;
+  Ipv4Address destination;
+  std::uint16_t destination_port;
+  std::size_t values_offset;
 };
 
 }  // namespace triode

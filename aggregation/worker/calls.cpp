@@ -34,7 +34,8 @@ bool Calls::accept(const Datagram& result, Time now) {
                                     .values = {result.values.begin(), result.values.end()},
                                     .came = now});
   } else if (call_for(seq) != nullptr) {
-    apply(calls_[position_of(seq)], result.message, result.values, now);
+    apply(seq >= calls_.back().first_seq ? calls_.back() : calls_[position_of(seq)], result.message,
+          result.values, now);
   } else {
     skipped_but_awaited_.erase(seq);
   }
@@ -93,7 +94,7 @@ bool Calls::has_result(std::uint64_t seq) const {
 
 const Call* Calls::call_for(std::uint64_t seq) const {
   if (calls_.empty() || seq < calls_.front().first_seq || seq >= next_seq_) return nullptr;
-  return &calls_[position_of(seq)];
+  return seq >= calls_.back().first_seq ? &calls_.back() : &calls_[position_of(seq)];
 }
 
 bool Calls::has_room_for_early_result() const {

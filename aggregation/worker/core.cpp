@@ -8,13 +8,16 @@
 namespace triode {
 
 void WorkerCore::receive(Bytes datagram, Time now) {
-  const auto parsed = Datagram::parse(datagram);
-  if (!parsed || !parsed->message.is_from_root() || parsed->message.job != setup_.job) return;
+  if (const auto parsed = Datagram::parse(datagram)) receive(*parsed, now);
+}
+
+void WorkerCore::receive(const Datagram& datagram, Time now) {
+  if (!datagram.message.is_from_root() || datagram.message.job != setup_.job) return;
   try {
     if (run_) {
-      receive_while_running(*run_, *parsed, now);
+      receive_while_running(*run_, datagram, now);
     } else if (!failure_) {
-      receive_while_joining(*parsed, now);
+      receive_while_joining(datagram, now);
     }
   } catch (const WorkerError& error) {
     fail(error);
@@ -47,7 +50,7 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
     if (run.exchange.on_result(datagram, now) && run.undecided_step) run.catch_up.on_result(now);
     collect_finished(run);
   } else if (message.kind == MessageKind::pending) {
-    run.exchange.on_pending(message);
+    run.exchange.on_pending(message, now);
   } else if (message.kind == MessageKind::gone) {
     const auto gone = Gone::decode(datagram.values);
     run.exchange.note_progress_of_others(message.block);

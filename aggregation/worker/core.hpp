@@ -18,6 +18,8 @@ class WorkerCore : Pinned {
   WorkerCore(const WorkerSetup& setup, Time now) : setup_{setup}, joiner_{setup_, now} {}
 
   void receive(Bytes datagram, Time now);
+  // A result for a tensor that is only a length needs no values.
+  void receive(const Datagram& datagram, Time now);
   void poll(Time now, Outbox& outbox);
   [[nodiscard]] std::optional<Time> next_poll() const;
 

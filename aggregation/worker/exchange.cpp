@@ -15,13 +15,6 @@ Terms fitted_to_host(Terms terms, const WorkerSetup& setup) {
   return terms;
 }
 
-// A lost contribution should get a second chance before its block ages.
-Duration shortest_resend_delay(const Terms& terms) {
-  constexpr Duration usual = 5ms;
-  return terms.timeout == Duration{} ? usual
-                                     : std::clamp<Duration>(terms.timeout / 2, 100us, usual);
-}
-
 }  // namespace
 
 Duration longest_resend_delay(const WorkerSetup& setup) {
@@ -34,7 +27,8 @@ Exchange::Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms)
       job_window_{terms.window},
       terms_{fitted_to_host(terms, setup)},
       calls_{terms_, setup.early_results},
-      resend_delay_{{.least = shortest_resend_delay(terms), .most = longest_resend_delay(setup)}},
+      resend_delay_{
+          {.least = shortest_resend_delay(terms.timeout), .most = longest_resend_delay(setup)}},
       flights_(terms_.window) {}
 
 void Exchange::submit(Tensor tensor, Part part, Time now) {
@@ -51,6 +45,8 @@ bool Exchange::on_result(const Datagram& result, Time now) {
   note_progress_of_others(message.block);
   if (!calls_.accept(result, now)) return is_furthest;
 
+  if (message.resent) note_loss(now);
+  if (!message.aged) overtaken_below_ = std::max(overtaken_below_, seq);
   if (seq < next_to_send_) {
     is_fetching_history_ = message.resent;
     const Flight& flight = flights_[seq % flights_.size()];
@@ -59,8 +55,20 @@ bool Exchange::on_result(const Datagram& result, Time now) {
   return true;
 }
 
-void Exchange::on_pending(const Message& pending) {
-  if (pending.block.seq == calls_.lowest_missing()) pending_ = pending;
+void Exchange::on_pending(const Message& pending, Time now) {
+  if (pending.block.seq != calls_.lowest_missing()) return;
+  pending_ = pending;
+  const Call* call = calls_.call_for(pending.block.seq);
+  if (call != nullptr && call->part == Part::contribute && !pending.ranks.contains(setup_.rank)) {
+    note_loss(now);
+  }
+}
+
+void Exchange::note_loss(Time now) {
+  has_seen_loss_ = true;
+  // Answers come in bursts, which can share one pass over the window.
+  const Time soon = now + (shortest_resend_delay(terms_.timeout) / 16);
+  next_resend_ = std::min(next_resend_.value_or(soon), soon);
 }
 
 void Exchange::note_progress_of_others(const BlockId& block) {
@@ -99,8 +107,13 @@ std::optional<RankSet> Exchange::holding_us_up() const {
 }
 
 void Exchange::poll(Time now, Outbox& outbox) {
-  if (std::exchange(presence_due_, false)) outbox.add(terms_.parent, message(MessageKind::present));
+  if (std::exchange(presence_due_, false)) outbox.add(setup_.root, message(MessageKind::present));
   if (next_resend_ && now >= *next_resend_) resend_overdue(now, outbox);
+  if (std::exchange(subscription_due_, false) && terms_.parent != setup_.root) {
+    Message subscription = message(MessageKind::subscribe);
+    subscription.ranks = RankSet{setup_.rank};
+    outbox.add(terms_.parent, subscription);
+  }
   send_new(now, outbox);
 }
 
@@ -137,6 +150,8 @@ void Exchange::send_new(Time now, Outbox& outbox) {
   awaits_pacing_ = next_to_send_ < end_of_window();
 }
 
+// Most often a whole window is overdue because it waits for a straggler, and if every worker sent
+// it again they would swamp the root. So with no sign of loss, only the lowest block goes.
 void Exchange::resend_overdue(Time now, Outbox& outbox) {
   const Duration delay = resend_delay_.get();
   std::optional<Time> oldest;
@@ -145,30 +160,47 @@ void Exchange::resend_overdue(Time now, Outbox& outbox) {
     if (calls_.has_result(seq)) continue;
     Flight& flight = flights_[seq % flights_.size()];
     if (now - flight.since >= delay) {
+      const bool is_lowest = seq == calls_.lowest_missing();
+      flight.sent_once = false;
+      if (!is_lowest && !has_seen_loss_ && seq >= overtaken_below_) continue;
       if (now < next_paced_send_) {
         next_resend_ = next_paced_send_;
         return;
       }
       next_paced_send_ = now + terms_.gap;
+      if (is_lowest) probe(outbox);
       send(seq, true, outbox);
-      flight = {.since = now, .sent_once = false};
-      if (seq == calls_.lowest_missing()) resend_delay_.back_off();
+      flight.since = now;
     }
     oldest = std::min(oldest.value_or(Time::max()), flight.since);
   }
   next_to_send_ = end;
+  has_seen_loss_ = false;
   next_resend_.reset();
   // The floor lets blocks that fall due close together share one pass over the window.
   if (oldest) next_resend_ = std::max(*oldest + resend_delay_.get(), now + (delay / 4));
 }
 
+// The answer says whether the root had our values for the lowest block, before they came again.
+void Exchange::probe(Outbox& outbox) {
+  const std::uint64_t seq = calls_.lowest_missing();
+  const Call* call = calls_.call_for(seq);
+  if (call != nullptr && call->part == Part::contribute) request(seq, true, outbox);
+  resend_delay_.back_off();
+  subscription_due_ = true;  // our parent may have restarted
+}
+
+void Exchange::request(std::uint64_t seq, bool resent, Outbox& outbox) const {
+  Message question = message(MessageKind::request);
+  question.block.seq = seq;
+  question.resent = resent;
+  outbox.add(setup_.root, question);
+}
+
 void Exchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
   const Call* call = calls_.call_for(seq);
   if (call == nullptr || call->part == Part::listen) {
-    Message request = message(MessageKind::request);
-    request.block.seq = seq;
-    request.resent = resent;
-    outbox.add(terms_.parent, request);
+    request(seq, resent, outbox);
     return;
   }
   Message contribution = message(MessageKind::contribution);
@@ -179,7 +211,10 @@ void Exchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
   contribution.final = block.index + 1 == call->reduction.blocks.size();
   contribution.resent = resent;
   contribution.overflow = call->tensor.overflows(terms_, block.index);
-  call->tensor.encode(terms_, block.index, outbox.add(terms_.parent, contribution));
+  contribution.values = terms_.values;
+  // Only the root can answer, so what may need an answer goes past the partials.
+  const Ipv4Address to = resent || is_fetching_history_ ? setup_.root : terms_.parent;
+  call->tensor.encode(terms_, block.index, outbox.add(to, contribution));
 }
 
 Message Exchange::message(MessageKind kind) const {

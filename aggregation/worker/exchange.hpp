@@ -18,7 +18,7 @@ class Exchange : Pinned {
   void submit(Tensor tensor, Part part, Time now);
   // Returns whether the result was the furthest yet, or filled a gap.
   bool on_result(const Datagram& result, Time now);
-  void on_pending(const Message& pending);
+  void on_pending(const Message& pending, Time now);
   void note_progress_of_others(const BlockId& block);
 
   void poll(Time now, Outbox& outbox);
@@ -51,6 +51,9 @@ class Exchange : Pinned {
   [[nodiscard]] Message message(MessageKind kind) const;
   void send_new(Time now, Outbox& outbox);
   void resend_overdue(Time now, Outbox& outbox);
+  void probe(Outbox& outbox);
+  void note_loss(Time now);
+  void request(std::uint64_t seq, bool resent, Outbox& outbox) const;
   // Sends our values for the block, or else a request for its result.
   void send(std::uint64_t seq, bool resent, Outbox& outbox) const;
 
@@ -66,6 +69,10 @@ class Exchange : Pinned {
   std::optional<Time> next_resend_;
   std::optional<BlockId> newest_;
   std::optional<Message> pending_;
+  // A block below this that has no result was overtaken, so some packet of it must be lost.
+  std::uint64_t overtaken_below_ = 0;
+  bool has_seen_loss_ = false;  // since the last resends
+  bool subscription_due_ = true;
   bool awaits_pacing_ = false;
   bool is_fetching_history_ = false;
   bool presence_due_ = false;

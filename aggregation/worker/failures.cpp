@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "triode/emu_core/time/quantities.hpp"
 
@@ -63,6 +64,13 @@ WorkerError refused(const WorkerSetup& setup, const Message& message, const Refu
       return {Cause::run_replaced, fmt::format("other workers have started a new run of job {}; "
                                                "give jobs that run at once different ids",
                                                job)};
+    case Refusal::Reason::not_the_root: {
+      const auto parent = network_order(static_cast<std::uint32_t>(refusal.expected));
+      return {Cause::refused,
+              fmt::format("the switch at {} is only a partial of job {}, whose parent is {}; give "
+                          "workers the address of the root",
+                          root, job, to_string(std::bit_cast<Ipv4Address>(parent)))};
+    }
     case Refusal::Reason::length_mismatch:
       return length_mismatch(message.block.generation, refusal.expected, refusal.got);
   }

@@ -25,10 +25,6 @@ double scaled(float value, const Terms& terms) {
 
 }  // namespace
 
-std::size_t Tensor::length() const {
-  return std::visit([](auto values) { return values.size(); }, values_);
-}
-
 void Tensor::require_suited_to(const Terms& terms) const {
   if (terms.values == ValueType::float32 && !std::holds_alternative<std::span<float>>(values_)) {
     throw std::invalid_argument{
@@ -47,6 +43,7 @@ bool Tensor::overflows(const Terms& terms, std::size_t block) const {
 }
 
 void Tensor::encode(const Terms& terms, std::size_t block, MutableBytes wire) const {
+  if (!has_values()) return;
   const auto floats = scaled_values(terms, block);
   if (floats.empty()) copy_swapping_words(wire, raw_bytes(terms, block));
   for (std::size_t i = 0; i < floats.size(); ++i) {
@@ -58,6 +55,7 @@ void Tensor::encode(const Terms& terms, std::size_t block, MutableBytes wire) co
 }
 
 void Tensor::decode(const Terms& terms, std::size_t block, Bytes wire) const {
+  if (!has_values()) return;
   const auto floats = scaled_values(terms, block);
   if (floats.empty()) copy_swapping_words(raw_bytes(terms, block), wire);
   for (std::size_t i = 0; i < floats.size(); ++i) {
@@ -71,7 +69,7 @@ void Tensor::spoil(const Terms& terms, std::size_t block) const {
 
 std::span<float> Tensor::scaled_values(const Terms& terms, std::size_t block) const {
   const auto* floats = std::get_if<std::span<float>>(&values_);
-  if (floats == nullptr || terms.values != ValueType::int32) return {};
+  if (floats == nullptr || floats->empty() || terms.values != ValueType::int32) return {};
   return block_of(*floats, terms, block);
 }
 

@@ -11,10 +11,17 @@ namespace triode {
 // A caller's values, and their conversion to and from a job's blocks.
 class Tensor {
  public:
-  explicit Tensor(std::span<float> values) : values_{values} {}
-  explicit Tensor(std::span<std::int32_t> values) : values_{values} {}
+  explicit Tensor(std::span<float> values) : values_{values}, length_{values.size()} {}
+  explicit Tensor(std::span<std::int32_t> values) : values_{values}, length_{values.size()} {}
 
-  [[nodiscard]] std::size_t length() const;
+  // For simulation: a tensor with no values, which leaves the wire's bytes alone.
+  static Tensor length_only(std::size_t length) {
+    Tensor tensor{std::span<float>{}};
+    tensor.length_ = length;
+    return tensor;
+  }
+
+  [[nodiscard]] std::size_t length() const { return length_; }
 
   // Throws std::invalid_argument if the job cannot carry this tensor.
   void require_suited_to(const Terms& terms) const;
@@ -27,11 +34,15 @@ class Tensor {
   void spoil(const Terms& terms, std::size_t block) const;
 
  private:
+  [[nodiscard]] bool has_values() const {
+    return std::visit([](auto values) { return !values.empty(); }, values_);
+  }
   // The block's floats, if they travel as scaled integers; otherwise none.
   [[nodiscard]] std::span<float> scaled_values(const Terms& terms, std::size_t block) const;
   [[nodiscard]] MutableBytes raw_bytes(const Terms& terms, std::size_t block) const;
 
   std::variant<std::span<float>, std::span<std::int32_t>> values_;
+  std::size_t length_;
 };
 
 }  // namespace triode

@@ -87,7 +87,9 @@ void require_loadable_program(const fs::path& path, std::string_view name) {
 
   const std::string_view stamp = stamp_in(file);
   if (stamp.empty()) {
-    refuse(name, "this holds no program; end its source with TRIODE_PROGRAM(\"name\", Class)");
+    refuse(name,
+           "this holds no program; end its source with TRIODE_PROGRAM(\"name\", Class), or a "
+           "policy's with TRIODE_POLICY");
   }
   if (stamp != TRIODE_BUILD) {
     refuse(name, fmt::format("this was built for Triode {}, and this is Triode {}; build it again",

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
 #include <string>
 
+#include "triode/chip/loader/shared_library.hpp"
 #include "triode/chip/switch.hpp"
-#include "triode/emu_core/files/settings.hpp"
 
 namespace triode {
 
@@ -13,8 +11,8 @@ namespace entry {
 struct Point;
 }
 
-// A user's program, loaded from its file. Its code runs with all of this process's rights.
-// Failures are InputErrors. It must outlive the switches that it was loaded into.
+// A user's program, loaded from its file. Failures are InputErrors. It must outlive the switches
+// that it was loaded into.
 class ProgramLibrary : Pinned {
  public:
   explicit ProgramLibrary(std::filesystem::path path);
@@ -23,13 +21,8 @@ class ProgramLibrary : Pinned {
   void load_into(Switch& target, const Settings& options) const;
 
  private:
-  struct Unload {
-    void operator()(void* handle) const;
-  };
-
-  std::filesystem::path path_;
-  std::unique_ptr<void, Unload> handle_;
-  const entry::Point* entry_ = nullptr;
+  SharedLibrary library_;
+  const entry::Point& entry_;
 };
 
 }  // namespace triode

@@ -19,7 +19,20 @@ bool is_link_local(MacAddress address) {
 
 Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
     : address_{chip.address()},
-      stations_{chip.hash_table<Station, Port>("bridge.stations", settings.stations)} {
+      is_routed_{!settings.routes.empty()},
+      stations_{chip.hash_table<Station, Port>(
+          "bridge.stations", is_routed_ ? settings.routes.size() : settings.stations)} {
+  if (!settings.blocked_ports.empty()) {
+    std::erase_if(unblocked_ports_.emplace(chip.ports()),
+                  [&](Port port) { return std::ranges::count(settings.blocked_ports, port) > 0; });
+  }
+  if (is_routed_) {
+    chip.control([&](Thread& thread) {
+      for (const auto& [mac, port] : settings.routes)
+        thread.insert(stations_, station_of(mac, {}), port);
+    });
+    return;
+  }
   chip.sweep(stations_, {.period = settings.ageing, .threads = ageing_threads},
              [this](Thread& thread, std::size_t slot) { thread.age(stations_, slot); });
 }
@@ -32,28 +45,47 @@ std::string Bridge::Station::describe() const {
   return text;
 }
 
+Bridge::Station Bridge::station_of(MacAddress mac, const VlanTags& tags) const {
+  if (is_routed_) return {.mac = mac, .vlans = {}};
+  return {.mac = mac,
+          .vlans = {static_cast<std::uint16_t>(tags.id(0).value()),
+                    static_cast<std::uint16_t>(tags.id(1).value())}};
+}
+
+// Only what a station sends keeps its entry alive, or one that has left would never be forgotten.
+std::optional<Port> Bridge::port_of(Thread& thread, MacAddress mac, const VlanTags& tags) const {
+  return thread.peek(stations_, station_of(mac, tags));
+}
+
+Verdict Bridge::flood(PacketThread& thread) const {
+  if (!unblocked_ports_) return flood_except(thread.port());
+  if (std::ranges::count(*unblocked_ports_, thread.port()) == 0) return drop("blocked_port");
+  std::optional<Port> last;
+  for (const Port port : *unblocked_ports_) {
+    if (port == thread.port()) continue;
+    if (last) thread.emit(*last, thread.copy());
+    last = port;
+  }
+  return last ? forward(*last) : drop("no_such_port");
+}
+
 Verdict Bridge::on_packet(PacketThread& thread) {
   const auto ethernet = EthernetView::parse(thread.head());
   if (!ethernet) return drop("runt");
   if (ethernet->source().is_multicast()) return drop("bad_source");
 
-  const auto station = [&tags = ethernet->tags()](MacAddress mac) {
-    return Station{.mac = mac,
-                   .vlans = {static_cast<std::uint16_t>(tags.id(0).value()),
-                             static_cast<std::uint16_t>(tags.id(1).value())}};
-  };
-  thread.insert(stations_, station(ethernet->source()), thread.port());
+  if (!is_routed_) {
+    thread.insert(stations_, station_of(ethernet->source(), ethernet->tags()), thread.port());
+  }
 
   if (address_) {
     if (const auto verdict = respond(thread, *ethernet, *address_)) return *verdict;
   }
   const MacAddress destination = ethernet->destination();
   if (is_link_local(destination)) return drop("link_local");
-  if (destination.is_multicast()) return flood_except(thread.port());
-
-  // Only what a station sends keeps its entry alive, or one that has left would never be forgotten.
-  const auto port = thread.peek(stations_, station(destination));
-  if (!port) return flood_except(thread.port());
+  if (destination.is_multicast()) return flood(thread);
+  const auto port = port_of(thread, destination, ethernet->tags());
+  if (!port) return flood(thread);
   return *port == thread.port() ? drop("same_port") : forward(*port);
 }
 

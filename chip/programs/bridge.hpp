@@ -6,19 +6,31 @@
 // threads forget a station that has sent nothing for between one and two ageing times. If
 // the switch has an address, it answers ARP and ping. A program can hold a Bridge, and pass it the
 // packets that it has no other use for.
+//
+// In a network with cycles, give every bridge routes and block the ports outside one spanning tree.
 #pragma once
 
 #include <chrono>
 #include <optional>
+#include <vector>
 
 #include "triode/chip/chip.hpp"
 #include "triode/chip/programs/responder.hpp"
 
 namespace triode {
 
+struct StaticRoute {
+  MacAddress station;
+  Port port;
+};
+
 struct BridgeSettings {
   Duration ageing = std::chrono::seconds{300};
   std::size_t stations = 65'536;  // frames for any more are flooded
+  // They hold in every VLAN. A bridge that has any learns nothing.
+  std::vector<StaticRoute> routes;
+  // Floods neither enter nor leave by these.
+  std::vector<Port> blocked_ports;
 };
 
 class Bridge final : public Program {
@@ -26,6 +38,10 @@ class Bridge final : public Program {
   explicit Bridge(Chip& chip, const BridgeSettings& settings = {});
 
   Verdict on_packet(PacketThread& thread) override;
+
+  [[nodiscard]] bool is_routed() const { return is_routed_; }
+  // Where a frame for the station would leave, if that is known. One XTXN.
+  std::optional<Port> port_of(Thread& thread, MacAddress mac, const VlanTags& tags) const;
 
  private:
   struct Station {
@@ -35,7 +51,12 @@ class Bridge final : public Program {
     friend std::string to_string(const Station& station) { return station.describe(); }
   };
 
+  [[nodiscard]] Station station_of(MacAddress mac, const VlanTags& tags) const;
+  Verdict flood(PacketThread& thread) const;
+
   std::optional<SwitchAddress> address_;
+  bool is_routed_;
+  std::optional<std::vector<Port>> unblocked_ports_;  // if any is blocked
   HashTable<Station, Port> stations_;
 };
 

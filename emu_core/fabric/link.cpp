@@ -9,13 +9,6 @@ namespace {
 
 constexpr DropReason queue_full{"queue_full"};
 
-// A short frame is padded, and each has a preamble, a check sequence and a gap.
-std::size_t size_on_the_wire(const Frame& frame) {
-  constexpr std::size_t shortest = 60;
-  constexpr std::size_t overhead = 8 + 4 + 12;
-  return std::max(frame.size() + frame.marks().bytes_cut, shortest) + overhead;
-}
-
 std::size_t memory_of(const Frame& frame) { return frame.size() + Frame::max_headers; }
 
 }  // namespace
@@ -24,10 +17,19 @@ Link::Link(Clock& clock, const LinkSettings& settings, std::seed_seq& seed, FarE
     : clock_{clock}, settings_{settings}, far_end_{std::move(far_end)}, random_{seed} {}
 
 std::optional<DropReason> Link::send(Frame frame) {
-  if (held_.bytes + memory_of(frame) > most_held.bytes) return queue_full;
-  const auto departure = transmit(size_on_the_wire(frame));
-  if (!departure) return queue_full;
-  if (settings_.loss > 0 && next_share() < settings_.loss) return DropReason{"link_loss"};
+  const std::size_t wire_size = size_on_the_wire(frame.size() + frame.marks().bytes_cut);
+  const auto departure =
+      held_.bytes + memory_of(frame) <= most_held.bytes ? transmit(wire_size) : std::nullopt;
+  if (!departure) {
+    ++counters_.queue_drops;
+    return queue_full;
+  }
+  ++counters_.frames;
+  counters_.bytes += wire_size;
+  if (settings_.loss > 0 && next_share() < settings_.loss) {
+    ++counters_.lost;
+    return DropReason{"link_loss"};
+  }
 
   const Time arrival = std::max(*departure + next_delay(), last_arrival().value_or(Time{}));
   held_.bytes += memory_of(frame);
@@ -79,6 +81,7 @@ void Link::deliver() {
   while (!passengers_.empty() && passengers_.front().arrival <= now) {
     Frame frame = std::move(passengers_.front().frame);
     passengers_.pop_front();
+    if (!passengers_.empty()) passengers_.front().frame.prefetch();
     held_.bytes -= memory_of(frame);
     far_end_.receive(std::move(frame));
   }

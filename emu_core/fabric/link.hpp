@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <optional>
@@ -21,6 +22,20 @@ struct LinkSettings {
   [[nodiscard]] bool is_ideal() const { return !rate && delay == Duration{} && loss == 0; }
 };
 
+// A short frame is padded, and each has a preamble, a check sequence and a gap.
+constexpr std::size_t size_on_the_wire(std::size_t frame_size) {
+  constexpr std::size_t shortest = 60;
+  constexpr std::size_t overhead = 8 + 4 + 12;
+  return std::max(frame_size, shortest) + overhead;
+}
+
+struct LinkCounters {
+  std::uint64_t frames = 0;  // that set out, lost ones too
+  std::uint64_t bytes = 0;   // that those took on the wire
+  std::uint64_t lost = 0;
+  std::uint64_t queue_drops = 0;
+};
+
 // One direction of an Ethernet cable, and the queue before it. Frames never overtake.
 class Link : Pinned {
  public:
@@ -40,6 +55,7 @@ class Link : Pinned {
   std::size_t cut();
   // Nothing, if no frame is on its way.
   [[nodiscard]] std::optional<Time> last_arrival() const;
+  [[nodiscard]] const LinkCounters& counters() const { return counters_; }
 
  private:
   struct Passenger {
@@ -61,6 +77,7 @@ class Link : Pinned {
   std::uint64_t remainder_ = 0;  // what free_at_ lacks, in nanoseconds times the rate
   std::deque<Passenger> passengers_;
   ByteSize held_;
+  LinkCounters counters_;
   Alarm alarm_{clock_, [this] { deliver(); }};
 };
 

@@ -6,13 +6,12 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <cctype>
-#include <cerrno>
 #include <charconv>
-#include <fstream>
 #include <numeric>
 #include <utility>
 
 #include "triode/emu_core/files/toml_file.hpp"
+#include "triode/emu_core/files/whole_file.hpp"
 #include "triode/emu_core/time/quantities.hpp"
 
 namespace triode {
@@ -65,6 +64,11 @@ template std::int64_t parse_number(std::string_view, Range<std::int64_t>);
 template std::uint64_t parse_number(std::string_view, Range<std::uint64_t>);
 template double parse_number(std::string_view, Range<double>);
 
+double parse_share(std::string_view text) {
+  if (!text.ends_with('%')) return parse_number<double>(text, {0, 1});
+  return parse_number<double>(text.substr(0, text.find_last_not_of(" %") + 1), {0, 100}) / 100;
+}
+
 std::string suggestion(std::string_view word, std::span<const std::string_view> known) {
   if (known.empty()) return "remove it";
   const auto distance = [&](std::string_view other) {
@@ -78,15 +82,9 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
 }
 
 SettingsText SettingsText::read(const std::filesystem::path& path) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text(max_settings_bytes + 1, '\0');  // one more shows that it is too long
-  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.is_open() || file.bad()) {
-    throw InputError{fmt::format("cannot read {}: {}", path.string(), error_text(errno))};
-  }
-  text.resize(static_cast<std::size_t>(file.gcount()));
-  text.shrink_to_fit();
-  return {.name = path.string(), .text = std::move(text)};
+  return {.name = path.string(),
+          .text = read_whole_file(path, ByteSize{max_settings_bytes}),
+          .folder = path.parent_path()};
 }
 
 Settings Settings::load(const std::optional<SettingsText>& file,
@@ -96,13 +94,13 @@ Settings Settings::load(const std::optional<SettingsText>& file,
   for (const std::string& assignment : overrides) {
     apply_override(*root, assignment, "--set " + assignment);
   }
-  return Settings{std::move(root), ""};
+  return Settings{std::move(root), "", file ? file->folder : std::filesystem::path{}};
 }
 
 Settings Settings::with(std::span<const std::string> overrides) const {
   auto copy = std::make_shared<SettingNode>(*node_);
   for (const std::string& assignment : overrides) apply_override(*copy, assignment, assignment);
-  return Settings{std::move(copy), path_};
+  return Settings{std::move(copy), path_, folder_};
 }
 
 bool Settings::is_empty() const { return node_->children.empty(); }
@@ -124,7 +122,7 @@ void Settings::require(std::initializer_list<std::string_view> keys) const {
 Settings Settings::table(std::string_view key) const {
   if (const SettingNode* node = find(key)) return child(*node);
   return {std::make_shared<SettingNode>(SettingNode{.origin = node_->origin}),
-          fmt::format("{}{}.", path_, key)};
+          fmt::format("{}{}.", path_, key), folder_};
 }
 
 std::vector<Settings> Settings::tables(std::string_view key) const {
@@ -192,7 +190,30 @@ const SettingNode* Settings::find(std::string_view key) const {
   return entry == node_->children.end() ? nullptr : &*entry;
 }
 
-std::optional<std::string> Settings::spelling(std::string_view key) const {
+std::optional<bool> Settings::flag(std::string_view key) const {
+  return choice(key, std::to_array<Choice<bool>>({{"true", true}, {"false", false}}));
+}
+
+std::filesystem::path Settings::file_named_by(const SettingNode& value) const {
+  return value.is_override ? std::filesystem::path{value.text} : folder_ / value.text;
+}
+
+std::optional<std::filesystem::path> Settings::path(std::string_view key) const {
+  return text(key) ? std::optional{file_named_by(*find(key))} : std::nullopt;
+}
+
+SettingNode Settings::tree(const Relocate& relocate) const {
+  SettingNode copy = *node_;
+  const auto visit = [&](const auto& self, SettingNode& node) -> void {
+    for (SettingNode& child : node.children) self(self, child);
+    if (node.kind != Kind::value) return;
+    if (const auto moved = relocate(node, file_named_by(node))) node.text = moved->string();
+  };
+  visit(visit, copy);
+  return copy;
+}
+
+std::optional<std::string> Settings::text(std::string_view key) const {
   const SettingNode* node = find(key);
   if (node == nullptr) return std::nullopt;
   if (node->kind != Kind::value) fail(key, "give one value here, not a table or a list");
@@ -203,7 +224,7 @@ Settings Settings::child(const SettingNode& node) const {
   if (node.kind != Kind::table) {
     fail(node.key, fmt::format("give a table here, under a heading such as [{}]", node.key));
   }
-  return {{node_, &node}, fmt::format("{}{}.", path_, node.key)};
+  return {{node_, &node}, fmt::format("{}{}.", path_, node.key), folder_};
 }
 
 }  // namespace triode

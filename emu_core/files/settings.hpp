@@ -4,6 +4,7 @@
 #include <array>
 #include <concepts>
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -40,6 +41,7 @@ struct SettingsText {
 
   std::string name;  // for messages
   std::string text;
+  std::filesystem::path folder;  // from which the paths in it count
 };
 
 // One table of a settings file. A getter returns nothing for an absent key. For a bad value it
@@ -75,20 +77,39 @@ class Settings {
   [[nodiscard]] std::optional<Frequency> frequency(std::string_view key,
                                                    Range<Frequency> range) const;
   [[nodiscard]] std::optional<BitRate> rate(std::string_view key, Range<BitRate> range) const;
+  [[nodiscard]] std::optional<bool> flag(std::string_view key) const;
+  [[nodiscard]] std::optional<std::string> text(std::string_view key) const;
+  // A path in a file counts from that file's folder, and one in an override from the current one.
+  [[nodiscard]] std::optional<std::filesystem::path> path(std::string_view key) const;
   // The elements of a list, as text. An override gives them with commas between.
   [[nodiscard]] std::vector<std::string> list(std::string_view key) const;
+
+  // Runs `action`, and makes the key answer for an InputError that it throws.
+  template <std::invocable Action>
+  auto blaming(std::string_view key, Action action) const {
+    try {
+      return action();
+    } catch (const InputError& error) {
+      fail(key, error.what());
+    }
+  }
 
   // Reads the key's text with `parse`, which throws an InputError to refuse it.
   template <std::invocable<std::string_view> Parse>
   [[nodiscard]] auto parsed(std::string_view key, Parse parse) const
       -> std::optional<decltype(parse(key))> {
-    const auto value = spelling(key);
+    const auto value = text(key);
     if (!value) return std::nullopt;
-    try {
-      return parse(*value);
-    } catch (const InputError& error) {
-      fail(key, error.what());
-    }
+    return blaming(key, [&] { return parse(*value); });
+  }
+
+  // The same for each element of a list.
+  template <std::invocable<std::string_view> Parse>
+  [[nodiscard]] auto parsed_list(std::string_view key, Parse parse) const {
+    const std::vector<std::string> texts = list(key);
+    std::vector<decltype(parse(key))> values(texts.size());
+    blaming(key, [&] { std::ranges::transform(texts, values.begin(), parse); });
+    return values;
   }
 
   template <class T, std::size_t N>
@@ -99,21 +120,33 @@ class Settings {
 
   [[noreturn]] void fail(std::string_view key, std::string_view problem) const;
 
+  // Each value is shown to `relocate` with its key, and replaced if that gives a path for it. The
+  // second argument is the file that the value would name.
+  using Relocate = std::function<std::optional<std::filesystem::path>(
+      const SettingNode& value, const std::filesystem::path& file)>;
+  // A copy of this table's tree, overrides included.
+  [[nodiscard]] SettingNode tree(const Relocate& relocate) const;
+
  private:
-  Settings(std::shared_ptr<const SettingNode> node, std::string path)
-      : node_{std::move(node)}, path_{std::move(path)} {}
+  Settings(std::shared_ptr<const SettingNode> node, std::string path, std::filesystem::path folder)
+      : node_{std::move(node)}, path_{std::move(path)}, folder_{std::move(folder)} {}
+
+  [[nodiscard]] std::filesystem::path file_named_by(const SettingNode& value) const;
 
   [[nodiscard]] const SettingNode* find(std::string_view key) const;
-  [[nodiscard]] std::optional<std::string> spelling(std::string_view key) const;
   [[nodiscard]] Settings child(const SettingNode& node) const;
 
   std::shared_ptr<const SettingNode> node_;
   std::string path_;  // such as "job."
+  std::filesystem::path folder_;
 };
 
 // For std::int64_t, std::uint64_t and double. Throws an InputError.
 template <class Number>
 Number parse_number(std::string_view text, Range<Number> range);
+
+// From 0 to 1: "0.01" or "1%". Throws an InputError.
+double parse_share(std::string_view text);
 
 // "did you mean 'x'?" if one of `known` is close to `word`, and otherwise a list of them all.
 std::string suggestion(std::string_view word, std::span<const std::string_view> known);

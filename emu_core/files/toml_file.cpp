@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
+#include <charconv>
 #include <sstream>
 
 #include "triode/emu_core/diagnostics.hpp"
@@ -107,6 +108,41 @@ void assign(SettingNode& node, std::string_view path, const SettingNode& value) 
   }
 }
 
+// A number is written bare if that changes nothing, so that the file looks as a person's would.
+toml::array typed(const std::string& text) {
+  std::int64_t integer = 0;
+  std::from_chars(text.data(), text.data() + text.size(), integer);
+  return fmt::format("{}", integer) == text ? toml::array{integer} : toml::array{text};
+}
+
+toml::table as_table(const SettingNode& node);
+
+// toml++ has no value that can hold any node, so an array of one stands in.
+toml::array as_node(const SettingNode& node) {
+  if (node.kind == Kind::value) return typed(node.text);
+  toml::array holder;
+  if (node.kind == Kind::table) {
+    holder.push_back(as_table(node));
+    return holder;
+  }
+  toml::array list;
+  for (const SettingNode& element : node.children) list.push_back(as_node(element)[0]);
+  holder.push_back(std::move(list));
+  return holder;
+}
+
+toml::table as_table(const SettingNode& node) {
+  toml::table table;
+  for (const SettingNode& child : node.children) table.insert(child.key, as_node(child)[0]);
+  return table;
+}
+
+std::string printed(const toml::node& node) {
+  std::ostringstream text;
+  text << toml::toml_formatter{node, toml::format_flags::allow_unicode_strings};
+  return text.str();
+}
+
 }  // namespace
 
 SettingNode parse_toml(const std::string& text, const std::string& name) {
@@ -141,7 +177,11 @@ void apply_override(SettingNode& root, std::string_view assignment, const std::s
   if (text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'')) {
     text = text.substr(1, text.size() - 2);
   }
-  assign(root, path, {.kind = Kind::value, .origin = origin, .text = text});
+  assign(root, path, {.kind = Kind::value, .origin = origin, .text = text, .is_override = true});
 }
+
+std::string toml_value(std::string_view text) { return printed(typed(std::string{text})[0]); }
+
+std::string to_toml(const SettingNode& root) { return printed(as_table(root)) + '\n'; }
 
 }  // namespace triode

@@ -16,6 +16,7 @@ struct SettingNode {
   std::string origin;  // "switch.toml:12", or the override that set it
   std::string text;    // a value as text, so that a file's and an override's are read alike
   std::vector<SettingNode> children;
+  bool is_override = false;
 };
 
 inline constexpr std::size_t max_settings_bytes = 1U << 20U;
@@ -26,5 +27,10 @@ SettingNode parse_toml(const std::string& text, const std::string& name);
 
 // Applies "a.b=value". Where `a` is a list of tables, it applies to each of them.
 void apply_override(SettingNode& root, std::string_view assignment, const std::string& origin);
+
+// The text as a TOML value that reads back as the same text.
+std::string toml_value(std::string_view text);
+// TOML that reads back as the same tree.
+std::string to_toml(const SettingNode& root);
 
 }  // namespace triode

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <stdexcept>
 #include <utility>
 
@@ -73,9 +74,13 @@ std::array<Bytes, 3> Frame::pieces(std::size_t offset, std::size_t size) const {
 }
 
 void Frame::read(std::size_t offset, MutableBytes into) const {
-  auto next = into.begin();
-  for (const Bytes piece : pieces(offset, into.size())) {
-    next = std::ranges::copy(piece, next).out;
+  require_within(offset, into.size(), size());
+  for (const Bytes part : {headers(), payload().bytes(), trailer()}) {
+    const std::size_t skipped = std::min(offset, part.size());
+    const std::size_t count = std::min(into.size(), part.size() - skipped);
+    if (count > 0) std::memmove(into.data(), &part[skipped], count);
+    offset -= skipped;
+    into = into.subspan(count);
   }
 }
 

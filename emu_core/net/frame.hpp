@@ -116,6 +116,13 @@ class Frame {
   [[nodiscard]] std::vector<std::uint8_t> to_vector() const;
   [[nodiscard]] Frame copy() const;
 
+  // Asks the processor to fetch a frame that has lain in a queue, and will soon be read.
+  void prefetch() const {
+    constexpr std::size_t cache_line = 64;
+    const Bytes all = bytes_of(std::span<const Parts>{parts_.get(), 1});
+    for (std::size_t line = 0; line < 4; ++line) __builtin_prefetch(&all[line * cache_line]);
+  }
+
  private:
   friend class FramePool;
 

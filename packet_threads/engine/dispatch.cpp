@@ -62,8 +62,10 @@ void Dispatch::count_in(Port port) {
   ++ledger_.frames_in;
 }
 
-// Offload merges only datagrams whose checksums it has yet to finish.
+// Offload merges only datagrams whose checksums it has yet to finish. One that bears our own mark
+// was made in this process, so no offload has had it.
 std::vector<Frame> Dispatch::datagrams_in(const Frame& frame) const {
+  if (frame.marks().checksum_unfinished) return {};
   std::array<std::uint8_t, DatagramView::max_size> storage{};
   const Bytes start = frame.read_start(storage);
   const auto view = DatagramView::parse(start);

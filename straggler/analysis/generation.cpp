@@ -28,25 +28,29 @@ bool Generation::add_contribution(Time time, const Sighting& sighting) {
   Block* block = block_for(time, message);
   if (block == nullptr) return false;
 
-  // A capture of several interfaces holds copies, which only the trailer's flag tells from resends.
-  const bool is_repeat = block->seen.contains(message.source);
-  const bool is_resend = sighting.clarity == Clarity::whole
-                             ? message.resent
-                             : is_repeat && sighting.clarity != Clarity::inferred;
-  Tally& tally = tally_of(message.source);
-  if (is_resend) ++tally.resends;
   block->last_sent = time;
-  if (is_repeat) return true;
-
-  ++tally.blocks_sent;
-  end_ = time;
-  block->seen.insert(message.source);
-  if (block->half_in) {
-    note_lateness(message.source, time - *block->half_in);
-  } else if (!block->has_result) {
-    block->arrivals.push_back({.rank = message.source, .time = time});
-  }
+  sighting.senders().for_each([&](Rank rank) { add_sender(time, sighting, *block, rank); });
   return true;
+}
+
+void Generation::add_sender(Time time, const Sighting& sighting, Block& block, Rank rank) {
+  // A capture of several interfaces holds copies, which only the trailer's flag tells from resends.
+  const bool is_repeat = block.seen.contains(rank);
+  const bool is_resend = sighting.clarity == Clarity::whole
+                             ? sighting.message.resent
+                             : is_repeat && sighting.clarity != Clarity::inferred;
+  Tally& tally = tally_of(rank);
+  if (is_resend) ++tally.resends;
+  if (is_repeat) return;
+  ++tally.blocks_sent;
+  if (!tally.first_sent) tally.first_sent = time;
+  end_ = time;
+  block.seen.insert(rank);
+  if (block.half_in) {
+    note_lateness(rank, time - *block.half_in);
+  } else if (!block.has_result) {
+    block.arrivals.push_back({.rank = rank, .time = time});
+  }
 }
 
 bool Generation::add_result(Time time, const Sighting& sighting, const Roster& roster) {
@@ -56,6 +60,7 @@ bool Generation::add_result(Time time, const Sighting& sighting, const Roster& r
 
   ++results_;
   end_ = time;
+  last_result_ = time;
   if (!block->arrivals.empty()) {
     longest_wait_ = std::max(longest_wait_.value_or(Duration{}), time - block->arrivals[0].time);
   }
@@ -122,12 +127,16 @@ GenerationRecord Generation::conclude(const Roster& roster, Duration threshold) 
   }
   GenerationRecord record{.start = start_,
                           .end = end_,
+                          .last_result = last_result_,
                           .blocks = results_,
                           .degraded_blocks = degraded_,
                           .longest_wait = longest_wait_};
   roster.everyone.for_each([&](Rank rank) {
     const Tally& tally = tally_of(rank);
-    RankRecord part{.rank = rank, .blocks_sent = tally.blocks_sent, .resends = tally.resends};
+    RankRecord part{.rank = rank,
+                    .first_sent = tally.first_sent,
+                    .blocks_sent = tally.blocks_sent,
+                    .resends = tally.resends};
     if (roster.senders.size() > 1) part.lateness = tally.lateness;
     const std::uint64_t missed = degraded_ - unexplained_ - tally.degraded_blocks_joined;
     if (missed > 0 || (results_ > 0 && unexplained_ == 0)) part.blocks_missed = missed;

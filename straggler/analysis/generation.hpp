@@ -54,6 +54,7 @@ class Generation {
   };
 
   struct Tally {
+    std::optional<Time> first_sent;
     std::optional<Duration> lateness;
     std::uint64_t blocks_sent = 0;
     std::uint64_t resends = 0;
@@ -62,6 +63,7 @@ class Generation {
 
   Block* block_for(Time time, const Message& message);
   Tally& tally_of(Rank rank);
+  void add_sender(Time time, const Sighting& sighting, Block& block, Rank rank);
   void note_lateness(Rank rank, Duration lateness);
   void settle(Block& block, const Roster& roster);
   void note_degraded(const Block& block, const Sighting& result, const Roster& roster);
@@ -69,6 +71,7 @@ class Generation {
   Time start_;
   Time end_ = start_;
   Time last_seen_;
+  std::optional<Time> last_result_;
   std::map<std::uint32_t, Block> blocks_;
   std::uint64_t first_remembered_ = 0;
   std::optional<std::uint32_t> final_block_;

@@ -119,8 +119,8 @@ void JobTracker::learn_roster(const Sighting& sighting) {
     workers = std::max<std::size_t>(workers, rank.value() + 1);
   };
   if (message.kind == MessageKind::contribution) {
-    run_.roster.senders.insert(message.source);
-    include(message.source);
+    run_.roster.senders = run_.roster.senders | sighting.senders();
+    sighting.senders().for_each(include);
   } else {
     workers = std::max(workers, sighting.sum_count + (message.degraded ? 1 : 0));
     if (sighting.clarity == Clarity::whole) message.ranks.for_each(include);

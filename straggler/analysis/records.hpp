@@ -21,6 +21,7 @@ struct RankRecord {
   }
 
   Rank rank;
+  std::optional<Time> first_sent;
   Punctuality status = Punctuality::unknown;
   // The most by which one of its contributions followed those of half of the workers.
   std::optional<Duration> lateness;
@@ -37,6 +38,7 @@ struct GenerationRecord {
   std::uint32_t generation = 0;
   Time start;
   Time end;
+  std::optional<Time> last_result;
   std::uint64_t blocks = 0;  // whose results were seen
   std::uint64_t degraded_blocks = 0;
   std::optional<Duration> longest_wait;  // from a block's first contribution to its result

@@ -18,6 +18,11 @@ struct Sighting {
   };
 
   Clarity clarity = Clarity::whole;
+  // A contribution's: one rank, or several from a partial.
+  [[nodiscard]] RankSet senders() const {
+    return RankSet{message.source} | (message.relays > 0 ? message.ranks : RankSet{});
+  }
+
   Message message;             // with no trailer, it has no epoch, and no `ranks` but its source
   std::size_t sum_count = 0;   // src_cnt
   std::optional<Terms> terms;  // of an offer

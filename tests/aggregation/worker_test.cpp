@@ -162,8 +162,9 @@ TEST_CASE("resends back off while a block waits") {
                   [](HostPlan& plan) { plan.pauses[0] = plan.rank == Rank{1} ? 2s : 0s; });
   world.run();
   // At 5, 15, 35, 75, 155 and 315 ms, and then each 250 ms.
-  CHECK(std::ranges::count_if(world.host(0).sent,
-                              [](const auto& sent) { return sent.second.resent; }) == 12);
+  CHECK(std::ranges::count_if(world.host(0).sent, [](const auto& sent) {
+          return sent.second.resent && sent.second.kind == MessageKind::contribution;
+        }) == 12);
   CHECK(world.host(0).is_done());
 }
 

@@ -1,6 +1,6 @@
 #include "tests/support/check.hpp"
 #include "tests/support/world.hpp"
-#include "triode/straggler/generated_gradients.hpp"
+#include "triode/straggler/workload/generated_gradients.hpp"
 
 namespace triode::test {
 namespace {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "triode/tools/analysis/records_file.hpp"
+#include "triode/tools/analysis/steps_file.hpp"
 #include "triode/tools/analysis/summary.hpp"
 #include "triode/tools/switch/outputs.hpp"
 #include "triode/tools/switch/recording.hpp"
@@ -17,11 +18,13 @@ class SummaryAndFile final : public Findings {
   void on_generation(const GenerationRecord& record) override {
     summary.on_generation(record);
     if (csv) csv->on_generation(record);
+    if (steps) steps->on_generation(record);
   }
   void on_episode(const Episode& episode) override { summary.on_episode(episode); }
 
   Summary summary;
   std::optional<RecordsFile> csv;
+  std::optional<StepsFile> steps;
 };
 
 // A recording's config only helps, so one that cannot be read is no error.
@@ -51,11 +54,15 @@ Report analyze(const AnalysisPlan& plan) {
   MergedCaptures captures{plan.captures};
   const Time origin = captures.first_time().value_or(Time{});
   SummaryAndFile findings;
+  FilesInUse files;
+  for (const std::string& capture : plan.captures) files.add_input(capture);
   if (plan.csv) {
-    FilesInUse files;
-    for (const std::string& capture : plan.captures) files.add_input(capture);
     files.add_output("--csv", *plan.csv);
     findings.csv.emplace(*plan.csv);
+  }
+  if (plan.steps) {
+    files.add_output("--steps", *plan.steps);
+    findings.steps.emplace(*plan.steps);
   }
 
   std::vector<std::string> caveats;
@@ -72,6 +79,7 @@ Report analyze(const AnalysisPlan& plan) {
       plan.on_progress);
   const std::vector<JobConclusion> conclusions = analysis.finish();
   if (findings.csv) findings.csv->file().commit();
+  if (findings.steps) findings.steps->commit();
 
   Report jobs = findings.summary.report(conclusions, origin);
   if (analysis.misplaced() > 0) {

@@ -15,6 +15,7 @@ struct AnalysisPlan {
   std::vector<std::uint16_t> udp_ports;  // beside the usual one, and a recording's own
   std::optional<Duration> threshold;
   std::optional<std::filesystem::path> csv;
+  std::optional<std::filesystem::path> steps;
   std::function<void(MergedCaptures::Progress)> on_progress;
 };
 

@@ -9,6 +9,7 @@
 #include "triode/tools/cli/printing.hpp"
 #include "triode/tools/control/requests.hpp"
 #include "triode/tools/lab/attach.hpp"
+#include "triode/tools/sweep/plot.hpp"
 
 namespace triode {
 
@@ -48,6 +49,7 @@ struct AnalyzeArguments {
   std::vector<std::uint16_t> ports;
   std::optional<std::string> threshold;
   std::optional<std::string> csv;
+  std::optional<std::string> steps;
 };
 
 struct BuildArguments {
@@ -58,6 +60,8 @@ struct BuildArguments {
 
 struct WorkerArguments {
   std::string root;
+  std::optional<std::string> scenario;
+  bool is_in_lab = false;
   unsigned job = 1;
   unsigned rank = 0;
   std::uint16_t port = 12'000;
@@ -69,6 +73,28 @@ struct WorkerArguments {
   std::string deadline = "30s";
 };
 
+struct ScenarioArguments {
+  std::string file;
+  std::vector<std::string> overrides;
+  std::string timing = "fast";
+  std::optional<std::string> capture;
+};
+
+struct StandingLabArguments {
+  std::string name = "lab";
+  std::string node;
+  std::vector<std::string> command;
+};
+
+struct SweepArguments {
+  std::vector<std::string> axes;
+  std::size_t seeds = 1;
+  std::string folder;
+  std::optional<std::string> shard;
+  std::optional<std::size_t> processes;
+  std::optional<std::string> figure;
+};
+
 int run_command(const SwitchArguments& box, const RunArguments& arguments, Output output);
 int replay_command(const SwitchArguments& box, const ReplayArguments& arguments, Output output);
 int analyze_command(const AnalyzeArguments& arguments, Output output);
@@ -77,5 +103,14 @@ int build_command(const BuildArguments& arguments, Output output);
 int control_command(const std::string& socket, const ControlRequest& request, Output output);
 int worker_command(const WorkerArguments& arguments, Output output);
 int demo_command(Output output);
+int sim_command(const ScenarioArguments& scenario, Output output);
+int sweep_command(const ScenarioArguments& scenario, const SweepArguments& arguments,
+                  Output output);
+int plot_command(const PlotRequest& request, Output output);
+int lab_run_command(const ScenarioArguments& scenario, Output output);
+int lab_up_command(const ScenarioArguments& scenario, const StandingLabArguments& lab,
+                   Output output);
+int lab_exec_command(const StandingLabArguments& lab);
+int lab_down_command(const StandingLabArguments& lab, Output output);
 
 }  // namespace triode

@@ -107,6 +107,8 @@ void add_analyze_options(CLI::App& command, AnalyzeArguments& arguments) {
   option("FILE", arguments.captures, "...", "Captures, merged by time; - is standard input")
       ->required();
   option("--csv", arguments.csv, "FILE.csv", "Write a row for each rank in each generation");
+  option("--steps", arguments.steps, "FILE.csv",
+         "Write each rank's compute times, as a trace for a scenario");
   option("--threshold", arguments.threshold, "TIME",
          "A rank that is later than this straggles; by default, the job's time-out");
   option("--port", arguments.ports, "N", "Another UDP port on which to look for gradients")
@@ -192,6 +194,89 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
       ->transform(from(1, max_iterations));
   option("--deadline", arguments.deadline, "TIME",
          "Fail if joining, or one all-reduce, takes longer");
+  CLI::Option* scenario = option("--scenario", arguments.scenario, "FILE",
+                                 "Take the job's workload and stragglers from here");
+  for (const char* flag : {"--port", "--size", "--iterations", "--compute", "--pause",
+                           "--pause-every", "--deadline"}) {
+    scenario->excludes(flag);
+  }
+  command.add_flag("--in-lab", arguments.is_in_lab)->group("");
+}
+
+void add_scenario_options(CLI::App& command, ScenarioArguments& arguments) {
+  const auto option = options_of(command);
+  option("FILE", arguments.file, " ", "The scenario, in TOML")->required();
+  option("--set", arguments.overrides, "KEY=VALUE", "Override a key, such as job.policy=wait")
+      ->allow_extra_args(false);
+}
+
+void add_sweep_options(CLI::App& command, SweepArguments& arguments) {
+  const auto option = options_of(command);
+  option("--vary", arguments.axes, "KEY=A,B,...", "Try each value; with several, every combination")
+      ->allow_extra_args(false);
+  option("--seeds", arguments.seeds, "N",
+         "Runs of each point, from the scenario's seed on; by default 1")
+      ->transform(from(1, max_seeds));
+  option("-o,--output", arguments.folder, "FOLDER",
+         "For the results; runs that are there are not repeated")
+      ->required();
+  option("--shard", arguments.shard, "I/N",
+         "Make only this share of the runs; by default, as mpirun or Slurm says");
+  option("-j,--jobs", arguments.processes, "N", "Runs at once; by default, one for each core")
+      ->transform(from(1, 4096));
+  option("--plot", arguments.figure, "FILE.png", "Then draw the figure, as `triode plot` does");
+}
+
+void add_plot_options(CLI::App& command, PlotRequest& request) {
+  const auto option = options_of(command);
+  option("FOLDER", request.results, " ",
+         "A sweep's results; or a report from `sim --json`, for its timeline")
+      ->required();
+  option("--x", request.x, "KEY",
+         "The varied key along the axis; by default, the last that has numbers");
+  option("--y", request.y, "COLUMN",
+         "What to show above the gradients kept; by default iteration_ms");
+  option("--by", request.by, "KEY",
+         "The varied key that has a line for each value; by default the policy");
+  option("-o,--output", request.output, "FILE.png|.pdf",
+         "By default FOLDER/figure.png; the timeline goes beside it");
+}
+
+// What `triode lab` will do, once its arguments are parsed.
+using Action = std::function<int()>;
+
+void add_lab_commands(CLI::App& lab, ScenarioArguments& scenario, Action& chosen, Output output) {
+  const auto standing = std::make_shared<StandingLabArguments>();
+  const auto attachment = std::make_shared<Attachment>();
+  const auto action = [&](const std::string& name, const std::string& purpose,
+                          const std::string& example, const Action& act) -> CLI::App& {
+    return *add_command(lab, name, purpose, "triode lab " + name + example)
+                .callback([&chosen, act] { chosen = act; });
+  };
+  CLI::App& run = action("run", "Run a scenario live, in network namespaces", " scenario.toml",
+                         [&scenario, output] { return lab_run_command(scenario, output); });
+  CLI::App& up = action(
+      "up", "Build a scenario's network and switches, and leave them standing", " scenario.toml",
+      [&scenario, standing, output] { return lab_up_command(scenario, *standing, output); });
+  CLI::App& exec =
+      action("exec", "Run a command on a node of the standing lab", " h1 -- ping 10.0.0.2",
+             [standing] { return lab_exec_command(*standing); });
+  CLI::App& down = action("down", "Remove the standing lab, and end what runs in it", "",
+                          [standing, output] { return lab_down_command(*standing, output); });
+  for (CLI::App* command : {&run, &up}) {
+    add_scenario_options(*command, scenario);
+    options_of (*command)("--capture", scenario.capture, "FILE.pcapng",
+                          "Record the first job's root");
+  }
+  for (CLI::App* command : {&up, &exec, &down}) {
+    options_of (*command)("--name", standing->name, "NAME", "For more than one lab at a time");
+  }
+  options_of(exec)("HOST", standing->node, " ", "A host, or a switch")->required();
+  options_of(exec)("COMMAND", standing->command, "...", "After --")->required();
+  add_attach_options(action("attach", "Cable a running container to a switch's port",
+                            " --pid 4242 -i p1 --address 10.0.0.1/24",
+                            [attachment, output] { return attach_command(*attachment, output); }),
+                     *attachment);
 }
 
 // CLI11 would name only a missing argument, even where a mistyped one is the cause.
@@ -222,7 +307,7 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
 
 int dispatch(std::span<char*> words, Output output) {
   CLI::App app{"Triode: a software switch with Trio's packet threads and timer threads.", "triode"};
-  app.set_version_flag("--version", "triode " TRIODE_VERSION);
+  app.set_version_flag("--version", "triode " + triode_version());
   app.require_subcommand(1);
   app.add_flag("--json")->group("");
   app.footer("Example:\n  triode demo");
@@ -230,7 +315,10 @@ int dispatch(std::span<char*> words, Output output) {
   RunArguments live;
   ReplayArguments recorded{.own_name = words.front()};
   AnalyzeArguments question;
-  Attachment attachment;
+  ScenarioArguments scenario;
+  SweepArguments design;
+  PlotRequest drawing;
+  Action lab_action;
   BuildArguments program;
   std::string socket;
   ControlRequest request;
@@ -255,13 +343,23 @@ int dispatch(std::span<char*> words, Output output) {
                                   "triode analyze run.pcapng --csv lateness.csv");
   add_analyze_options(analyze, question);
 
-  const std::string attach_example = "triode lab attach --pid 4242 -i p1 --address 10.0.0.1/24";
-  CLI::App& lab = *add_command(app, "lab", "Build a testbed", attach_example).require_subcommand(1);
-  add_attach_options(
-      add_command(lab, "attach", "Cable a running container to a switch's port", attach_example),
-      attachment);
-
-  CLI::App& build = add_command(app, "build", "Compile a program of your own, for --program",
+  CLI::App& sim = add_command(app, "sim", "Run a scenario in virtual time",
+                              "triode sim scenario.toml --set job.policy=wait");
+  add_scenario_options(sim, scenario);
+  options_of(sim)("--timing", scenario.timing, "fast|chip",
+                  "XTXNs end at once (the default), or take their modelled time");
+  CLI::App& sweep = add_command(
+      app, "sweep", "Simulate a scenario over many settings and seeds",
+      "triode sweep scenario.toml --vary job.policy=wait,timer,adaptive --seeds 5 -o results/");
+  add_scenario_options(sweep, scenario);
+  add_sweep_options(sweep, design);
+  CLI::App& plot = add_command(app, "plot", "Draw a sweep's results, and who straggled",
+                               "triode plot results/ -o figure.pdf");
+  add_plot_options(plot, drawing);
+  CLI::App& lab = *add_command(app, "lab", "Build a testbed", "triode lab run scenario.toml")
+                       .require_subcommand(1);
+  add_lab_commands(lab, scenario, lab_action, output);
+  CLI::App& build = add_command(app, "build", "Compile a program or a straggler policy of your own",
                                 "triode build mine.cpp");
   add_build_options(build, program);
 
@@ -285,7 +383,10 @@ int dispatch(std::span<char*> words, Output output) {
   if (run.parsed()) return run_command(box, live, output);
   if (replay.parsed()) return replay_command(box, recorded, output);
   if (analyze.parsed()) return analyze_command(question, output);
-  if (lab.parsed()) return attach_command(attachment, output);
+  if (sim.parsed()) return sim_command(scenario, output);
+  if (sweep.parsed()) return sweep_command(scenario, design, output);
+  if (plot.parsed()) return plot_command(drawing, output);
+  if (lab.parsed()) return lab_action();
   if (build.parsed()) return build_command(program, output);
   if (control.parsed()) return control_command(socket, request, output);
   return worker_command(host, output);
@@ -299,7 +400,9 @@ int main(int count, char** arguments) {
   std::signal(SIGPIPE, SIG_IGN);  // a closed pipe is then an error that we can name
   const std::span words{arguments, static_cast<std::size_t>(count)};
   // Looked for ahead of parsing, so that a usage error too comes as JSON.
-  const bool wants_json = std::ranges::find(words, std::string_view{"--json"}) != words.end();
+  const auto own_words_end = std::ranges::find(words, std::string_view{"--"});
+  const bool wants_json =
+      std::find(words.begin(), own_words_end, std::string_view{"--json"}) != own_words_end;
   const Output output = wants_json ? Output::json : Output::table;
   return triode::reporting_errors(output, [&] { return triode::dispatch(words, output); });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -22,6 +23,11 @@ int print(const Report& report, Output output, Tabulate table, int exit_on_error
 
 // Runs a command, and turns what it throws into a message and an exit code.
 int reporting_errors(Output output, const std::function<int()>& command);
+
+// The file of this very command, for the processes that it starts.
+inline std::filesystem::path own_command() {
+  return std::filesystem::read_symlink("/proc/self/exe");
+}
 
 // Names the flag in what `parse` throws.
 template <class Parse>

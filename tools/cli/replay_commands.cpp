@@ -109,6 +109,7 @@ Report analysis_report(const AnalyzeArguments& arguments) {
   AnalysisPlan plan{.captures = arguments.captures,
                     .udp_ports = arguments.ports,
                     .csv = arguments.csv,
+                    .steps = arguments.steps,
                     .on_progress = std::bind_front(&Progress::show_frames, &progress)};
   if (arguments.threshold) {
     plan.threshold = parse_flag("--threshold", *arguments.threshold, parse_duration);

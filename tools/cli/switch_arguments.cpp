@@ -35,6 +35,18 @@ SwitchConfig config_of(const SwitchArguments& arguments,
     }
     announce_crashes();
   }
+  const bool policy_is_given = std::ranges::any_of(
+      arguments.overrides, [](const std::string& each) { return each.starts_with("job.policy="); });
+  for (const JobConfig& job : config.jobs) {
+    if (job.mitigation.policy != PolicyKind::own) continue;
+    if (is_recorded && !policy_is_given) {
+      throw InputError{fmt::format(
+          "the capture was made with the policy {}, and a capture cannot have code run; if you "
+          "trust that library, give it with --set job.policy=FILE.so",
+          to_json_text(job.policy_name()))};
+    }
+    announce_crashes();
+  }
   return config;
 }
 

@@ -72,6 +72,15 @@ std::string timing_table(const Report& use) {
   return lines;
 }
 
+std::string partials_table(const Report& report) {
+  if (report.at("partials").empty()) return "";
+  return '\n' +
+         listed(report.at("partials"),
+                {"partial of job", "parent", "slots", "summed", "passed up", "parts", "flushed",
+                 "results"},
+                {"id", "parent", "slots", "summed", "passed", "parts", "flushed", "results"});
+}
+
 std::string exploration_table(const Report& report) {
   const Report& exploration = report.at("explore");
   const Report& first = exploration.at("first_difference");
@@ -129,6 +138,7 @@ std::string counters_table(const Report& report) {
 std::string switch_table(const Report& report) {
   std::string lines = counters_table(report);
   for (const Report& job : report.at("jobs")) lines += job_table(job);
+  lines += partials_table(report);
   if (report.contains("chip")) lines += timing_table(report.at("chip"));
   if (report.contains("explore")) lines += exploration_table(report);
   return lines;
@@ -149,7 +159,8 @@ std::string jobs_table(const Report& report) {
                 {"job", "workers", "format", "policy", "time-out, ms", "quorum", "block", "window",
                  "runs", "blocks", "degraded", "open"},
                 {"id", "workers", "format", "policy", "timeout_ms", "quorum", "block", "window",
-                 "runs", "blocks", "degraded_blocks", "open_blocks"});
+                 "runs", "blocks", "degraded_blocks", "open_blocks"}) +
+         partials_table(report);
 }
 
 std::string health_table(const Report& report) {

@@ -11,6 +11,10 @@ std::string switch_table(const Report& report);
 std::string analysis_table(const Report& report);
 std::string worker_table(const Report& report);
 std::string demo_table(const Report& report);
+std::string scenario_table(const Report& report);
+std::string sweep_table(const Report& report);
+std::string lab_up_table(const Report& report);
+std::string lab_down_table(const Report& report);
 
 // For `triode ctl`.
 std::string counters_table(const Report& report);

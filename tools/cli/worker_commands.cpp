@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <iostream>
+#include <limits>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "triode/emu_core/net/address.hpp"
 #include "triode/emu_core/time/quantities.hpp"
@@ -9,6 +12,7 @@
 #include "triode/tools/cli/tables.hpp"
 #include "triode/tools/lab/demo.hpp"
 #include "triode/tools/report/training_report.hpp"
+#include "triode/tools/scenario/scenario.hpp"
 
 namespace triode {
 namespace {
@@ -28,31 +32,62 @@ std::size_t parse_tensor_length(std::string_view text) {
   return size.bytes / bytes_per_value;
 }
 
+struct Assignment {
+  WorkerOptions options;
+  Workload workload;
+  Duration start{};
+};
+
+Assignment from_flags(const WorkerArguments& arguments) {
+  const Duration compute = parse_flag("--compute", arguments.compute, parse_duration);
+  const PeriodicPause pauses{.rank = Rank{arguments.rank},
+                             .pause = parse_flag("--pause", arguments.pause, parse_duration),
+                             .every = arguments.pause_every};
+  return {.options = {.udp_port = arguments.port,
+                      .deadline = parse_flag("--deadline", arguments.deadline, parse_duration)},
+          .workload = {.tensor_length = parse_flag("--size", arguments.size, parse_tensor_length),
+                       .steps = arguments.iterations,
+                       .schedule = {.compute = compute, .patterns = {pauses}},
+                       .meets = compute == Duration{}}};
+}
+
+Assignment from_scenario(const std::string& file, const WorkerArguments& arguments) {
+  const Scenario scenario = Scenario::load(file, {});
+  const ScenarioJob& job = scenario.job(JobId{arguments.job});
+  if (arguments.rank >= job.workers()) {
+    throw InputError{
+        fmt::format("--rank: job {} has ranks 0 to {}", arguments.job, job.workers() - 1)};
+  }
+  parse_flag(file, std::to_string(job.size().bytes), parse_tensor_length);
+  return {.options = {.udp_port = job.config.job.udp_port,
+                      .deadline = job.deadline,
+                      .early_results = job.early_results},
+          .workload = job.workload,
+          .start = job.start};
+}
+
 }  // namespace
 
 int worker_command(const WorkerArguments& arguments, Output output) {
-  parse_flag("--root", arguments.root, Ipv4Address::parse);
-  const WorkerOptions options{
-      .root = arguments.root,
-      .job = arguments.job,
-      .rank = arguments.rank,
-      .udp_port = arguments.port,
-      .deadline = parse_flag("--deadline", arguments.deadline, parse_duration)};
-  const Workload workload{
-      .tensor_length = parse_flag("--size", arguments.size, parse_tensor_length),
-      .steps = arguments.iterations,
-      .compute = parse_flag("--compute", arguments.compute, parse_duration),
-      .pause = parse_flag("--pause", arguments.pause, parse_duration),
-      .pause_every = arguments.pause_every};
+  auto [options, workload, start] =
+      arguments.scenario ? from_scenario(*arguments.scenario, arguments) : from_flags(arguments);
+  options.root = arguments.root;
+  options.job = arguments.job;
+  options.rank = arguments.rank;
+  parse_flag("--root", options.root, Ipv4Address::parse);
+
   Worker worker{options};
   log_note(fmt::format("joined job {} as rank {} of {}", options.job, options.rank,
                        worker.job().workers));
+  // The lab starts all its workers at once, by closing their input.
+  if (arguments.is_in_lab) std::cin.ignore(std::numeric_limits<std::streamsize>::max());
+  std::this_thread::sleep_for(start);
   const TrainingRecord record = run_training(worker, Rank{options.rank}, workload);
-  return print(training_report(options, worker.job(), workload, record), output, worker_table);
+  Report report = training_report(options, worker.job(), workload, record);
+  if (arguments.is_in_lab) report["record"] = record_report(record);
+  return print(report, output, worker_table);
 }
 
-int demo_command(Output output) {
-  return print(run_demo(std::filesystem::read_symlink("/proc/self/exe"), {}), output, demo_table);
-}
+int demo_command(Output output) { return print(run_demo(own_command(), {}), output, demo_table); }
 
 }  // namespace triode

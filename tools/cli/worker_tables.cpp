@@ -56,7 +56,9 @@ std::string demo_table(const Report& report) {
                     percent(run.at("contribution")),
                     run.at("verified").get<bool>() ? "verified" : "WRONG", stragglers_in(run)});
   }
-  return setting + aligned(rows);
+  const bool is_live = report.at("live");
+  return setting + aligned(rows) +
+         (is_live ? "" : "\nThis ran in virtual time, with no real network.\n");
 }
 
 }  // namespace triode

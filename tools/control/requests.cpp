@@ -60,8 +60,9 @@ Report show_tables(const ControlRequest& request, Appliance& appliance) {
 }
 
 Report show_jobs(const ControlRequest& request, Appliance& appliance) {
-  if (!request.job) return {{"jobs", jobs_report(appliance)}};
-  return {{"jobs", Report::array({job_report(jobs_of(appliance).at(job_in(request)))})}};
+  const auto only = request.job ? std::optional{job_in(request)} : std::nullopt;
+  if (only) static_cast<void>(jobs_of(appliance).config_of(*only));  // which refuses an unknown one
+  return {{"jobs", jobs_report(appliance, only)}, {"partials", partials_report(appliance, only)}};
 }
 
 Report changed(JobId job, std::string_view how, const ControlRequest& request) {
@@ -72,8 +73,9 @@ Report changed(JobId job, std::string_view how, const ControlRequest& request) {
 
 Report add_job(const ControlRequest& request, Appliance& appliance) {
   const Settings blank = Settings::load(std::nullopt, {}).table("job");
-  const RunningJob& job = jobs_of(appliance).add(JobConfig::read(blank.with(request.settings)));
-  return changed(job.config.job.id, "added", request);
+  const JobConfig config = JobConfig::read(blank.with(request.settings));
+  jobs_of(appliance).add(config);
+  return changed(config.job.id, "added", request);
 }
 
 Report change_job(const ControlRequest& request, Appliance& appliance) {

@@ -20,8 +20,9 @@ struct DemoPlan {
   Duration timeout = std::chrono::milliseconds{20};
 };
 
-// Runs the plan under each policy, with real switch and worker processes in new namespaces.
-// `triode` is the command that they run. The calling process must have only one thread.
+// Runs the plan under each policy, with real switch and worker processes in new namespaces, or in
+// virtual time if those are not allowed. `triode` is the command that they run. The calling process
+// must have only one thread.
 Report run_demo(const std::filesystem::path& triode, const DemoPlan& plan);
 
 }  // namespace triode

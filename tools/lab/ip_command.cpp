@@ -30,7 +30,7 @@ IpCommand::IpCommand(const Interruptions& interruptions)
 void IpCommand::run(const NetworkNamespace& inside, std::vector<std::string> arguments,
                     const Descriptor* passes_on) const {
   arguments.insert(arguments.begin(), path_);
-  Process{{.arguments = std::move(arguments), .inside = inside, .passes_on = passes_on},
+  Process{{.arguments = std::move(arguments), .inside = &inside, .passes_on = passes_on},
           interruptions_}
       .finish(std::chrono::seconds{10});
 }

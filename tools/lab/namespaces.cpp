@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <future>
 #include <string_view>
 
@@ -35,7 +36,7 @@ bool write_to(const char* path, std::string_view text) {
 
 [[noreturn]] void throw_not_allowed() {
   const std::string cause = error_text(errno);
-  throw RunError{fmt::format(
+  throw NamespacesNotAllowed{fmt::format(
       "no permission to make network namespaces ({}); run as root (sudo), or allow unprivileged "
       "user namespaces. A container needs --privileged",
       cause)};
@@ -85,6 +86,22 @@ void NetworkNamespace::visit(const std::function<void()>& action) const {
     }
     action();
   }).get();
+}
+
+std::vector<pid_t> NetworkNamespace::processes() const {
+  struct stat mine{};
+  checked(::fstat(descriptor_.get(), &mine), "look at a network namespace");
+  std::vector<pid_t> inside;
+  for (const auto& entry : std::filesystem::directory_iterator{"/proc"}) {
+    const std::string name = entry.path().filename();
+    struct stat theirs{};
+    if (name.find_first_not_of("0123456789") == std::string::npos &&
+        ::stat((entry.path() / "ns" / "net").c_str(), &theirs) == 0 &&
+        theirs.st_ino == mine.st_ino && theirs.st_dev == mine.st_dev) {
+      inside.push_back(std::stoi(name));
+    }
+  }
+  return inside;
 }
 
 bool NetworkNamespace::operator==(const NetworkNamespace& other) const {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -21,18 +22,6 @@ namespace {
 
 constexpr int cannot_start = 127;
 
-struct Pipe {
-  Pipe() {
-    std::array<int, 2> ends{};
-    checked(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-    read_end = Descriptor{ends[0]};
-    write_end = Descriptor{ends[1]};
-  }
-
-  Descriptor read_end;
-  Descriptor write_end;
-};
-
 // Runs between fork and exec, so it makes only system calls.
 [[noreturn]] void become(const Command& command, char* const* arguments, pid_t parent,
                          const Pipe& output, const Pipe& log) {
@@ -42,15 +31,34 @@ struct Pipe {
   const bool is_ready =
       ::setpgid(0, 0) == 0 && ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == parent &&
       ::pthread_sigmask(SIG_SETMASK, &none, nullptr) == 0 &&
-      ::setns(command.inside.descriptor().get(), CLONE_NEWNET) == 0 &&
+      (command.inside == nullptr ||
+       ::setns(command.inside->descriptor().get(), CLONE_NEWNET) == 0) &&
+      (command.input == nullptr || ::dup2(command.input->get(), STDIN_FILENO) >= 0) &&
       ::dup2(output.write_end.get(), STDOUT_FILENO) >= 0 &&
       ::dup2(log.write_end.get(), STDERR_FILENO) >= 0 &&
       (command.passes_on == nullptr || ::fcntl(command.passes_on->get(), F_SETFD, 0) == 0);
-  if (is_ready) ::execv(*arguments, arguments);
+  if (is_ready) ::execvp(*arguments, arguments);
   ::_exit(cannot_start);
 }
 
 }  // namespace
+
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  checked(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  read_end = Descriptor{ends[0]};
+  write_end = Descriptor{ends[1]};
+}
+
+MemoryFile::MemoryFile(std::string_view text)
+    : descriptor_{checked(::memfd_create("triode", MFD_CLOEXEC), "make a file in memory")} {
+  while (!text.empty()) {
+    text.remove_prefix(static_cast<std::size_t>(
+        checked(::write(descriptor_.get(), text.data(), text.size()), "write a file in memory")));
+  }
+}
+
+std::string MemoryFile::path() const { return fmt::format("/proc/self/fd/{}", descriptor_.get()); }
 
 Interruptions::Interruptions() {
   sigset_t wanted{};
@@ -89,44 +97,64 @@ Process::~Process() {
   ::waitpid(id_, nullptr, 0);
 }
 
-void Process::await_log(std::string_view text, Duration patience) {
-  const auto has_come = [&] { return log_.text.find(text) != std::string::npos; };
-  collect(has_come, patience);
-  if (!has_come()) fail("ended early");
+bool Process::attend(std::span<Process* const> processes, const Interruptions& interruptions,
+                     const std::function<bool()>& done, Deadline deadline) {
+  std::vector<Stream*> streams;
+  for (Process* process : processes)
+    streams.insert(streams.end(), {&process->output_, &process->log_});
+  std::vector<pollfd> watched(streams.size() + 1,
+                              {.fd = interruptions.descriptor().get(), .events = POLLIN});
+  while (!done()) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= deadline) return false;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(
+        std::min<Duration>(deadline - now, std::chrono::hours{1}));
+    for (std::size_t i = 0; i < streams.size(); ++i) watched[i].fd = streams[i]->pipe.get();
+    if (::poll(watched.data(), watched.size(), static_cast<int>(left.count())) < 0) {
+      if (errno == EINTR) continue;
+      throw_system_error("wait for a process");
+    }
+    interruptions.throw_if_any();
+    for (std::size_t i = 0; i < streams.size(); ++i) {
+      if (watched[i].revents != 0) streams[i]->read_some();
+    }
+  }
+  return true;
 }
 
-void Process::terminate() const {
-  if (id_ != 0) ::kill(id_, SIGTERM);
+void Process::wait_until(const std::function<bool()>& done, Duration patience) {
+  if (attend(std::array{this}, interruptions_, done, std::chrono::steady_clock::now() + patience))
+    return;
+  throw RunError{failure(fmt::format("took more than {}", to_string(patience)))};
+}
+
+void Process::await_log(std::string_view text, Duration patience) {
+  wait_until([&] { return has_logged(text) || has_ended(); }, patience);
+  if (!has_logged(text)) throw RunError{failure("ended early")};
+}
+
+void Process::send_signal(int signal) const {
+  if (id_ != 0) ::kill(id_, signal);
+}
+
+Process::Ending Process::end(Duration patience) {
+  wait_until([&] { return has_ended(); }, patience);
+  int status = 0;
+  checked(::waitpid(std::exchange(id_, 0), &status, 0), "wait for a process");
+  Ending ending{.output = std::move(output_.text)};
+  if (WIFSIGNALED(status)) {
+    ending.failure = failure(fmt::format("was killed by signal {}", WTERMSIG(status)));
+  } else if (WEXITSTATUS(status) != 0) {
+    ending.failure =
+        failure(WEXITSTATUS(status) == cannot_start ? "could not be started" : "failed");
+  }
+  return ending;
 }
 
 std::string Process::finish(Duration patience) {
-  collect([] { return false; }, patience);
-  int status = 0;
-  checked(::waitpid(std::exchange(id_, 0), &status, 0), "wait for a process");
-  if (WIFSIGNALED(status)) fail(fmt::format("was killed by signal {}", WTERMSIG(status)));
-  if (WEXITSTATUS(status) == cannot_start) fail("could not be started");
-  if (WEXITSTATUS(status) != 0) fail("failed");
-  return std::move(output_.text);
-}
-
-void Process::collect(const std::function<bool()>& done, Duration patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!done() && (output_.pipe.is_open() || log_.pipe.is_open())) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    if (left.count() <= 0) fail(fmt::format("took more than {}", to_string(patience)));
-    const auto watch = [](const Descriptor& descriptor) {
-      return pollfd{.fd = descriptor.get(), .events = POLLIN};
-    };
-    std::array watched{watch(output_.pipe), watch(log_.pipe), watch(interruptions_.descriptor())};
-    if (::poll(watched.data(), watched.size(), static_cast<int>(left.count())) < 0 &&
-        errno != EINTR) {
-      throw_system_error("wait for a process");
-    }
-    interruptions_.throw_if_any();
-    if (watched[0].revents != 0) output_.read_some();
-    if (watched[1].revents != 0) log_.read_some();
-  }
+  Ending ending = end(patience);
+  if (ending.failure) throw RunError{*ending.failure};
+  return std::move(ending.output);
 }
 
 void Process::Stream::read_some() {
@@ -137,10 +165,10 @@ void Process::Stream::read_some() {
   if (size == 0) pipe = {};
 }
 
-void Process::fail(std::string_view how) const {
+std::string Process::failure(std::string_view how) const {
   const std::string_view log =
       std::string_view{log_.text}.substr(0, log_.text.find_last_not_of('\n') + 1);
-  throw RunError{fmt::format("`{}` {}{}{}", name_, how, log.empty() ? "" : ":\n", log)};
+  return fmt::format("`{}` {}{}{}", name_, how, log.empty() ? "" : ":\n", log);
 }
 
 }  // namespace triode

@@ -4,6 +4,8 @@
 
 #include <csignal>
 #include <functional>
+#include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -39,23 +41,59 @@ class Interruptions : Pinned {
 };
 
 struct Command {
-  std::vector<std::string> arguments;  // the first is the program's path
-  const NetworkNamespace& inside;
+  std::vector<std::string> arguments;  // the first names the program
+  const NetworkNamespace* inside = nullptr;
   const Descriptor* passes_on = nullptr;
+  const Descriptor* input = nullptr;
+};
+
+struct Pipe {
+  Pipe();
+
+  Descriptor read_end;
+  Descriptor write_end;
+};
+
+// Text that a child can read as a file, if it is passed on, and that is never on a disk.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view text);
+  [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
+  [[nodiscard]] std::string path() const;
+
+ private:
+  Descriptor descriptor_;
 };
 
 // A child process, whose output is collected. It dies with this object, or with this process.
 // Waits that run out of time are RunErrors.
 class Process : Pinned {
  public:
+  using Deadline = std::chrono::steady_clock::time_point;
+
+  struct Ending {
+    std::string output;
+    std::optional<std::string> failure;  // how it failed, with its log
+  };
+
   Process(const Command& command, const Interruptions& interruptions);
   ~Process();
 
+  // Collects the output of them all until `done` or the deadline, and returns whether it is done.
+  static bool attend(std::span<Process* const> processes, const Interruptions& interruptions,
+                     const std::function<bool()>& done, Deadline deadline = Deadline::max());
+
+  [[nodiscard]] bool has_logged(std::string_view text) const {
+    return log_.text.find(text) != std::string::npos;
+  }
+  [[nodiscard]] bool has_ended() const { return !output_.pipe.is_open() && !log_.pipe.is_open(); }
+
   // Waits for text on its standard error.
   void await_log(std::string_view text, Duration patience);
-  void terminate() const;
-  // Waits for it to end, and returns its standard output. Failure is a RunError that quotes its
-  // log.
+  void send_signal(int signal) const;
+  // Waits for it to end. Call one of these, once.
+  Ending end(Duration patience);
+  // This one returns its standard output. Failure is a RunError.
   std::string finish(Duration patience);
 
  private:
@@ -66,9 +104,8 @@ class Process : Pinned {
     void read_some();
   };
 
-  // Returns when `done`, or when the child has closed its output.
-  void collect(const std::function<bool()>& done, Duration patience);
-  [[noreturn]] void fail(std::string_view how) const;
+  void wait_until(const std::function<bool()>& done, Duration patience);
+  [[nodiscard]] std::string failure(std::string_view how) const;
 
   const Interruptions& interruptions_;
   std::string name_;

@@ -13,6 +13,9 @@ using Report = nlohmann::ordered_json;
 // An object that holds only the version of the reports' format.
 Report new_report();
 
+// Of Triode itself, such as "0.1.0".
+std::string triode_version();
+
 // Bytes that are not UTF-8, as a user's names may hold, become U+FFFD.
 std::string to_json_text(const Report& report, int indent = -1);
 

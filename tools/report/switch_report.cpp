@@ -14,12 +14,23 @@ constexpr auto condition_words =
 
 Report port_report(const Switch& core, Port port, const Cable& cable) {
   const DeviceCounters counters = cable.totals();
-  return {{"port", port.value()},
-          {"source", cable.source()},
-          {"frames_in", core.frames_in(port)},
-          {"frames_out", counters.frames_out},
-          {"dropped_out", counters.dropped_out.by_reason()},
-          {"kernel_drops", counters.kernel_drops}};
+  Report report{{"port", port.value()},
+                {"source", cable.source()},
+                {"frames_in", core.frames_in(port)},
+                {"frames_out", counters.frames_out},
+                {"dropped_out", counters.dropped_out.by_reason()},
+                {"kernel_drops", counters.kernel_drops}};
+  for (const auto& [key, direction] :
+       {std::pair{"link_in", Direction::in}, {"link_out", Direction::out}}) {
+    const std::optional<Link>& link = cable.link(direction);
+    if (!link) continue;
+    const LinkCounters& carried = link->counters();
+    report[key] = {{"frames", carried.frames},
+                   {"bytes", carried.bytes},
+                   {"lost", carried.lost},
+                   {"queue_drops", carried.queue_drops}};
+  }
+  return report;
 }
 
 // Null until there is a result.
@@ -36,7 +47,22 @@ Report spread_report(const Spread& spread) {
   return {{"p50", at(0.5)}, {"p99", at(0.99)}, {"max", at(1)}};
 }
 
-}  // namespace
+Report detection_report(const Detections& detections) {
+  if (detections.count == 0) return nullptr;
+  return {{"count", detections.count},
+          {"mean", reported_milliseconds(detections.total / detections.count)},
+          {"min", reported_milliseconds(detections.shortest)},
+          {"max", reported_milliseconds(detections.longest)}};
+}
+
+Report partial_report(const Partial& partial) {
+  const PartialCounters counters = partial.counters();
+  return {{"id", partial.job().id.value()},  {"parent", to_string(partial.uplink().parent.ip)},
+          {"slots", partial.layout().slots}, {"summed", counters.summed},
+          {"passed", counters.passed},       {"parts", counters.parts},
+          {"flushed", counters.flushed},     {"discarded", counters.discarded},
+          {"results", counters.results}};
+}
 
 Report job_report(const RunningJob& running) {
   const JobSettings& job = running.root.job();
@@ -62,34 +88,52 @@ Report job_report(const RunningJob& running) {
                      {"late_blocks", health.late_blocks}});
   });
 
-  return {{"id", job.id.value()},
-          {"workers", job.workers},
-          {"format", word_for(job.format, format_words)},
-          {"values", word_for(job.values, value_words)},
-          {"policy", word_for(mitigation.policy, policy_words)},
-          {"timeout_ms", reported_milliseconds(mitigation.timeout)},
-          {"quorum", mitigation.quorum_of(job.workers)},
-          {"block", agreed_block != 0 ? agreed_block : layout.block},
-          {"window", layout.window},
-          {"history", layout.history},
-          {"runs", running.root.runs_started()},
-          {"blocks", counters.blocks},
-          {"degraded_blocks", counters.degraded_blocks},
-          {"aged_blocks", counters.aged_blocks},
-          {"overflowed_blocks", counters.overflowed_blocks},
-          {"discarded_blocks", counters.discarded_blocks},
-          {"open_blocks", running.root.open_blocks()},
-          {"results_repeated", counters.results_repeated},
-          {"contribution", share_kept(missed_values, counters.values * job.workers)},
-          {"spread_ms", spread_report(running.mitigation.health().spread())},
-          {"stragglers", stragglers},
-          {"ranks", ranks}};
+  const PolicyHost* own = running.mitigation.own();
+  Report report{
+      {"id", job.id.value()},
+      {"workers", job.workers},
+      {"format", word_for(job.format, format_words)},
+      {"values", word_for(job.values, value_words)},
+      {"policy", running.config.policy_name()},
+      {"timeout_ms", reported_milliseconds(own != nullptr ? own->timeout() : mitigation.timeout)},
+      {"quorum", mitigation.quorum_of(job.workers)},
+      {"block", agreed_block != 0 ? agreed_block : layout.block},
+      {"window", layout.window},
+      {"history", layout.history},
+      {"runs", running.root.runs_started()},
+      {"blocks", counters.blocks},
+      {"degraded_blocks", counters.degraded_blocks},
+      {"aged_blocks", counters.aged_blocks},
+      {"overflowed_blocks", counters.overflowed_blocks},
+      {"discarded_blocks", counters.discarded_blocks},
+      {"open_blocks", running.root.open_blocks()},
+      {"results_repeated", counters.results_repeated},
+      {"contribution", share_kept(missed_values, counters.values * job.workers)},
+      {"spread_ms", spread_report(running.mitigation.health().spread())},
+      {"detection_ms", detection_report(running.mitigation.health().detections())},
+      {"stragglers", stragglers},
+      {"ranks", ranks}};
+  if (own != nullptr && own->fault()) report["policy_fault"] = *own->fault();
+  return report;
 }
 
-Report jobs_report(const Appliance& appliance) {
+}  // namespace
+
+Report jobs_report(const Appliance& appliance, std::optional<JobId> only) {
   Report list = Report::array();
   if (appliance.jobs() == nullptr) return list;
-  for (const auto& [id, job] : appliance.jobs()->all()) list.push_back(job_report(job));
+  for (const auto& [id, job] : appliance.jobs()->roots()) {
+    if (only.value_or(id) == id) list.push_back(job_report(job));
+  }
+  return list;
+}
+
+Report partials_report(const Appliance& appliance, std::optional<JobId> only) {
+  Report list = Report::array();
+  if (appliance.jobs() == nullptr) return list;
+  for (const auto& [id, job] : appliance.jobs()->partials()) {
+    if (only.value_or(id) == id) list.push_back(partial_report(job.partial));
+  }
   return list;
 }
 
@@ -118,7 +162,8 @@ Report switch_report(const Appliance& appliance) {
                  {"failed_ticks", timers.failed_ticks.by_reason()},
                  {"counters", counters},
                  {"ports", ports},
-                 {"jobs", jobs_report(appliance)}});
+                 {"jobs", jobs_report(appliance)},
+                 {"partials", partials_report(appliance)}});
   if (const auto seed = core.settings().shuffle) report["shuffle"] = *seed;
   if (const ChipTiming* timing = core.timing()) {
     report["chip"] = timing_report(*timing, core.settings().threads);

@@ -6,8 +6,8 @@
 namespace triode {
 
 Report switch_report(const Appliance& appliance);
-Report job_report(const RunningJob& running);
-// A list of the above.
-Report jobs_report(const Appliance& appliance);
+// Lists of the jobs whose root this is, and of those for which it is a partial.
+Report jobs_report(const Appliance& appliance, std::optional<JobId> only = {});
+Report partials_report(const Appliance& appliance, std::optional<JobId> only = {});
 
 }  // namespace triode

@@ -18,9 +18,11 @@ Appliance::Appliance(Clock& clock, FramePool& frames, const SwitchConfig& config
                      Onlookers onlookers)
     : config_{config},
       core_{clock, frames, traced(config.core, onlookers.tracer)},
+      adder_{config.adder ? std::make_unique<Adder>(clock, core_, *config.adder) : nullptr},
       surroundings_{.clock = clock,
                     .frames = frames,
                     .core = core_,
+                    .adder = adder_.get(),
                     .observer = onlookers.observer,
                     .seed = config.seed} {
   if (const auto* own = std::get_if<OwnProgram>(&config.program)) {
@@ -56,6 +58,11 @@ void Appliance::start() {
       for (const JobConfig& job : config_.jobs) jobs_->add(job);
       break;
   }
+}
+
+void Appliance::stop() {
+  for (auto& [port, cable] : cables_) cable.cut_links();
+  if (adder_) adder_->stop();
 }
 
 std::string Appliance::program_name() const {

@@ -24,6 +24,8 @@ class Appliance : Pinned {
   Cable& add_port(Port port, const std::string& source);
   // Loads the program.
   void start();
+  // At the end of a live run: accounts for the frames that are still on their way.
+  void stop();
 
   [[nodiscard]] Switch& core() { return core_; }
   [[nodiscard]] const Switch& core() const { return core_; }
@@ -39,6 +41,7 @@ class Appliance : Pinned {
   std::unique_ptr<ProgramLibrary> library_;
   std::map<Port, Cable> cables_;
   Switch core_;
+  std::unique_ptr<Adder> adder_;
   Cable::Surroundings surroundings_;
   std::unique_ptr<Jobs> jobs_;
 };

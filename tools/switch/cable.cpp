@@ -8,6 +8,7 @@ Cable::Cable(const Surroundings& surroundings, Port port, const PortConfig& conf
              std::string source)
     : core_{surroundings.core},
       frames_{surroundings.frames},
+      adder_{surroundings.adder},
       observer_{surroundings.observer},
       port_{port},
       source_{std::move(source)},
@@ -17,7 +18,9 @@ Cable::Cable(const Surroundings& surroundings, Port port, const PortConfig& conf
     // Each has a sequence of its own, so that one's traffic does not change another's luck.
     std::seed_seq seed{surroundings.seed, surroundings.seed >> 32U, std::uint64_t{port.value()},
                        static_cast<std::uint64_t>(direction)};
-    link.emplace(surroundings.clock, config.link, seed, std::move(far_end));
+    LinkSettings settings = config.link;
+    if (direction == Direction::in) settings.queue = config.inbound_queue.value_or(settings.queue);
+    link.emplace(surroundings.clock, settings, seed, std::move(far_end));
   };
   lay(inbound_, Direction::in,
       {[this](Frame frame) { hand_to_switch(std::move(frame)); }, [this] { end_batch(); }});
@@ -33,9 +36,10 @@ std::optional<std::size_t> Cable::mtu() const {
 
 // A link must see what a wire would, or one loss would take a whole merged frame.
 std::vector<Frame> Cable::tcp_segments_in(const Frame& frame) const {
-  const auto transport = Transport::find(frame);
   const auto limit = mtu();
-  const auto size = transport && limit ? tcp_segment_size(frame, *transport, *limit) : std::nullopt;
+  if (!limit) return {};
+  const auto transport = Transport::find(frame);
+  const auto size = transport ? tcp_segment_size(frame, *transport, *limit) : std::nullopt;
   return transport && size ? cut_segments(frames_, frame, *transport, *size) : std::vector<Frame>{};
 }
 
@@ -61,11 +65,12 @@ std::optional<DropReason> Cable::send(Frame frame) {
 }
 
 std::optional<DropReason> Cable::send_whole(Frame frame) {
-  std::array<std::uint8_t, EthernetView::max_size> start{};
-  const auto ethernet = EthernetView::parse(frame.read_start(start));
   const auto exceeds = [&](std::optional<std::size_t> limit) {
-    return limit && ethernet &&
-           frame.size() + frame.marks().bytes_cut - ethernet->header_size() > *limit;
+    const std::size_t size = frame.size() + frame.marks().bytes_cut;
+    if (!limit || size <= *limit + EthernetView::untagged_size) return false;
+    std::array<std::uint8_t, EthernetView::max_size> start{};
+    const auto ethernet = EthernetView::parse(frame.read_start(start));
+    return ethernet && size - ethernet->header_size() > *limit;
   };
   std::optional refusal{DropReason{"too_big"}};
   if (!exceeds(own_mtu_)) {
@@ -94,24 +99,29 @@ void Cable::receive(Port /*port*/, Frame frame) {
     arrive(std::move(frame));
     return;
   }
-  Link& link = *inbound_;
+  const auto send_in = [this, &link = *inbound_](Frame piece) {
+    if (const auto refusal = link.send(std::move(piece))) refuse(port_, *refusal);
+  };
   std::vector<Frame> pieces = datagrams_in(frame);
   if (pieces.empty()) pieces = tcp_segments_in(frame);
-  if (pieces.empty()) pieces.push_back(std::move(frame));
-  for (Frame& piece : pieces) {
-    if (const auto refusal = link.send(std::move(piece))) refuse(port_, *refusal);
-  }
+  if (pieces.empty()) send_in(std::move(frame));
+  for (Frame& piece : pieces) send_in(std::move(piece));
 }
 
 void Cable::arrive(Frame frame) {
-  std::vector<Frame> datagrams = observer_ != nullptr ? datagrams_in(frame) : std::vector<Frame>{};
+  const bool goes_singly = observer_ != nullptr || adder_ != nullptr;
+  std::vector<Frame> datagrams = goes_singly ? datagrams_in(frame) : std::vector<Frame>{};
   if (datagrams.empty()) hand_to_switch(std::move(frame));
   for (Frame& datagram : datagrams) hand_to_switch(std::move(datagram));
 }
 
 void Cable::hand_to_switch(Frame frame) {
   if (observer_ != nullptr) observer_->observe(port_, Direction::in, frame);
-  core_.ingress().receive(port_, std::move(frame));
+  if (adder_ != nullptr && adder_->is_for_it(frame)) {
+    adder_->receive(port_, std::move(frame));
+  } else {
+    core_.ingress().receive(port_, std::move(frame));
+  }
 }
 
 void Cable::end_batch() {
@@ -128,8 +138,8 @@ void Cable::cut_links() {
 }
 
 std::optional<Time> Cable::last_arrival(Direction direction) const {
-  const std::optional<Link>& link = direction == Direction::in ? inbound_ : outbound_;
-  return link ? link->last_arrival() : std::nullopt;
+  const std::optional<Link>& way = link(direction);
+  return way ? way->last_arrival() : std::nullopt;
 }
 
 DeviceCounters Cable::totals() const {

@@ -5,6 +5,7 @@
 
 #include "triode/chip/switch.hpp"
 #include "triode/emu_core/fabric/link.hpp"
+#include "triode/tools/switch/adder.hpp"
 #include "triode/tools/switch/port_config.hpp"
 
 namespace triode {
@@ -26,6 +27,7 @@ class Cable final : public PortDevice, public Ingress {
     Clock& clock;
     FramePool& frames;
     Switch& core;
+    Adder* adder = nullptr;
     FrameObserver* observer = nullptr;
     std::uint64_t seed = 1;
   };
@@ -50,6 +52,9 @@ class Cable final : public PortDevice, public Ingress {
 
   // When the last frame that is on its way will have arrived.
   [[nodiscard]] std::optional<Time> last_arrival(Direction direction) const;
+  [[nodiscard]] const std::optional<Link>& link(Direction direction) const {
+    return direction == Direction::in ? inbound_ : outbound_;
+  }
   [[nodiscard]] const std::string& source() const { return source_; }
   // The device's counters, with the cable's own drops added.
   [[nodiscard]] DeviceCounters totals() const;
@@ -63,6 +68,7 @@ class Cable final : public PortDevice, public Ingress {
 
   Switch& core_;
   FramePool& frames_;
+  Adder* adder_;
   FrameObserver* observer_;
   Port port_;
   std::string source_;

@@ -19,13 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path own_library() {
-  static constexpr char within_it = 0;
-  Dl_info self{};
-  ::dladdr(&within_it, &self);
-  return fs::canonical(self.dli_fname);
-}
-
 std::vector<std::string> compiler_words() {
   const char* named = ::secure_getenv("CXX");
   std::istringstream text{named != nullptr ? named : ""};
@@ -69,6 +62,13 @@ class Draft : Pinned {
 };
 
 }  // namespace
+
+fs::path own_library() {
+  static constexpr char within_it = 0;
+  Dl_info self{};
+  ::dladdr(&within_it, &self);
+  return fs::canonical(self.dli_fname);
+}
 
 void build_program(const fs::path& source, const fs::path& library,
                    std::span<const std::string> extra_flags) {

@@ -6,6 +6,9 @@
 
 namespace triode {
 
+// The file of libtriode itself. The headers and scripts that go with it lie beside it.
+std::filesystem::path own_library();
+
 // Compiles a program against this build of Triode, with $CXX or else c++. The compiler's messages
 // go to standard error. An older library is replaced only on success, and never changed in place,
 // so a switch that runs it is safe.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "triode/tools/switch/chip_config.hpp"
 
@@ -14,59 +15,44 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t config_version = 1;
 
-void check_version(const Settings& file) {
-  const auto version = file.count("version", {1, std::numeric_limits<std::uint32_t>::max()});
-  if (version.value_or(1) > config_version) {
-    file.fail("version", fmt::format("this Triode reads version {}; upgrade it", config_version));
+void read_routes(const Settings& file, BridgeSettings& bridge) {
+  std::set<std::array<std::uint8_t, 6>> routed;
+  for (const Settings& table : file.tables("route")) {
+    table.allow_only({"port", "to"});
+    table.require({"port", "to"});
+    const Port port{table.count("port", {1, max_ports}).value_or(0)};
+    const auto stations = table.parsed_list("to", [](std::string_view text) {
+      return text.find('.') == std::string_view::npos
+                 ? MacAddress::parse(text)
+                 : MacAddress::derived_from(Ipv4Address::parse(text));
+    });
+    for (const MacAddress station : stations) {
+      if (!routed.insert(station.octets).second) {
+        table.fail("to", fmt::format("{} has a route already", to_string(station)));
+      }
+      bridge.routes.push_back({.station = station, .port = port});
+    }
   }
 }
 
-std::optional<SwitchAddress> read_address(const Settings& table) {
-  const auto ip = table.parsed("address", Ipv4Address::parse);
-  const auto mac = table.parsed("mac", MacAddress::parse);
-  if (mac && mac->is_multicast())
-    table.fail("mac", "give a unicast address, whose first octet is even");
-  if (mac && !ip) table.fail("mac", "a switch with a MAC address needs an `address` too");
-  if (!ip) return std::nullopt;
-  if (!ip->is_unicast()) table.fail("address", "give a unicast address, such as 10.0.0.254");
-  return SwitchAddress{.ip = *ip, .mac = mac.value_or(MacAddress::derived_from(*ip))};
+BridgeSettings read_bridge(const Settings& file) {
+  const Settings table = file.table("bridge");
+  table.allow_only({"ageing", "stations", "blocked_ports"});
+  BridgeSettings bridge;
+  bridge.ageing = table.duration("ageing", {1ms, 1000h}).value_or(bridge.ageing);
+  bridge.stations = table.count("stations", {1, 1U << 24U}).value_or(bridge.stations);
+  bridge.blocked_ports = table.parsed_list("blocked_ports", [](std::string_view text) {
+    return Port{parse_number<std::uint64_t>(text, {1, max_ports})};
+  });
+  read_routes(file, bridge);
+  return bridge;
 }
 
-void read_format(const Settings& table, JobSettings& job) {
-  job.format = table.choice("format", format_words).value_or(job.format);
-  const bool is_plain = job.format == Format::plain;
-  job.values = table.choice("values", value_words)
-                   .value_or(is_plain ? ValueType::int32 : ValueType::float32);
-  job.scale = table.number("scale", {1e-6, 1e18}).value_or(job.scale);
-  job.group = table.parsed("group", Ipv4Address::parse);
-  job.block = table.count("block", {1, is_plain ? max_plain_block : max_full_block});
-
-  if (is_plain && job.values != ValueType::int32)
-    table.fail("values", "a plain job sums int32; remove this key");
-  if (is_plain && !job.group)
-    table.fail("group", "a plain job sends its results to a group; add one, such as \"239.0.0.1\"");
-  if (job.group && !job.group->is_multicast())
-    table.fail("group", "give a multicast address, such as 239.0.0.1");
-  if (table.has("scale") && job.values != ValueType::int32) {
-    table.fail("scale",
-               "only an int32 job scales its values; add values = \"int32\", or remove this key");
-  }
-}
-
-MitigationSettings read_mitigation(const Settings& table, const JobSettings& job) {
-  MitigationSettings settings;
-  settings.policy = table.choice("policy", policy_words).value_or(settings.policy);
-  settings.timeout = table.duration("timeout", {10us, 1h}).value_or(settings.timeout);
-  settings.quorum = table.count("quorum", {1, job.workers});
-  settings.timer_threads = table.count("timer_threads", {1, 1000}).value_or(settings.timer_threads);
-  return settings;
-}
-
-// Anything that looks like a path names a library, which counts from `folder`.
+// A library counts from `folder`.
 std::variant<StockProgram, OwnProgram> parse_program(std::string_view name,
                                                      const std::filesystem::path& folder,
                                                      const Settings& options) {
-  if (name.find_first_of("/.") != std::string_view::npos) {
+  if (looks_like_a_path(name)) {
     return OwnProgram{.library = folder / name, .options = options};
   }
   try {
@@ -122,37 +108,24 @@ void check_program(SwitchConfig& config, const Settings& file) {
 
 }  // namespace
 
-JobConfig JobConfig::read(const Settings& table) {
-  table.allow_only({"id", "workers", "format", "values", "scale", "group", "port", "block",
-                    "window", "memory", "gap", "policy", "timeout", "quorum", "timer_threads"});
-  table.require({"workers"});
-  JobSettings job;
-  job.id = JobId{table.count("id", {0, max_job_id}).value_or(1)};
-  job.workers = table.count("workers", {1, max_workers}).value_or(job.workers);
-  job.udp_port =
-      static_cast<std::uint16_t>(table.count("port", {1, 65'535}).value_or(job.udp_port));
-  job.window = table.count("window", {1, max_window});
-  job.memory = table.size("memory", {ByteSize{1}, mebibytes(1U << 20U)});
-  job.gap = table.duration("gap", {0s, 1s}).value_or(job.gap);
-  read_format(table, job);
-  return {.job = job, .mitigation = read_mitigation(table, job), .source = table};
+void check_version(const Settings& file, std::size_t latest) {
+  const auto version = file.count("version", {1, std::numeric_limits<std::uint32_t>::max()});
+  if (version.value_or(1) > latest) {
+    file.fail("version", fmt::format("this Triode reads version {}; upgrade it", latest));
+  }
 }
 
-std::optional<std::string> JobConfig::warning() const {
-  if (mitigation.policy == PolicyKind::wait || job.workers == 1 ||
-      mitigation.quorum_of(job.workers) < job.workers) {
-    return std::nullopt;
-  }
-  return fmt::format(
-      "job {}: its quorum is all {} workers, so `{}` acts as `wait`; lower `quorum` to go on "
-      "without a straggler",
-      job.id.value(), job.workers, word_for(mitigation.policy, policy_words));
+AdderSettings read_adder(const Settings& table, AdderSettings adder) {
+  if (const auto rate = table.rate("aggregation_rate", rate_range)) adder.rate = rate;
+  adder.latency = table.duration("aggregation_latency", {0s, 1s}).value_or(adder.latency);
+  return adder;
 }
 
 AnalysisSettings SwitchConfig::analysis_settings() const {
   AnalysisSettings settings;
   for (const JobConfig& each : jobs) {
     settings.udp_ports.insert(each.job.udp_port);
+    if (each.uplink) continue;
     settings.hints[each.job.id] = {.workers = each.job.workers, .timeout = each.mitigation.timeout};
   }
   return settings;
@@ -160,9 +133,9 @@ AnalysisSettings SwitchConfig::analysis_settings() const {
 
 SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   const Settings file = Settings::load(source.text, source.overrides);
-  check_version(file);
+  check_version(file, config_version);
   constexpr auto keys = std::to_array<std::string_view>(
-      {"version", "switch", "chip", "program", "bridge", "port", "job"});
+      {"version", "switch", "chip", "program", "bridge", "route", "port", "job"});
   file.allow_only(keys);
   SwitchConfig config{.source = source, .ports = PortConfigs::read(file)};
   if (source.text &&
@@ -177,17 +150,15 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   }
 
   const Settings box = file.table("switch");
-  box.allow_only({"address", "mac", "threads", "program", "seed"});
+  box.allow_only(
+      {"address", "mac", "threads", "program", "seed", "aggregation_rate", "aggregation_latency"});
   config.seed =
       box.count("seed", {0, std::numeric_limits<std::int64_t>::max()}).value_or(config.seed);
   config.core = read_chip(file);
-  config.core.address = read_address(box);
-
-  const Settings bridge = file.table("bridge");
-  bridge.allow_only({"ageing", "stations"});
-  config.bridge.ageing = bridge.duration("ageing", {1ms, 1000h}).value_or(config.bridge.ageing);
-  config.bridge.stations =
-      bridge.count("stations", {1, 1U << 24U}).value_or(config.bridge.stations);
+  config.core.address = read_address(box, "address", "mac");
+  if (box.has("aggregation_rate") || box.has("aggregation_latency"))
+    config.adder = read_adder(box, {});
+  config.bridge = read_bridge(file);
 
   for (const Settings& table : file.tables("job")) {
     JobConfig job = JobConfig::read(table);

@@ -8,12 +8,12 @@
 #include <variant>
 #include <vector>
 
-#include "triode/aggregation/roles/job.hpp"
 #include "triode/chip/programs/bridge.hpp"
 #include "triode/chip/switch.hpp"
 #include "triode/emu_core/files/settings.hpp"
 #include "triode/straggler/analysis/analysis.hpp"
-#include "triode/straggler/mitigation.hpp"
+#include "triode/tools/switch/adder.hpp"
+#include "triode/tools/switch/job_config.hpp"
 #include "triode/tools/switch/port_config.hpp"
 
 namespace triode {
@@ -26,12 +26,11 @@ inline constexpr auto program_words =
                                          {"aggregate", StockProgram::aggregate}});
 inline constexpr auto timing_words =
     std::to_array<Choice<Timing>>({{"fast", Timing::fast}, {"chip", Timing::chip}});
-inline constexpr auto format_words =
-    std::to_array<Choice<Format>>({{"full", Format::full}, {"plain", Format::plain}});
-inline constexpr auto value_words = std::to_array<Choice<ValueType>>(
-    {{"float32", ValueType::float32}, {"int32", ValueType::int32}});
-inline constexpr auto policy_words = std::to_array<Choice<PolicyKind>>(
-    {{"wait", PolicyKind::wait}, {"timer", PolicyKind::timer}, {"adaptive", PolicyKind::adaptive}});
+// Refuses a file whose `version` is later than `latest`.
+void check_version(const Settings& file, std::size_t latest);
+
+// `aggregation_rate` and `aggregation_latency`, as far as the table has them.
+AdderSettings read_adder(const Settings& table, AdderSettings adder);
 
 // Where a config comes from: the arguments that `run` and `replay` share.
 struct ConfigSource {
@@ -44,16 +43,6 @@ struct ConfigSource {
 struct OwnProgram {
   std::filesystem::path library;
   Settings options;
-};
-
-struct JobConfig {
-  // Throws an InputError.
-  static JobConfig read(const Settings& table);
-
-  [[nodiscard]] std::optional<std::string> warning() const;
-  JobSettings job;
-  MitigationSettings mitigation;
-  Settings source;  // to blame, for what can be checked only once the ports are known
 };
 
 struct SwitchConfig {
@@ -69,6 +58,7 @@ struct SwitchConfig {
   BridgeSettings bridge;
   std::vector<JobConfig> jobs;
   PortConfigs ports;
+  std::optional<AdderSettings> adder;
   std::uint64_t seed = 1;  // for the ports' loss and jitter
 };
 

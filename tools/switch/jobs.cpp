@@ -4,68 +4,80 @@
 
 namespace triode {
 
-void Jobs::require_room_for(const JobConfig& config) const {
+void Jobs::require_sound(const JobConfig& config) const {
+  const auto mtu = core_.chip().smallest_mtu();
   try {
-    JobLayout::of(config.job, core_.chip().smallest_mtu());
+    if (config.uplink) {
+      PartialLayout::of(config.job, mtu);
+    } else {
+      JobLayout::of(config.job, mtu);
+    }
   } catch (const InputError& error) {
     config.source.fail("memory", error.what());
   }
+  const auto address = core_.chip().address();
+  if (config.uplink && address && config.uplink->parent.ip == address->ip) {
+    config.source.fail("parent", "that is this switch; for a root, remove this key");
+  }
+  if (!config.uplink) config.mitigation.try_out(config.job.workers);
 }
 
 void Jobs::warn_of(const JobConfig& config) const {
-  if (const auto warning = config.warning(); warning && !core_.settings().is_quiet) {
-    log_warning(*warning);
-  }
+  if (core_.settings().is_quiet) return;
+  for (const std::string& warning : config.warnings()) log_warning(warning);
 }
 
-const RunningJob& Jobs::add(const JobConfig& config) {
+void Jobs::add(const JobConfig& config) {
   const JobId id = config.job.id;
-  if (jobs_.contains(id)) {
+  if (roots_.contains(id) || partials_.contains(id)) {
     config.source.fail("id",
                        fmt::format("there is a job {} already; give each its own id", id.value()));
   }
-  require_room_for(config);
+  require_sound(config);
+  if (config.uplink) {
+    partials_.emplace(id, RunningPartial{config, program_.add_partial(config.job, *config.uplink)});
+    return;
+  }
   Root& root = program_.add_job(config.job);
   try {
-    Mitigation& mitigation = Mitigation::install(root, config.mitigation);
-    warn_of(config);
-    return jobs_.emplace(id, RunningJob{config, root, mitigation}).first->second;
+    roots_.emplace(id, RunningJob{config, root, Mitigation::install(root, config.mitigation)});
   } catch (...) {
     program_.remove_job(id);
     throw;
   }
+  warn_of(config);
 }
 
 Jobs::Change Jobs::change(JobId id, std::span<const std::string> overrides) {
-  JobConfig config = JobConfig::read(at(id).config.source.with(overrides));
+  const JobConfig& old = config_of(id);
+  JobConfig config = JobConfig::read(old.source.with(overrides));
   if (config.job.id != id) config.source.fail("id", "a job keeps its id; add another job instead");
-
-  RunningJob& running = jobs_.at(id);
-  config.job.adopts_epochs = running.config.job.adopts_epochs;
-  if (config.job == running.config.job) {
+  config.job.adopts_epochs = old.job.adopts_epochs;
+  if (config.job == old.job && !config.uplink && !old.uplink) {
+    RunningJob& running = roots_.at(id);
     running.mitigation.change(config.mitigation);
     running.config = config;
     warn_of(config);
     return Change::run_kept;
   }
-  require_room_for(config);
+  require_sound(config);
+  const bool was_partial = old.uplink.has_value();
   remove(id);
   add(config);
-  return Change::job_replaced;
+  return was_partial ? Change::run_kept : Change::job_replaced;
 }
 
 void Jobs::remove(JobId id) {
-  program_.remove_job(at(id).config.job.id);
-  jobs_.erase(id);
+  program_.remove_job(config_of(id).job.id);
+  roots_.erase(id);
+  partials_.erase(id);
 }
 
-const RunningJob& Jobs::at(JobId id) const {
-  const auto job = jobs_.find(id);
-  if (job == jobs_.end()) {
-    throw InputError{
-        fmt::format("the switch has no job {}; `triode ctl jobs` lists its jobs", id.value())};
-  }
-  return job->second;
+const JobConfig& Jobs::config_of(JobId id) const {
+  if (const auto root = roots_.find(id); root != roots_.end()) return root->second.config;
+  if (const auto part = partials_.find(id); part != partials_.end()) return part->second.config;
+  throw InputError{
+      fmt::format("the switch has no job {}; `triode ctl jobs` lists its jobs", id.value())};
 }
 
 }  // namespace triode

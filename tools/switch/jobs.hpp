@@ -15,6 +15,11 @@ struct RunningJob {
   Mitigation& mitigation;
 };
 
+struct RunningPartial {
+  JobConfig config;
+  const Partial& partial;
+};
+
 // The jobs of a switch that aggregates. A call that throws an InputError has changed nothing.
 class Jobs : Pinned {
  public:
@@ -23,21 +28,23 @@ class Jobs : Pinned {
   Jobs(Switch& core, const BridgeSettings& bridge)
       : core_{core}, program_{core.load<Aggregate>(bridge)} {}
 
-  const RunningJob& add(const JobConfig& config);
-  // Takes "key=value". The job is replaced, which ends its run, unless only its policy changes.
+  void add(const JobConfig& config);
+  // Takes "key=value". A root is replaced, which ends its run, unless only its policy changes.
   Change change(JobId id, std::span<const std::string> overrides);
   void remove(JobId id);
 
-  [[nodiscard]] const RunningJob& at(JobId id) const;
-  [[nodiscard]] const std::map<JobId, RunningJob>& all() const { return jobs_; }
+  [[nodiscard]] const JobConfig& config_of(JobId id) const;
+  [[nodiscard]] const std::map<JobId, RunningJob>& roots() const { return roots_; }
+  [[nodiscard]] const std::map<JobId, RunningPartial>& partials() const { return partials_; }
 
  private:
-  void require_room_for(const JobConfig& config) const;
+  void require_sound(const JobConfig& config) const;
   void warn_of(const JobConfig& config) const;
 
   Switch& core_;
   Aggregate& program_;
-  std::map<JobId, RunningJob> jobs_;
+  std::map<JobId, RunningJob> roots_;
+  std::map<JobId, RunningPartial> partials_;
 };
 
 }  // namespace triode

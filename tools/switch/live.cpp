@@ -100,7 +100,7 @@ Report run_live(const SwitchConfig& config, const LivePlan& plan) {
   loop.run();
 
   collect_kernel_drops();
-  for (auto& [port, cable] : appliance.cables()) cable.cut_links();
+  appliance.stop();
   Report report = switch_report(appliance);
   if (trace) noting_failure(report, [&trace = *trace] { trace.commit(); });
   if (recorder) noting_failure(report, [&recorder = *recorder] { recorder.finish(); });

@@ -14,40 +14,38 @@ constexpr auto direction_words = std::to_array<Choice<std::optional<Direction>>>
 
 ByteSize parse_queue(std::string_view text) {
   const ByteSize size = parse_size(text);
-  if (size.bytes < 1538 || size > mebibytes(256)) {
+  if (size.bytes < 1538 || size > largest_queue) {
     throw InputError{
         "give from one frame's 1538 bytes to 256 MiB; for 100 frames, that is \"154kB\""};
   }
   return size;
 }
 
-double parse_loss(std::string_view text) {
-  if (!text.ends_with('%')) return parse_number<double>(text, {0, 1});
-  return parse_number<double>(text.substr(0, text.find_last_not_of(" %") + 1), {0, 100}) / 100;
+PortConfig read_port(const Settings& table, PortConfig port) {
+  table.allow_only(
+      {"number", "rate", "queue", "delay", "jitter", "loss", "direction", "mtu", "inbound_queue"});
+  port.link = read_link(table, port.link);
+  if (const auto queue = table.parsed("inbound_queue", parse_queue)) port.inbound_queue = queue;
+  port.only = table.choice("direction", direction_words).value_or(port.only);
+  if (const auto mtu = table.count("mtu", mtu_range)) port.mtu = mtu;
+  return port;
 }
 
-PortConfig read_port(const Settings& table, PortConfig port) {
-  table.allow_only({"number", "rate", "queue", "delay", "jitter", "loss", "direction", "mtu"});
-  LinkSettings& link = port.link;
-  if (const auto rate = table.rate("rate", {BitRate{1000}, BitRate{100'000'000'000'000}})) {
-    link.rate = rate;
-  }
+}  // namespace
+
+LinkSettings read_link(const Settings& table, LinkSettings link) {
+  if (const auto rate = table.rate("rate", rate_range)) link.rate = rate;
   link.queue = table.parsed("queue", parse_queue).value_or(link.queue);
   link.delay = table.duration("delay", {0s, 1h}).value_or(link.delay);
   link.jitter = table.duration("jitter", {0s, 1h}).value_or(link.jitter);
-  link.loss = table.parsed("loss", parse_loss).value_or(link.loss);
-  port.only = table.choice("direction", direction_words).value_or(port.only);
-  if (const auto mtu = table.count("mtu", {576, 65'535})) port.mtu = mtu;
-
+  link.loss = table.parsed("loss", parse_share).value_or(link.loss);
   if (link.jitter > link.delay) {
     table.fail(
         table.has("jitter") ? "jitter" : "delay",
         fmt::format("a jitter of {} needs at least that much `delay`", to_string(link.jitter)));
   }
-  return port;
+  return link;
 }
-
-}  // namespace
 
 PortConfigs PortConfigs::read(const Settings& file) {
   const std::vector<Settings> tables = file.tables("port");

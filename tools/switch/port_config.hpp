@@ -10,12 +10,20 @@
 
 namespace triode {
 
+inline constexpr Range<BitRate> rate_range{BitRate{1000}, BitRate{100'000'000'000'000}};
+inline constexpr Range<std::size_t> mtu_range{576, 65'535};
+inline constexpr ByteSize largest_queue = mebibytes(256);
+
+// The link, with whichever of `rate`, `queue`, `delay`, `jitter` and `loss` the table has.
+LinkSettings read_link(const Settings& table, LinkSettings link);
+
 struct PortConfig {
   [[nodiscard]] bool shapes(Direction direction) const {
     return !link.is_ideal() && only.value_or(direction) == direction;
   }
 
   LinkSettings link;
+  std::optional<ByteSize> inbound_queue;           // if it is not the link's
   std::optional<Direction> only = Direction::out;  // none for both
   std::optional<std::size_t> mtu;
 };

@@ -6,12 +6,12 @@ local trioml = Proto("trioml", "Trio-ML aggregation")
 
 local HEADER, TRAILER, ROOT = 12, 60, 255
 local KINDS = {
-  [1] = "contribution", [2] = "request", [3] = "present", [4] = "join",
+  [1] = "contribution", [2] = "request", [3] = "present", [4] = "join", [5] = "subscribe",
   [129] = "result", [130] = "pending", [131] = "gone", [132] = "offer", [133] = "refusal",
 }
 local REASONS = {
   "unknown job", "plain job", "unknown rank", "block too large for the MTU", "no run",
-  "another run", "tensors of different length",
+  "another run", "tensors of different length", "not the root",
 }
 local VALUE_TYPES = { [0] = "float32", [1] = "int32" }
 
@@ -45,6 +45,8 @@ local trailer = layout {
   { "kind", 1, 1, P.uint8, "Kind", base.DEC, KINDS },
   { "resent", 2, 1, P.bool, "Resent", 8, nil, 0x01 },
   { "overflow", 2, 1, P.bool, "Overflow", 8, nil, 0x02 },
+  { "int32", 2, 1, P.bool, "A contribution of int32", 8, nil, 0x04 },
+  { "relays", 3, 1, P.uint8, "Partials passed" },
   { "epoch", 4, 4, P.uint32, "Epoch", base.HEX },
   { "seq", 8, 8, P.uint64, "Sequence number" },
   { "length", 16, 8, P.uint64, "Values in the tensor" },

@@ -1,4 +1,4 @@
-#include "triode/straggler/generated_gradients.hpp"
+#include "triode/straggler/workload/generated_gradients.hpp"
 
 #include <algorithm>
 

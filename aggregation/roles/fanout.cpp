@@ -1,0 +1,28 @@
+#include "triode/aggregation/roles/fanout.hpp"
+
+namespace triode {
+
+Fanout::Fanout(Chip& chip, const Courier& courier)
+    : courier_{courier}, branches_{chip.array<Branch>("branches", max_workers)} {}
+
+void Fanout::subscribe(Thread& thread, const Received& subscription) {
+  const Message& message = subscription.message;
+  const Branch branch{
+      .ranks = message.ranks, .origin = subscription.origin, .epoch = message.epoch};
+  message.ranks.for_each([&](Rank rank) { thread.write(branches_, rank.value(), branch); });
+}
+
+RankSet Fanout::send(Thread& thread, Epoch epoch, const RankSet& ranks,
+                     const Courier::Parcel& parcel) {
+  RankSet served;
+  ranks.for_each([&](Rank rank) {
+    if (served.contains(rank)) return;
+    const Branch branch = thread.read(branches_, rank.value());
+    if (branch.epoch != epoch) return;
+    courier_.send(thread, branch.origin, parcel);
+    served = served | branch.ranks;
+  });
+  return ranks - served;
+}
+
+}  // namespace triode

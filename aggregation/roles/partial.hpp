@@ -1,0 +1,90 @@
+// A partial aggregator: it sums the workers below it, sends that part to its parent, and forgets
+// it. It also copies results on their way down.
+//
+// It is best effort. Whatever it cannot sum passes up, and whatever it loses the workers resend,
+// straight to the root. So it may run out of slots, or restart, without harm.
+#pragma once
+
+#include "triode/aggregation/roles/fanout.hpp"
+#include "triode/aggregation/roles/job.hpp"
+#include "triode/chip/programs/bridge.hpp"
+
+namespace triode {
+
+struct PartialCounters {
+  std::uint64_t summed = 0;     // contributions that went into a part
+  std::uint64_t passed = 0;     // and those that went up as they came
+  std::uint64_t parts = 0;      // sent up
+  std::uint64_t flushed = 0;    // of those, by a timer thread, with someone still awaited
+  std::uint64_t discarded = 0;  // parts out of int32's range, which only the root can sum
+  std::uint64_t results = 0;    // that came down
+};
+
+class Partial : Pinned {
+ public:
+  Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
+          const Uplink& uplink);
+
+  Verdict on_message(PacketThread& thread, const Received& packet);
+  // Stops its timers, and frees its tables' names.
+  void close() { chip_.close(); }
+
+  // For reports.
+  [[nodiscard]] const JobSettings& job() const { return job_; }
+  [[nodiscard]] const Uplink& uplink() const { return uplink_; }
+  [[nodiscard]] const PartialLayout& layout() const { return layout_; }
+  [[nodiscard]] PartialCounters counters() const { return counters_.inspect(0); }
+
+ private:
+  // As at the root, a thread claims, adds and releases, and whoever leaves a sealed part with no
+  // writers sends it.
+  struct Part {
+    enum class State : std::uint8_t { sent, open, sealed };
+    enum class Claim : std::uint8_t { granted, duplicate, refused };
+
+    Claim claim(const Message& contribution);
+    [[nodiscard]] bool in_use() const { return state != State::sent; }
+    [[nodiscard]] bool is_ready() const { return state == State::sealed && writers == 0; }
+
+    BlockId block;
+    RankSet contributors;
+    Epoch epoch;
+    std::uint16_t value_count = 0;
+    std::uint8_t writers = 0;
+    State state : 2 = State::sent;
+    bool referenced : 1 = false;
+    bool flushed : 1 = false;
+    bool final : 1 = false;
+    bool overflow : 1 = false;
+  };
+
+  // Some of the workers below, in the latest run that we have heard of.
+  struct Crew {
+    RankSet ranks;
+    Epoch epoch;
+    VlanTags tags;
+  };
+
+  Verdict on_subscription(PacketThread& thread, const Received& packet);
+  Verdict on_contribution(PacketThread& thread, const Received& packet);
+  Verdict on_result(PacketThread& thread, const Received& packet);
+  Verdict pass_up(PacketThread& thread, const Received& packet);
+  void age(Thread& thread, std::size_t slot);
+  void finish(Thread& thread, std::size_t slot, const Part& part, const VlanTags& tags);
+  void send_up(Thread& thread, Message message, Payload values, const VlanTags& tags);
+
+  JobSettings job_;
+  Uplink uplink_;
+  PartialLayout layout_;
+  Bridge& bridge_;
+  Chip chip_;
+  Courier courier_;
+  Fanout fanout_;
+  SharedArray<Crew> subscribed_;
+  SharedArray<Crew> awaited_;  // those of them that the last result named
+  SharedArray<Part> parts_;
+  SumTable sums_;
+  SharedArray<PartialCounters> counters_;
+};
+
+}  // namespace triode

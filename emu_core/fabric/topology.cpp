@@ -1,0 +1,87 @@
+#include "triode/emu_core/fabric/topology.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "triode/emu_core/files/settings.hpp"
+
+namespace triode {
+namespace {
+
+constexpr std::size_t hosts_in_a_subnet = 250;
+
+void require_room(std::size_t count, std::size_t most, std::string_view things) {
+  if (count >= most) throw InputError{fmt::format("a topology has at most {} {}", most, things)};
+}
+
+}  // namespace
+
+NodeId Topology::add(Node node) {
+  std::vector<NodeId>& kin = node.is_switch ? switches_ : hosts_;
+  require_room(kin.size(), node.is_switch ? most_switches : most_hosts,
+               node.is_switch ? "switches" : "hosts");
+  const NodeId id{entries_.size()};
+  if (!by_name_.emplace(node.name, id).second) {
+    throw InputError{fmt::format("there is a node '{}' already", node.name)};
+  }
+  entries_.push_back({.node = std::move(node), .position = kin.size()});
+  kin.push_back(id);
+  return id;
+}
+
+void Topology::connect(NodeId one, NodeId other, const LinkSettings& link) {
+  require_room(cables_.size(), most_cables, "links");
+  if (one == other) throw InputError{fmt::format("'{}' cannot be linked to itself", name(one))};
+  if (!node(one).is_switch && !node(other).is_switch) {
+    throw InputError{
+        fmt::format("'{}' and '{}' are both hosts; put a switch between", name(one), name(other))};
+  }
+  for (const NodeId end : {one, other}) {
+    if (!node(end).is_switch && !sockets(end).empty()) {
+      throw InputError{fmt::format("a host has one link, and '{}' has its own already, to '{}'",
+                                   name(end), name(sockets(end).front().peer))};
+    }
+    if (sockets(end).size() >= max_ports) {
+      throw InputError{fmt::format("'{}' has all of a switch's {} ports", name(end), max_ports)};
+    }
+  }
+  std::vector<Socket>& ones = entries_[one.value()].sockets;
+  std::vector<Socket>& others = entries_[other.value()].sockets;
+  ones.push_back({.peer = other, .peer_port = Port{others.size() + 1}, .cable = cables_.size()});
+  others.push_back({.peer = one, .peer_port = Port{ones.size()}, .cable = cables_.size()});
+  cables_.push_back(link);
+}
+
+std::optional<NodeId> Topology::find(std::string_view name) const {
+  const auto entry = by_name_.find(name);
+  return entry != by_name_.end() ? std::optional{entry->second} : std::nullopt;
+}
+
+NodeId Topology::named(std::string_view name) const {
+  if (const auto id = find(name)) return *id;
+  const auto span_of = [&](const std::vector<NodeId>& nodes) {
+    if (nodes.size() < 2) return nodes.empty() ? "none" : this->name(nodes.front());
+    return fmt::format("{} to {}", this->name(nodes.front()), this->name(nodes.back()));
+  };
+  throw InputError{fmt::format("there is no node '{}'; the hosts are {}, and the switches {}", name,
+                               span_of(hosts_), span_of(switches_))};
+}
+
+SwitchAddress Topology::address(NodeId id) const {
+  const auto octet = [](std::size_t number) { return static_cast<std::uint8_t>(number); };
+  const std::size_t at = position(id);
+  const Ipv4Address ip = node(id).is_switch
+                             ? Ipv4Address{{10, octet(at / 256), octet(at % 256), 254}}
+                             : Ipv4Address{{10, 0, octet(at / hosts_in_a_subnet),
+                                            octet((at % hosts_in_a_subnet) + 1)}};
+  return {.ip = ip, .mac = MacAddress::derived_from(ip)};
+}
+
+std::optional<std::size_t> Topology::cable_between(NodeId one, NodeId other) const {
+  const auto socket = std::ranges::find(sockets(one), other, &Socket::peer);
+  return socket != sockets(one).end() ? std::optional{socket->cable} : std::nullopt;
+}
+
+}  // namespace triode

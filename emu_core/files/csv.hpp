@@ -1,0 +1,54 @@
+// CSV, as spreadsheets save it and as they read it.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "triode/emu_core/time/units.hpp"
+
+namespace triode {
+
+// Cells may be divided by commas, semicolons or tabs, and lines may end in any way. Titles above
+// the header, and empty rows, are passed over. Failures are InputErrors that give the file and
+// line.
+class CsvReader {
+ public:
+  static constexpr ByteSize largest_file = mebibytes(256);
+
+  // The header is the first row with a cell that is named `known_column`.
+  CsvReader(const std::filesystem::path& path, std::string_view known_column);
+
+  // In lower case, with each run of anything but letters and digits made one underscore.
+  [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
+
+  // Returns false at the end.
+  bool next_row();
+  // With no space around it.
+  [[nodiscard]] std::string_view cell(std::size_t column) const;
+  // Its decimal mark may be a comma, unless that could be read as a separator of thousands.
+  [[nodiscard]] double number(std::size_t column) const;
+
+  [[noreturn]] void fail(std::string_view problem) const;
+
+ private:
+  bool read_row();
+  std::string read_cell();
+
+  std::string name_;
+  std::string text_;
+  char separator_ = ',';
+  std::size_t position_ = 0;
+  std::size_t line_ = 0;       // where the row in hand begins
+  std::size_t next_line_ = 1;  // and the next
+  std::vector<std::string> columns_;
+  std::vector<std::string> row_;
+};
+
+// One line. A cell that a spreadsheet would run as a formula gets an apostrophe before it.
+std::string csv_row(std::span<const std::string> cells);
+
+}  // namespace triode

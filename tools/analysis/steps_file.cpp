@@ -1,0 +1,66 @@
+#include "triode/tools/analysis/steps_file.hpp"
+
+#include <fmt/core.h>
+
+#include "triode/emu_core/time/quantities.hpp"
+#include "triode/straggler/workload/step_trace.hpp"
+
+namespace triode {
+
+StepsFile::StepsFile(const std::filesystem::path& path) : file_{path} {
+  file_.write("version,job,run,step,rank,compute_ms,source\n");
+}
+
+void StepsFile::on_generation(const GenerationRecord& record) {
+  Job& job = jobs_[record.job];
+  if (job.run != record.run) {
+    end_all_absences(record.job, job);
+    job = {.run = record.run};
+  }
+  const auto began = std::exchange(job.last_result, record.last_result);
+  if (!began) return;  // nothing shows when this step began
+
+  for (const RankRecord& part : record.ranks) {
+    if (part.first_sent) {
+      end_absence(record.job, job, part.rank);
+      write(record.job, job, record.generation, part.rank,
+            std::max(*part.first_sent - *began, Duration{}), "measured");
+      continue;
+    }
+    if (part.status != Punctuality::missed) {
+      write(record.job, job, record.generation, part.rank, std::nullopt, "unseen");
+      continue;
+    }
+    // It cannot have been ready before the first step that it missed had ended.
+    const Absence fresh{.step = record.generation, .began = *began, .likely_end = record.end};
+    const auto [absence, is_new] = job.absences.try_emplace(part.rank, fresh);
+    if (is_new) continue;
+    absence->second.likely_end = *began + ((record.end - *began) / 2);
+    write(record.job, job, record.generation, part.rank, std::nullopt, "skipped");
+  }
+}
+
+void StepsFile::end_absence(JobId id, Job& job, Rank rank) {
+  if (const auto entry = job.absences.extract(rank)) {
+    const Absence& absence = entry.mapped();
+    write(id, job, absence.step, rank, absence.likely_end - absence.began, "estimated");
+  }
+}
+
+void StepsFile::end_all_absences(JobId id, Job& job) {
+  while (!job.absences.empty()) end_absence(id, job, job.absences.begin()->first);
+}
+
+void StepsFile::write(JobId id, const Job& job, std::uint32_t step, Rank rank,
+                      std::optional<Duration> time, std::string_view source) {
+  file_.write(fmt::format("{},{},{},{},{},{},{}\n", StepTrace::version, id.value(), job.run, step,
+                          rank.value(), time ? fmt::format("{:.3f}", in_milliseconds(*time)) : "",
+                          source));
+}
+
+void StepsFile::commit() {
+  for (auto& [id, job] : jobs_) end_all_absences(id, job);
+  file_.commit();
+}
+
+}  // namespace triode

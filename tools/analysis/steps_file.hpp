@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "triode/emu_core/files/safe_file.hpp"
+#include "triode/straggler/analysis/records.hpp"
+
+namespace triode {
+
+// Each rank's compute time in each step, as a scenario's `trace` reads it: from the last result of
+// one generation to the rank's first contribution to the next. docs/analysis.md has the columns.
+class StepsFile {
+ public:
+  explicit StepsFile(const std::filesystem::path& path);
+
+  void on_generation(const GenerationRecord& record);
+  void commit();
+
+ private:
+  // A rank that was left out sends nothing until it is back, so its time is known only roughly.
+  struct Absence {
+    std::uint32_t step;
+    Time began;
+    Time likely_end;  // the middle of the last generation that it missed
+  };
+
+  struct Job {
+    std::uint64_t run = 0;
+    std::optional<Time> last_result;
+    std::map<Rank, Absence> absences;
+  };
+
+  void end_absence(JobId id, Job& job, Rank rank);
+  void end_all_absences(JobId id, Job& job);
+  void write(JobId id, const Job& job, std::uint32_t step, Rank rank, std::optional<Duration> time,
+             std::string_view source);
+
+  SafeFile file_;
+  std::map<JobId, Job> jobs_;
+};
+
+}  // namespace triode

@@ -1,0 +1,37 @@
+// A testbed that stays up between commands. A keeper process holds it, so it goes however that
+// process does. The keeper's lock, and what the other commands need to know, are in a folder.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "triode/tools/lab/testbed.hpp"
+
+namespace triode {
+
+class StandingLab {
+ public:
+  // Throws an InputError for a bad name. Later failures are RunErrors.
+  explicit StandingLab(const std::string& name);
+
+  // Returns the nodes and the jobs, once the switches are ready. The process must have one thread.
+  [[nodiscard]] Report bring_up(const Scenario& scenario, const Roles& roles,
+                                LabOptions options) const;
+  // Becomes the command, inside the node.
+  [[noreturn]] void execute(const std::string& node, std::span<const std::string> command) const;
+  // Also ends whatever runs in the nodes. Returns the switches' reports.
+  [[nodiscard]] Report take_down() const;
+
+ private:
+  void keep(const Scenario& scenario, const Roles& roles, const LabOptions& options,
+            Descriptor& answer) const;
+  [[nodiscard]] Report describe(const Scenario& scenario, const Roles& roles,
+                                const Testbed& testbed) const;
+  [[nodiscard]] pid_t keeper() const;
+
+  std::string name_;
+  std::filesystem::path folder_;
+  std::filesystem::path lock_;
+};
+
+}  // namespace triode

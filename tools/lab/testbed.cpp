@@ -1,0 +1,104 @@
+#include "triode/tools/lab/testbed.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "triode/tools/lab/ip_command.hpp"
+#include "triode/tools/scenario/node_config.hpp"
+
+namespace triode {
+namespace {
+
+constexpr Duration patience = std::chrono::seconds{60};
+
+std::string interface_of(const Topology& topology, NodeId node, Port port) {
+  return topology.node(node).is_switch ? fmt::format("port{}", port.value()) : "eth0";
+}
+
+// Packet sockets open at once, where each of libpcap's rings takes a good part of a second.
+Command switch_command(const Topology& topology, NodeId node, const LabOptions& options) {
+  Command command{.arguments = {options.triode, "run", "--json", "--io=raw"}};
+  for (std::size_t port = 1; port <= topology.sockets(node).size(); ++port) {
+    command.arguments.push_back(
+        fmt::format("--interface={}@{}", port, interface_of(topology, node, Port{port})));
+  }
+  if (options.sockets) {
+    const auto socket = *options.sockets / (topology.name(node) + ".sock");
+    command.arguments.push_back("--control=" + socket.string());
+  }
+  return command;
+}
+
+}  // namespace
+
+Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions& options,
+                 const Interruptions& interruptions)
+    : interruptions_{interruptions}, spaces_(scenario.topology().size()) {
+  const std::vector<NodeId> nodes = nodes_with_firmware(scenario, roles);
+  lay_cables(scenario, nodes);
+  for (const NodeId node : nodes) {
+    const MemoryFile config{node_config(scenario, roles, node)};
+    Command command = switch_command(scenario.topology(), node, options);
+    command.arguments.push_back("--config=" + config.path());
+    if (options.capture && node == roles.at(scenario.jobs.front().id()).root) {
+      command.arguments.push_back("--capture=" + options.capture->string());
+    }
+    command.inside = &space_of(node);
+    command.passes_on = &config.descriptor();
+    switches_.try_emplace(node, command, interruptions);
+  }
+  for (auto& [node, process] : switches_) process.await_log("ready", patience);
+}
+
+void Testbed::lay_cables(const Scenario& scenario, const std::vector<NodeId>& with_firmware) {
+  const Topology& topology = scenario.topology();
+  const IpCommand ip{interruptions_};
+  // Or the kernel would speak on a switch's ports. One with no IPv6 has no such file, nor need.
+  for (const NodeId node : with_firmware) {
+    space_of(node).visit(
+        [] { std::ofstream{"/proc/sys/net/ipv6/conf/default/disable_ipv6"} << 1; });
+  }
+  for (std::size_t index = 0; index < topology.size(); ++index) {
+    const NodeId node{index};
+    const NetworkNamespace& space = space_of(node);
+    ip.run(space, {"link", "set", "lo", "up"});
+    for (std::size_t port = 1; port <= topology.sockets(node).size(); ++port) {
+      const auto [peer, peer_port, cable] = topology.socket(node, Port{port});
+      const std::string name = interface_of(topology, node, Port{port});
+      if (node < peer) {
+        ip.add_veth({space, name}, {space_of(peer), interface_of(topology, peer, peer_port)},
+                    scenario.mtu);
+      }
+      if (std::ranges::count(with_firmware, node) == 0) {
+        const SwitchAddress address = topology.address(node);
+        ip.run(space, {"link", "set", name, "address", to_string(address.mac)});
+        ip.run(space, {"address", "add", to_string(address.ip) + "/8", "dev", name});
+      }
+      ip.run(space, {"link", "set", name, "up"});
+    }
+  }
+}
+
+std::vector<Process*> Testbed::switches() {
+  std::vector<Process*> all;
+  all.reserve(switches_.size());
+  for (auto& [node, process] : switches_) all.push_back(&process);
+  return all;
+}
+
+bool Testbed::has_lost_a_switch() const {
+  return std::ranges::any_of(switches_, [](const auto& each) { return each.second.has_ended(); });
+}
+
+Testbed::Reports Testbed::stop() {
+  for (const auto& [node, process] : switches_) process.send_signal(SIGTERM);
+  Reports reports;
+  for (auto& [node, process] : switches_) {
+    reports[node] = std::make_shared<Report>(Report::parse(process.finish(patience)));
+  }
+  return reports;
+}
+
+}  // namespace triode

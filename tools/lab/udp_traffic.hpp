@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <vector>
+
+#include "triode/emu_core/time/event_loop.hpp"
+#include "triode/tools/lab/testbed.hpp"
+#include "triode/tools/scenario/outcome.hpp"
+#include "triode/tools/scenario/traffic_source.hpp"
+
+namespace triode {
+
+// Sends and counts a scenario's background traffic in a testbed, on a thread of its own.
+class UdpTraffic : Pinned {
+ public:
+  // It starts at once.
+  UdpTraffic(const Scenario& scenario, const Testbed& testbed);
+  ~UdpTraffic() { loop_.stop(); }
+
+  std::vector<TrafficOutcome> stop();
+
+ private:
+  struct Flow {
+    Flow(UdpTraffic& owner, const Scenario& scenario, const Testbed& testbed, std::size_t number);
+
+    Descriptor sender;
+    Descriptor receiver;
+    std::uint64_t received = 0;
+    Watch watch;
+    TrafficSource source;
+  };
+
+  EventLoop loop_;
+  std::deque<Flow> flows_;
+  std::future<void> running_;  // last, as its destructor waits for the loop to stop
+};
+
+}  // namespace triode

@@ -1,0 +1,94 @@
+#include "triode/tools/scenario/limits.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace triode {
+namespace {
+
+constexpr std::size_t most_live_hosts = 128;
+constexpr std::size_t most_live_switches = 32;
+
+// A sum over the jobs, which blames the job that takes it over its limit.
+class Budget {
+ public:
+  Budget(double most, std::string_view things, std::string_view cure)
+      : most_{most}, things_{things}, cure_{cure} {}
+
+  void spend(double amount, const Settings& table, std::string_view key) {
+    spent_ += amount;
+    if (spent_ <= most_) return;
+    table.fail(key, fmt::format("the scenario is too large: it has {:.3g} {}, and the limit is "
+                                "{:.3g}; {}",
+                                spent_, things_, most_, cure_));
+  }
+
+ private:
+  double most_;
+  std::string_view things_;
+  std::string_view cure_;
+  double spent_ = 0;
+};
+
+double real(std::uint64_t count) { return static_cast<double>(count); }
+
+double seconds_of(const ScenarioJob& job) {
+  using Seconds = std::chrono::duration<double>;
+  return (Seconds{job.start} + (Seconds{job.normal_step} * job.workload.steps)).count();
+}
+
+void require_short_record(const Scenario& scenario) {
+  Budget steps{5e6, "steps of all its workers", "lower `iterations`, and use more seeds"};
+  for (const ScenarioJob& job : scenario.jobs) {
+    steps.spend(real(job.workers() * job.workload.steps), job.config.source, "iterations");
+    Budget{std::chrono::duration<double>{longest_run}.count(), "seconds of normal steps",
+           "lower `iterations` or `compute`"}
+        .spend(seconds_of(job), job.config.source, "iterations");
+  }
+}
+
+}  // namespace
+
+void require_fit_for_simulation(const Scenario& scenario, const Roles& roles) {
+  require_short_record(scenario);
+  Budget values{4e9, "bytes of real values", "set payload = \"lengths\""};
+  Budget blocks{5e7, "blocks in all its workers' tensors", "raise `block`, or lower `size`"};
+  Budget in_flight{4e6, "packets in flight", "lower `window`"};
+  Budget packets{1e11, "packets to send", "lower `iterations`, `size` or the traffic's `rate`"};
+  double longest = 0;
+  for (const ScenarioJob& job : scenario.jobs) {
+    const Settings& table = job.config.source;
+    const double workers = real(job.workers());
+    if (job.cargo == Cargo::values) values.spend(workers * real(job.size().bytes), table, "size");
+    blocks.spend(workers * real(job.blocks()), table, "size");
+    in_flight.spend(workers * real(std::min(job.blocks(), roles.at(job.id()).window)), table,
+                    "window");
+    packets.spend(workers * real(job.blocks()) * job.workload.steps, table, "iterations");
+    longest = std::max(longest, seconds_of(job));
+  }
+  const std::vector<Settings> tables = scenario.source.tables("traffic");
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    const Traffic& traffic = scenario.traffic[i];
+    packets.spend(longest * real(traffic.rate.bits_per_second) / real(8 * traffic.packet),
+                  tables[i], "rate");
+  }
+}
+
+void require_fit_for_lab(const Scenario& scenario) {
+  require_short_record(scenario);
+  const Topology& topology = scenario.topology();
+  const std::string_view cure = "use `triode sim`";
+  Budget{most_live_hosts, "hosts", cure}.spend(real(topology.hosts().size()), scenario.source,
+                                               "topology");
+  Budget{most_live_switches, "switches", cure}.spend(real(topology.switches().size()),
+                                                     scenario.source, "topology");
+  const auto memory = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  Budget workers{most_live_hosts, "workers", cure};
+  Budget values{memory / 2, "bytes of tensors", "that is half of this machine's memory"};
+  for (const ScenarioJob& job : scenario.jobs) {
+    workers.spend(real(job.workers()), job.config.source, "workers");
+    values.spend(real(job.workers() * job.size().bytes), job.config.source, "size");
+  }
+}
+
+}  // namespace triode

@@ -1,0 +1,122 @@
+#include "triode/tools/scenario/placement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+
+#include "triode/aggregation/wire/rank_set.hpp"
+#include "triode/emu_core/dice.hpp"
+#include "triode/tools/scenario/topology_reader.hpp"
+
+namespace triode {
+namespace {
+
+enum class Placing : std::uint8_t { packed, spread, random };
+
+constexpr auto placing_words = std::to_array<Choice<Placing>>(
+    {{"packed", Placing::packed}, {"spread", Placing::spread}, {"random", Placing::random}});
+
+bool names_its_hosts(const Settings& job) {
+  const std::vector<std::string> words = job.list("workers");
+  return words.size() != 1 ||
+         (!words[0].empty() && std::isalpha(static_cast<unsigned char>(words[0].front())) != 0);
+}
+
+// One from each rack, then a second from each, and so on.
+void spread_over_racks(std::vector<NodeId>& hosts, const Topology& topology) {
+  std::map<NodeId, std::size_t> taken_from_rack;
+  std::map<NodeId, std::size_t> turn;
+  for (const NodeId host : hosts) {
+    const auto sockets = topology.sockets(host);
+    turn[host] = taken_from_rack[sockets.empty() ? host : sockets.front().peer]++;
+  }
+  std::ranges::stable_sort(hosts, {}, [&](NodeId host) { return turn.at(host); });
+}
+
+// std::shuffle differs from one standard library to the next.
+void shuffle(std::vector<NodeId>& hosts, Dice dice) {
+  for (std::size_t left = hosts.size(); left > 1; --left) {
+    std::swap(hosts[left - 1], hosts[dice.below(left)]);
+  }
+}
+
+std::vector<NodeId> choose_hosts(const Settings& job, const Topology& topology,
+                                 const std::set<NodeId>& taken, Dice dice) {
+  std::vector<NodeId> free = topology.hosts();
+  std::erase_if(free, [&](NodeId host) { return taken.contains(host); });
+  const std::size_t count = worker_count(job);
+  if (count > free.size()) {
+    job.fail("workers",
+             fmt::format("{} workers need as many hosts, and {} of the topology's {} are "
+                         "free; add hosts, or list by name those to be shared",
+                         count, free.size(), topology.hosts().size()));
+  }
+  const Placing placing = job.choice("placement", placing_words).value_or(Placing::packed);
+  if (placing == Placing::spread) spread_over_racks(free, topology);
+  if (placing == Placing::random) shuffle(free, dice);
+  free.resize(count);
+  return free;
+}
+
+void require_connected(const Settings& job, const std::vector<NodeId>& hosts,
+                       const Network& network) {
+  const Topology& topology = network.topology();
+  for (const NodeId host : hosts) {
+    if (topology.sockets(host).empty()) {
+      job.fail("workers", fmt::format("'{}' is disconnected; add a [[link]] from it to a switch",
+                                      topology.name(host)));
+    }
+    if (!network.hops(hosts.front(), host)) {
+      job.fail("workers", fmt::format("'{}' is disconnected from '{}'; add a [[link]]",
+                                      topology.name(host), topology.name(hosts.front())));
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t worker_count(const Settings& job) {
+  job.require({"workers"});
+  if (!names_its_hosts(job)) return job.count("workers", {1, max_workers}).value_or(1);
+  const std::size_t count = job.list("workers").size();
+  if (count == 0 || count > max_workers) {
+    job.fail("workers", fmt::format("a job has 1 to {} workers, not {}", max_workers, count));
+  }
+  return count;
+}
+
+std::vector<std::vector<NodeId>> place_workers(std::span<const Settings> jobs,
+                                               const Network& network, std::uint64_t seed) {
+  const Topology& topology = network.topology();
+  std::set<NodeId> servers;
+  for (const Settings& job : jobs) {
+    if (const auto server = read_host(job, "server", topology)) servers.insert(*server);
+  }
+  const auto worker_host = [&](std::string_view name) {
+    const NodeId host = host_named(topology, name);
+    if (servers.contains(host)) {
+      throw InputError{fmt::format("'{}' is a job's server, which does nothing else", name)};
+    }
+    return host;
+  };
+
+  std::vector<std::vector<NodeId>> hosts(jobs.size());
+  std::set<NodeId> taken = servers;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (!names_its_hosts(jobs[i])) continue;
+    if (jobs[i].has("placement")) jobs[i].fail("placement", "the job names its hosts; remove this");
+    hosts[i] = jobs[i].parsed_list("workers", worker_host);
+    taken.insert(hosts[i].begin(), hosts[i].end());
+  }
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (hosts[i].empty()) hosts[i] = choose_hosts(jobs[i], topology, taken, Dice{seed, i});
+    taken.insert(hosts[i].begin(), hosts[i].end());
+    require_connected(jobs[i], hosts[i], network);
+  }
+  return hosts;
+}
+
+}  // namespace triode

@@ -1,0 +1,125 @@
+#include "triode/tools/scenario/scenario.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "triode/emu_core/files/toml_file.hpp"
+#include "triode/emu_core/net/headers.hpp"
+#include "triode/tools/scenario/job_reader.hpp"
+#include "triode/tools/scenario/limits.hpp"
+#include "triode/tools/scenario/topology_reader.hpp"
+#include "triode/tools/switch/chip_config.hpp"
+#include "triode/tools/switch/config.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t usual_mtu = 1500;
+constexpr std::size_t udp_headers = Ipv4View::min_size + UdpView::size;
+
+std::size_t packet_size_of(const ScenarioJob& job) {
+  return udp_headers + datagram_size(Format::full, job.block());
+}
+
+Traffic read_traffic(const Settings& table, const Scenario& scenario) {
+  table.allow_only({"from", "to", "rate", "packet", "pattern", "start", "stop"});
+  table.require({"from", "to", "rate"});
+  const auto host = [&](std::string_view key) {
+    const NodeId id = read_host(table, key, scenario.topology()).value_or(NodeId{});
+    for (const ScenarioJob& job : scenario.jobs) {
+      if (job.server == id) table.fail(key, "a job's server does nothing else; use another host");
+    }
+    return id;
+  };
+  constexpr auto patterns = std::to_array<Choice<bool>>({{"constant", false}, {"poisson", true}});
+  const Traffic traffic{
+      .from = host("from"),
+      .to = host("to"),
+      .rate = table.rate("rate", {BitRate{0}, rate_range.most}).value_or(BitRate{}),
+      .packet = table.size("packet", {ByteSize{64}, ByteSize{scenario.mtu}})
+                    .value_or(ByteSize{std::min(usual_mtu, scenario.mtu)})
+                    .bytes,
+      .is_poisson = table.choice("pattern", patterns).value_or(false),
+      .start = table.duration("start", {0s, longest_run}).value_or(0s),
+      .stop = table.duration("stop", {0s, longest_run})};
+  if (traffic.stop && *traffic.stop < traffic.start)
+    table.fail("stop", "give a time after `start`");
+  if (scenario.network.hops(traffic.from, traffic.to).value_or(0) == 0) {
+    table.fail("to", fmt::format("there is no way through a switch from '{}' to '{}'",
+                                 scenario.topology().name(traffic.from),
+                                 scenario.topology().name(traffic.to)));
+  }
+  return traffic;
+}
+
+}  // namespace
+
+ByteSize ScenarioJob::wire_size() const {
+  return {size_on_the_wire(EthernetView::untagged_size + packet_size_of(*this))};
+}
+
+std::chrono::duration<double> ScenarioJob::time_to_send(BitRate rate, double tensors) const {
+  const std::uint64_t overhead = wire_size().bytes - (block() * bytes_per_value);
+  const auto bits = static_cast<double>(8 * (size().bytes + (blocks() * overhead)));
+  return std::chrono::duration<double>{tensors * bits / static_cast<double>(rate.bits_per_second)};
+}
+
+Scenario Scenario::load(const std::filesystem::path& path, std::span<const std::string> overrides) {
+  return read(Settings::load(SettingsText::read(path), overrides));
+}
+
+Scenario Scenario::read(const Settings& file) {
+  check_version(file, version);
+  if (file.has("switch")) {
+    file.fail("switch", "this looks like a switch's config, for `triode run`; give a scenario");
+  }
+  file.allow_only(
+      {"version", "seed", "iterations", "topology", "node", "link", "job", "traffic", "chip"});
+  if (file.tables("job").empty()) file.fail("job", "a scenario needs a [[job]]; add one");
+  read_chip(file);
+
+  Scenario scenario{.source = file,
+                    .seed = file.count("seed", {0, largest_seed}).value_or(1),
+                    .network = Network{read_topology(file, hosts_wanted_by_jobs(file))}};
+  const auto mtu = file.table("topology").count("mtu", mtu_range);
+  read_jobs(scenario, mtu);
+  scenario.mtu = mtu.value_or(usual_mtu);
+  for (const ScenarioJob& job : scenario.jobs) {
+    scenario.mtu = std::max(scenario.mtu, packet_size_of(job));
+  }
+  for (const Settings& table : file.tables("traffic")) {
+    scenario.traffic.push_back(read_traffic(table, scenario));
+  }
+  return scenario;
+}
+
+const ScenarioJob& Scenario::job(JobId id) const {
+  const auto found = std::ranges::find(jobs, id, &ScenarioJob::id);
+  if (found == jobs.end()) throw InputError{fmt::format("the scenario has no job {}", id.value())};
+  return *found;
+}
+
+std::string Scenario::to_toml(const Locate& locate) const {
+  const std::array stamps{fmt::format("version={}", version), fmt::format("seed={}", seed)};
+  return triode::to_toml(relocated(source.with(stamps), locate));
+}
+
+SettingNode relocated(const Settings& table, const Scenario::Locate& locate) {
+  return table.tree([&](const SettingNode& value, const std::filesystem::path& file) {
+    const bool names_a_file =
+        value.key == "path" || (value.key == "policy" && looks_like_a_path(value.text));
+    // A policy's options may have such keys too, with a meaning of their own.
+    return names_a_file && std::filesystem::is_regular_file(file) ? std::optional{locate(file)}
+                                                                  : std::nullopt;
+  });
+}
+
+std::filesystem::path absolute_path(const std::filesystem::path& file) {
+  return std::filesystem::absolute(file);
+}
+
+}  // namespace triode

@@ -1,0 +1,161 @@
+#include "triode/tools/scenario/topology_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "triode/emu_core/fabric/shapes.hpp"
+#include "triode/tools/switch/config.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+enum class Shape : std::uint8_t { star, leaf_spine, fat_tree, listed };
+
+constexpr auto shape_words = std::to_array<Choice<Shape>>(
+    {{"star", Shape::star}, {"leaf-spine", Shape::leaf_spine}, {"fat-tree", Shape::fat_tree}});
+constexpr auto node_words = std::to_array<Choice<bool>>({{"host", false}, {"switch", true}});
+constexpr auto sizing_keys = std::to_array<Choice<Shape>>({{"hosts", Shape::star},
+                                                           {"leaves", Shape::leaf_spine},
+                                                           {"spines", Shape::leaf_spine},
+                                                           {"hosts_per_leaf", Shape::leaf_spine},
+                                                           {"k", Shape::fat_tree}});
+
+constexpr std::size_t longest_name = 48;
+constexpr std::size_t largest_k = 24;
+constexpr Range<ByteSize> memory_range{ByteSize{0}, mebibytes(1U << 20U)};
+
+// The queue holds a window of 4,096 blocks of 1,024 values, as a root may close them all at once.
+constexpr LinkSettings usual_link{
+    .rate = BitRate{100'000'000'000}, .queue = mebibytes(32), .delay = 1us};
+
+Pattern read_pattern(const Settings& table) {
+  Pattern pattern{.link = read_link(table, usual_link)};
+  pattern.box.memory = table.size("switch_memory", memory_range);
+  pattern.host.adder = pattern.box.adder = read_adder(table, {});
+  return pattern;
+}
+
+Shape read_shape(const Settings& file) {
+  const Settings table = file.table("topology");
+  const bool is_listed = file.has("node") && !table.has("hosts");
+  const Shape shape =
+      table.choice("kind", shape_words).value_or(is_listed ? Shape::listed : Shape::star);
+  for (const auto& [key, owner] : sizing_keys) {
+    if (table.has(key) && owner != shape) {
+      table.fail(key, fmt::format("this key is for kind = \"{}\"", word_for(owner, shape_words)));
+    }
+  }
+  return shape;
+}
+
+Topology generate(const Settings& table, Shape shape, const Pattern& pattern,
+                  std::size_t hosts_wanted) {
+  if (shape == Shape::listed) return {};
+  if (shape == Shape::star) {
+    const std::size_t hosts = table.count("hosts", {1, max_ports}).value_or(hosts_wanted);
+    return table.blaming("hosts", [&] { return make_star(hosts, pattern); });
+  }
+  if (shape == Shape::fat_tree) {
+    table.require({"k"});
+    const std::size_t k = table.count("k", {2, largest_k}).value_or(2);
+    if (k % 2 != 0) table.fail("k", "give an even number");
+    return make_fat_tree(k, pattern);
+  }
+  table.require({"leaves", "spines", "hosts_per_leaf"});
+  const auto count = [&](const char* key) { return table.count(key, {1, max_ports}).value_or(1); };
+  const LeafSpine size{count("leaves"), count("spines"), count("hosts_per_leaf")};
+  return table.blaming("leaves", [&] { return make_leaf_spine(size, pattern); });
+}
+
+// One that has a generated node's name changes that node.
+void read_node(const Settings& table, const Pattern& pattern, Topology& topology,
+               std::set<std::string>& seen) {
+  table.allow_only(
+      {"name", "kind", "memory", "aggregates", "aggregation_rate", "aggregation_latency"});
+  table.require({"name"});
+  const std::string name = table.parsed("name", parse_name).value_or("");
+  if (!seen.insert(name).second) table.fail("name", "an earlier [[node]] has this name too");
+  const auto is_switch = table.choice("kind", node_words);
+  if (!topology.find(name)) {
+    if (!is_switch) {
+      table.fail("kind", fmt::format("'{}' is new, so say whether it is a host or a switch", name));
+    }
+    Node fresh = *is_switch ? pattern.box : pattern.host;
+    fresh.name = name;
+    table.blaming("name", [&] { return topology.add(fresh); });
+  }
+  Node& node = topology.node(topology.named(name));
+  if (is_switch.value_or(node.is_switch) != node.is_switch) {
+    table.fail("kind", fmt::format("'{}' is a {}", name, word_for(node.is_switch, node_words)));
+  }
+  if (const auto memory = table.size("memory", memory_range)) node.memory = memory;
+  node.aggregates = table.flag("aggregates").value_or(node.aggregates);
+  node.adder = read_adder(table, node.adder);
+}
+
+// Likewise for a generated link.
+void read_cable(const Settings& table, const Pattern& pattern, Topology& topology,
+                std::set<std::size_t>& seen) {
+  table.allow_only({"from", "to", "rate", "queue", "delay", "jitter", "loss"});
+  table.require({"from", "to"});
+  const auto end = [&](const char* key) {
+    return table.parsed(key, std::bind_front(&Topology::named, &topology)).value_or(NodeId{});
+  };
+  const NodeId from = end("from");
+  const NodeId to = end("to");
+  if (!topology.cable_between(from, to)) {
+    table.blaming("to", [&] { topology.connect(from, to, pattern.link); });
+  }
+  const std::size_t index = topology.cable_between(from, to).value_or(0);
+  if (!seen.insert(index).second) {
+    table.fail("to", "an earlier [[link]] joins these two; a link runs both ways");
+  }
+  topology.cable(index) = read_link(table, topology.cable(index));
+}
+
+}  // namespace
+
+Topology read_topology(const Settings& file, std::size_t hosts_wanted) {
+  const Settings table = file.table("topology");
+  table.allow_only({"kind", "hosts", "leaves", "spines", "hosts_per_leaf", "k", "rate", "delay",
+                    "jitter", "loss", "queue", "mtu", "switch_memory", "aggregation_rate",
+                    "aggregation_latency"});
+  const Pattern pattern = read_pattern(table);
+  Topology topology = generate(table, read_shape(file), pattern, hosts_wanted);
+  std::set<std::string> names;
+  for (const Settings& node : file.tables("node")) read_node(node, pattern, topology, names);
+  std::set<std::size_t> cables;
+  for (const Settings& link : file.tables("link")) read_cable(link, pattern, topology, cables);
+  return topology;
+}
+
+std::string parse_name(std::string_view name) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+  };
+  if (name.empty() || name.size() > longest_name || !std::ranges::all_of(name, is_plain) ||
+      std::isalpha(static_cast<unsigned char>(name.front())) == 0) {
+    throw InputError{fmt::format(
+        "a name is a letter and then up to {} letters, digits, hyphens, underscores or dots",
+        longest_name - 1)};
+  }
+  return std::string{name};
+}
+
+NodeId host_named(const Topology& topology, std::string_view name) {
+  const NodeId id = topology.named(name);
+  if (topology.node(id).is_switch) throw InputError{fmt::format("'{}' is no host", name)};
+  return id;
+}
+
+std::optional<NodeId> read_host(const Settings& table, std::string_view key,
+                                const Topology& topology) {
+  return table.parsed(key, [&](std::string_view name) { return host_named(topology, name); });
+}
+
+}  // namespace triode

@@ -1,0 +1,19 @@
+// A scenario's [topology], [[node]] and [[link]] tables. Failures are InputErrors.
+#pragma once
+
+#include "triode/emu_core/fabric/topology.hpp"
+#include "triode/emu_core/files/settings.hpp"
+
+namespace triode {
+
+// A star whose size is not given has `hosts_wanted` hosts.
+Topology read_topology(const Settings& file, std::size_t hosts_wanted);
+
+// Names go into the names of files, and into commands, so they are kept plain.
+std::string parse_name(std::string_view name);
+
+NodeId host_named(const Topology& topology, std::string_view name);
+std::optional<NodeId> read_host(const Settings& table, std::string_view key,
+                                const Topology& topology);
+
+}  // namespace triode

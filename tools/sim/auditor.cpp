@@ -1,0 +1,41 @@
+#include "triode/tools/sim/auditor.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace triode {
+
+Auditor::Auditor(const ScenarioJob& job)
+    : blocks_{job.blocks()},
+      least_contributors_{job.config.mitigation.policy == PolicyKind::wait
+                              ? job.workers()
+                              : job.config.mitigation.quorum_of(job.workers())} {}
+
+void Auditor::on_finished(Rank rank, const Reduction& reduction, std::uint64_t digest) {
+  const std::uint32_t step = reduction.generation;
+  if (step < digests_.size()) {
+    if (digests_[step] == digest) return;
+    note(fmt::format("in step {}, rank {} differs over who contributed", step, rank.value()));
+    return;
+  }
+  digests_.push_back(digest);
+  std::vector<RankSet> senders = std::move(senders_[step]);
+  senders_.erase(step);
+  senders.resize(blocks_);
+  for (std::size_t index = 0; index < blocks_; ++index) {
+    const RankSet& named = reduction.blocks.at(index).contributors;
+    if (const RankSet strangers = named - senders[index]; !strangers.empty()) {
+      note(fmt::format("in step {}, block {} names {}, which never sent it", step, index,
+                       to_string(strangers)));
+    } else if (named.size() < least_contributors_) {
+      note(fmt::format("in step {}, block {} holds only {}", step, index, to_string(named)));
+    }
+  }
+}
+
+void Auditor::note(std::string violation) {
+  if (!violation_) violation_ = std::move(violation);
+}
+
+}  // namespace triode

@@ -1,0 +1,126 @@
+#include "triode/tools/sim/simulation.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "triode/tools/report/switch_report.hpp"
+#include "triode/tools/scenario/limits.hpp"
+#include "triode/tools/scenario/traffic_source.hpp"
+#include "triode/tools/sim/trainee.hpp"
+#include "triode/tools/sim/virtual_fabric.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Simulation : Pinned {
+ public:
+  Simulation(const Scenario& scenario, const Roles& roles, const SimulationOptions& options)
+      : scenario_{scenario},
+        options_{options},
+        fabric_{clock_, frames_, scenario, roles, options.timing},
+        received_(scenario.traffic.size()) {
+    for (const ScenarioJob& job : scenario.jobs) add_job(job, roles.at(job.id()));
+  }
+
+  ScenarioOutcome run() {
+    // All jobs start together, so that joining is no part of any time.
+    run_while([](const Trainee& each) { return !each.has_joined() && !each.has_failed(); });
+    if (std::ranges::all_of(trainees_, &Trainee::has_joined)) {
+      clock_.run_for(settling_time());
+      for (Trainee& trainee : trainees_) trainee.begin();
+      for (std::size_t flow = 0; flow < scenario_.traffic.size(); ++flow) start_traffic(flow);
+      run_while([](const Trainee& each) { return !each.has_ended(); });
+    }
+    return outcome();
+  }
+
+ private:
+  void add_job(const ScenarioJob& job, const JobRoles& roles) {
+    Auditor& auditor = auditors_.try_emplace(job.id(), job).first->second;
+    for (std::size_t rank = 0; rank < job.workers(); ++rank) {
+      trainees_.emplace_back(
+          Trainee::Place{clock_, fabric_.host(job.hosts[rank]), auditor}, job,
+          WorkerSetup{.root = scenario_.topology().address(roles.root).ip,
+                      .udp_port = job.config.job.udp_port,
+                      .job = job.id(),
+                      .rank = Rank{rank},
+                      .nonce = Dice{scenario_.seed, trainees_.size(), rank}.next() | 1U,
+                      .mtu = scenario_.mtu,
+                      .receive_buffer = mebibytes(1U << 20U),
+                      .early_results = job.early_results,
+                      .deadline = job.deadline});
+      steps_to_do_ += job.workload.steps;
+    }
+  }
+
+  // For subscriptions to reach the roots.
+  [[nodiscard]] Duration settling_time() const {
+    Duration longest{};
+    for (const LinkSettings& link : scenario_.topology().cables()) {
+      longest = std::max(longest, link.delay);
+    }
+    return 10ms + (max_relays * longest);
+  }
+
+  void start_traffic(std::size_t flow) {
+    const Traffic& traffic = scenario_.traffic[flow];
+    const std::uint16_t port = TrafficSource::port_of(flow);
+    fabric_.host(traffic.to).listen_at(port, [this, flow](auto&&...) { ++received_[flow]; });
+    const Host::Ends ends{port, scenario_.topology().address(traffic.to).ip, port};
+    sources_.emplace_back(clock_, scenario_, flow,
+                          [ends, &host = fabric_.host(traffic.from)](std::size_t size) {
+                            host.transmit(ends, {}, Payload::length_only(size), {});
+                          });
+  }
+
+  // Every trainee that is busy has an alarm set, if only for its deadline.
+  void run_while(bool (*is_busy)(const Trainee&)) {
+    while (std::ranges::any_of(trainees_, is_busy)) {
+      clock_.run_until(clock_.next_alarm().value_or(clock_.now()) + 1ms);
+      if (!options_.on_progress) continue;
+      std::size_t done = 0;
+      for (const Trainee& trainee : trainees_) done += trainee.steps_done();
+      options_.on_progress(static_cast<double>(done) / static_cast<double>(steps_to_do_));
+    }
+  }
+
+  ScenarioOutcome outcome() {
+    ScenarioOutcome outcome;
+    auto trainee = trainees_.begin();
+    for (const ScenarioJob& job : scenario_.jobs) {
+      JobOutcome& own = outcome.jobs[job.id()];
+      while (own.ranks.size() < job.workers()) own.ranks.push_back((trainee++)->outcome());
+      own.violation = auditors_.at(job.id()).violation();
+    }
+    for (std::size_t flow = 0; flow < sources_.size(); ++flow) {
+      outcome.traffic.push_back({.sent = sources_[flow].sent(), .received = received_[flow]});
+    }
+    for (auto& [node, appliance] : fabric_.appliances()) {
+      appliance.stop();
+      outcome.switches[node] = std::make_shared<Report>(switch_report(appliance));
+    }
+    return outcome;
+  }
+
+  const Scenario& scenario_;
+  const SimulationOptions& options_;
+  FramePool frames_;
+  VirtualClock clock_;
+  VirtualFabric fabric_;
+  std::map<JobId, Auditor> auditors_;
+  std::deque<Trainee> trainees_;  // job by job, and rank by rank
+  std::size_t steps_to_do_ = 0;
+  std::deque<TrafficSource> sources_;
+  std::vector<std::uint64_t> received_;
+};
+
+}  // namespace
+
+Report simulate(const Scenario& scenario, const Roles& roles, const SimulationOptions& options) {
+  require_fit_for_simulation(scenario, roles);
+  return scenario_report(scenario, roles, Simulation{scenario, roles, options}.run());
+}
+
+}  // namespace triode

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "triode/chip/switch.hpp"
+#include "triode/tools/scenario/outcome.hpp"
+
+namespace triode {
+
+struct SimulationOptions {
+  Timing timing = Timing::fast;
+  std::function<void(double share)> on_progress;
+};
+
+// Runs the scenario in virtual time. The same scenario gives the same report, on any machine.
+// Throws an InputError if it is too large.
+Report simulate(const Scenario& scenario, const Roles& roles,
+                const SimulationOptions& options = {});
+
+}  // namespace triode

@@ -1,0 +1,34 @@
+// Which runs a sweep is made of.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace triode {
+
+struct Axis {
+  // Takes "key=a,b,c". A value in brackets, as a list is, may hold commas. Throws an InputError.
+  static Axis parse(std::string_view text);
+
+  std::string key;
+  std::vector<std::string> values;
+};
+
+// A value of each axis.
+using Point = std::vector<std::string>;
+
+struct Design {
+  static constexpr std::size_t most_runs = 100'000;
+
+  // Every combination, with the last axis changing fastest. Throws an InputError.
+  [[nodiscard]] std::vector<Point> points() const;
+  // As "key=value".
+  [[nodiscard]] std::vector<std::string> overrides_for(const Point& point) const;
+
+  std::vector<Axis> axes;
+  std::size_t seeds = 1;
+};
+
+}  // namespace triode

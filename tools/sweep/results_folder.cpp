@@ -1,0 +1,76 @@
+#include "triode/tools/sweep/results_folder.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/crc.hpp>
+#include <nlohmann/json.hpp>
+
+#include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/files/whole_file.hpp"
+
+namespace triode {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr ByteSize largest_file = mebibytes(1024);
+
+// CRC-64/XZ.
+std::string digest_of(std::string_view text) {
+  constexpr std::uint64_t ones = ~std::uint64_t{0};
+  boost::crc_optimal<64, 0x42F0'E1EB'A9EA'3693, ones, ones, true, true> crc;
+  crc.process_bytes(text.data(), text.size());
+  return fmt::format("{:016x}", crc.checksum());
+}
+
+}  // namespace
+
+fs::path ResultsFolder::adopt(const fs::path& file) {
+  if (!inputs_.contains(file)) {
+    std::string content = read_whole_file(file, largest_file);
+    const fs::path copy = fs::path{"inputs"} / digest_of(content) / file.filename();
+    inputs_.emplace(file, Input{.copy = copy, .content = std::move(content)});
+  }
+  return ".." / inputs_.at(file).copy;
+}
+
+void ResultsFolder::create() const {
+  std::error_code error;
+  const bool is_new = !fs::exists(path_ / "runs", error);
+  for (const char* table : {"summary.csv", "runs.csv", "sweep.json"}) {
+    if (is_new && fs::exists(path_ / table, error)) {
+      throw InputError{fmt::format("{} is there already, and is no sweep's; choose another folder",
+                                   (path_ / table).string())};
+    }
+  }
+  fs::create_directories(path_ / "runs", error);
+  if (error) throw InputError{fmt::format("cannot make {}: {}", path_.string(), error.message())};
+  for (const auto& [file, input] : inputs_) {
+    fs::create_directories(path_ / input.copy.parent_path());
+    write(input.copy, input.content);
+  }
+}
+
+std::string ResultsFolder::id_of(std::string_view scenario) {
+  return digest_of(fmt::format("{}\n{}", triode_version(), scenario));
+}
+
+fs::path ResultsFolder::scenario_file(const std::string& id) { return "runs/" + id + ".toml"; }
+fs::path ResultsFolder::report_file(const std::string& id) { return "runs/" + id + ".json"; }
+
+Report ResultsFolder::report_of(const std::string& id) const {
+  const fs::path file = path_ / report_file(id);
+  if (!fs::exists(file)) return nullptr;
+  // Nesting is dropped as it is read, so that nothing recurses on it afterwards.
+  const auto is_shallow = [](int depth, auto, auto&) { return depth <= 16; };
+  Report report = Report::parse(read_whole_file(file, largest_file), is_shallow, false);
+  const bool is_whole = report.is_object() && report.contains("version") &&
+                        (report.contains("jobs") || report.contains("error"));
+  return is_whole ? std::move(report) : Report{};
+}
+
+void ResultsFolder::write(const fs::path& file, std::string_view text) const {
+  write_whole_file(path_ / file, text);
+}
+
+}  // namespace triode

@@ -1,0 +1,46 @@
+// Where a sweep keeps its runs. docs/sweeps.md describes the files.
+//
+// A run is named by a digest of its whole scenario, the files that it reads, and Triode's version.
+// So a sweep that is resumed, widened or sharded finds the runs that it shares with another, and
+// never takes a stale one.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "triode/tools/report/report.hpp"
+
+namespace triode {
+
+class ResultsFolder {
+ public:
+  explicit ResultsFolder(std::filesystem::path path) : path_{std::move(path)} {}
+
+  // Where a scenario in `runs` will find its copy of a file. The file is read now.
+  std::filesystem::path adopt(const std::filesystem::path& file);
+  // Makes the folder, and those copies. Until then nothing is written. Throws an InputError.
+  void create() const;
+
+  [[nodiscard]] static std::string id_of(std::string_view scenario);
+  // These two count from the folder.
+  [[nodiscard]] static std::filesystem::path scenario_file(const std::string& id);
+  [[nodiscard]] static std::filesystem::path report_file(const std::string& id);
+
+  // Null if there is none that is whole.
+  [[nodiscard]] Report report_of(const std::string& id) const;
+  void write(const std::filesystem::path& file, std::string_view text) const;
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  struct Input {
+    std::filesystem::path copy;
+    std::string content;
+  };
+
+  std::filesystem::path path_;
+  std::map<std::filesystem::path, Input> inputs_;
+};
+
+}  // namespace triode

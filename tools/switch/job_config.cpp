@@ -1,0 +1,145 @@
+#include "triode/tools/switch/job_config.hpp"
+
+#include <fmt/core.h>
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+void read_format(const Settings& table, JobSettings& job) {
+  job.format = table.choice("format", format_words).value_or(job.format);
+  const bool is_plain = job.format == Format::plain;
+  job.values = table.choice("values", value_words)
+                   .value_or(is_plain ? ValueType::int32 : ValueType::float32);
+  job.scale = table.number("scale", {1e-6, 1e18}).value_or(job.scale);
+  job.group = table.parsed("group", Ipv4Address::parse);
+  job.block = table.count("block", {1, is_plain ? max_plain_block : max_full_block});
+
+  if (is_plain && job.values != ValueType::int32)
+    table.fail("values", "a plain job sums int32; remove this key");
+  if (is_plain && !job.group)
+    table.fail("group", "a plain job sends its results to a group; add one, such as \"239.0.0.1\"");
+  if (job.group && !job.group->is_multicast())
+    table.fail("group", "give a multicast address, such as 239.0.0.1");
+  if (table.has("scale") && job.values != ValueType::int32) {
+    table.fail("scale",
+               "only an int32 job scales its values; add values = \"int32\", or remove this key");
+  }
+}
+
+PolicyKind parse_policy(std::string_view name) {
+  if (looks_like_a_path(name)) return PolicyKind::own;
+  try {
+    return choose(name, policy_words);
+  } catch (const InputError& error) {
+    throw InputError{fmt::format("{} (a policy of your own is given as FILE.so)", error.what())};
+  }
+}
+
+MitigationSettings read_mitigation(const Settings& table, const JobSettings& job) {
+  MitigationSettings settings;
+  settings.policy = table.parsed("policy", parse_policy).value_or(settings.policy);
+  if (const auto library = table.path("policy"); library && settings.policy == PolicyKind::own) {
+    settings.make_own = policy_from_library(*library, table.table("options"));
+  }
+  settings.timeout =
+      table.duration("timeout", {PolicyJob::shortest_timeout, PolicyJob::longest_timeout})
+          .value_or(settings.timeout);
+  settings.quorum = table.count("quorum", {1, job.workers});
+  settings.timer_threads = table.count("timer_threads", {1, 1000}).value_or(settings.timer_threads);
+  return settings;
+}
+
+void read_partials(const Settings& table, JobSettings& job) {
+  for (const Settings& partial : table.tables("partial")) {
+    partial.allow_only({"address", "ranks"});
+    partial.require({"address", "ranks"});
+    const auto address = read_address(partial, "address", "mac").value_or(SwitchAddress{});
+    const auto ranks = partial.parsed_list("ranks", [&](std::string_view text) {
+      return Rank{parse_number<std::uint64_t>(text, {0, job.workers - 1})};
+    });
+    for (const Rank rank : ranks) {
+      if (!job.parents.emplace(rank, address.ip).second) {
+        partial.fail("ranks", fmt::format("rank {} has a partial already", rank.value()));
+      }
+    }
+  }
+}
+
+std::optional<Uplink> read_uplink(const Settings& table, const MitigationSettings& mitigation) {
+  const auto parent = read_address(table, "parent", "parent_mac");
+  const auto hold = table.duration("hold", {10us, 1h});
+  if (!parent && hold) table.fail("hold", "only a partial holds parts; add its `parent`");
+  if (!parent) return std::nullopt;
+  if (table.has("partial")) table.fail("partial", "only the root lists the partials; remove this");
+  // By then no worker has resent, and no block has aged.
+  return Uplink{.parent = *parent,
+                .hold = hold.value_or(shortest_resend_delay(mitigation.timeout) / 2)};
+}
+
+}  // namespace
+
+std::optional<SwitchAddress> read_address(const Settings& table, std::string_view ip_key,
+                                          std::string_view mac_key) {
+  const auto ip = table.parsed(ip_key, Ipv4Address::parse);
+  const auto mac = table.parsed(mac_key, MacAddress::parse);
+  if (mac && mac->is_multicast())
+    table.fail(mac_key, "give a unicast address, whose first octet is even");
+  if (mac && !ip) table.fail(mac_key, fmt::format("a MAC address needs an `{}` too", ip_key));
+  if (!ip) return std::nullopt;
+  if (!ip->is_unicast()) table.fail(ip_key, "give a unicast address, such as 10.0.0.254");
+  return SwitchAddress{.ip = *ip, .mac = mac.value_or(MacAddress::derived_from(*ip))};
+}
+
+JobConfig JobConfig::read_shared_keys(const Settings& table, std::size_t workers) {
+  JobSettings job{.workers = workers};
+  job.id = JobId{table.count("id", {0, max_job_id}).value_or(1)};
+  job.udp_port =
+      static_cast<std::uint16_t>(table.count("port", {1, 65'535}).value_or(job.udp_port));
+  job.window = table.count("window", {1, max_window});
+  job.memory = table.size("memory", {ByteSize{1}, mebibytes(1U << 20U)});
+  job.gap = table.duration("gap", {0s, 1s}).value_or(job.gap);
+  read_format(table, job);
+  return {.job = job, .mitigation = read_mitigation(table, job), .source = table};
+}
+
+JobConfig JobConfig::read(const Settings& table) {
+  table.allow_only({"id",         "workers", "format", "values",        "scale",   "group",
+                    "port",       "block",   "window", "memory",        "gap",     "policy",
+                    "options",    "timeout", "quorum", "timer_threads", "partial", "parent",
+                    "parent_mac", "hold"});
+  if (!table.has("parent")) table.require({"workers"});
+  JobConfig config =
+      read_shared_keys(table, table.count("workers", {1, max_workers}).value_or(max_workers));
+  read_partials(table, config.job);
+  config.uplink = read_uplink(table, config.mitigation);
+  if (config.job.group && (config.uplink || !config.job.parents.empty())) {
+    table.fail("group", "with partials, results go down their tree; remove this key");
+  }
+  return config;
+}
+
+std::string JobConfig::policy_name() const {
+  return source.text("policy").value_or(
+      std::string{word_for(MitigationSettings{}.policy, policy_words)});
+}
+
+std::vector<std::string> JobConfig::warnings() const {
+  std::vector<std::string> found;
+  if (uplink) return found;
+  if (mitigation.policy != PolicyKind::wait && job.workers > 1 &&
+      mitigation.quorum_of(job.workers) == job.workers) {
+    found.push_back(fmt::format(
+        "job {}: its quorum is all {} workers, so `{}` acts as `wait`; lower `quorum` to go on "
+        "without a straggler",
+        job.id.value(), job.workers, policy_name()));
+  }
+  if (mitigation.policy != PolicyKind::own && source.has("options")) {
+    found.push_back(fmt::format("job {}: `{}` takes no `options`, so they are idle", job.id.value(),
+                                policy_name()));
+  }
+  return found;
+}
+
+}  // namespace triode

@@ -1,0 +1,48 @@
+// A config's [[job]] table. docs/configuration.md lists its keys.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "triode/aggregation/roles/job.hpp"
+#include "triode/emu_core/files/settings.hpp"
+#include "triode/straggler/mitigation.hpp"
+
+namespace triode {
+
+inline constexpr auto format_words =
+    std::to_array<Choice<Format>>({{"full", Format::full}, {"plain", Format::plain}});
+inline constexpr auto value_words = std::to_array<Choice<ValueType>>(
+    {{"float32", ValueType::float32}, {"int32", ValueType::int32}});
+inline constexpr auto policy_words = std::to_array<Choice<PolicyKind>>(
+    {{"wait", PolicyKind::wait}, {"timer", PolicyKind::timer}, {"adaptive", PolicyKind::adaptive}});
+
+// Whether the name of a program or a policy is that of a library.
+inline bool looks_like_a_path(std::string_view name) {
+  return name.find_first_of("/.") != std::string_view::npos;
+}
+
+struct JobConfig {
+  // Throws an InputError. No library is loaded yet.
+  static JobConfig read(const Settings& table);
+  // Only the keys that a scenario's job has too. `workers` stands in for the table's.
+  static JobConfig read_shared_keys(const Settings& table, std::size_t workers);
+
+  // As the user gave it.
+  [[nodiscard]] std::string policy_name() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+  JobSettings job;
+  MitigationSettings mitigation;
+  std::optional<Uplink> uplink;  // if this switch is a partial
+  Settings source;               // to blame, for what can be checked only once the ports are known
+};
+
+// An IPv4 address, and a MAC address that by default is derived from it.
+std::optional<SwitchAddress> read_address(const Settings& table, std::string_view ip_key,
+                                          std::string_view mac_key);
+
+}  // namespace triode
