@@ -1,5 +1,5 @@
 // A straggler policy: a block closes as soon as the fastest k workers are in it, as in training
-// with backup workers. Nobody is waited for, and the slowest always lose their gradients.
+// with backup workers. It has no time-out, and the slowest always lose their gradients.
 //
 //   [[job]]
 //   policy = "./fastest_k.so"
@@ -22,6 +22,9 @@ class FastestK : public StragglerPolicy {
   Decision on_arrival(const BlockStatus& block, const RankSet& /*ranks*/) override {
     return block.contributors.size() >= k_ ? Decision::close : Decision::keep_open;
   }
+
+ // The base class would close a block that has aged with fewer.
+  Decision on_sweep(const BlockStatus& /*block*/) override { return Decision::keep_open; }
 
  private:
   std::size_t k_;

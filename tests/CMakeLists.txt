@@ -4,6 +4,7 @@ find_package(rapidcheck REQUIRED)
 add_executable(unit_tests
   main.cpp
   aggregation/full_format_test.cpp
+  aggregation/partial_test.cpp
   aggregation/plain_format_test.cpp
   aggregation/promises_test.cpp
   aggregation/worker_test.cpp
@@ -13,6 +14,7 @@ add_executable(unit_tests
   emu_core/files_test.cpp
   emu_core/memory_test.cpp
   emu_core/net_test.cpp
+  emu_core/network_test.cpp
   packet_threads/faults_test.cpp
   packet_threads/packet_test.cpp
   packet_threads/threads_test.cpp
@@ -20,16 +22,18 @@ add_executable(unit_tests
   pcap_io/offload_test.cpp
   straggler/policies_test.cpp
   straggler/shuffled_test.cpp
+  straggler/workload_test.cpp
   support/packets.cpp
   support/virtual_host.cpp
   support/world.cpp
-  timer_threads/timer_threads_test.cpp)
+  timer_threads/timer_threads_test.cpp
+  tools/auditor_test.cpp)
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE triode_internal doctest::doctest fmt::fmt hwy::hwy rapidcheck)
 # The tests' own code is not worth the time that optimising it takes.
 target_compile_options(unit_tests PRIVATE -O1)
 
-foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation straggler)
+foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation straggler tools)
   add_test(NAME ${room} COMMAND unit_tests "--source-file=*/tests/${room}/*")
   set_tests_properties(${room} PROPERTIES
     FAIL_REGULAR_EXPRESSION "test cases: +0 "
@@ -42,3 +46,4 @@ target_link_libraries(api_client PRIVATE triode fmt::fmt)
 add_library(old_kernel MODULE live/old_kernel.cpp)
 target_link_libraries(old_kernel PRIVATE ${CMAKE_DL_LIBS})
 triode_program(probe tools/probe.cpp)
+triode_program(probe_policy tools/probe_policy.cpp)

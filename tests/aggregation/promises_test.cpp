@@ -5,6 +5,7 @@
 
 #include "tests/support/check.hpp"
 #include "tests/support/world.hpp"
+#include "triode/emu_core/dice.hpp"
 
 namespace triode::test {
 namespace {
@@ -23,6 +24,29 @@ bool flip(const char* name) { return pick(name, 0, 1) == 1; }
 
 double some_share(const char* name) { return std::array{0.0, 0.0, 0.02, 0.2}.at(pick(name, 0, 3)); }
 
+// Answers at random, and now and then by an exception.
+class Capricious final : public StragglerPolicy {
+ public:
+  Capricious(PolicyJob& job, std::uint64_t seed) : job_{job}, dice_{seed} {}
+
+  Decision on_arrival(const BlockStatus& /*block*/, const RankSet& /*ranks*/) override {
+    return whim();
+  }
+  Decision on_sweep(const BlockStatus& /*block*/) override { return whim(); }
+  void on_close(const BlockStatus& /*block*/) override { whim(); }
+  void on_presence(const RankSet& /*ranks*/) override { whim(); }
+
+ private:
+  Decision whim() {
+    if (dice_.below(10) == 0) job_.set_timeout(10us * dice_.below(1000));
+    if (dice_.below(100) == 0) throw std::runtime_error{"on a whim"};
+    return dice_.below(4) == 0 ? Decision::close : Decision::keep_open;
+  }
+
+  PolicyJob& job_;
+  Dice dice_;
+};
+
 WorldJob any_job(JobId id, bool history_is_short) {
   JobSettings job{.id = id, .workers = pick("workers", 1, 6), .scale = 4};
   job.values = flip("int32") ? ValueType::int32 : ValueType::float32;
@@ -37,6 +61,41 @@ WorldJob any_job(JobId id, bool history_is_short) {
                          .timeout = timeout,
                          .quorum = pick("quorum", 1, job.workers),
                          .timer_threads = pick("timer threads", 1, 4)}};
+}
+
+WorldJob with_any_policy(WorldJob job) {
+  if (pick("own policy", 0, 3) != 3) return job;
+  job.mitigation.policy = PolicyKind::own;
+  job.mitigation.make_own = [seed = pick("whims", 0, 1'000'000)](PolicyJob& own) {
+    return std::make_unique<Capricious>(own, seed);
+  };
+  return job;
+}
+
+// Two or three levels: each partial is under the root or the first partial, and each worker under
+// any of them or the root.
+WorldPlan with_partials(WorldPlan plan) {
+  constexpr std::uint8_t first = 201;
+  for (std::size_t left = pick("partials", 1, 3); left > 0; --left) {
+    WorldPartial partial{.number = static_cast<std::uint8_t>(first + plan.partials.size()),
+                         .hold = flip("holds too long") ? 3 * timeout : timeout / 4};
+    if (!plan.partials.empty() && flip("third level")) partial.parent = first;
+    if (flip("short of slots")) partial.slots = pick("slots", 1, 3);
+    plan.partials.push_back(partial);
+  }
+  for (auto& [job, mitigation] : plan.jobs) {
+    job.group.reset();
+    for (std::size_t rank = 0; rank < job.workers; ++rank) {
+      const std::size_t index = pick("parent", 0, 2 * plan.partials.size()) / 2;
+      if (index < plan.partials.size())
+        job.parents[Rank{rank}] = {{10, 0, 0, plan.partials[index].number}};
+    }
+  }
+  return plan;
+}
+
+WorldPlan on_any_levels(const WorldPlan& plan) {
+  return flip("has partials") ? with_partials(plan) : plan;
 }
 
 WorldPlan any_network(std::vector<WorldJob> jobs) {
@@ -113,31 +172,70 @@ void assert_done_or(const VirtualHost& host, Cause cause, std::string_view words
   }
 }
 
+std::vector<WorldJob> any_jobs() {
+  std::vector<WorldJob> jobs;
+  for (std::size_t id = pick("jobs", 1, 2); id > 0; --id) {
+    jobs.push_back(with_any_policy(any_job(JobId{id}, false)));
+  }
+  return jobs;
+}
+
+void assert_all_finish(World& world, const std::vector<WorldJob>& jobs) {
+  run_and_check(world);
+  for (const VirtualHost& host : world.hosts()) {
+    assert_done(host);
+    const WorldJob& job = jobs.at(jobs.size() - host.plan().job.value());
+    const std::size_t least =
+        job.mitigation.policy == PolicyKind::wait ? job.job.workers : job.mitigation.quorum_of(0);
+    RC_ASSERT(host.finished.size() == host.plan().steps * host.plan().tensor_lengths.size());
+    for (const FinishedCall& call : host.finished) {
+      for (const BlockOutcome& block : call.reduction.blocks)
+        RC_ASSERT(block.contributors.size() >= least);
+    }
+  }
+  RC_ASSERT(world.core().ledger().in_flight() == 0U);
+  RC_ASSERT(world.core().ledger().dropped.of("beyond_window") == 0U);
+  RC_ASSERT(world.core().ledger().dropped.of("program_exception") == 0U);
+  RC_ASSERT(world.dropped_at_partials("program_exception") == 0U);
+}
+
 TEST_CASE("jobs that share a switch all finish, under loss, duplication, reordering and pauses") {
   CHECK(rc::check([] {
-    std::vector<WorldJob> jobs;
-    for (std::size_t id = pick("jobs", 1, 2); id > 0; --id)
-      jobs.push_back(any_job(JobId{id}, false));
+    const std::vector<WorldJob> jobs = any_jobs();
     World world{any_network(jobs)};
     for (const WorldJob& job : jobs) world.add_hosts(any_training(job), with_own_habits);
     freeze_someone(world);
-    run_and_check(world);
-
-    for (const VirtualHost& host : world.hosts()) {
-      assert_done(host);
-      const WorldJob& job = jobs.at(jobs.size() - host.plan().job.value());
-      const std::size_t least =
-          job.mitigation.policy == PolicyKind::wait ? job.job.workers : job.mitigation.quorum_of(0);
-      RC_ASSERT(host.finished.size() == host.plan().steps * host.plan().tensor_lengths.size());
-      for (const FinishedCall& call : host.finished) {
-        for (const BlockOutcome& block : call.reduction.blocks)
-          RC_ASSERT(block.contributors.size() >= least);
-      }
-    }
-    RC_ASSERT(world.core().ledger().in_flight() == 0U);
-    RC_ASSERT(world.core().ledger().dropped.of("beyond_window") == 0U);
-    RC_ASSERT(world.core().ledger().dropped.of("program_exception") == 0U);
+    assert_all_finish(world, jobs);
   }));
+}
+
+TEST_CASE("so they do across two and three levels, while partials restart, die, or lack slots") {
+  PartialCounters reached;
+  CHECK(rc::check([&] {
+    const std::vector<WorldJob> jobs = any_jobs();
+    const WorldPlan plan = with_partials(any_network(jobs));
+    World world{plan};
+    for (const WorldJob& job : jobs) world.add_hosts(any_training(job), with_own_habits);
+    run_into_training(world);
+    freeze_someone(world);
+    for (std::size_t outages = pick("outages", 0, 3); outages > 0; --outages) {
+      const std::size_t index = pick("stopped partial", 0, plan.partials.size() - 1);
+      const Duration at = 10us * pick("stopped at", 0, 1000);
+      world.after(at, [&world, index] { world.stop_partial(index); });
+      if (pick("stays down", 0, 7) == 7) continue;
+      world.after(at + (10us * pick("down for", 0, 300)),
+                  [&world, index] { world.start_partial(index); });
+    }
+    assert_all_finish(world, jobs);
+
+    const PartialCounters counters = world.partial_counters();
+    reached.summed += counters.summed > counters.parts ? 1 : 0;
+    reached.passed += counters.passed > 0 ? 1 : 0;
+    reached.flushed += counters.flushed > 0 ? 1 : 0;
+    reached.results += counters.results > 0 ? 1 : 0;
+  }));
+  // The worlds in which each thing happened.
+  CHECK(std::min({reached.summed, reached.passed, reached.flushed, reached.results}) >= 30);
 }
 
 TEST_CASE("a block closes within two time-outs of its last new contribution") {
@@ -156,7 +254,7 @@ TEST_CASE("a block closes within two time-outs of its last new contribution") {
 TEST_CASE("after a crash the rest finish if they are a quorum, and otherwise name the missing") {
   CHECK(rc::check([] {
     const WorldJob job = any_job(JobId{1}, false);
-    World world{any_network({job})};
+    World world{on_any_levels(any_network({job}))};
     world.add_hosts(any_training(job), with_own_habits);
     run_into_training(world);
     const std::size_t victim = pick("victim", 0, job.job.workers - 1);
@@ -184,7 +282,7 @@ TEST_CASE("after a crash the rest finish if they are a quorum, and otherwise nam
 TEST_CASE("a new set of workers replaces a run, whether or not the switch restarted too") {
   CHECK(rc::check([] {
     const WorldJob job = any_job(JobId{1}, false);
-    World world{any_network({job})};
+    World world{on_any_levels(any_network({with_any_policy(job)}))};
     world.add_hosts(any_training(job), with_own_habits);
     run_into_training(world);
     const bool old_workers_live = flip("old workers live");
@@ -209,7 +307,7 @@ TEST_CASE("a new set of workers replaces a run, whether or not the switch restar
 TEST_CASE("workers say so when the switch restarts or stops") {
   CHECK(rc::check([] {
     const WorldJob job = any_job(JobId{1}, false);
-    World world{any_network({job})};
+    World world{on_any_levels(any_network({job}))};
     world.add_hosts(any_training(job), with_own_habits);
     run_into_training(world);
     const bool comes_back = flip("comes back");
@@ -226,7 +324,7 @@ TEST_CASE("workers say so when the switch restarts or stops") {
 TEST_CASE("with the shortest history, a worker that lags says so, or skips ahead") {
   CHECK(rc::check([] {
     const WorldJob job = any_job(JobId{1}, true);
-    World world{any_network({job})};
+    World world{on_any_levels(any_network({job}))};
     HostPlan training = any_training(job);
     training.skips_ahead = flip("skips ahead");
     world.add_hosts(training, with_own_habits);

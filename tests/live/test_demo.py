@@ -1,14 +1,10 @@
-import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from command import TRIODE, eventually, report_of, run
+from command import ROOT, TRIODE, eventually, report_of, run
+from processes import UNPRIVILEGED, children_of, is_running, machine
 from testbed import Process
-
-# With no capabilities the demo must make a user namespace, as it does for an ordinary user.
-UNPRIVILEGED = ["setpriv", "--bounding-set=-all,+setfcap"] if os.geteuid() == 0 else []
 
 
 @pytest.fixture
@@ -29,29 +25,8 @@ def test_the_demo_checks_every_policy_with_no_privilege(user_namespaces, tmp_pat
     assert not list(tmp_path.iterdir())
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def children_of(parent):
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            if int(stat.read_text().rsplit(")", 1)[1].split()[1]) == parent:
-                found.append(int(stat.parent.name))
-        except OSError:
-            continue
-    return found
-
-
 @pytest.mark.parametrize("how, code", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_demo_leaves_nothing(namespaces, how, code):
-    def machine():
-        return [sorted(Path(folder).glob("*")) for folder in ("/sys/class/net", "/run/netns")]
-
     before = machine()
     with Process([TRIODE, "demo"]) as demo:
         demo.await_log("running a switch")
@@ -64,9 +39,15 @@ def test_an_interrupted_demo_leaves_nothing(namespaces, how, code):
     assert machine() == before
 
 
-def test_the_demo_says_what_it_needs(user_namespaces):
+def test_the_demo_falls_back_to_virtual_time_and_a_lab_says_what_it_needs(user_namespaces):
     # The limit belongs to the new user namespace, not to the machine.
-    script = 'echo 0 >/proc/sys/user/max_net_namespaces && exec "$0" demo'
-    done = run("unshare", "-Ur", "sh", "-c", script, TRIODE)
-    assert done.returncode == 1
-    assert "no permission to make network namespaces" in done.stderr
+    script = 'echo 0 >/proc/sys/user/max_net_namespaces && exec "$0" "$@"'
+    done = run("unshare", "-Ur", "sh", "-c", script, TRIODE, "demo", "--json")
+    report = report_of(done)
+    assert not report["live"] and "runs in virtual time" in done.stderr
+    times = [each["iteration_ms"]["mean"] for each in report["runs"] if each["verified"]]
+    assert times[0] == pytest.approx(50 + 350 / 10, abs=0.1) and times[0] > times[1] > times[2]
+
+    done = run("unshare", "-Ur", "sh", "-c", script, TRIODE, "lab", "run",
+               ROOT / "examples" / "scenarios" / "two-racks.toml")
+    assert done.returncode == 1 and "no permission to make network namespaces" in done.stderr

@@ -133,10 +133,11 @@ void VirtualHost::start(Doing activity) {
   doing_since_ = clock_.now();
 }
 
-MutableBytes VirtualHost::add(Ipv4Address /*to*/, const Message& message) {
+MutableBytes VirtualHost::add(Ipv4Address to, const Message& message) {
   sent.emplace_back(clock_.now(), message);
   if (message.kind == MessageKind::contribution) check_window(message);
-  Octets& datagram = outgoing_.emplace_back(datagram_size(Format::full, message.value_count));
+  Octets& datagram =
+      outgoing_.emplace_back(to, datagram_size(Format::full, message.value_count)).second;
   return frame_message(message, datagram);
 }
 
@@ -152,15 +153,17 @@ void VirtualHost::check_window(const Message& contribution) {
 
 void VirtualHost::flush() {
   Octets merged;
+  Ipv4Address destination;
   std::size_t segment_size = 0;
-  for (const Octets& datagram : std::exchange(outgoing_, {})) {
-    const bool joins = plan_.merges_datagrams && datagram.size() == segment_size &&
-                       merged.size() < 4 * segment_size;
-    if (!joins && !merged.empty()) transmit_(std::exchange(merged, {}));
+  for (const auto& [to, datagram] : std::exchange(outgoing_, {})) {
+    const bool joins = plan_.merges_datagrams && to == destination &&
+                       datagram.size() == segment_size && merged.size() < 4 * segment_size;
+    if (!joins && !merged.empty()) transmit_(destination, std::exchange(merged, {}));
     merged.insert(merged.end(), datagram.begin(), datagram.end());
+    destination = to;
     segment_size = datagram.size();
   }
-  if (!merged.empty()) transmit_(merged);
+  if (!merged.empty()) transmit_(destination, merged);
 }
 
 }  // namespace triode::test

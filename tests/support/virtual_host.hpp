@@ -41,7 +41,7 @@ struct FinishedCall {
 
 class VirtualHost final : private Outbox {
  public:
-  using Transmit = std::function<void(const Octets& udp_payload)>;
+  using Transmit = std::function<void(Ipv4Address to, const Octets& udp_payload)>;
 
   VirtualHost(Clock& clock, HostPlan plan, std::uint64_t nonce, Transmit transmit);
 
@@ -96,7 +96,7 @@ class VirtualHost final : private Outbox {
   Epoch epoch_;
   std::size_t next_call_ = 0;
   std::deque<std::vector<float>> in_flight_;
-  Packets outgoing_;
+  std::vector<std::pair<Ipv4Address, Octets>> outgoing_;
   std::set<std::uint64_t> results_seen_;
   std::uint64_t lowest_unseen_ = 0;
 };

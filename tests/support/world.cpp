@@ -19,6 +19,25 @@ std::optional<std::size_t> first_inexact(const FinishedCall& call, Epoch epoch) 
   return std::nullopt;
 }
 
+// The root's port to the partials, and each partial's only one.
+constexpr Port trunk_port{max_ports};
+constexpr std::size_t source_octet = 29;
+constexpr std::size_t destination_octet = 33;
+
+void add_to(PartialCounters& total, const PartialCounters& more) {
+  total.summed += more.summed;
+  total.passed += more.passed;
+  total.parts += more.parts;
+  total.flushed += more.flushed;
+  total.discarded += more.discarded;
+  total.results += more.results;
+}
+
+SwitchAddress address_of(std::uint8_t number) {
+  const Ipv4Address ip{{10, 0, 0, number}};
+  return {.ip = ip, .mac = MacAddress::derived_from(ip)};
+}
+
 bool agree(const FinishedCall& one, const FinishedCall& other) {
   return one.values == other.values &&
          std::ranges::equal(one.reduction.blocks, other.reduction.blocks, {},
@@ -27,16 +46,61 @@ bool agree(const FinishedCall& one, const FinishedCall& other) {
 
 }  // namespace
 
-World::World(WorldPlan plan) : plan_{std::move(plan)}, random_{plan_.seed} { start_switch(); }
+World::World(WorldPlan plan)
+    : plan_{std::move(plan)}, random_{plan_.seed}, partials_(plan_.partials.size()) {
+  start_switch();
+  for (std::size_t index = 0; index < partials_.size(); ++index) start_partial(index);
+}
+
+SwitchSettings World::switch_settings() const {
+  return {.threads = plan_.threads,
+          .timing = plan_.timing,
+          .shuffle = plan_.is_shuffled ? std::optional{plan_.seed} : std::nullopt,
+          .tracer = plan_.tracer};
+}
+
+void World::start_partial(std::size_t index) {
+  stop_partial(index);
+  const WorldPartial& plan = plan_.partials.at(index);
+  SwitchSettings settings = switch_settings();
+  settings.address = address_of(plan.number);
+  auto& [core, roles] = partials_.at(index);
+  core = std::make_unique<Switch>(clock, frames, settings);
+  core->attach(trunk_port, trunk_);
+  auto& program = core->load<Aggregate>(BridgeSettings{});
+  for (const WorldJob& each : plan_.jobs) {
+    JobSettings job = each.job;
+    job.memory.reset();
+    if (plan.slots)
+      job.memory = {*plan.slots * partial_slot_size(job.block.value_or(1), job.values).bytes};
+    roles.push_back(&program.add_partial(job, {address_of(plan.parent), plan.hold}));
+  }
+}
+
+void World::stop_partial(std::size_t index) {
+  for (const Partial* role : partials_.at(index).roles)
+    add_to(of_stopped_partials_, role->counters());
+  partials_.at(index) = {};
+}
+
+PartialCounters World::partial_counters() const {
+  PartialCounters total = of_stopped_partials_;
+  for (const PartialSwitch& partial : partials_) {
+    for (const Partial* role : partial.roles) add_to(total, role->counters());
+  }
+  return total;
+}
+
+std::uint64_t World::dropped_at_partials(std::string_view reason) const {
+  std::uint64_t total = 0;
+  for (const auto& [core, roles] : partials_) total += core ? core->ledger().dropped.of(reason) : 0;
+  return total;
+}
 
 void World::start_switch() {
   stop_switch();
-  core_ = std::make_unique<Switch>(
-      clock, frames,
-      addressed({.threads = plan_.threads,
-                 .timing = plan_.timing,
-                 .shuffle = plan_.is_shuffled ? std::optional{plan_.seed} : std::nullopt,
-                 .tracer = plan_.tracer}));
+  core_ = std::make_unique<Switch>(clock, frames, addressed(switch_settings()));
+  if (!partials_.empty()) core_->attach(trunk_port, trunk_);
   for (std::size_t i = 0; i < ports_.size(); ++i) core_->attach(Port{i + 1}, ports_[i]);
   program_ = &core_->load<Aggregate>(BridgeSettings{});
   for (const WorldJob& job : plan_.jobs) add_job(job);
@@ -56,11 +120,13 @@ void World::stop_switch() {
 
 VirtualHost& World::add_host(const HostPlan& plan) {
   const std::size_t port = hosts_.size() + 1;
-  ports_.emplace_back([this, port](const Octets& frame) { from_switch(port, frame); });
+  ports_.emplace_back([this, port](const Octets& frame) { from_switch(frame, port - 1); });
   if (core_) core_->attach(Port{port}, ports_.back());
-  return hosts_.emplace_back(clock, plan, random_(), [this, port](const Octets& payload) {
-    carry([this, port, payload] { to_switch(port, payload); });
-  });
+  return hosts_.emplace_back(
+      clock, plan, random_(), [this, port](Ipv4Address to, const Octets& payload) {
+        const auto self = static_cast<std::uint8_t>(1 + ((port - 1) % 250));
+        carry([=, this] { to_switch(Port{port}, self, to.octets.back(), payload); });
+      });
 }
 
 void World::add_hosts(HostPlan plan, const std::function<void(HostPlan&)>& adjust) {
@@ -106,21 +172,31 @@ void World::carry(const std::function<void()>& deliver) {
   }
 }
 
-void World::to_switch(std::size_t port, const Octets& payload) {
-  if (!core_) return;
-  note_arrivals(payload);
-  const auto host = static_cast<std::uint8_t>(1 + ((port - 1) % 250));
-  core_->ingress().receive(Port{port},
-                           frames.frame(udp_frame(host, the_switch, payload, Sum::unfinished)));
-  core_->ingress().end_batch();
+void World::to_switch(Port port, std::uint8_t from, std::uint8_t to, const Octets& payload) {
+  Switch* core = core_.get();
+  if (to != the_switch) {
+    const auto partial = std::ranges::find(plan_.partials, to, &WorldPartial::number);
+    core = partials_.at(static_cast<std::size_t>(partial - plan_.partials.begin())).core.get();
+    port = trunk_port;
+  }
+  if (core == nullptr) return;
+  if (to == the_switch) note_arrivals(payload);
+  core->ingress().receive(port, frames.frame(udp_frame(from, to, payload, Sum::unfinished)));
+  core->ingress().end_batch();
 }
 
-void World::from_switch(std::size_t port, const Octets& frame) {
+// A frame on the trunk goes by its address.
+void World::from_switch(const Octets& frame, std::optional<std::size_t> host) {
+  const std::uint8_t from = frame.at(source_octet);
+  const std::uint8_t to = frame.at(destination_octet);
+  if (!host && to <= hosts_.size()) host = to - 1;
   Octets payload{frame.begin() + udp_payload_offset, frame.end()};
   const auto datagram = Datagram::parse(payload);
   if (!datagram) wire_violations_.emplace_back("the switch sent a malformed datagram");
   if (datagram && datagram->message.kind == MessageKind::result) note_result(*datagram);
-  carry([this, port, payload] { hosts_[port - 1].receive(payload); });
+  carry([=, this] {
+    host ? hosts_[*host].receive(payload) : to_switch(trunk_port, from, to, payload);
+  });
 }
 
 void World::note_arrivals(Bytes payload) {
@@ -130,8 +206,8 @@ void World::note_arrivals(Bytes payload) {
     if (!datagram || datagram->message.kind != MessageKind::contribution) continue;
     const Message& message = datagram->message;
     BlockOnWire& block = blocks_[{message.job, message.epoch, message.block.seq}];
-    if (!block.arrived.contains(message.source)) block.last_new_arrival = clock.now();
-    block.arrived.insert(message.source);
+    if (!(message.ranks - block.arrived).empty()) block.last_new_arrival = clock.now();
+    block.arrived = block.arrived | message.ranks;
   }
 }
 

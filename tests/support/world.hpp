@@ -1,4 +1,4 @@
-// The real switch and real worker cores, joined by links that lose, repeat and reorder packets.
+// Real switches and real worker cores, joined by links that lose, repeat and reorder packets.
 #pragma once
 
 #include <deque>
@@ -18,9 +18,18 @@ struct WorldJob {
   MitigationSettings mitigation;
 };
 
+// A switch that is a partial of every job. Its address is 10.0.0.`number`, from 201.
+struct WorldPartial {
+  std::uint8_t number;
+  std::uint8_t parent = the_switch;
+  std::optional<std::size_t> slots;
+  Duration hold = 500us;
+};
+
 struct WorldPlan {
   std::uint64_t seed = 1;
   std::vector<WorldJob> jobs;
+  std::vector<WorldPartial> partials;
   double loss = 0;
   double duplication = 0;
   double reordering = 0;  // the share of packets that are held back, some for many time-outs
@@ -43,6 +52,8 @@ class World : Pinned {
   void after(Duration delay, std::function<void()> action);
   void stop_switch();
   void start_switch();
+  void stop_partial(std::size_t index);
+  void start_partial(std::size_t index);
   // These three act on the running switch alone; its next start goes by the plan again.
   void add_job(const WorldJob& job);
   void change_job(std::size_t job, const MitigationSettings& settings) {
@@ -64,6 +75,10 @@ class World : Pinned {
     return mitigations_.at(job)->health();
   }
 
+  // Over all partials and all their lives.
+  [[nodiscard]] PartialCounters partial_counters() const;
+  [[nodiscard]] std::uint64_t dropped_at_partials(std::string_view reason) const;
+
   VirtualClock clock;
   FramePool frames;
   // The longest from a block's last new contribution to its result, as the switch's ports saw it.
@@ -78,9 +93,15 @@ class World : Pinned {
     Octets result;
   };
 
+  struct PartialSwitch {
+    std::unique_ptr<Switch> core;
+    std::vector<const Partial*> roles;
+  };
+
+  [[nodiscard]] SwitchSettings switch_settings() const;
   void carry(const std::function<void()>& deliver);
-  void to_switch(std::size_t port, const Octets& payload);
-  void from_switch(std::size_t port, const Octets& frame);
+  void to_switch(Port port, std::uint8_t from, std::uint8_t to, const Octets& payload);
+  void from_switch(const Octets& frame, std::optional<std::size_t> host);
   void note_arrivals(Bytes payload);
   void note_result(const Datagram& result);
   void run_due_events();
@@ -92,6 +113,9 @@ class World : Pinned {
   Alarm next_event_{clock, [this] { run_due_events(); }};
   std::deque<VirtualHost> hosts_;
   std::deque<CallbackPort> ports_;
+  CallbackPort trunk_{[this](const Octets& frame) { from_switch(frame, std::nullopt); }};
+  std::vector<PartialSwitch> partials_;
+  PartialCounters of_stopped_partials_;
   std::unique_ptr<Switch> core_;
   Aggregate* program_ = nullptr;
   std::vector<const Root*> roots_;

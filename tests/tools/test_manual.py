@@ -13,6 +13,30 @@ def test_the_tables_of_chip_timing_are_the_models():
     assert [table in manual for table in tables] == [True, True]
 
 
+def blocks_of(page, kind):
+    return re.findall(f"```{kind}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
+def run_with_examples(script, folder):
+    (folder / "examples").symlink_to(ROOT / "examples")
+    done = run("bash", "-ec", script, cwd=folder,
+               env={**ENVIRONMENT, "PATH": f"{BUILD}{os.pathsep}{ENVIRONMENT['PATH']}"})
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_scenario_works_as_it_is_written(tmp_path):
+    (tmp_path / "scenario.toml").write_text("".join(blocks_of("scenarios.md", "toml")))
+    assert "verified: sums" in run_with_examples("triode sim scenario.toml", tmp_path)
+
+
+def test_the_policy_works_as_it_is_written(tmp_path):
+    (tmp_path / "strikes.cpp").write_text(blocks_of("policies.md", "cpp")[0])
+    table = run_with_examples(blocks_of("policies.md", "sh")[0], tmp_path)
+    times = [float(time) for time in re.findall(r"^\d+ +180 +([\d.]+)", table, re.M)]
+    assert len(times) == 3 and times[0] < times[1] < times[2]
+
+
 def run_in_namespaces(script, folder):
     """A namespace of process ids ends whatever the script leaves running."""
     return subprocess.run(

@@ -16,7 +16,7 @@ Scenario scenario_of(const DemoPlan& plan, std::string_view policy) {
                          fmt::format("job.workers={}", plan.workers),
                          fmt::format("job.size={}", plan.size.bytes),
                          fmt::format("job.block={}", 350),
-                         fmt::format("job.window={}", 128),
+                         fmt::format("job.window={}", 512),
                          fmt::format("job.compute={}ns", plan.compute.count()),
                          fmt::format("job.policy={}", policy),
                          fmt::format("job.timeout={}ns", plan.timeout.count()),

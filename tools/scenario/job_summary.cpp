@@ -106,6 +106,10 @@ Report ranks_of(const Topology& topology, const ScenarioJob& job, const JobOutco
          {"straggled_calls", findings.at("ranks").at(rank).at("straggled_calls")},
          {"iteration_ms", nullptr}});
     if (own.record) ranks.back().update(history_of(*own.record));
+    if (const auto crash = job.workload.schedule.crash_of(Rank{rank});
+        crash && !own.record && !own.failure) {
+      ranks.back()["crash_ms"] = reported_milliseconds(*crash);
+    }
   }
   return ranks;
 }

@@ -1,0 +1,33 @@
+"""What users stored still opens. The files in tests/formats are never edited."""
+
+import shutil
+
+import pytest
+from command import ROOT, report_of, triode
+
+FORMATS = ROOT / "tests" / "formats"
+
+
+def test_a_scenario_and_its_trace():
+    report = report_of(triode("sim", "--json", FORMATS / "scenario-v1.toml"))
+    first, second = report["jobs"]
+    assert (first["root"], first["partials"], first["iterations"]) == ("store", ["leaf1"], 12)
+    assert [rank["host"] for rank in first["ranks"]] == ["h1", "h5", "h2", "h6"]
+    assert first["verified"] and first["ranks"][3]["crashed"] and report["traffic"][0]["sent"] > 0
+    assert second["root"] == "spine2"
+    assert second["each_iteration_ms"][:2] == pytest.approx([30, 11], abs=0.1)
+
+
+def test_a_switch_in_a_fabric():
+    report = report_of(triode("replay", "--json", "--linger=1ms", "-c",
+                              FORMATS / "switch-v1-fabric.toml"))
+    assert [job["id"] for job in report["jobs"]] == [1]
+    assert [(each["id"], each["parent"], each["slots"]) for each in report["partials"]] == [
+        (2, "10.0.2.254", 16)]
+
+
+def test_a_sweeps_results(tmp_path):
+    shutil.unpack_archive(FORMATS / "results-v1.tar.gz", tmp_path)
+    assert report_of(triode("plot", "--json", tmp_path / "results"))["warnings"] == []
+    for scenario in (tmp_path / "results" / "runs").glob("*.toml"):
+        assert report_of(triode("sim", "--json", scenario))["jobs"][0]["verified"]
