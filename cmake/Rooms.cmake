@@ -19,6 +19,10 @@ function(triode_room name)
                 "${PROJECT_BINARY_DIR}/include/triode/${name}/${header}")
   endforeach()
 
+  file(GLOB_RECURSE headers *.hpp)
+  list(TRANSFORM room_SOURCES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/" OUTPUT_VARIABLE sources)
+  set_property(GLOBAL APPEND PROPERTY triode_sources ${headers} ${sources})
+
   list(TRANSFORM room_INCLUDES PREPEND triode_)
   add_library(triode_${name} OBJECT ${room_SOURCES})
   target_include_directories(triode_${name} PUBLIC "${include_root}")
@@ -26,6 +30,18 @@ function(triode_room name)
 
   target_link_libraries(triode PRIVATE triode_${name})
   target_include_directories(triode_internal INTERFACE "${include_root}")
+endfunction()
+
+# Gives the target a header with the version, and a digest of all rooms so far.
+function(triode_digest_sources target header)
+  get_property(files GLOBAL PROPERTY triode_sources)
+  list(JOIN files "\n" lines)
+  set(list "${CMAKE_CURRENT_BINARY_DIR}/sources.txt")
+  file(GENERATE OUTPUT "${list}" CONTENT "${lines}\n")
+  add_custom_command(OUTPUT "${header}" DEPENDS ${files} "${list}" VERBATIM
+    COMMAND "${CMAKE_COMMAND}" "-DLIST=${list}" "-DOUTPUT=${header}" "-DVERSION=${PROJECT_VERSION}"
+            -P "${PROJECT_SOURCE_DIR}/cmake/SourceDigest.cmake")
+  target_sources(${target} PRIVATE "${header}")
 endfunction()
 
 function(triode_link original link)

@@ -7,9 +7,9 @@
 
 #include <triode/straggler/policy.hpp>
 
-namespace example {
 using namespace triode;
 
+namespace {
 class FastestK : public StragglerPolicy {
  public:
   FastestK(PolicyJob& job, const Options& options)
@@ -23,13 +23,12 @@ class FastestK : public StragglerPolicy {
     return block.contributors.size() >= k_ ? Decision::close : Decision::keep_open;
   }
 
- // The base class would close a block that has aged with fewer.
+  // The base class would close a block that has aged with fewer.
   Decision on_sweep(const BlockStatus& /*block*/) override { return Decision::keep_open; }
 
  private:
   std::size_t k_;
 };
+}  // namespace
 
-}  // namespace example
-
-TRIODE_POLICY("fastest-k", example::FastestK)
+TRIODE_POLICY("fastest-k", FastestK)

@@ -6,10 +6,10 @@
 
 #include <triode/straggler/policy.hpp>
 
-namespace example {
 using namespace triode;
 using namespace std::chrono_literals;
 
+namespace {
 class SpreadTimeout : public StragglerPolicy {
  public:
   SpreadTimeout(PolicyJob& job, const Options& options)
@@ -74,7 +74,6 @@ class SpreadTimeout : public StragglerPolicy {
   PerWorker<Lag> lags_;
   RankSet absent_;
 };
+}  // namespace
 
-}  // namespace example
-
-TRIODE_POLICY("spread-timeout", example::SpreadTimeout)
+TRIODE_POLICY("spread-timeout", SpreadTimeout)

@@ -15,8 +15,9 @@ Health::Health(Root& root)
       spread_{root.chip()},
       detections_{root.chip().array<Detections>("detections", 1)} {}
 
-void Health::start(Chip& timers, Duration timeout) {
+void Health::start(Chip& timers, Duration timeout, std::size_t quorum) {
   timeout_ = timeout;
+  quorum_ = quorum;
   timers.every(std::max<Duration>(10 * timeout, 100ms), [this](Thread& thread) { review(thread); });
 }
 
@@ -28,6 +29,7 @@ void Health::on_contribution(Thread& thread, std::size_t slot, const Slot& block
       arrivals = {.run = block.run, .seq = block.block.seq, .first = now};
     arrivals.last = std::max(arrivals.last, now);
     if (!arrivals.half && 2 * block.contributors.size() >= root_.job().workers) arrivals.half = now;
+    if (!arrivals.quorum && block.contributors.size() >= quorum_) arrivals.quorum = now;
     return now - arrivals.half.value_or(now) > timeout_;
   });
   if (!is_late || block.is_barrier()) return;
@@ -60,7 +62,7 @@ void Health::on_close(Thread& thread, std::size_t slot, const Slot& block) {
 
 void Health::note_detection(Thread& thread, std::size_t slot) {
   const Arrivals arrivals = thread.read(arrivals_, slot);
-  const Duration taken = thread.now() - arrivals.half.value_or(arrivals.first);
+  const Duration taken = thread.now() - arrivals.quorum.value_or(arrivals.last);
   thread.update(detections_, 0, [&](Detections& detections) {
     ++detections.count;
     detections.total += taken;

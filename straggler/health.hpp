@@ -22,8 +22,8 @@ struct WorkerHealth {
   std::uint64_t straggled_calls = 0;
 };
 
-// How long the root took to go on without a worker that had been in the call before: from when
-// half of the workers had reached a block, until that block closed without it.
+// How long the root took to go on without a worker that had been in the call before: from when a
+// block held a quorum, until it closed without that worker.
 struct Detections {
   std::uint64_t count = 0;
   Duration total{};
@@ -41,7 +41,7 @@ class Health : Pinned {
   explicit Health(Root& root);
 
   // Starts the reviews, as timers of the given section.
-  void start(Chip& timers, Duration timeout);
+  void start(Chip& timers, Duration timeout, std::size_t quorum);
 
   void on_contribution(Thread& thread, std::size_t slot, const Slot& block, const RankSet& ranks);
   void on_close(Thread& thread, std::size_t slot, const Slot& block);
@@ -62,6 +62,7 @@ class Health : Pinned {
     Time first;
     Time last;
     std::optional<Time> half;  // when half of the workers had come
+    std::optional<Time> quorum;
 
     [[nodiscard]] bool are_of(const Slot& block) const {
       return run == block.run && seq == block.block.seq;
@@ -85,6 +86,7 @@ class Health : Pinned {
 
   Root& root_;
   Duration timeout_{};
+  std::size_t quorum_ = 0;
   SharedArray<Arrivals> arrivals_;
   SharedArray<Dossier> dossiers_;
   SharedArray<std::uint64_t> closed_since_review_;

@@ -51,7 +51,7 @@ void Mitigation::change(const MitigationSettings& settings) {
 void Mitigation::start(const MitigationSettings& settings) {
   settings_ = settings;
   quorum_ = settings.quorum_of(root_.job().workers);
-  health_.start(timers_, settings.timeout);
+  health_.start(timers_, settings.timeout, quorum_);
   if (own_) own_->start();
   if (own_ || !ages()) return;
   timers_.sweep(root_.slots(), {.period = settings.timeout, .threads = settings.timer_threads},

@@ -24,6 +24,7 @@ triode_room(tools
     report/timing_report.cpp
     report/trace_file.cpp
     report/training_report.cpp
+    report/version.cpp
     scenario/job_reader.cpp
     scenario/job_summary.cpp
     scenario/limits.cpp
@@ -64,8 +65,7 @@ triode_room(tools
     switch/recorder.cpp
     switch/recording.cpp
     switch/replay.cpp)
-set_source_files_properties(report/report.cpp PROPERTIES
-  COMPILE_DEFINITIONS TRIODE_VERSION="${PROJECT_VERSION}")
+triode_digest_sources(triode_tools "${PROJECT_BINARY_DIR}/rooms/tools/triode/version_digest.hpp")
 triode_link("${CMAKE_CURRENT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
 
 add_executable(model_aggregation bench/model_aggregation.cpp)

@@ -55,6 +55,7 @@ Verdict Partial::on_subscription(PacketThread& thread, const Received& packet) {
     crew.tags = packet.origin.tags;
     return ranks - std::exchange(crew.ranks, crew.ranks | ranks);
   };
+  if (message.resent) flush(thread, message, true);
   fanout_.subscribe(thread, packet);
   const RankSet newcomers = thread.update(subscribed_, 0, [&](Crew& crew) {
     const RankSet added = enlist(crew, packet.message.ranks);
@@ -123,6 +124,22 @@ Verdict Partial::pass_up(PacketThread& thread, const Received& packet) {
   return consume();
 }
 
+void Partial::flush(Thread& thread, const Message& about, bool is_wanted) {
+  const std::size_t slot = about.block.seq % layout_.window;
+  if (slot >= layout_.slots) return;
+  const auto ready = thread.update(parts_, slot, [&](Part& part) -> std::optional<Part> {
+    if (part.state != Part::State::open || part.epoch != about.epoch ||
+        part.block.seq != about.block.seq) {
+      return std::nullopt;
+    }
+    part.state = Part::State::sealed;
+    part.flushed = true;
+    part.is_obsolete = !is_wanted;
+    return part.is_ready() ? std::optional{part} : std::nullopt;
+  });
+  if (ready) finish(thread, slot, *ready, thread.read(awaited_, 0).tags);
+}
+
 void Partial::age(Thread& thread, std::size_t slot) {
   const auto ready = thread.update(parts_, slot, [](Part& part) -> std::optional<Part> {
     if (part.state != Part::State::open) return std::nullopt;
@@ -139,11 +156,12 @@ void Partial::age(Thread& thread, std::size_t slot) {
 void Partial::finish(Thread& thread, std::size_t slot, const Part& part, const VlanTags& tags) {
   SumTable::Total total = thread.take_vector(sums_, slot, part.value_count);
   thread.update(parts_, slot, [](Part& shared) { shared.state = Part::State::sent; });
+  const bool is_discarded = total.saturated || part.is_obsolete;
   thread.update(counters_, 0, [&](PartialCounters& counters) {
-    ++(total.saturated ? counters.discarded : counters.parts);
-    counters.flushed += part.flushed && !total.saturated ? 1 : 0;
+    ++(is_discarded ? counters.discarded : counters.parts);
+    counters.flushed += part.flushed && !is_discarded ? 1 : 0;
   });
-  if (total.saturated) return;
+  if (is_discarded) return;
   Message message{.job = job_.id,
                   .epoch = part.epoch,
                   .block = part.block,
@@ -169,6 +187,7 @@ Verdict Partial::on_result(PacketThread& thread, const Received& packet) {
   if (packet.origin.endpoint.ip != uplink_.parent.ip) return drop("not_from_parent");
   Crew crew = thread.read(subscribed_, 0);
   if (crew.epoch != result.epoch) return drop("wrong_epoch");
+  flush(thread, result, false);
   ++result.relays;
   fanout_.send(thread, result.epoch, crew.ranks, courier_.pack(result, packet.values));
   crew.ranks = crew.ranks & result.ranks;

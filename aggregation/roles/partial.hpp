@@ -15,8 +15,8 @@ struct PartialCounters {
   std::uint64_t summed = 0;     // contributions that went into a part
   std::uint64_t passed = 0;     // and those that went up as they came
   std::uint64_t parts = 0;      // sent up
-  std::uint64_t flushed = 0;    // of those, by a timer thread, with someone still awaited
-  std::uint64_t discarded = 0;  // parts out of int32's range, which only the root can sum
+  std::uint64_t flushed = 0;    // of those, with someone still awaited
+  std::uint64_t discarded = 0;  // parts that came too late, or are out of int32's range
   std::uint64_t results = 0;    // that came down
 };
 
@@ -54,6 +54,7 @@ class Partial : Pinned {
     State state : 2 = State::sent;
     bool referenced : 1 = false;
     bool flushed : 1 = false;
+    bool is_obsolete : 1 = false;  // its block has a result
     bool final : 1 = false;
     bool overflow : 1 = false;
   };
@@ -69,6 +70,8 @@ class Partial : Pinned {
   Verdict on_contribution(PacketThread& thread, const Received& packet);
   Verdict on_result(PacketThread& thread, const Received& packet);
   Verdict pass_up(PacketThread& thread, const Received& packet);
+  // If the block's part is open.
+  void flush(Thread& thread, const Message& about, bool is_wanted);
   void age(Thread& thread, std::size_t slot);
   void finish(Thread& thread, std::size_t slot, const Part& part, const VlanTags& tags);
   void send_up(Thread& thread, Message message, Payload values, const VlanTags& tags);

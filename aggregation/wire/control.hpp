@@ -2,7 +2,6 @@
 // and refusals repeat the seq of the message that they answer.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -34,13 +33,6 @@ struct Terms {
   Ipv4Address parent;
   std::optional<Ipv4Address> group;
 };
-
-// A lost contribution should get a second chance before its block ages.
-constexpr Duration shortest_resend_delay(Duration timeout) {
-  using namespace std::chrono_literals;
-  constexpr Duration usual = 5ms;
-  return timeout == Duration{} ? usual : std::clamp<Duration>(timeout / 2, 100us, usual);
-}
 
 // Two live workers claim one rank.
 struct Clash {

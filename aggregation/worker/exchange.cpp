@@ -8,11 +8,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// A chip's threads may finish blocks out of order by this much.
+constexpr Duration reordering_by_threads = 20us;
+
 // A window of results that overflows the host's buffer would only have to be asked for again.
 Terms fitted_to_host(Terms terms, const WorkerSetup& setup) {
   const std::size_t fits = setup.receive_buffer.bytes / datagram_size(Format::full, terms.block);
   terms.window = std::clamp<std::size_t>(fits, 1, terms.window);
   return terms;
+}
+
+// A lost contribution should get a second chance before its block ages.
+Duration shortest_resend_delay(Duration timeout) {
+  constexpr Duration usual = 5ms;
+  return timeout == Duration{} ? usual : std::clamp<Duration>(timeout / 2, 100us, usual);
 }
 
 }  // namespace
@@ -43,32 +52,37 @@ bool Exchange::on_result(const Datagram& result, Time now) {
   const std::uint64_t seq = message.block.seq;
   const bool is_furthest = !newest_ || seq > newest_->seq;
   note_progress_of_others(message.block);
+  const std::uint64_t lowest = calls_.lowest_missing();
   if (!calls_.accept(result, now)) return is_furthest;
 
-  if (message.resent) note_loss(now);
-  if (!message.aged) overtaken_below_ = std::max(overtaken_below_, seq);
+  last_result_ = now;
+  // Timer threads close blocks in no order. Packets close them in order, unless one is lost.
+  if (!message.aged && !message.resent) furthest_in_order_ = std::max(furthest_in_order_, seq);
+  if (message.resent) on_loss_shown(seq, now);
   if (seq < next_to_send_) {
     is_fetching_history_ = message.resent;
-    const Flight& flight = flights_[seq % flights_.size()];
-    if (flight.sent_once) resend_delay_.on_round_trip(now - flight.since);
+    const auto sent = flight_of(seq).first_sent;
+    if (sent && message.ranks.contains(setup_.rank)) resend_delay_.on_round_trip(now - *sent);
+  }
+  if (seq == lowest) {
+    resend_delay_.on_progress();
+    if (next_review_) review_by(now + (resend_delay_.get() / 2));
   }
   return true;
 }
 
 void Exchange::on_pending(const Message& pending, Time now) {
-  if (pending.block.seq != calls_.lowest_missing()) return;
+  const std::uint64_t seq = pending.block.seq;
+  if (seq != calls_.lowest_missing()) return;
   pending_ = pending;
-  const Call* call = calls_.call_for(pending.block.seq);
-  if (call != nullptr && call->part == Part::contribute && !pending.ranks.contains(setup_.rank)) {
-    note_loss(now);
-  }
+  if (contributes_to(seq) && !pending.ranks.contains(setup_.rank)) on_loss_shown(seq, now);
 }
 
-void Exchange::note_loss(Time now) {
-  has_seen_loss_ = true;
-  // Answers come in bursts, which can share one pass over the window.
-  const Time soon = now + (shortest_resend_delay(terms_.timeout) / 16);
-  next_resend_ = std::min(next_resend_.value_or(soon), soon);
+void Exchange::on_loss_shown(std::uint64_t seq, Time now) {
+  if (!probe_ || probe_->seq != seq) return;
+  lost_before_ = probe_->time;
+  probe_.reset();
+  review_by(now);
 }
 
 void Exchange::note_progress_of_others(const BlockId& block) {
@@ -108,18 +122,22 @@ std::optional<RankSet> Exchange::holding_us_up() const {
 
 void Exchange::poll(Time now, Outbox& outbox) {
   if (std::exchange(presence_due_, false)) outbox.add(setup_.root, message(MessageKind::present));
-  if (next_resend_ && now >= *next_resend_) resend_overdue(now, outbox);
-  if (std::exchange(subscription_due_, false) && terms_.parent != setup_.root) {
-    Message subscription = message(MessageKind::subscribe);
-    subscription.ranks = RankSet{setup_.rank};
-    outbox.add(terms_.parent, subscription);
-  }
+  if (!std::exchange(has_subscribed_, true)) subscribe(std::nullopt, outbox);
+  chase_overtaken(now, outbox);
+  if (next_review_ && now >= *next_review_) review(now, outbox);
   send_new(now, outbox);
 }
 
 std::optional<Time> Exchange::next_poll() const {
-  if (next_to_send_ >= end_of_window()) return next_resend_;
-  return std::min(next_paced_send_, next_resend_.value_or(Time::max()));
+  const Time next =
+      std::min({next_review_.value_or(Time::max()), overtaking_ ? overtaking_->time : Time::max(),
+                next_to_send_ < end_of_window() ? next_paced_send_ : Time::max()});
+  return next != Time::max() ? std::optional{next} : std::nullopt;
+}
+
+bool Exchange::contributes_to(std::uint64_t seq) const {
+  const Call* call = calls_.call_for(seq);
+  return call != nullptr && call->part == Part::contribute;
 }
 
 // Beyond our own calls, the window takes in the gaps below results that came early.
@@ -138,56 +156,99 @@ void Exchange::send_new(Time now, Outbox& outbox) {
        ++next_to_send_) {
     if (calls_.has_result(next_to_send_)) continue;
     // A result that we only listen for will come unasked, unless it is long past.
-    const Call* call = calls_.call_for(next_to_send_);
-    const bool sends = is_fetching_history_ || (call != nullptr && call->part == Part::contribute);
+    const bool is_overtaken = next_to_send_ < overtaken_below_;
+    const bool sends = contributes_to(next_to_send_) || is_overtaken || is_fetching_history_;
     if (sends) {
       send(next_to_send_, false, outbox);
       next_paced_send_ = std::max(next_paced_send_, earliest_turn) + terms_.gap;
     }
-    flights_[next_to_send_ % flights_.size()] = {.since = now, .sent_once = sends};
-    next_resend_ = std::min(next_resend_.value_or(Time::max()), now + resend_delay_.get());
+    flight_of(next_to_send_) = {
+        .first_sent = sends && !is_overtaken ? std::optional{now} : std::nullopt,
+        .last_sent = now,
+        .is_chased = is_overtaken};
+    review_by(now + (resend_delay_.get() / 2));
   }
   awaits_pacing_ = next_to_send_ < end_of_window();
 }
 
-// Most often a whole window is overdue because it waits for a straggler, and if every worker sent
-// it again they would swamp the root. So with no sign of loss, only the lowest block goes.
-void Exchange::resend_overdue(Time now, Outbox& outbox) {
-  const Duration delay = resend_delay_.get();
-  std::optional<Time> oldest;
-  const std::uint64_t end = std::min(next_to_send_, end_of_window());
-  for (std::uint64_t seq = calls_.lowest_missing(); seq < end; ++seq) {
-    if (calls_.has_result(seq)) continue;
-    Flight& flight = flights_[seq % flights_.size()];
-    if (now - flight.since >= delay) {
-      const bool is_lowest = seq == calls_.lowest_missing();
-      flight.sent_once = false;
-      if (!is_lowest && !has_seen_loss_ && seq >= overtaken_below_) continue;
-      if (now < next_paced_send_) {
-        next_resend_ = next_paced_send_;
-        return;
-      }
-      next_paced_send_ = now + terms_.gap;
-      if (is_lowest) probe(outbox);
-      send(seq, true, outbox);
-      flight.since = now;
-    }
-    oldest = std::min(oldest.value_or(Time::max()), flight.since);
+// Almost at once, as a short history may soon have lost the result.
+void Exchange::chase_overtaken(Time now, Outbox& outbox) {
+  if (overtaking_ && now >= overtaking_->time) {
+    overtaken_below_ = overtaking_->seq;
+    overtaking_.reset();
   }
-  next_to_send_ = end;
-  has_seen_loss_ = false;
-  next_resend_.reset();
-  // The floor lets blocks that fall due close together share one pass over the window.
-  if (oldest) next_resend_ = std::max(*oldest + resend_delay_.get(), now + (delay / 4));
+  if (!overtaking_ && furthest_in_order_ > std::max(overtaken_below_, calls_.lowest_missing())) {
+    overtaking_ = {.seq = furthest_in_order_, .time = now + reordering_by_threads};
+  }
+  next_to_chase_ = std::max(next_to_chase_, calls_.lowest_missing());
+  if (next_to_chase_ >= overtaken_below_) return;
+  for (const std::uint64_t end = std::min({overtaken_below_, next_to_send_, end_of_window()});
+       next_to_chase_ < end; ++next_to_chase_) {
+    if (calls_.has_result(next_to_chase_) || flight_of(next_to_chase_).is_chased) continue;
+    if (!resend(next_to_chase_, now, outbox)) return;
+    flight_of(next_to_chase_).is_chased = true;
+  }
 }
 
-// The answer says whether the root had our values for the lowest block, before they came again.
-void Exchange::probe(Outbox& outbox) {
+void Exchange::review(Time now, Outbox& outbox) {
+  const Duration delay = resend_delay_.get();
+  const std::uint64_t lowest = calls_.lowest_missing();
+  next_to_send_ = std::min(next_to_send_, end_of_window());
+  next_review_.reset();
+  for (std::uint64_t seq = lowest; seq < next_to_send_; ++seq) {
+    if (calls_.has_result(seq)) continue;
+    const Flight& flight = flight_of(seq);
+    const bool is_overtaken = seq < overtaken_below_;
+    if (flight.last_sent < lost_before_ || (is_overtaken && now - flight.last_sent >= delay)) {
+      if (!resend(seq, now, outbox)) return;
+      if (seq == lowest && is_overtaken) resend_delay_.back_off();
+    }
+    // The floor lets blocks that fall due close together share one pass over the window.
+    if (is_overtaken)
+      review_by(std::max(flight.last_sent + resend_delay_.get(), now + (delay / 4)));
+  }
+  if (lowest < next_to_send_ && lowest >= overtaken_below_) review_by(review_stall(now, outbox));
+}
+
+// Half way to a probe, a nudge makes any partial that holds our values send them up. Then the root
+// knows whether they were lost.
+Time Exchange::review_stall(Time now, Outbox& outbox) {
   const std::uint64_t seq = calls_.lowest_missing();
-  const Call* call = calls_.call_for(seq);
-  if (call != nullptr && call->part == Part::contribute) request(seq, true, outbox);
+  const Time since = std::max(flight_of(seq).last_sent, last_result_);
+  const Duration delay = resend_delay_.get();
+  if (now < since + (delay / 2)) return since + (delay / 2);
+  if (last_nudge_ <= since) {
+    subscribe(seq, outbox);
+    last_nudge_ = now;
+  }
+  const Time due = std::max(since + delay, next_paced_send_);
+  if (now < due) return due;
+  if (contributes_to(seq)) request(seq, true, outbox);
+  resend(seq, now, outbox);
+  probe_ = {.seq = seq, .time = now};
   resend_delay_.back_off();
-  subscription_due_ = true;  // our parent may have restarted
+  return now + (resend_delay_.get() / 2);
+}
+
+bool Exchange::resend(std::uint64_t seq, Time now, Outbox& outbox) {
+  if (now < next_paced_send_) {
+    review_by(next_paced_send_);
+    return false;
+  }
+  next_paced_send_ = now + terms_.gap;
+  send(seq, true, outbox);
+  flight_of(seq).last_sent = now;
+  return true;
+}
+
+// A nudge is a subscription too, as the cause may be that our parent has restarted.
+void Exchange::subscribe(std::optional<std::uint64_t> overdue_block, Outbox& outbox) const {
+  if (terms_.parent == setup_.root) return;
+  Message subscription = message(MessageKind::subscribe);
+  subscription.ranks = RankSet{setup_.rank};
+  subscription.block.seq = overdue_block.value_or(0);
+  subscription.resent = overdue_block.has_value();
+  outbox.add(terms_.parent, subscription);
 }
 
 void Exchange::request(std::uint64_t seq, bool resent, Outbox& outbox) const {
@@ -213,7 +274,7 @@ void Exchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
   contribution.overflow = call->tensor.overflows(terms_, block.index);
   contribution.values = terms_.values;
   // Only the root can answer, so what may need an answer goes past the partials.
-  const Ipv4Address to = resent || is_fetching_history_ ? setup_.root : terms_.parent;
+  const Ipv4Address to = resent || seq < overtaken_below_ ? setup_.root : terms_.parent;
   call->tensor.encode(terms_, block.index, outbox.add(to, contribution));
 }
 

@@ -10,6 +10,10 @@
 namespace triode {
 
 // One worker's part in one run: the window, pacing, and asking again for what does not come.
+//
+// When results stop, it is mostly for a straggler, and if every worker resent its window they would
+// swamp the root. So a block is resent only on a sign of loss: a later result has overtaken it, or
+// the root's answer to a probe of the lowest block shows one.
 class Exchange : Pinned {
  public:
   Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms);
@@ -43,16 +47,31 @@ class Exchange : Pinned {
 
  private:
   struct Flight {
-    Time since;
-    bool sent_once = false;
+    std::optional<Time> first_sent;
+    Time last_sent;          // or when we began to await it
+    bool is_chased = false;  // since it was overtaken
+  };
+
+  struct Event {
+    std::uint64_t seq;
+    Time time;
   };
 
   [[nodiscard]] std::uint64_t end_of_window() const;
+  [[nodiscard]] Flight& flight_of(std::uint64_t seq) { return flights_[seq % flights_.size()]; }
+  [[nodiscard]] bool contributes_to(std::uint64_t seq) const;
   [[nodiscard]] Message message(MessageKind kind) const;
+  void review_by(Time time) { next_review_ = std::min(next_review_.value_or(time), time); }
+  void on_loss_shown(std::uint64_t seq, Time now);
+
   void send_new(Time now, Outbox& outbox);
-  void resend_overdue(Time now, Outbox& outbox);
-  void probe(Outbox& outbox);
-  void note_loss(Time now);
+  void chase_overtaken(Time now, Outbox& outbox);
+  void review(Time now, Outbox& outbox);
+  // Returns when to look at the lowest block again.
+  Time review_stall(Time now, Outbox& outbox);
+  // Returns false if it must wait for the pacing gap.
+  bool resend(std::uint64_t seq, Time now, Outbox& outbox);
+  void subscribe(std::optional<std::uint64_t> overdue_block, Outbox& outbox) const;
   void request(std::uint64_t seq, bool resent, Outbox& outbox) const;
   // Sends our values for the block, or else a request for its result.
   void send(std::uint64_t seq, bool resent, Outbox& outbox) const;
@@ -66,13 +85,18 @@ class Exchange : Pinned {
   std::vector<Flight> flights_;  // by seq modulo the window
   std::uint64_t next_to_send_ = 0;
   Time next_paced_send_;
-  std::optional<Time> next_resend_;
+  std::optional<Time> next_review_;
   std::optional<BlockId> newest_;
   std::optional<Message> pending_;
-  // A block below this that has no result was overtaken, so some packet of it must be lost.
+  std::uint64_t furthest_in_order_ = 0;
+  std::optional<Event> overtaking_;  // that will count at its time, if the gap is still there
   std::uint64_t overtaken_below_ = 0;
-  bool has_seen_loss_ = false;  // since the last resends
-  bool subscription_due_ = true;
+  std::uint64_t next_to_chase_ = 0;
+  Time last_result_;
+  Time last_nudge_;
+  std::optional<Event> probe_;
+  Time lost_before_;  // what was sent earlier, and has no result, is taken for lost
+  bool has_subscribed_ = false;
   bool awaits_pacing_ = false;
   bool is_fetching_history_ = false;
   bool presence_due_ = false;

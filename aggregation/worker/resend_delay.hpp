@@ -7,7 +7,10 @@
 
 namespace triode {
 
-// How long to wait for a result before asking again: RFC 6298's estimate, with back-off.
+// How long to go with no result before asking again: twice the shortest round trip, with back-off.
+//
+// A mean would not do. A round trip includes the wait for the other workers, and so for their
+// resends, and under loss they would stretch each other's delays without end.
 class ResendDelay {
  public:
   struct Bounds {
@@ -21,20 +24,17 @@ class ResendDelay {
 
   [[nodiscard]] Duration get() const { return delay_; }
 
-  // Only for a block that was sent once, as an answer to a resent one has no clear start.
-  void on_round_trip(Duration sample) {
-    deviation_ = mean_ ? ((3 * deviation_) + std::chrono::abs(*mean_ - sample)) / 4 : sample / 2;
-    mean_ = mean_ ? ((7 * *mean_) + sample) / 8 : sample;
-    delay_ = std::clamp(*mean_ + (4 * deviation_), bounds_.least, bounds_.most);
+  // From a block's first sending, so that a resend can make a sample only too long.
+  void on_round_trip(Duration sample) { shortest_ = std::min(shortest_.value_or(sample), sample); }
+  void on_progress() {
+    delay_ = std::clamp(2 * shortest_.value_or(Duration{}), bounds_.least, bounds_.most);
   }
-
   void back_off() { delay_ = std::min(2 * delay_, bounds_.most); }
 
  private:
   Bounds bounds_;
   Duration delay_;
-  std::optional<Duration> mean_;
-  Duration deviation_{};
+  std::optional<Duration> shortest_;
 };
 
 }  // namespace triode

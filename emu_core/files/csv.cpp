@@ -78,10 +78,11 @@ bool CsvReader::read_row() {
   if (position_ >= text_.size()) return false;
   line_ = next_line_++;
   row_.clear();
-  do {
+  for (bool has_more = true; has_more; ++position_) {
     if (row_.size() == most_columns) fail(fmt::format("a row has at most {} cells", most_columns));
     row_.push_back(read_cell());
-  } while (position_ < text_.size() && text_[position_++] == separator_);
+    has_more = text_[position_] == separator_;
+  }
   return true;
 }
 
@@ -114,7 +115,21 @@ std::string_view CsvReader::cell(std::size_t column) const {
   return row_[column];
 }
 
-double CsvReader::number(std::size_t column) const {
+// "1.250" and "1,250" mean one thing only in a file that has no other decimal mark. A comma needs
+// more: that the cells are divided by semicolons, as they are where it is the usual mark.
+void CsvReader::note_decimal_mark(char mark, bool could_be_thousands, std::string_view written) {
+  if (decimal_marks_.find(mark) == std::string::npos) decimal_marks_ += mark;
+  if (could_be_thousands) doubtful_number_ = written;
+  const bool is_odd_comma = could_be_thousands && mark == ',' && separator_ != ';';
+  if (is_odd_comma || (decimal_marks_.size() > 1 && !doubtful_number_.empty())) {
+    fail(fmt::format(
+        "'{}' could have thousands or a decimal {}; write all numbers with a point, and no "
+        "separator",
+        doubtful_number_, doubtful_number_.find(',') != std::string::npos ? "comma" : "point"));
+  }
+}
+
+double CsvReader::number(std::size_t column) {
   const std::string_view written = cell(column);
   std::string text{written};
   std::erase(text, ' ');
@@ -123,10 +138,7 @@ double CsvReader::number(std::size_t column) const {
     const char other = text[mark] == '.' ? ',' : '.';
     const bool could_be_thousands = text.find(other) == std::string::npos && mark <= 3 &&
                                     text.size() - mark == 4 && !text.starts_with('0');
-    if (text[mark] == ',' && separator_ != ';' && could_be_thousands) {
-      fail(fmt::format("{}: '{}' could be thousands or a decimal comma; write it with a point",
-                       columns_[column], written));
-    }
+    note_decimal_mark(text[mark], could_be_thousands, written);
     text[mark] = ':';
     std::erase(text, other);
     std::ranges::replace(text, ':', '.');

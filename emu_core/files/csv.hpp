@@ -30,17 +30,20 @@ class CsvReader {
   // With no space around it.
   [[nodiscard]] std::string_view cell(std::size_t column) const;
   // Its decimal mark may be a comma, unless that could be read as a separator of thousands.
-  [[nodiscard]] double number(std::size_t column) const;
+  [[nodiscard]] double number(std::size_t column);
 
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:
+  void note_decimal_mark(char mark, bool could_be_thousands, std::string_view written);
   bool read_row();
   std::string read_cell();
 
   std::string name_;
   std::string text_;
   char separator_ = ',';
+  std::string decimal_marks_;  // that have been met
+  std::string doubtful_number_;
   std::size_t position_ = 0;
   std::size_t line_ = 0;       // where the row in hand begins
   std::size_t next_line_ = 1;  // and the next

@@ -97,9 +97,10 @@ Settings Settings::load(const std::optional<SettingsText>& file,
   return Settings{std::move(root), "", file ? file->folder : std::filesystem::path{}};
 }
 
-Settings Settings::with(std::span<const std::string> overrides) const {
+Settings Settings::with(std::span<const std::string> overrides, const std::string& flag) const {
   auto copy = std::make_shared<SettingNode>(*node_);
-  for (const std::string& assignment : overrides) apply_override(*copy, assignment, assignment);
+  for (const std::string& assignment : overrides)
+    apply_override(*copy, assignment, flag + assignment);
   return Settings{std::move(copy), path_, folder_};
 }
 

@@ -52,8 +52,9 @@ class Settings {
   static Settings load(const std::optional<SettingsText>& file,
                        std::span<const std::string> overrides);
 
-  // A copy of this table, with more overrides. An error blames the override alone.
-  [[nodiscard]] Settings with(std::span<const std::string> overrides) const;
+  // A copy of this table, with more overrides. An error blames the override, after its `flag`.
+  [[nodiscard]] Settings with(std::span<const std::string> overrides,
+                              const std::string& flag = "") const;
 
   // Refuses any other key, and suggests the nearest of these.
   void allow_only(std::span<const std::string_view> keys) const;
@@ -86,7 +87,8 @@ class Settings {
 
   // Runs `action`, and makes the key answer for an InputError that it throws.
   template <std::invocable Action>
-  auto blaming(std::string_view key, Action action) const {
+  auto blaming(std::string_view key,
+               Action action) const {  // NOLINT(modernize-use-nodiscard): may be void
     try {
       return action();
     } catch (const InputError& error) {

@@ -88,6 +88,17 @@ SettingNode converted(const toml::node& node, std::string_view key, const std::s
 void assign(SettingNode& node, std::string_view path, const SettingNode& value) {
   if (node.kind == Kind::list) {
     if (node.children.empty()) node.children.push_back({.key = node.key, .origin = value.origin});
+    std::size_t place = 0;
+    const char* digits_end = std::from_chars(path.data(), path.data() + path.size(), place).ptr;
+    const std::string_view rest = path.substr(static_cast<std::size_t>(digits_end - path.data()));
+    if (rest.size() < path.size() && rest.starts_with('.')) {
+      if (place < 1 || place > node.children.size()) {
+        throw InputError{fmt::format("{}: the file's [[{}]] tables count from 1 to {}",
+                                     value.origin, node.key, node.children.size())};
+      }
+      assign(node.children[place - 1], rest.substr(1), value);
+      return;
+    }
     for (SettingNode& element : node.children) assign(element, path, value);
     return;
   }
@@ -169,6 +180,10 @@ void apply_override(SettingNode& root, std::string_view assignment, const std::s
   const auto path = boost::algorithm::trim_copy(std::string{assignment.substr(0, equals)});
   if (equals == std::string_view::npos || path.empty()) {
     throw InputError{fmt::format("{}: give key=value, such as job.policy=wait", origin)};
+  }
+  if (path.find('[') != std::string::npos) {
+    throw InputError{
+        fmt::format("{}: choose one table by its place, from 1, as in job.2.policy", origin)};
   }
   if (std::cmp_greater(std::ranges::count(path, '.'), max_settings_depth)) {
     throw InputError{fmt::format("an override's keys nest at most {} deep", max_settings_depth)};

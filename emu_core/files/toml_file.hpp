@@ -25,7 +25,8 @@ inline constexpr std::size_t max_settings_depth = 16;
 // Throws an InputError that gives the file and the line.
 SettingNode parse_toml(const std::string& text, const std::string& name);
 
-// Applies "a.b=value". Where `a` is a list of tables, it applies to each of them.
+// Applies "a.b=value". Where `a` is a list of tables, it applies to each of them, and
+// "a.2.b=value" to the second alone.
 void apply_override(SettingNode& root, std::string_view assignment, const std::string& origin);
 
 // The text as a TOML value that reads back as the same text.

@@ -8,6 +8,8 @@
 namespace triode {
 namespace {
 
+constexpr double noise_in_a_trace = 1.1;
+
 Duration times(double factor, Duration time) { return std::chrono::round<Duration>(factor * time); }
 
 // The pause that each pattern gives one rank in one step.
@@ -67,8 +69,9 @@ struct LongestPause {
 StepWork Schedule::work(Rank rank, std::uint32_t step) const {
   StepWork work;
   if (trace) {
-    work.compute = std::min(trace->at(step, rank), trace->median());
-    work.pause = trace->at(step, rank) - work.compute;
+    const Duration time = trace->at(step, rank);
+    work.compute = time > times(noise_in_a_trace, trace->median()) ? trace->median() : time;
+    work.pause = time - work.compute;
   } else {
     Dice dice{seed, job.value(), step, 0, rank.value()};
     work.compute = compute + times(dice.between(-1, 1), jitter);
@@ -96,7 +99,7 @@ std::optional<Duration> Schedule::crash_of(Rank rank) const {
 }
 
 Duration Schedule::longest_work() const {
-  const Duration usual = trace ? trace->median() : compute + jitter;
+  const Duration usual = trace ? times(noise_in_a_trace, trace->median()) : compute + jitter;
   Duration longest = trace ? trace->longest() : usual;
   for (const Straggling& pattern : patterns) longest += std::visit(LongestPause{usual}, pattern);
   return longest;

@@ -64,7 +64,7 @@ struct Schedule {
   std::size_t workers = 1;
   Duration compute{};
   Duration jitter{};  // compute times are uniform within this much either way
-  // It stands in for those two. What a step takes beyond its median counts as a pause.
+  // It stands in for those two. A step that is well over its median has a pause.
   std::shared_ptr<const StepTrace> trace;
   std::vector<Straggling> patterns;
 };

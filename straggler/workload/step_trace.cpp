@@ -20,6 +20,9 @@ constexpr Duration longest_step = 1h;
 constexpr auto time_columns = std::to_array<Choice<Duration>>(
     {{"compute_ms", 1ms}, {"compute_s", 1s}, {"compute_us", 1us}, {"compute_ns", 1ns}});
 
+constexpr auto words_for_missing =
+    std::to_array<std::string_view>({"", "NA", "N/A", "#N/A", "NaN", "nan"});
+
 // The file's rows, as far as they are selected.
 class Rows {
  public:
@@ -48,16 +51,16 @@ class Rows {
     return false;
   }
 
-  [[nodiscard]] std::size_t step() const { return whole(step_); }
+  [[nodiscard]] std::size_t step() { return whole(step_); }
 
-  [[nodiscard]] std::size_t rank() const {
+  [[nodiscard]] std::size_t rank() {
     const std::size_t rank = whole(rank_);
     if (rank >= max_workers) fail(fmt::format("a rank is from 0 to {}", max_workers - 1));
     return rank;
   }
 
-  [[nodiscard]] std::optional<Duration> time() const {
-    if (csv_.cell(time_).empty()) return std::nullopt;
+  [[nodiscard]] std::optional<Duration> time() {
+    if (std::ranges::count(words_for_missing, csv_.cell(time_)) > 0) return std::nullopt;
     const auto time = csv_.number(time_) * unit_;
     if (time < Duration{} || time > longest_step) {
       fail(fmt::format("a time is from 0 to {}, not '{}'", to_string(longest_step),
@@ -90,7 +93,7 @@ class Rows {
     return *column;
   }
 
-  [[nodiscard]] std::size_t whole(std::size_t column) const {
+  [[nodiscard]] std::size_t whole(std::size_t column) {
     const double number = csv_.number(column);
     if (number < 0 || number > 1e15 || number != std::floor(number)) {
       fail(fmt::format("{}: give a whole number, not '{}'", csv_.columns()[column],
@@ -99,7 +102,7 @@ class Rows {
     return static_cast<std::size_t>(number);
   }
 
-  bool passes(Filter& filter) const {
+  bool passes(Filter& filter) {
     if (!filter.column) return true;
     const std::size_t value = whole(*filter.column);
     if (filter.wanted) return value == *filter.wanted;

@@ -73,7 +73,8 @@ def test_a_crash_kills_the_worker(namespaces, tmp_path):
 def test_a_capture_becomes_a_trace_for_the_simulator(namespaces, tmp_path, policy, source):
     live(tmp_path, RACKS, "--capture", tmp_path / "run.pcapng", *sets(
         f"job.policy={policy}", "iterations=16", "job.size=8kB", "job.stragglers.every=100"))
-    assert triode("analyze", tmp_path / "run.pcapng", "--steps", tmp_path / "steps.csv").returncode == 0
+    assert triode("analyze", tmp_path / "run.pcapng", "--steps",
+                  tmp_path / "steps.csv").returncode == 0
     rows = rows_of(tmp_path / "steps.csv")
     assert len(rows) == 15 * 4
     longest = max(rows, key=lambda row: float(row["compute_ms"] or 0))
@@ -115,11 +116,11 @@ def test_a_lab_stands_for_the_users_own_programs(lab, tmp_path):
     for address in ["10.0.0.6", "10.0.3.254"]:
         ping = run(*lab("exec", "h1", "--", "ping", "-c2", "-i0.2", address))
         assert " 0% packet loss" in ping.stdout and "DUP" not in ping.stdout
-    script = 'exec "$0" worker --json --root "$TRIODE_ROOT" --rank "$TRIODE_RANK"'
-    workers = [Process(lab("exec", host, "--", "sh", "-c", script, TRIODE))
+    workers = [Process(lab("exec", host, "--", TRIODE, "worker", "--json"))
                for host in described["jobs"][0]["hosts"]]
     assert all(worker.report()["verified"] for worker in workers)
-    leaf = report_of(triode("ctl", "-s", Path(described["folder"]) / "leaf1.sock", "jobs", "--json"))
+    leaf = report_of(triode("ctl", "-s", Path(described["folder"]) / "leaf1.sock", "jobs",
+                            "--json"))
     assert leaf["partials"][0]["parts"] > 0
     assert run(*lab("exec", "h2", "--", "sh", "-c", "exit 7")).returncode == 7
     assert "did you mean" in run(*lab("exec", "h22", "--", "true")).stderr

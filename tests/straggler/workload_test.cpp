@@ -64,9 +64,9 @@ TEST_CASE("`heavy-tail` follows Pareto's law up to its cap") {
 
 TEST_CASE("jitter fills its range, and differs from rank to rank") {
   const Schedule schedule{.workers = 2, .compute = 100ms, .jitter = 10ms};
-  std::vector<Duration> times;
-  for (std::uint32_t step = 0; step < 1000; ++step)
-    times.push_back(schedule.work(Rank{0}, step).total());
+  std::vector<Duration> times(1000);
+  for (std::uint32_t step = 0; step < times.size(); ++step)
+    times[step] = schedule.work(Rank{0}, step).total();
   CHECK(in_milliseconds(std::ranges::min(times)) == doctest::Approx(90).epsilon(0.002));
   CHECK(in_milliseconds(std::ranges::max(times)) == doctest::Approx(110).epsilon(0.002));
   CHECK(schedule.work(Rank{1}, 0).total() != times[0]);

@@ -33,7 +33,7 @@ def test_the_scenario_works_as_it_is_written(tmp_path):
 def test_the_policy_works_as_it_is_written(tmp_path):
     (tmp_path / "strikes.cpp").write_text(blocks_of("policies.md", "cpp")[0])
     table = run_with_examples(blocks_of("policies.md", "sh")[0], tmp_path)
-    times = [float(time) for time in re.findall(r"^\d+ +180 +([\d.]+)", table, re.M)]
+    times = [float(time) for time in re.findall(r"^\d+ +180 +([\d.]+) ", table, re.M)]
     assert len(times) == 3 and times[0] < times[1] < times[2]
 
 

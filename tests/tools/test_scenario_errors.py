@@ -39,6 +39,8 @@ FAR_SWITCH = '[[node]]\nname = "far"\nkind = "switch"\n[[link]]\nfrom = "far"\nt
     ("", ["job.size=16GB", "job.block=4"], "blocks in all its workers' tensors"),
     ("", ["iterations=1000000"], "job.iterations: the scenario is too large"),
     ("", ["job.size=10GB", "iterations=20000"], "packets to send"),
+    ("", ["job.2.policy=wait"], "[[job]] tables count from 1 to 1"),
+    ("", ["job[0].policy=wait"], "as in job.2.policy"),
     ("", ["version=2"], "upgrade"),
     ('[[job]]\nid = 1\nworkers = 1\nsize = 4\n', [], "an earlier job has the id 1"),
     ('[[link]]\nfrom = "h1"\nto = "h2"\n', [], "both hosts"),
@@ -66,4 +68,4 @@ def test_a_lab_has_smaller_limits():
 
 def test_a_network_that_loses_everything_fails_by_its_deadline(tmp_path):
     done = triode("sim", saved(tmp_path, SMALL), "--set=topology.loss=1")
-    assert done.returncode == 1 and "no switch answered" in done.stderr
+    assert done.returncode == 1 and "nothing came from the root" in done.stderr

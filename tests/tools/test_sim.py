@@ -37,7 +37,8 @@ def test_a_tensor_streams_through_as_store_and_forward_says(tmp_path, fabric, ho
 
 def test_a_small_window_waits_for_each_round_trip(tmp_path):
     job = job_of(tmp_path, BARE, "topology.delay=1ms", "job.window=10")
-    assert step_ms(job) == pytest.approx(10 * (2 + 2 * frame_ms(100)) + 9 * frame_ms(100), abs=0.002)
+    assert step_ms(job) == pytest.approx(10 * (2 + 2 * frame_ms(100)) + 9 * frame_ms(100),
+                                         abs=0.002)
 
 
 def test_a_slow_adder_sets_the_pace(tmp_path):
@@ -60,13 +61,15 @@ def test_partials_put_one_copy_on_each_link(tmp_path):
 
 def test_three_levels_each_sum_their_own(tmp_path):
     report = simulate(tmp_path, BARE, *FAT_TREE, "job.workers=16", "job.root=core1",
-                      "job.partials=agg1,agg3,agg5,agg7," + ",".join(f"edge{i}" for i in range(1, 9)))
+                      "job.partials=agg1,agg3,agg5,agg7," + ",".join(f"edge{i}"
+                                                                     for i in range(1, 9)))
     assert report["jobs"][0]["verified"] and len(report["jobs"][0]["partials"]) == 12
     assert {size // WIRE_BYTES for size in links_of(report, "bytes").values()} == {BLOCKS}
 
 
 def test_a_server_is_the_root_where_no_switch_has_room(tmp_path):
-    report = simulate(tmp_path, BARE, "job.server=h5", "topology.switch_memory=200kB", "job.window=64")
+    report = simulate(tmp_path, BARE, "job.server=h5", "topology.switch_memory=200kB",
+                      "job.window=64")
     job, = report["jobs"]
     assert (job["root"], job["partials"], job["verified"]) == ("h5", ["s1"], True)
     # The switch has 48 slots for a window of 64, so blocks 48 to 63 pass up from all four workers.
@@ -132,8 +135,10 @@ def test_chip_timing_adds_the_threads_own_time(tmp_path):
 
 
 def test_two_jobs_share_the_links_of_their_hosts(tmp_path):
-    text = 'iterations = 1\n' + '[[job]]\nworkers = ["h1", "h2"]\nsize = 409600\npolicy = "wait"\n' * 2
-    first, second = simulate(tmp_path, text, "topology.rate=1Gbps")["jobs"]
+    text = '[[job]]\nworkers = ["h1", "h2"]\nsize = 409600\npolicy = "wait"\n' * 2
+    first, second = simulate(tmp_path, text, "topology.rate=1Gbps", "iterations=1",
+                             "job.2.timeout=7ms")["jobs"]
+    assert (first["timeout_ms"], second["timeout_ms"]) == (10, 7)
     assert (first["id"], second["id"]) == (1, 2) and first["verified"] and second["verified"]
     assert step_ms(second) == pytest.approx((2 * BLOCKS + 1) * frame_ms(1), rel=0.01)
 
@@ -153,12 +158,39 @@ def test_placement(tmp_path):
 def test_background_traffic_has_its_rate_and_slows_the_job(tmp_path, pattern):
     text = SMALL + f'[[traffic]]\nfrom = "h5"\nto = "h1"\nrate = "50Mbps"\npattern = "{pattern}"\n'
     quiet, busy = (simulate(tmp_path, text, "topology.hosts=5", "topology.rate=100Mbps",
-                            "traffic.stop=1s", f"traffic.rate={rate}") for rate in ["0bps", "50Mbps"])
+                            "traffic.stop=1s", f"traffic.rate={rate}") for rate in ["0bps",
+                                                                                    "50Mbps"])
     flow, = busy["traffic"]
     assert flow["sent"] == flow["received"] == pytest.approx(50e6 / 8 / (1500 + 38), rel=0.05)
     # For each result that reaches h1, half as many bytes of the flow get in its way.
     transfer = step_ms(quiet["jobs"][0]) - 100
     assert step_ms(busy["jobs"][0]) - 100 > 1.2 * transfer
+
+
+def test_background_traffic_keeps_to_its_own_links(tmp_path):
+    text = BARE + '[[traffic]]\nfrom = "h5"\nto = "h6"\nrate = "900Mbps"\n'
+    job = job_of(tmp_path, text, "topology.hosts=6", "topology.rate=1Gbps")
+    assert step_ms(job) == pytest.approx((BLOCKS + 1) * frame_ms(1), abs=0.005)
+
+
+@pytest.mark.parametrize("fabric", [[], TWO_RACKS])
+def test_light_loss_costs_little_however_long_the_run(tmp_path, fabric):
+    job = job_of(tmp_path, BARE, *fabric, "topology.rate=1Gbps", "topology.loss=0.001",
+                 "job.size=4MB", "job.payload=lengths", "job.window=128", "iterations=60")
+    assert sum(job["each_iteration_ms"][30:]) / 30 < 1.15 * job["normal_step_ms"]
+
+
+@pytest.mark.parametrize("policy, jitter", [("wait", "5ms"), ("adaptive", "1ms")])
+def test_partials_still_sum_workers_that_differ_a_little(tmp_path, policy, jitter):
+    report = simulate(tmp_path, BARE, *TWO_RACKS, "job.compute=20ms", f"job.jitter={jitter}",
+                      f"job.policy={policy}", "iterations=20")
+    assert links_of(report, "bytes")["leaf1", "spine1"] < 1.05 * 20 * BLOCKS * WIRE_BYTES
+
+
+def test_a_paused_worker_mends_a_lost_result_before_a_short_history_forgets_it(tmp_path):
+    job = job_of(tmp_path, SLOW_WORKER, "topology.switch_memory=2MB", "topology.loss=0.0002",
+                 "job.size=8MB", "iterations=30")
+    assert job["window"] == 64 and job["contribution"] < 1
 
 
 def test_250_workers_on_a_fat_tree():

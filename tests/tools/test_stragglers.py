@@ -47,13 +47,15 @@ def test_a_straggler_is_found_in_one_to_two_time_outs(tmp_path, timeout):
 
 
 def test_a_steadily_slow_rank_is_waited_for_or_shut_out_with_a_warning(tmp_path):
-    slow = ["job.stragglers.pattern=slow-rank", "job.stragglers.rank=1", "job.stragglers.factor=1.5"]
+    slow = ["job.stragglers.pattern=slow-rank", "job.stragglers.rank=1",
+            "job.stragglers.factor=1.5"]
     waited = job_of(tmp_path, SMALL, *slow, "job.policy=wait")
     assert waited["iteration_ms"]["p50"] == pytest.approx(150, abs=0.01)
     done = triode("sim", "--json", saved(tmp_path, SMALL), *sets(*slow))
     report = json.loads(done.stdout)
     assert [rank["contribution"] for rank in report["jobs"][0]["ranks"]] == [1, 0, 1, 1]
-    assert "rank 1 is nearly shut out" in report["warnings"][0] and report["warnings"][0] in done.stderr
+    assert "rank 1 is nearly shut out" in report["warnings"][0]
+    assert report["warnings"][0] in done.stderr
 
 
 CRASH = SMALL + '[[job.stragglers]]\npattern = "crash"\nrank = 2\nat = "450ms"\n'
@@ -90,9 +92,11 @@ CLEAN = "step,rank,compute_ms\n0,0,10.5\n0,1,20\n1,0,1250.25\n1,1,20\n2,0,\n2,1,
     CLEAN,
     "\ufeff" + CLEAN.replace("\n", "\r\n") + ",,\r\n,,\r\n",
     CLEAN.replace("\n", "\r"),
+    CLEAN.replace("2,0,", "2,0,NA"),
     CLEAN.replace(",", "\t"),
     "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1250", "1.250"),
-    'Measured times,,\n,,\n"Step"," Rank ",Compute (ms),"Note, if any"\n2,1,5,"said ""odd""\nthen"\n'
+    'Measured times,,\n,,\n"Step"," Rank ",Compute (ms),"Note, if any"\n'
+    '2,1,5,"said ""odd""\nthen"\n'
     '0.0,0,"10,5",\n0,1,2.0E+01,\n1,0,"1,250.25",\n1,1, 20 ,\n',
     "rank,compute_s,step\n0,0.0105,7\n1,0.02,7\n0,1.25025,8\n1,0.02,8\n1,0.005,9"])
 def test_a_trace_reads_alike_however_it_was_saved(tmp_path, text):
@@ -107,7 +111,8 @@ def test_a_trace_reads_alike_however_it_was_saved(tmp_path, text):
     ("step,rank,time\n0,0,1", "no column `compute_ms`"),
     (CLEAN + "3,0,fast", "steps.csv:8: compute_ms: give a number, not 'fast'"),
     (CLEAN + "3,0,-1", "steps.csv:8: a time is from 0"),
-    (CLEAN + "3,0,nan", "give a number"),
+    (CLEAN + "3,0,inf", "give a number"),
+    ("step;rank;compute_ms\n0;0;1.250\n0;1;20,5", "'1.250' could have thousands"),
     (CLEAN + "3,0,1,5", "more cells than the header"),
     (CLEAN + '3,0,"1,250"', "thousands or a decimal comma"),
     (CLEAN + '3,0,"1', "never closed"),
@@ -131,7 +136,8 @@ def test_a_policy_builds_and_is_found_beside_its_scenario(tmp_path):
 
 @pytest.mark.parametrize("k", [2, 3, 4])
 def test_fastest_k_keeps_k_and_waits_for_no_time_out(tmp_path, k):
-    job = job_of(tmp_path, PERIODIC, f"job.policy={FASTEST_K}", f"job.options.k={k}", "job.quorum=2")
+    job = job_of(tmp_path, PERIODIC, f"job.policy={FASTEST_K}", f"job.options.k={k}",
+                 "job.quorum=2")
     assert job["contribution"] == k / 4
     assert job["iteration_ms"]["p99"] == pytest.approx(250 if k == 4 else 100, abs=0.02)
 
@@ -160,12 +166,13 @@ def test_a_policy_cannot_close_below_the_quorum(tmp_path):
 def test_a_policy_that_throws_is_reported_and_harms_no_sum(tmp_path):
     done = triode("sim", "--json", saved(tmp_path, SMALL),
                   *sets(f"job.policy={PROBE}", "job.options.does=throw"))
-    assert done.returncode == 1 and "its policy failed" in done.stderr and "on purpose" in done.stderr
+    assert done.returncode == 1 and "policy failed: the program threw 'on purpose'" in done.stderr
     assert json.loads(done.stdout)["jobs"][0]["verified"]
 
 
 @pytest.mark.parametrize("assignments, words", [
-    ([f"job.policy={FASTEST_K}", "job.options.kk=3"], "job.options.kk: unknown key; did you mean 'k'?"),
+    ([f"job.policy={FASTEST_K}", "job.options.kk=3"],
+     "job.options.kk: unknown key; did you mean 'k'?"),
     ([f"job.policy={FASTEST_K}", "job.options.k=1"], "job.options.k: give from the job's `quorum`"),
     ([f"job.policy={BUILD / 'examples' / 'census.so'}"], "holds no policy"),
     (["job.policy=./absent.so"], "absent.so"),
@@ -182,6 +189,8 @@ def test_a_policy_given_by_a_flag_counts_from_the_current_folder(tmp_path):
     assert triode("sim", scenario, "--set=job.policy=./mine.so", cwd=tmp_path).returncode == 0
 
 
-def test_idle_keys_get_a_warning(tmp_path):
+def test_what_has_no_effect_gets_a_warning(tmp_path):
+    late = simulate(tmp_path, CRASH, "job.stragglers.at=1h", "job.model=vgg11")["warnings"]
+    assert "`model` is idle" in late[0] and "finished before the time of its crash" in late[1]
     report = simulate(tmp_path, SLOW_WORKER, "job.options.k=3", "job.stragglers.pattern=none")
     assert [warning.endswith("idle") for warning in report["warnings"]] == [True, True]

@@ -49,7 +49,8 @@ def test_the_summary_has_each_points_mean_and_interval(whole):
             margin = T_OF_FIVE_SEEDS * statistics.stdev(samples) / 5 ** 0.5
             mean, low, high = (float(point[column + end]) for end in ["", "_low", "_high"])
             assert mean == pytest.approx(statistics.mean(samples))
-            assert (mean - low, high - mean) == pytest.approx((margin, margin), rel=1e-3, abs=1e-6)
+            most = 1 if column == "contribution" else mean + margin
+            assert (low, high) == pytest.approx((mean - margin, min(mean + margin, most)), rel=1e-4)
 
 
 def test_each_run_can_be_made_again_from_its_own_scenario(whole):
@@ -69,8 +70,9 @@ def test_a_wider_sweep_keeps_the_runs_it_shares_and_a_changed_scenario_none(tmp_
 
 def test_an_interrupted_sweep_resumes(tmp_path):
     long = [*AXES, "--seeds=3", "--set=job.size=4MB"]
-    with Process([TRIODE, *words(tmp_path, *long, "-j1")]) as first:
+    with Process(["nohup", TRIODE, *words(tmp_path, *long, "-j1")]) as first:
         eventually(lambda: list(tmp_path.glob("out/runs/*.json")))
+        first.send_signal(signal.SIGHUP)
         first.send_signal(signal.SIGINT)
         first.finish(130)
     assert "goes on from there" in first.log and not (tmp_path / "out" / "summary.csv").exists()
@@ -125,6 +127,8 @@ def test_points_that_cannot_run_stay_as_rows_that_say_why(tmp_path):
     assert "can never end" in stuck["error"] and stuck["iteration_ms"] == ""
     assert "killed by signal 6" in crashed["error"]
     assert "is unknown" in refused["error"] and refused["job.policy"] == "'=cmd|calc"
+    # With one seed there is no interval, and three of the four points have no value.
+    assert "3 of 4 points" in report_of(triode("plot", "--json", tmp_path / "out"))["warnings"][0]
 
 
 def test_a_policys_options_vary_and_a_rebuilt_policy_runs_again(tmp_path):
@@ -150,6 +154,7 @@ def test_a_bad_sweep_writes_nothing(tmp_path, flags, problem):
 
 
 def test_a_sweep_leaves_anothers_summary_alone(tmp_path):
+    (tmp_path / "runs").mkdir()
     (tmp_path / "summary.csv").write_text("mine")
     assert triode(*words(tmp_path, output=".")).returncode == 2
     assert (tmp_path / "summary.csv").read_text() == "mine"
@@ -161,17 +166,22 @@ def test_plot_draws_labelled_figures(tmp_path, whole):
     for label in ["step time (ms)", "gradients kept (%)", "probability of a pause", "adaptive",
                   "50 steps a point", "95% intervals over 5 seeds"]:
         assert label in figure
-    assert all(label in timeline for label in ["rank", "a pause", "wait: 10 steps"])
+    assert all(label in timeline for label in ["rank", "paused", "wait: 10 steps"])
 
 
 def test_plot_takes_axes_and_formats(tmp_path, whole):
     flags = ["--x=job.policy", "--by=probability", "--y=iteration_p99_ms"]
     for name in ["b.png", "b.pdf", "b.svg"]:
         assert triode("plot", whole, *flags, "-o", tmp_path / name).returncode == 0
-    assert struct.unpack(">4s12xII", (tmp_path / "b.png").read_bytes()[:24]) == (b"\x89PNG", 825, 750)
+    assert struct.unpack(">4s12xII", (tmp_path / "b.png").read_bytes()[:24]) == (b"\x89PNG", 825,
+                                                                                 750)
     assert (tmp_path / "b-timeline.pdf").read_bytes().startswith(b"%PDF")
     figure = (tmp_path / "b.svg").read_text()
     assert "99th percentile" in figure and "p = 0.3" in figure and "gradients kept" in figure
+
+
+def test_plot_takes_a_measure_that_a_line_lacks(tmp_path, whole):
+    assert triode("plot", whole, "--y=detection_ms", "-o", tmp_path / "c.png").returncode == 0
 
 
 def test_plot_draws_the_timeline_of_one_report(tmp_path, whole):

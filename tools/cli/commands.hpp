@@ -9,6 +9,7 @@
 #include "triode/tools/cli/printing.hpp"
 #include "triode/tools/control/requests.hpp"
 #include "triode/tools/lab/attach.hpp"
+#include "triode/tools/lab/standing_lab.hpp"
 #include "triode/tools/sweep/plot.hpp"
 
 namespace triode {
@@ -81,7 +82,7 @@ struct ScenarioArguments {
 };
 
 struct StandingLabArguments {
-  std::string name = "lab";
+  std::string name = StandingLab::usual_name;
   std::string node;
   std::vector<std::string> command;
 };

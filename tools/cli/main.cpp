@@ -177,12 +177,17 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
     return command.add_option(flag, value, help)->type_name(type)->capture_default_str();
   };
 
-  option("--root", arguments.root, "ADDRESS", "The switch's IPv4 address")->required();
+  option("--root", arguments.root, "ADDRESS", "The switch's IPv4 address")
+      ->envname("TRIODE_ROOT")
+      ->required();
   option("--rank", arguments.rank, "N", "This worker's rank, from 0")
+      ->envname("TRIODE_RANK")
       ->required()
       ->transform(from(0, max_workers - 1))
       ->default_str("");
-  option("--job", arguments.job, "ID", "The job's id")->transform(from(0, max_job_id));
+  option("--job", arguments.job, "ID", "The job's id")
+      ->envname("TRIODE_JOB")
+      ->transform(from(0, max_job_id));
   option("--port", arguments.port, "N", "The job's UDP port")->transform(from(1, 65'535));
   option("--size", arguments.size, "SIZE", "The tensor's size");
   option("--iterations", arguments.iterations, "N", "How many all-reduces to make")
@@ -206,8 +211,14 @@ void add_worker_options(CLI::App& command, WorkerArguments& arguments) {
 void add_scenario_options(CLI::App& command, ScenarioArguments& arguments) {
   const auto option = options_of(command);
   option("FILE", arguments.file, " ", "The scenario, in TOML")->required();
-  option("--set", arguments.overrides, "KEY=VALUE", "Override a key, such as job.policy=wait")
+  option("--set", arguments.overrides, "KEY=VALUE",
+         "Override a key, such as job.policy=wait, or job.2.policy=wait for the second job")
       ->allow_extra_args(false);
+  const auto set_seed = [&arguments](const std::string& seed) {
+    arguments.overrides.push_back("seed=" + seed);
+  };
+  command.add_option_function<std::string>("--seed", set_seed, "Short for --set seed=N")
+      ->option_text("N");
 }
 
 void add_sweep_options(CLI::App& command, SweepArguments& arguments) {
@@ -301,6 +312,8 @@ void add_lab_commands(CLI::App& lab, ScenarioArguments& scenario, Action& chosen
     problem =
         "'" + unknown.front() + "' is " +
         (is_spare ? "one argument too many" : "unknown; " + suggestion(unknown.front(), words));
+    if (command.get_name() == "exec")
+      problem = "'" + unknown.front() + "' is unknown; put -- before the command";
   }
   throw InputError{problem + " (see `" + path + " --help`)"};
 }

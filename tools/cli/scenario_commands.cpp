@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "triode/tools/cli/cells.hpp"
 #include "triode/tools/cli/commands.hpp"
 #include "triode/tools/cli/crash_notice.hpp"
 #include "triode/tools/cli/progress.hpp"
@@ -68,7 +69,7 @@ Report swept(const ScenarioArguments& scenario, const SweepArguments& arguments)
   for (const std::string& axis : arguments.axes) {
     plan.design.axes.push_back(parse_flag("--vary", axis, Axis::parse));
   }
-  if (plan.shard.count > 1)
+  if (plan.shard.count > 1 && !arguments.shard)
     log_note(fmt::format("this is shard {}/{}", plan.shard.index, plan.shard.count));
   return sweep(plan);
 }
@@ -85,7 +86,7 @@ int sweep_command(const ScenarioArguments& scenario, const SweepArguments& argum
   const auto count = [&](auto is_such) {
     return std::ranges::count_if(report.at("points"), is_such);
   };
-  if (const auto failed = count([](const Report& row) { return row.at("error") != ""; });
+  if (const auto failed = count([](const Report& row) { return !text(row.at("error")).empty(); });
       failed > 0) {
     log_warning(fmt::format("runs failed in {} of the {} rows; see the column `error`", failed,
                             report.at("points").size()));

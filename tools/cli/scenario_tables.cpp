@@ -26,8 +26,9 @@ std::string ranks_table(const Report& job) {
   for (const Report& rank : job.at("ranks")) ranks.push_back(&rank);
   const std::size_t hidden = ranks.size() - std::min(ranks.size(), most_ranks_shown);
   if (hidden > 0) {
-    std::ranges::stable_sort(
-        ranks, {}, [](const Report* rank) { return rank->at("contribution").get<double>(); });
+    std::ranges::sort(ranks, {}, [](const Report* rank) {
+      return std::pair{rank->at("contribution").get<double>(), rank->at("rank").get<int>()};
+    });
   }
   std::vector<Row> rows{{"rank", "host", "step, ms", "gradients kept", "pauses", "steps left out"}};
   for (const Report* rank : std::span{ranks}.first(ranks.size() - hidden)) {
@@ -59,11 +60,11 @@ std::string job_table(const Report& job) {
                                 text(times.at("p50")), text(times.at("p99")))},
       {"gradients kept", percent(job.at("contribution"))},
       {"results", job.at("verified") == true ? checked : "WRONG"},
-      {"roles", fmt::format("root {}{}{}; window {}", text(job.at("root")),
+      {"roles", fmt::format("root {}{}{}; window {}; quorum {}", text(job.at("root")),
                             partials.empty() ? "" : "; partials ", names(partials),
-                            text(job.at("window")))}};
+                            text(job.at("window")), text(job.at("quorum")))}};
   if (const Report& detection = job.at("detection_ms"); !detection.is_null()) {
-    rows.push_back({"detection", fmt::format("mean {} ms, in {} episodes", mean_of(detection),
+    rows.push_back({"detection", fmt::format("mean {} ms, of {}", mean_of(detection),
                                              text(detection.at("count")))});
   }
   return heading + aligned(rows) + '\n' + ranks_table(job);
@@ -72,9 +73,10 @@ std::string job_table(const Report& job) {
 std::string estimate(const Report& row, const std::string& column, double scale) {
   if (row.at(column).is_null()) return "-";
   const double mean = row.at(column).get<double>();
-  const Report& high = row.at(column + "_high");
-  return fmt::format("{:.2f}", scale * mean) +
-         (high.is_null() ? "" : fmt::format(" +- {:.2f}", scale * (high.get<double>() - mean)));
+  if (row.at(column + "_low").is_null()) return fmt::format("{:.1f}", scale * mean);
+  return fmt::format("{:.1f} ({:.1f} to {:.1f})", scale * mean,
+                     scale * row.at(column + "_low").get<double>(),
+                     scale * row.at(column + "_high").get<double>());
 }
 
 }  // namespace
@@ -83,15 +85,16 @@ std::string scenario_table(const Report& report) {
   std::string lines;
   for (const Report& job : report.at("jobs")) lines += job_table(job) + '\n';
   for (const Report& flow : report.at("traffic")) {
-    lines += fmt::format("traffic from {} to {}: {} of {} packets arrived\n", text(flow.at("from")),
-                         text(flow.at("to")), text(flow.at("received")), text(flow.at("sent")));
+    lines += fmt::format("traffic from {} to {}: {} of {} packets had arrived by the end\n",
+                         text(flow.at("from")), text(flow.at("to")), text(flow.at("received")),
+                         text(flow.at("sent")));
   }
-  return lines + fmt::format(
-                     "{}, seed {}: links carried {:.6g} MB, lost {} frames, and had no room "
-                     "for {}\n",
-                     report.at("live") == true ? "live" : "in virtual time",
-                     text(report.at("seed")), report.at("network_bytes").get<double>() / 1e6,
-                     text(report.at("lost_frames")), text(report.at("queue_drops")));
+  return lines +
+         fmt::format(
+             "{}, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped by full queues\n",
+             report.at("live") == true ? "live" : "in virtual time", text(report.at("seed")),
+             report.at("network_bytes").get<double>() / 1e6, text(report.at("lost_frames")),
+             text(report.at("queue_drops")));
 }
 
 std::string sweep_table(const Report& report) {
@@ -113,10 +116,15 @@ std::string sweep_table(const Report& report) {
                            text(point.at("status")) + (error.empty() ? "" : ": ") +
                                error.substr(0, error.find('\n'))});
   }
-  return aligned(rows) + fmt::format("\n{} summary.csv and runs.csv are in {}\n",
-                                     report.at("seeds") > 1 ? "Intervals are 95%, over the seeds."
-                                                            : "Intervals need two --seeds or more.",
-                                     text(report.at("folder")));
+  const bool awaits_shards = report.at("pending") > 0;
+  return aligned(rows) +
+         (awaits_shards ? fmt::format("\n{} runs of other shards are still to come.",
+                                      text(report.at("pending")))
+                        : "") +
+         fmt::format("\n{} summary.csv and runs.csv are in {}\n",
+                     report.at("seeds") > 1 ? "Intervals are 95%, over the seeds."
+                                            : "Intervals need two --seeds or more.",
+                     text(report.at("folder")));
 }
 
 std::string lab_up_table(const Report& report) {

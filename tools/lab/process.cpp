@@ -63,7 +63,11 @@ std::string MemoryFile::path() const { return fmt::format("/proc/self/fd/{}", de
 Interruptions::Interruptions() {
   sigset_t wanted{};
   sigemptyset(&wanted);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&wanted, signal);
+  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&wanted, signal);
+  // A blocked signal is delivered even if it is ignored, as this one is under nohup.
+  struct sigaction on_hang_up{};
+  ::sigaction(SIGHUP, nullptr, &on_hang_up);
+  if (on_hang_up.sa_handler != SIG_IGN) sigaddset(&wanted, SIGHUP);
   signals_ =
       Descriptor{checked(::signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals")};
   ::pthread_sigmask(SIG_BLOCK, &wanted, &earlier_mask_);

@@ -132,8 +132,9 @@ void StandingLab::keep(const Scenario& scenario, const Roles& roles, const LabOp
                        Descriptor& answer) const {
   const LockFile lock{lock_};
   if (!lock.try_to_lock()) {
-    throw RunError{fmt::format(
-        "the lab '{}' is up already; run `triode lab down`, or give this one a --name", name_)};
+    throw RunError{
+        fmt::format("the lab '{}' is up already; run `{}`, or give this one another --name", name_,
+                    command("down"))};
   }
   fs::remove_all(folder_);
   fs::create_directory(folder_);
@@ -192,10 +193,15 @@ Report StandingLab::describe(const Scenario& scenario, const Roles& roles,
 pid_t StandingLab::keeper() const {
   const auto holder = LockFile{lock_}.holder();
   if (holder && *holder > 0) return *holder;
-  throw RunError{fmt::format("the lab '{}' is not up; start it with `triode lab up`", name_)};
+  throw RunError{
+      fmt::format("the lab '{}' is not up; start it with `{}`", name_, command("up FILE"))};
 }
 
-void StandingLab::execute(const std::string& node, std::span<const std::string> command) const {
+std::string StandingLab::command(std::string_view verb) const {
+  return fmt::format("triode lab {}{}", verb, name_ == usual_name ? "" : " --name " + name_);
+}
+
+void StandingLab::execute(const std::string& node, std::vector<std::string> words) const {
   const std::string keepers_users = fmt::format("/proc/{}/ns/user", keeper());
   const Report lab = Report::parse(read_whole_file(folder_ / "lab.json", largest_report));
   std::vector<std::string_view> names;
@@ -210,7 +216,6 @@ void StandingLab::execute(const std::string& node, std::span<const std::string> 
         CLONE_NEWNET);
   export_job_of(lab, node);
 
-  std::vector<std::string> words{command.begin(), command.end()};
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   std::signal(SIGPIPE, SIG_DFL);
@@ -221,8 +226,8 @@ void StandingLab::execute(const std::string& node, std::span<const std::string> 
 Report StandingLab::take_down() const {
   const fs::path last_words = folder_ / "report.json";
   const LockFile lock{lock_};
-  if (const auto holder = lock.holder(); holder > 0) {
-    checked(::kill(*holder, SIGTERM), "tell the lab's keeper to stop");
+  if (const pid_t holder = lock.holder().value_or(0); holder > 0) {
+    checked(::kill(holder, SIGTERM), "tell the lab's keeper to stop");
   } else if (!fs::exists(folder_)) {
     throw RunError{fmt::format("the lab '{}' is not up", name_)};
   }

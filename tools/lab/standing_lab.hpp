@@ -2,8 +2,8 @@
 // process does. The keeper's lock, and what the other commands need to know, are in a folder.
 #pragma once
 
-#include <span>
 #include <string>
+#include <vector>
 
 #include "triode/tools/lab/testbed.hpp"
 
@@ -11,6 +11,7 @@ namespace triode {
 
 class StandingLab {
  public:
+  static constexpr const char* usual_name = "lab";
   // Throws an InputError for a bad name. Later failures are RunErrors.
   explicit StandingLab(const std::string& name);
 
@@ -18,7 +19,7 @@ class StandingLab {
   [[nodiscard]] Report bring_up(const Scenario& scenario, const Roles& roles,
                                 LabOptions options) const;
   // Becomes the command, inside the node.
-  [[noreturn]] void execute(const std::string& node, std::span<const std::string> command) const;
+  [[noreturn]] void execute(const std::string& node, std::vector<std::string> words) const;
   // Also ends whatever runs in the nodes. Returns the switches' reports.
   [[nodiscard]] Report take_down() const;
 
@@ -28,6 +29,8 @@ class StandingLab {
   [[nodiscard]] Report describe(const Scenario& scenario, const Roles& roles,
                                 const Testbed& testbed) const;
   [[nodiscard]] pid_t keeper() const;
+  // As the user would type it for this lab.
+  [[nodiscard]] std::string command(std::string_view verb) const;
 
   std::string name_;
   std::filesystem::path folder_;

@@ -56,6 +56,7 @@ std::vector<TrafficOutcome> UdpTraffic::stop() {
   loop_.stop();
   if (running_.valid()) running_.get();
   std::vector<TrafficOutcome> outcomes;
+  outcomes.reserve(flows_.size());
   for (const Flow& flow : flows_) outcomes.push_back({flow.source.sent(), flow.received});
   return outcomes;
 }

@@ -8,8 +8,6 @@ namespace triode {
 
 Report new_report() { return {{"version", 1}}; }
 
-std::string triode_version() { return TRIODE_VERSION; }
-
 std::string to_json_text(const Report& report, int indent) {
   return report.dump(indent, ' ', false, Report::error_handler_t::replace);
 }

@@ -15,6 +15,8 @@ Report new_report();
 
 // Of Triode itself, such as "0.1.0".
 std::string triode_version();
+// A digest of the library's source files, which tells apart builds of one version.
+std::string triode_sources();
 
 // Bytes that are not UTF-8, as a user's names may hold, become U+FFFD.
 std::string to_json_text(const Report& report, int indent = -1);

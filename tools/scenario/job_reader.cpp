@@ -62,6 +62,10 @@ void read_workload(const Settings& table, Scenario& scenario, ScenarioJob& job) 
   const auto model = table.choice("model", models);
   if (!model && !table.has("size"))
     table.fail("size", "a job needs a `size` or a `model`; add one");
+  if (model && table.has("size") && table.has("compute")) {
+    scenario.warnings.push_back(fmt::format(
+        "job {}: it has its own `size` and `compute`, so its `model` is idle", job.id().value()));
+  }
   const Model usual = model.value_or(Model{});
   const ByteSize size = table.size("size", {ByteSize{4}, largest_tensor}).value_or(usual.size);
   if (size.bytes % bytes_per_value != 0) {
@@ -80,12 +84,19 @@ void read_workload(const Settings& table, Scenario& scenario, ScenarioJob& job) 
               .workers = job.workers(),
               .compute = table.duration("compute", {0s, 1h}).value_or(usual.compute)};
   schedule.jitter =
-      table.parsed("jitter", [&](auto text) { return parse_jitter(text, schedule.compute); })
+      table
+          .parsed("jitter",
+                  [&](std::string_view text) { return parse_jitter(text, schedule.compute); })
           .value_or(0s);
   const Seconds transfer = job.time_to_send(slowest_link_of(job, scenario.topology()));
   if (transfer > 1h) table.fail("size", "this takes over an hour to send; raise the links' `rate`");
   job.normal_step = schedule.compute + std::chrono::round<Duration>(transfer);
   read_stragglers(table, job, scenario.warnings);
+  if (schedule.trace && schedule.trace->steps() < workload.steps) {
+    scenario.warnings.push_back(
+        fmt::format("job {}: its trace has only {} steps, so it starts again", job.id().value(),
+                    schedule.trace->steps()));
+  }
 }
 
 void read_roles(const Settings& table, const Scenario& scenario, ScenarioJob& job) {
@@ -104,6 +115,7 @@ void read_roles(const Settings& table, const Scenario& scenario, ScenarioJob& jo
   job.server = read_host(table, "server", topology);
   job.server = table.parsed("server", aggregator);
   job.root = table.parsed("root", aggregator);
+  job.hold = table.duration("hold", hold_range);
   if (!table.has("partials")) return;
   const auto& partials = job.partials.emplace(table.parsed_list("partials", aggregator));
   if (job.server && std::ranges::count(partials, *job.server) > 0) {
@@ -160,11 +172,11 @@ std::size_t hosts_wanted_by_jobs(const Settings& file) {
   std::size_t hosts = 0;
   for (const Settings& table : file.tables("job")) {
     table.allow_only(
-        {"id",      "workers",    "placement",     "model",    "size",          "compute",
-         "jitter",  "iterations", "start",         "payload",  "values",        "block",
-         "window",  "gap",        "memory",        "port",     "policy",        "options",
-         "timeout", "quorum",     "timer_threads", "deadline", "early_results", "server",
-         "root",    "partials",   "stragglers"});
+        {"id",      "workers",    "placement",     "model",     "size",          "compute",
+         "jitter",  "iterations", "start",         "payload",   "values",        "block",
+         "window",  "gap",        "memory",        "port",      "policy",        "options",
+         "timeout", "quorum",     "timer_threads", "deadline",  "early_results", "server",
+         "root",    "partials",   "hold",          "stragglers"});
     hosts += worker_count(table) + (table.has("server") ? 1 : 0);
   }
   return hosts;

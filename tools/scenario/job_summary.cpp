@@ -130,6 +130,15 @@ void warn_of_shut_out(const ScenarioJob& job, const Report& ranks,
       100 * nearly_shut_out));
 }
 
+void warn_of_late_crashes(const ScenarioJob& job, const JobOutcome& outcome,
+                          std::vector<std::string>& warnings) {
+  for (std::size_t rank = 0; rank < job.workers(); ++rank) {
+    if (!outcome.ranks[rank].record || !job.workload.schedule.crash_of(Rank{rank})) continue;
+    warnings.push_back(fmt::format("job {}: rank {} had finished before the time of its crash",
+                                   job.id().value(), rank));
+  }
+}
+
 }  // namespace
 
 Report job_summary(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles,
@@ -142,6 +151,7 @@ Report job_summary(const Scenario& scenario, const ScenarioJob& job, const JobRo
     if (rank.record) records.push_back(&*rank.record);
   }
   std::vector<std::string> partials;
+  partials.reserve(roles.partials.size());
   for (const auto& [node, parent] : roles.partials) partials.push_back(topology.name(node));
 
   Report summary{{"id", job.id().value()},
@@ -175,6 +185,7 @@ Report job_summary(const Scenario& scenario, const ScenarioJob& job, const JobRo
                     {"verified", !error},
                     {"each_iteration_ms", times}});
     warn_of_shut_out(job, summary.at("ranks"), warnings);
+    warn_of_late_crashes(job, own, warnings);
   }
   if (findings.contains("policy_fault")) {
     error = fmt::format("its policy failed: {}", findings.at("policy_fault").get<std::string>());

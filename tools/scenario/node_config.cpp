@@ -15,16 +15,16 @@ using Kind = SettingNode::Kind;
 using Nodes = std::vector<SettingNode>;
 
 template <class T>
-SettingNode value(std::string key, const T& content) {
-  return {.kind = Kind::value, .key = std::move(key), .text = fmt::format("{}", content)};
+SettingNode value(std::string_view key, const T& content) {
+  return {.kind = Kind::value, .key = std::string{key}, .text = fmt::format("{}", content)};
 }
 
-SettingNode value(std::string key, Duration time) {
-  return value(std::move(key), fmt::format("{}ns", time.count()));
+SettingNode value(std::string_view key, Duration time) {
+  return value(key, fmt::format("{}ns", time.count()));
 }
 
-SettingNode value(std::string key, BitRate rate) {
-  return value(std::move(key), fmt::format("{}bps", rate.bits_per_second));
+SettingNode value(std::string_view key, BitRate rate) {
+  return value(key, fmt::format("{}bps", rate.bits_per_second));
 }
 
 SettingNode table(std::string key, Nodes children) {
@@ -46,7 +46,7 @@ class Writer {
 
   [[nodiscard]] SettingNode config() const {
     Nodes tables{value("version", 1), box(), ports()};
-    if (topology_.switches().size() > 1 && topology_.node(node_).is_switch) {
+    if (topology_.node(node_).is_switch) {
       Nodes blocked;
       for (const Port port : scenario_.network.blocked_ports(node_)) {
         blocked.push_back(value("", port.value()));
@@ -115,9 +115,9 @@ class Writer {
   }
 
   [[nodiscard]] SettingNode role_in(const ScenarioJob& job, const JobRoles& roles) const {
-    std::vector<std::string_view> as_given{"id", "values", "port", "timeout"};
+    std::vector<std::string_view> as_given{"id", "values", "port"};
     if (roles.root == node_) {
-      as_given.insert(as_given.end(), {"policy", "options", "quorum", "timer_threads"});
+      as_given.insert(as_given.end(), {"policy", "options", "timeout", "quorum", "timer_threads"});
     }
     Nodes keys = relocated(job.config.source, absolute_path).children;
     std::erase_if(keys,
@@ -129,6 +129,8 @@ class Writer {
     }
     if (roles.root != node_) {
       keys.push_back(value("parent", address_of(roles.partials.at(node_))));
+      keys.push_back(
+          value("hold", job.hold.value_or(usual_hold(job.config.mitigation, roles.levels()))));
       return table("", std::move(keys));
     }
 

@@ -78,8 +78,14 @@ Report scenario_report(const Scenario& scenario, const Roles& roles,
         "this machine could not keep up, and dropped {} frames; lower the links' `rate`", drops));
   }
 
+  for (std::size_t i = 0; i < outcome.traffic.size(); ++i) {
+    if (outcome.traffic[i].sent > 0 || scenario.traffic[i].rate == BitRate{}) continue;
+    warnings.push_back(fmt::format("the run was over before the `start` of flow {}", i + 1));
+  }
+
   Report report = new_report();
   report.update({{"triode", triode_version()},
+                 {"sources", triode_sources()},
                  {"live", outcome.is_live},
                  {"seed", scenario.seed},
                  {"jobs", jobs},

@@ -33,7 +33,7 @@ void spread_over_racks(std::vector<NodeId>& hosts, const Topology& topology) {
     const auto sockets = topology.sockets(host);
     turn[host] = taken_from_rack[sockets.empty() ? host : sockets.front().peer]++;
   }
-  std::ranges::stable_sort(hosts, {}, [&](NodeId host) { return turn.at(host); });
+  std::ranges::sort(hosts, {}, [&](NodeId host) { return std::pair{turn.at(host), host}; });
 }
 
 // std::shuffle differs from one standard library to the next.

@@ -28,13 +28,12 @@ class Casting {
       return roles.root;
     };
     for (const NodeId host : job_.hosts) {
-      std::size_t depth = 0;
       for (NodeId node = roles.parents.emplace_back(next_toward_root(host)); node != roles.root;) {
         node = roles.partials[node] = next_toward_root(node);
-        if (++depth > max_relays) {
-          job_.config.source.fail("partials", fmt::format("at most {} lie on one way", max_relays));
-        }
       }
+    }
+    if (roles.levels() > max_relays) {
+      job_.config.source.fail("partials", fmt::format("at most {} lie on one way", max_relays));
     }
     if (const auto room = room_at(roles.root, true)) roles.memory[roles.root] = *room;
     for (const auto& [node, parent] : roles.partials) {
@@ -122,6 +121,16 @@ class Casting {
 };
 
 }  // namespace
+
+std::size_t JobRoles::levels() const {
+  std::size_t most = 0;
+  for (NodeId node : parents) {
+    std::size_t count = 0;
+    for (; node != root; node = partials.at(node)) ++count;
+    most = std::max(most, count);
+  }
+  return most;
+}
 
 Roles default_roles(const Scenario& scenario) {
   Roles roles;

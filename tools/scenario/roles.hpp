@@ -10,6 +10,9 @@
 namespace triode {
 
 struct JobRoles {
+  // The most partials on any worker's way to the root.
+  [[nodiscard]] std::size_t levels() const;
+
   NodeId root;
   std::map<NodeId, NodeId> partials;  // each with its parent
   std::vector<NodeId> parents;        // of the ranks

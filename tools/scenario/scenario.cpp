@@ -48,10 +48,14 @@ Traffic read_traffic(const Settings& table, const Scenario& scenario) {
       .stop = table.duration("stop", {0s, longest_run})};
   if (traffic.stop && *traffic.stop < traffic.start)
     table.fail("stop", "give a time after `start`");
+  const Topology& topology = scenario.topology();
   if (scenario.network.hops(traffic.from, traffic.to).value_or(0) == 0) {
     table.fail("to", fmt::format("there is no way through a switch from '{}' to '{}'",
-                                 scenario.topology().name(traffic.from),
-                                 scenario.topology().name(traffic.to)));
+                                 topology.name(traffic.from), topology.name(traffic.to)));
+  }
+  if (traffic.rate > topology.cables()[topology.sockets(traffic.from).front().cable].rate) {
+    table.fail("rate", fmt::format("that is more than the link of '{}' carries",
+                                   topology.name(traffic.from)));
   }
   return traffic;
 }
@@ -82,9 +86,11 @@ Scenario Scenario::read(const Settings& file) {
   if (file.tables("job").empty()) file.fail("job", "a scenario needs a [[job]]; add one");
   read_chip(file);
 
+  std::vector<std::string> warnings;
   Scenario scenario{.source = file,
                     .seed = file.count("seed", {0, largest_seed}).value_or(1),
-                    .network = Network{read_topology(file, hosts_wanted_by_jobs(file))}};
+                    .network = Network{read_topology(file, hosts_wanted_by_jobs(file), warnings)}};
+  scenario.warnings = std::move(warnings);
   const auto mtu = file.table("topology").count("mtu", mtu_range);
   read_jobs(scenario, mtu);
   scenario.mtu = mtu.value_or(usual_mtu);

@@ -25,6 +25,11 @@ struct ScenarioJob {
   [[nodiscard]] std::size_t block() const { return config.job.block.value_or(1); }
   [[nodiscard]] std::uint64_t blocks() const { return blocks_in(workload.tensor_length, block()); }
   [[nodiscard]] ByteSize size() const { return {workload.tensor_length * bytes_per_value}; }
+  // The fewest ranks with which a block can close.
+  [[nodiscard]] std::size_t least_contributors() const {
+    return config.mitigation.policy == PolicyKind::wait ? workers()
+                                                        : config.mitigation.quorum_of(workers());
+  }
   // Of a whole block's frame.
   [[nodiscard]] ByteSize wire_size() const;
   // The least time in which so many tensors cross a link.
@@ -43,6 +48,7 @@ struct ScenarioJob {
   std::optional<NodeId> server;
   std::optional<NodeId> root;
   std::optional<std::vector<NodeId>> partials;
+  std::optional<Duration> hold;
 };
 
 // UDP from one host to another, which takes no notice of loss.

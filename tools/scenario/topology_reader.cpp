@@ -40,15 +40,17 @@ Pattern read_pattern(const Settings& table) {
   return pattern;
 }
 
-Shape read_shape(const Settings& file) {
+// Once the kind is stated, another kind's key is no error, so that one file can serve them all.
+Shape read_shape(const Settings& file, std::vector<std::string>& warnings) {
   const Settings table = file.table("topology");
   const bool is_listed = file.has("node") && !table.has("hosts");
   const Shape shape =
       table.choice("kind", shape_words).value_or(is_listed ? Shape::listed : Shape::star);
   for (const auto& [key, owner] : sizing_keys) {
-    if (table.has(key) && owner != shape) {
-      table.fail(key, fmt::format("this key is for kind = \"{}\"", word_for(owner, shape_words)));
-    }
+    if (!table.has(key) || owner == shape) continue;
+    const std::string owners = fmt::format("kind = \"{}\"", word_for(owner, shape_words));
+    if (!table.has("kind")) table.fail(key, fmt::format("this key is for {}; add that", owners));
+    warnings.push_back(fmt::format("topology.{} is for {}, so it is idle", key, owners));
   }
   return shape;
 }
@@ -87,7 +89,7 @@ void read_node(const Settings& table, const Pattern& pattern, Topology& topology
     }
     Node fresh = *is_switch ? pattern.box : pattern.host;
     fresh.name = name;
-    table.blaming("name", [&] { return topology.add(fresh); });
+    table.blaming("name", [&] { topology.add(fresh); });
   }
   Node& node = topology.node(topology.named(name));
   if (is_switch.value_or(node.is_switch) != node.is_switch) {
@@ -120,17 +122,22 @@ void read_cable(const Settings& table, const Pattern& pattern, Topology& topolog
 
 }  // namespace
 
-Topology read_topology(const Settings& file, std::size_t hosts_wanted) {
+Topology read_topology(const Settings& file, std::size_t hosts_wanted,
+                       std::vector<std::string>& warnings) {
   const Settings table = file.table("topology");
   table.allow_only({"kind", "hosts", "leaves", "spines", "hosts_per_leaf", "k", "rate", "delay",
                     "jitter", "loss", "queue", "mtu", "switch_memory", "aggregation_rate",
                     "aggregation_latency"});
   const Pattern pattern = read_pattern(table);
-  Topology topology = generate(table, read_shape(file), pattern, hosts_wanted);
+  Topology topology = generate(table, read_shape(file, warnings), pattern, hosts_wanted);
   std::set<std::string> names;
   for (const Settings& node : file.tables("node")) read_node(node, pattern, topology, names);
   std::set<std::size_t> cables;
   for (const Settings& link : file.tables("link")) read_cable(link, pattern, topology, cables);
+  for (const std::string& name : names) {
+    if (topology.sockets(topology.named(name)).empty())
+      warnings.push_back(fmt::format("'{}' has no link", name));
+  }
   return topology;
 }
 

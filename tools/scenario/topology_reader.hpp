@@ -7,7 +7,8 @@
 namespace triode {
 
 // A star whose size is not given has `hosts_wanted` hosts.
-Topology read_topology(const Settings& file, std::size_t hosts_wanted);
+Topology read_topology(const Settings& file, std::size_t hosts_wanted,
+                       std::vector<std::string>& warnings);
 
 // Names go into the names of files, and into commands, so they are kept plain.
 std::string parse_name(std::string_view name);

@@ -7,10 +7,7 @@
 namespace triode {
 
 Auditor::Auditor(const ScenarioJob& job)
-    : blocks_{job.blocks()},
-      least_contributors_{job.config.mitigation.policy == PolicyKind::wait
-                              ? job.workers()
-                              : job.config.mitigation.quorum_of(job.workers())} {}
+    : blocks_{job.blocks()}, least_contributors_{job.least_contributors()} {}
 
 void Auditor::on_finished(Rank rank, const Reduction& reduction, std::uint64_t digest) {
   const std::uint32_t step = reduction.generation;

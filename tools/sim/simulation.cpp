@@ -79,10 +79,23 @@ class Simulation : Pinned {
   void run_while(bool (*is_busy)(const Trainee&)) {
     while (std::ranges::any_of(trainees_, is_busy)) {
       clock_.run_until(clock_.next_alarm().value_or(clock_.now()) + 1ms);
+      end_hopeless_jobs();
       if (!options_.on_progress) continue;
       std::size_t done = 0;
       for (const Trainee& trainee : trainees_) done += trainee.steps_done();
       options_.on_progress(static_cast<double>(done) / static_cast<double>(steps_to_do_));
+    }
+  }
+
+  // Their deadlines would end them too, but only after half a minute of all other traffic.
+  void end_hopeless_jobs() {
+    auto first = trainees_.begin();
+    for (const ScenarioJob& job : scenario_.jobs) {
+      const std::ranges::subrange ranks{first, first + static_cast<std::ptrdiff_t>(job.workers())};
+      first = ranks.end();
+      const auto lost = static_cast<std::size_t>(std::ranges::count_if(ranks, &Trainee::is_lost));
+      if (job.workers() - lost < job.least_contributors())
+        std::ranges::for_each(ranks, &Trainee::give_up);
     }
   }
 

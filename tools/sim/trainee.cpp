@@ -34,11 +34,22 @@ void Trainee::begin() {
   pump();
 }
 
+void Trainee::crash() {
+  has_crashed_ = !has_ended();
+  stage_ = Stage::ended;
+}
+
+void Trainee::give_up() { stage_ = Stage::ended; }
+
 RankOutcome Trainee::outcome() const {
-  if (const auto& failure = core_.failure()) return {.failure = failure->what()};
+  if (const auto& failure = core_.failure()) {
+    // The worker's own advice is for a real network.
+    if (failure->cause() != WorkerError::Cause::no_switch) return {.failure = failure->what()};
+    return {.failure = "nothing came from the root by the `deadline`; lower the links' `loss`"};
+  }
   if (steps_done() == job_.workload.steps) return {.record = record_};
-  if (stage_ == Stage::ended) return {};
-  return {.failure = "it was stopped, as another rank could not join"};
+  if (has_crashed_) return {};
+  return {.failure = "it was stopped, as another rank could not go on"};
 }
 
 MutableBytes Trainee::add(Ipv4Address to, const Message& message) {

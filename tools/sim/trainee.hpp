@@ -26,6 +26,13 @@ class Trainee final : private Outbox {
   // Starts the first step, and the time until any crash, after the job's `start`.
   void begin();
 
+  // For a job that can never end.
+  void give_up();
+
+  // It crashed before the last step, and so is not in that.
+  [[nodiscard]] bool is_lost() const {
+    return has_crashed_ && steps_done() + 1 < job_.workload.steps;
+  }
   [[nodiscard]] bool has_joined() const { return core_.terms() != nullptr; }
   [[nodiscard]] bool has_failed() const { return core_.failure().has_value(); }
   [[nodiscard]] bool has_ended() const { return stage_ == Stage::ended || has_failed(); }
@@ -38,6 +45,7 @@ class Trainee final : private Outbox {
 
   MutableBytes add(Ipv4Address to, const Message& message) override;
   void receive(const Frame& frame, const DatagramView& view);
+  void crash();
   void pump();
   bool advance(Time now);
   void begin_step(Time now);
@@ -53,6 +61,7 @@ class Trainee final : private Outbox {
   Payload being_filled_;
 
   Stage stage_ = Stage::joining;
+  bool has_crashed_ = false;
   Time origin_;
   Time stage_ends_ = Time::max();
   StepRecord step_;
@@ -60,7 +69,7 @@ class Trainee final : private Outbox {
 
   Time alarm_due_;
   Alarm alarm_{place_.clock, [this] { pump(); }};
-  Alarm crash_{place_.clock, [this] { stage_ = Stage::ended; }};
+  Alarm crash_{place_.clock, [this] { crash(); }};
 };
 
 }  // namespace triode

@@ -30,7 +30,8 @@ Report measured(const Measure& measure, const Report& job, const Report& run) {
 }
 
 Report start_of_row(const Design& design, const PlannedPoint& point, const Report& job_id) {
-  Report row{{"version", results_version}, {"triode", triode_version()}};
+  Report row{
+      {"version", results_version}, {"triode", triode_version()}, {"sources", triode_sources()}};
   for (std::size_t i = 0; i < design.axes.size(); ++i) row[design.axes[i].key] = point.values[i];
   row["job"] = job_id;
   return row;
@@ -75,7 +76,9 @@ void add_estimate(Report& row, const std::string& column, const std::vector<Repo
   if (samples.empty()) return;
   const auto [mean, margin] = Estimate::of(samples);
   row[column] = mean;
-  if (margin) row.update({{column + "_low", mean - *margin}, {column + "_high", mean + *margin}});
+  if (!margin) return;
+  row[column + "_low"] = std::max(mean - *margin, 0.0);
+  row[column + "_high"] = column == "contribution" ? std::min(mean + *margin, 1.0) : mean + *margin;
 }
 
 Report summary_row(Report row, const std::vector<Report>& runs) {
@@ -88,7 +91,10 @@ Report summary_row(Report row, const std::vector<Report>& runs) {
     if (error.empty()) error = run.at("error");
   }
   const std::string status = by_status.size() == 1 ? by_status.begin()->first : "incomplete";
-  row.update({{"status", status}, {"seeds", by_status["ok"]}, {"steps", steps}});
+  row.update({{"status", status},
+              {"seeds", by_status["ok"]},
+              {"pending", by_status["pending"]},
+              {"steps", steps}});
   for (const Measure& measure : measures) add_estimate(row, measure.column, runs);
   row["error"] = error;
   return row;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/files/lock_file.hpp"
 #include "triode/emu_core/files/whole_file.hpp"
 
 namespace triode {
@@ -36,7 +37,7 @@ fs::path ResultsFolder::adopt(const fs::path& file) {
 
 void ResultsFolder::create() const {
   std::error_code error;
-  const bool is_new = !fs::exists(path_ / "runs", error);
+  const bool is_new = !fs::exists(lock_file(), error);
   for (const char* table : {"summary.csv", "runs.csv", "sweep.json"}) {
     if (is_new && fs::exists(path_ / table, error)) {
       throw InputError{fmt::format("{} is there already, and is no sweep's; choose another folder",
@@ -45,6 +46,7 @@ void ResultsFolder::create() const {
   }
   fs::create_directories(path_ / "runs", error);
   if (error) throw InputError{fmt::format("cannot make {}: {}", path_.string(), error.message())};
+  const LockFile mark{lock_file()};
   for (const auto& [file, input] : inputs_) {
     fs::create_directories(path_ / input.copy.parent_path());
     write(input.copy, input.content);
@@ -52,7 +54,7 @@ void ResultsFolder::create() const {
 }
 
 std::string ResultsFolder::id_of(std::string_view scenario) {
-  return digest_of(fmt::format("{}\n{}", triode_version(), scenario));
+  return digest_of(fmt::format("{}\n{}", triode_sources(), scenario));
 }
 
 fs::path ResultsFolder::scenario_file(const std::string& id) { return "runs/" + id + ".toml"; }

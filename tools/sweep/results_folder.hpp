@@ -1,6 +1,6 @@
 // Where a sweep keeps its runs. docs/sweeps.md describes the files.
 //
-// A run is named by a digest of its whole scenario, the files that it reads, and Triode's version.
+// A run is named by a digest of its whole scenario, the files that it reads, and Triode's sources.
 // So a sweep that is resumed, widened or sharded finds the runs that it shares with another, and
 // never takes a stale one.
 #pragma once
@@ -31,6 +31,8 @@ class ResultsFolder {
   // Null if there is none that is whole.
   [[nodiscard]] Report report_of(const std::string& id) const;
   void write(const std::filesystem::path& file, std::string_view text) const;
+  // It also marks the folder as a sweep's.
+  [[nodiscard]] std::filesystem::path lock_file() const { return path_ / "runs" / "triode.lock"; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:

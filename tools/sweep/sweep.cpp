@@ -26,11 +26,17 @@ class Sweep : Pinned {
                             [](const PlannedPoint& point) { return point.refusal.has_value(); })) {
       throw InputError{points_.front().refusal.value_or("")};
     }
+    for (const PlannedPoint& point : points_) {
+      if (point.refusal) warnings_.insert("some points cannot run: " + *point.refusal);
+    }
     for (const std::string& warning : warnings_) log_warning(warning);
   }
 
   Report run() {
     folder_.create();
+    if (std::filesystem::exists(folder_.path() / "sweep.json")) {
+      log_note("the folder has an earlier sweep; its runs stay, and its tables will be replaced");
+    }
     const std::size_t own_runs = to_do_.size();
     std::erase_if(to_do_, [&](const Task& task) {
       const Report earlier = folder_.report_of(task.id);
@@ -68,7 +74,8 @@ class Sweep : Pinned {
     for (std::size_t i = 0; i < plan_.design.seeds; ++i)
       point.runs.push_back({first_seed_ + i, ""});
     try {
-      Scenario scenario = Scenario::read(file.with(plan_.design.overrides_for(point.values)));
+      Scenario scenario =
+          Scenario::read(file.with(plan_.design.overrides_for(point.values), "--vary "));
       require_fit_for_simulation(scenario, default_roles(scenario));
       warnings_.insert(scenario.warnings.begin(), scenario.warnings.end());
       for (const ScenarioJob& job : scenario.jobs) point.jobs.push_back(job.id().value());
@@ -121,26 +128,27 @@ class Sweep : Pinned {
 
   // Under the lock, the last shard to end sees every run, and writes last.
   [[nodiscard]] Report conclude() const {
-    const LockFile lock{folder_.path() / "runs" / ".lock"};
+    const LockFile lock{folder_.lock_file()};
     lock.lock();
     Report varied = Report::array();
     for (const Axis& axis : plan_.design.axes)
       varied.push_back({{"key", axis.key}, {"values", axis.values}});
-    Report report{{"version", results_version},
-                  {"triode", triode_version()},
-                  {"scenario", plan_.scenario.filename().string()},
-                  {"set", plan_.overrides},
-                  {"varied", varied},
-                  {"first_seed", first_seed_},
-                  {"seeds", plan_.design.seeds}};
+    Report report{{"version", results_version},  {"triode", triode_version()},
+                  {"sources", triode_sources()}, {"scenario", plan_.scenario.filename().string()},
+                  {"set", plan_.overrides},      {"varied", varied},
+                  {"first_seed", first_seed_},   {"seeds", plan_.design.seeds}};
     Report points = write_tables(folder_, plan_.design, points_);
     folder_.write("sweep.json", to_json_text(report, 2) + '\n');
 
-    const auto has_failed = [](const Report& row) { return row.at("error") != ""; };
-    if (std::ranges::all_of(points, has_failed) && points.front().at("seeds") == 0) {
-      report["error"] = points.front().at("error");
-    }
-    report.update({{"folder", folder_.path().string()}, {"points", std::move(points)}});
+    const auto total = [&](const char* column) {
+      std::size_t sum = 0;
+      for (const Report& row : points) sum += row.at(column).get<std::size_t>();
+      return sum;
+    };
+    if (total("seeds") + total("pending") == 0) report["error"] = points.front().at("error");
+    report.update({{"folder", folder_.path().string()},
+                   {"pending", total("pending")},
+                   {"points", std::move(points)}});
     return report;
   }
 

@@ -69,16 +69,19 @@ void read_partials(const Settings& table, JobSettings& job) {
 
 std::optional<Uplink> read_uplink(const Settings& table, const MitigationSettings& mitigation) {
   const auto parent = read_address(table, "parent", "parent_mac");
-  const auto hold = table.duration("hold", {10us, 1h});
+  const auto hold = table.duration("hold", hold_range);
   if (!parent && hold) table.fail("hold", "only a partial holds parts; add its `parent`");
   if (!parent) return std::nullopt;
   if (table.has("partial")) table.fail("partial", "only the root lists the partials; remove this");
-  // By then no worker has resent, and no block has aged.
-  return Uplink{.parent = *parent,
-                .hold = hold.value_or(shortest_resend_delay(mitigation.timeout) / 2)};
+  return Uplink{.parent = *parent, .hold = hold.value_or(usual_hold(mitigation))};
 }
 
 }  // namespace
+
+Duration usual_hold(const MitigationSettings& mitigation, std::size_t levels) {
+  if (mitigation.policy == PolicyKind::wait) return std::max<Duration>(mitigation.timeout, 50ms);
+  return std::max(mitigation.timeout / static_cast<Duration::rep>(2 * levels), hold_range.least);
+}
 
 std::optional<SwitchAddress> read_address(const Settings& table, std::string_view ip_key,
                                           std::string_view mac_key) {

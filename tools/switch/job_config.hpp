@@ -41,6 +41,12 @@ struct JobConfig {
   Settings source;               // to blame, for what can be checked only once the ports are known
 };
 
+inline constexpr Range<Duration> hold_range{std::chrono::microseconds{2}, std::chrono::hours{1}};
+
+// As long as may be, so that workers which differ a little are still summed. But a part must pass
+// so many `levels` of partials well before its block can age at the root.
+Duration usual_hold(const MitigationSettings& mitigation, std::size_t levels = 1);
+
 // An IPv4 address, and a MAC address that by default is derived from it.
 std::optional<SwitchAddress> read_address(const Settings& table, std::string_view ip_key,
                                           std::string_view mac_key);

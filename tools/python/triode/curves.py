@@ -42,27 +42,51 @@ def layout_of(sweep: Sweep, x: Optional[str], by: Optional[str]) -> Layout:
     return Layout(x, by, panels)
 
 
-def draw_series(axes: Any, rows: list[Row], measure: str, places: list[float], **look: Any) -> None:
-    factor = 100 if measure == "contribution" else 1
-    points = sorted((place, float(row[measure] or "nan"), float(row[measure + "_high"] or "nan"))
-                    for place, row in zip(places, rows))
-    axes.errorbar([place for place, _, _ in points], [factor * mean for _, mean, _ in points],
-                  [factor * (high - mean) for _, mean, high in points],
-                  markersize=4, capsize=2.5, linewidth=1.3, **look)
+def draw_series(axes: Any, rows: dict[float, Row], measure: str, **look: Any) -> None:
+    """A point that lacks some of its runs is hollow."""
+    def at(place: float, column: str) -> float:
+        return float(rows[place][column] or "nan") * (100 if measure == "contribution" else 1)
+
+    places = sorted(rows)
+    axes.plot(places, [at(place, measure) for place in places], markersize=4, linewidth=1.3, **look)
+    for place in places:
+        mean, low, high = (at(place, measure + end) for end in ("", "_low", "_high"))
+        if low <= high:
+            axes.errorbar(place, mean, [[max(mean - low, 0)], [max(high - mean, 0)]], capsize=2.5,
+                          linewidth=1.1, color=look["color"])
+        if rows[place]["status"] != "ok":
+            axes.plot(place, mean, marker=look["marker"], color=look["color"],
+                      markerfacecolor="white")
+
+
+def is_logarithmic(scale: Scale) -> bool:
+    places = scale.positions.values()
+    return scale.unit is not None and 0 < 20 * min(places) <= max(places)
+
+
+def shifted(scale: Scale, value: str, lanes: float) -> float:
+    """Lines stand a little apart, so that one's bars do not hide another's."""
+    places = scale.positions.values()
+    if scale.unit is None:
+        return scale.positions[value] + 0.12 * lanes
+    if is_logarithmic(scale):
+        return float(scale.positions[value] * (max(places) / min(places)) ** (0.012 * lanes))
+    return scale.positions[value] + 0.012 * lanes * (max(places) - min(places))
 
 
 def label_x(axes: Any, key: Optional[str], scale: Scale) -> None:
     places = list(scale.positions.values())
     if scale.unit is None:
-        axes.set_xticks(places, list(scale.positions))
+        axes.set_xticks(places, [style.short(name) for name in scale.positions])
         axes.set_xlim(-0.5, len(places) - 0.5)
     else:
-        if min(places) > 0 and max(places) >= 20 * min(places):
+        if is_logarithmic(scale):
             axes.set_xscale("log")
             axes.minorticks_off()
         if len(places) <= 8 or axes.get_xscale() == "log":
             axes.set_xticks(places, [f"{place:g}" for place in places])
-    axes.set_xlabel((style.name_of(key) if key else "") + (f" ({scale.unit})" if scale.unit else ""))
+    notes = ", ".join(filter(None, [scale.unit, "log scale" if is_logarithmic(scale) else ""]))
+    axes.set_xlabel((style.name_of(key) if key else "") + (f" ({notes})" if notes else ""))
 
 
 def draw_panel(pair: list[Any], sweep: Sweep, layout: Layout, panel: Row, measure: str) -> None:
@@ -70,11 +94,10 @@ def draw_panel(pair: list[Any], sweep: Sweep, layout: Layout, panel: Row, measur
     lines = sweep.varied[layout.by] if layout.by else [""]
     for index, (line, (colour, marker)) in enumerate(zip(lines, style.looks_of(lines))):
         rows = matching(sweep.summary, {**panel, **({layout.by: line} if layout.by else {})})
-        # Names have no order, so their points stand side by side, with no line between.
-        shift = 0 if scale.unit is not None else (index - (len(lines) - 1) / 2) * 0.5 / len(lines)
-        places = [scale.positions[row[layout.x] if layout.x else ""] + shift for row in rows]
+        lanes = (index - (len(lines) - 1) / 2) * min(1, 5 / len(lines))
+        placed = {shifted(scale, row[layout.x] if layout.x else "", lanes): row for row in rows}
         for axes, shown in zip(pair, (measure, "contribution")):
-            draw_series(axes, rows, shown, places, color=colour, marker=marker,
+            draw_series(axes, placed, shown, color=colour, marker=marker,
                         linestyle="" if scale.unit is None else "-",
                         label=style.setting(layout.by, line) if layout.by else None)
     for axes in pair:

@@ -16,10 +16,10 @@ MOST_TIMELINES = 6
 
 
 def timeline_of_sweep(sweep: Sweep, layout: curves.Layout) -> Figure:
-    """One seed of the first panel, at the middle of its axis, for each line."""
-    split = layout.by or layout.x
+    """One seed of the first panel, at the middle of its axis, for each line and job."""
+    split = [key for key in sweep.varied if key in (layout.by or layout.x, "job")]
     runs = matching(sweep.runs, {"status": "ok"})
-    fixed = {key: runs[0][key] for key in sweep.varied if key != split}
+    fixed = {key: runs[0][key] for key in sweep.varied if key not in split}
     if layout.x in fixed:
         values = list(dict.fromkeys(run[layout.x] for run in matching(
             runs, {key: value for key, value in fixed.items() if key != layout.x})))
@@ -29,14 +29,15 @@ def timeline_of_sweep(sweep: Sweep, layout: curves.Layout) -> Figure:
     for run in matching(runs, {"seed": runs[0]["seed"]})[:MOST_TIMELINES]:
         report = read_json(sweep.folder / run["report"])
         job = next(job for job in report["jobs"] if str(job["id"]) == run["job"])
-        jobs.append((style.setting(split, run[split]) if split else job["policy"], job))
+        name = ", ".join(style.setting(key, run[key]) for key in split)
+        jobs.append((name or style.short(job["policy"]), job))
     settings = [style.setting(*each) for each in fixed.items()] + [f"seed {runs[0]['seed']}"]
     return timeline.draw(jobs, f"Simulated: {', '.join(settings)}.")
 
 
 def timeline_of_run(path: Path) -> Figure:
     report = read_json(path)
-    jobs = [(f"job {job['id']}, {job['policy']}", job)
+    jobs = [(f"job {job['id']}, {style.short(job['policy'])}", job)
             for job in report.get("jobs", report.get("runs", [])) if "each_iteration_ms" in job]
     if not jobs:
         raise Refusal(f"{path} has no job that finished; give a report of `triode sim --json`")
@@ -68,6 +69,8 @@ def save(figure: Figure, path: Path) -> None:
 
 def plot(request: argparse.Namespace) -> Report:
     source: Path = request.results
+    if source.name in ("summary.csv", "runs.csv", "sweep.json"):
+        source = source.parent
     is_one_run = source.is_file()
     output: Path = request.output or (
         source.with_suffix(".png") if is_one_run else source / "figure.png")
@@ -84,7 +87,7 @@ def plot(request: argparse.Namespace) -> Report:
             output: curves.draw(sweep, layout, measure_named(sweep, request.y)),
             output.with_stem(output.stem + "-timeline"): timeline_of_sweep(sweep, layout)}
         if short := sum(row["status"] != "ok" for row in sweep.summary):
-            warnings.append(f"{short} of {len(sweep.summary)} points lack some or all of their runs")
+            warnings.append(f"{short} of {len(sweep.summary)} points lack runs")
     for path, figure in figures.items():
         save(figure, path)
     return {"files": [str(path) for path in figures], "warnings": warnings}

@@ -36,7 +36,8 @@ class Scale:
 
 
 def scale_of(values: list[str]) -> Scale:
-    parts = [re.fullmatch(r"([-+]?[\d.]+(?:e[-+]?\d+)?)\s*(\S*)", value.lower()) for value in values]
+    parts = [re.fullmatch(r"([-+]?[\d.]+(?:e[-+]?\d+)?)\s*(\S*)", value.lower())
+             for value in values]
     for unit, family in UNITS.items():
         try:
             numbers = [float(part[1]) * family[part[2]] for part in parts if part]
@@ -64,8 +65,8 @@ def read_json(path: Path) -> Report:
 class Sweep:
     def __init__(self, folder: Path) -> None:
         if not (folder / "sweep.json").exists():
-            raise Refusal(f"{folder} has no sweep.json; give the folder of a `triode sweep` that "
-                          "has ended")
+            raise Refusal(f"{folder} has no sweep.json; give the folder of a `triode sweep`, and "
+                          "if that was interrupted, run it again to its end")
         self.folder = folder
         self.manifest = read_json(folder / "sweep.json")
         self.varied: dict[str, list[str]] = {
@@ -78,7 +79,8 @@ class Sweep:
 
     def _table(self, name: str) -> list[Row]:
         try:
-            with open(self.folder / name, encoding="utf-8-sig", errors="replace", newline="") as file:
+            with open(self.folder / name, encoding="utf-8-sig", errors="replace",
+                      newline="") as file:
                 rows = list(csv.DictReader(file, restval=""))
         except OSError as error:
             raise Refusal(f"cannot read {self.folder / name}: {error.strerror}") from error

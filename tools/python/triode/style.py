@@ -1,6 +1,7 @@
 """What the figures share."""
 
 from itertools import cycle, islice
+from pathlib import Path
 
 import matplotlib
 
@@ -26,9 +27,13 @@ def name_of(key: str) -> str:
     return NAMES.get(key, key.removeprefix("job."))
 
 
+def short(value: str) -> str:
+    return Path(value).stem if value.endswith(".so") else value
+
+
 def setting(key: str, value: str) -> str:
     if key in ("job.model", "job.policy"):
-        return value
+        return short(value)
     return f"{'p' if key == 'job.stragglers.probability' else name_of(key)} = {value}"
 
 

@@ -58,9 +58,9 @@ def draw(jobs: list[tuple[str, Report]], caption: str) -> Figure:
                        f"{100 * job['contribution']:.0f}% of the run's gradients kept", loc="left")
     panels[-1].set_xlabel("time (s)")
     panels[-1].set_xlim(left=0)
-    key = [Patch(color=PALE, label="a step that it is in"),
-           Patch(color=style.SKY, label="one that it is left out of"),
-           Line2D([], [], color=style.RED, linewidth=4, label="a pause")]
+    key = [Patch(color=PALE, label="contributed to the step"),
+           Patch(color=style.SKY, label="left out of it"),
+           Line2D([], [], color=style.RED, linewidth=4, label="paused")]
     panels[0].legend(handles=key, ncol=len(key), loc="lower left", bbox_to_anchor=(0, 1.0),
                      borderaxespad=1.8)
     figure.supxlabel(caption, fontsize=8, color="dimgray")
