@@ -2,6 +2,7 @@
 import os
 import re
 import subprocess
+import tempfile
 
 from command import BUILD, PATIENCE, ROOT, run
 from testbed import ENVIRONMENT, Star
@@ -33,8 +34,15 @@ def test_the_scenario_works_as_it_is_written(tmp_path):
 def test_the_policy_works_as_it_is_written(tmp_path):
     (tmp_path / "strikes.cpp").write_text(blocks_of("policies.md", "cpp")[0])
     table = run_with_examples(blocks_of("policies.md", "sh")[0], tmp_path)
-    times = [float(time) for time in re.findall(r"^\d+ +180 +([\d.]+) ", table, re.M)]
+    times = [float(time) for time in re.findall(r"^\d+ +90 +([\d.]+) ", table, re.M)]
     assert len(times) == 3 and times[0] < times[1] < times[2]
+
+
+def test_the_standing_lab_works_as_it_is_written(tmp_path, namespaces):
+    with tempfile.TemporaryDirectory() as folder:
+        script = f"export XDG_RUNTIME_DIR={folder}; trap 'triode lab down || true' EXIT\n"
+        output = run_with_examples(script + blocks_of("lab.md", "sh")[1], tmp_path)
+    assert len(re.findall("verified +true", output)) == 6 and "'lab' is down" in output
 
 
 def run_in_namespaces(script, folder):
