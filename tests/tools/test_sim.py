@@ -97,9 +97,12 @@ def test_a_listed_link_changes_a_generated_one(tmp_path):
     assert step_ms(job) == pytest.approx((BLOCKS + 1) * frame_ms(1), abs=0.005)
 
 
-def test_a_short_queue_drops_and_the_job_recovers(tmp_path):
-    report = simulate(tmp_path, BARE, *TWO_RACKS, "job.partials=[]", "topology.queue=20kB")
-    assert report["queue_drops"] > 0 and report["jobs"][0]["verified"]
+def test_the_default_window_fits_the_queues_and_a_larger_one_overflows_them(tmp_path):
+    narrow = [*TWO_RACKS, "job.partials=[]", "topology.queue=40kB"]
+    fitted = simulate(tmp_path, BARE, *narrow)
+    assert (fitted["jobs"][0]["window"], fitted["queue_drops"]) == (4, 0)
+    forced = simulate(tmp_path, BARE, *narrow, "job.window=100")
+    assert forced["jobs"][0]["verified"] and "full queues dropped" in forced["warnings"][0]
 
 
 @pytest.mark.parametrize("policy", ["wait", "timer", "adaptive"])

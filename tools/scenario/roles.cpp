@@ -120,6 +120,48 @@ class Casting {
   const Roles& earlier_;
 };
 
+using Way = std::pair<NodeId, NodeId>;  // of a link, from a switch
+
+// For each way that leaves a switch: the bytes that one block puts on it, up and down.
+std::map<Way, std::uint64_t> load_of(const Network& network, const ScenarioJob& job,
+                                     const JobRoles& roles) {
+  std::map<Way, std::uint64_t> load;
+  const auto carry = [&](NodeId from, NodeId to) {
+    for (const Topology::Socket& hop : network.path(from, to)) {
+      if (network.topology().node(from).is_switch) load[{from, hop.peer}] += job.wire_size().bytes;
+      from = hop.peer;
+    }
+  };
+  std::vector<Way> edges{roles.partials.begin(), roles.partials.end()};
+  for (std::size_t rank = 0; rank < job.workers(); ++rank)
+    edges.emplace_back(job.hosts[rank], roles.parents[rank]);
+  for (const auto& [child, parent] : edges) {
+    carry(child, parent);
+    carry(parent, child);
+  }
+  return load;
+}
+
+// Nothing but the window holds workers back, so one that overflows a queue is lost again and again.
+void fit_windows_to_queues(const Scenario& scenario, Roles& roles) {
+  const Topology& topology = scenario.topology();
+  std::map<JobId, std::map<Way, std::uint64_t>> loads;
+  std::map<Way, std::uint64_t> total;
+  for (const ScenarioJob& job : scenario.jobs) {
+    loads[job.id()] = load_of(scenario.network, job, roles.at(job.id()));
+    for (const auto& [way, bytes] : loads[job.id()]) total[way] += bytes;
+  }
+  for (const ScenarioJob& job : scenario.jobs) {
+    if (job.config.job.window) continue;
+    std::size_t& window = roles.at(job.id()).window;
+    for (const auto& [way, bytes] : loads.at(job.id())) {
+      const ByteSize queue =
+          topology.cables()[topology.cable_between(way.first, way.second).value_or(0)].queue;
+      window = std::clamp<std::size_t>(std::bit_floor(queue.bytes / total.at(way)), 1, window);
+    }
+  }
+}
+
 }  // namespace
 
 std::size_t JobRoles::levels() const {
@@ -137,6 +179,7 @@ Roles default_roles(const Scenario& scenario) {
   for (const ScenarioJob& job : scenario.jobs) {
     roles.emplace(job.id(), Casting{scenario, job, roles}.cast());
   }
+  fit_windows_to_queues(scenario, roles);
   return roles;
 }
 

@@ -104,7 +104,11 @@ def draw_panel(pair: list[Any], sweep: Sweep, layout: Layout, panel: Row, measur
         label_x(axes, layout.x, scale)
         axes.grid(axis="y")
     pair[0].set(xlabel="", title=", ".join(style.setting(*each) for each in panel.items()))
-    pair[0].set_ylim(0, 1.04 * pair[0].get_ylim()[1])
+    if is_logarithmic(scale) and pair[0].dataLim.y1 >= 20 * pair[0].dataLim.y0 > 0:
+        pair[0].set_yscale("log")
+        pair[0].yaxis.set_major_formatter("{x:g}")
+    else:
+        pair[0].set_ylim(0, 1.04 * pair[0].get_ylim()[1])
     pair[1].set_ylim(min(pair[1].get_ylim()[0], 90), 101.5)
 
 
