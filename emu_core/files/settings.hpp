@@ -87,8 +87,8 @@ class Settings {
 
   // Runs `action`, and makes the key answer for an InputError that it throws.
   template <std::invocable Action>
-  auto blaming(std::string_view key,
-               Action action) const {  // NOLINT(modernize-use-nodiscard): may be void
+  // NOLINTNEXTLINE(modernize-use-nodiscard): it may be void
+  auto blaming(std::string_view key, Action action) const {
     try {
       return action();
     } catch (const InputError& error) {
