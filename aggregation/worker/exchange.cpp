@@ -56,8 +56,12 @@ bool Exchange::on_result(const Datagram& result, Time now) {
   if (!calls_.accept(result, now)) return is_furthest;
 
   last_result_ = now;
-  // Timer threads close blocks in no order. Packets close them in order, unless one is lost.
-  if (!message.aged && !message.resent) furthest_in_order_ = std::max(furthest_in_order_, seq);
+  // Packets close blocks in order, unless one is lost. Timer threads do not, and while they are at
+  // work a gap is worth a request, but no window of values.
+  if (message.aged) ageing_until_ = now + terms_.timeout;
+  if (!message.aged && !message.resent && (now >= ageing_until_ || !contributes_to(seq))) {
+    furthest_in_order_ = std::max(furthest_in_order_, seq);
+  }
   if (message.resent) on_loss_shown(seq, now);
   if (seq < next_to_send_) {
     is_fetching_history_ = message.resent;

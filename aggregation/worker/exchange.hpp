@@ -94,6 +94,7 @@ class Exchange : Pinned {
   std::uint64_t next_to_chase_ = 0;
   Time last_result_;
   Time last_nudge_;
+  Time ageing_until_;
   std::optional<Event> probe_;
   Time lost_before_;  // what was sent earlier, and has no result, is taken for lost
   bool has_subscribed_ = false;
