@@ -22,7 +22,7 @@ struct Model {
   Duration compute;
 };
 
-// The sizes are those that Trio-ML gives. The compute times are assumptions.
+// The sizes are about those of the float32 parameters. The compute times are assumptions.
 constexpr auto models = std::to_array<Choice<Model>>({{"resnet50", {{98'000'000}, 100ms}},
                                                       {"densenet161", {{109'000'000}, 240ms}},
                                                       {"vgg11", {{507'000'000}, 560ms}}});
