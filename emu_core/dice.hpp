@@ -3,6 +3,11 @@
 #include <cmath>
 #include <cstdint>
 #include <initializer_list>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
 
 namespace triode {
 
@@ -25,6 +30,25 @@ class Dice {
   double share() { return std::ldexp(static_cast<double>(next() >> 11U), -53); }
   double between(double least, double most) { return least + (share() * (most - least)); }
   constexpr std::size_t below(std::size_t count) { return next() % count; }
+
+  // An index, in proportion to its weight. Nothing, if none has any.
+  std::optional<std::size_t> weighted(std::span<const double> weights) {
+    double left = share() * std::accumulate(weights.begin(), weights.end(), 0.0);
+    std::optional<std::size_t> drawn;
+    for (std::size_t index = 0; index < weights.size() && left >= 0; ++index) {
+      if (weights[index] > 0) drawn = index;
+      left -= weights[index];
+    }
+    return drawn;
+  }
+
+  // std::shuffle differs from one standard library to the next.
+  template <class T>
+  void shuffle(std::vector<T>& items) {
+    for (std::size_t left = items.size(); left > 1; --left) {
+      std::swap(items[left - 1], items[below(left)]);
+    }
+  }
 
  private:
   std::uint64_t state_ = 0;

@@ -76,6 +76,18 @@ std::optional<Port> Network::port_toward(NodeId from, NodeId to) const {
   return nearer.at(Dice{from.value(), to.value()}.below(nearer.size()));
 }
 
+std::pair<std::size_t, std::size_t> Network::hops_to_all(NodeId from,
+                                                         std::span<const NodeId> nodes) const {
+  std::size_t farthest = 0;
+  std::size_t total = 0;
+  for (const NodeId node : nodes) {
+    const std::size_t distance = hops(from, node).value_or(0);
+    farthest = std::max(farthest, distance);
+    total += distance;
+  }
+  return {farthest, total};
+}
+
 std::vector<Topology::Socket> Network::path(NodeId from, NodeId to) const {
   std::vector<Topology::Socket> sockets;
   while (const auto port = port_toward(from, to)) {

@@ -18,6 +18,9 @@ class Network {
   // These two give nothing if there is no way.
   [[nodiscard]] std::optional<std::size_t> hops(NodeId from, NodeId to) const;
   [[nodiscard]] std::optional<Port> port_toward(NodeId from, NodeId to) const;
+  // To the farthest of those that it can reach, and to all of them.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> hops_to_all(
+      NodeId from, std::span<const NodeId> nodes) const;
   // Where a frame leaves each node on its way, and so the cables that it crosses.
   [[nodiscard]] std::vector<Topology::Socket> path(NodeId from, NodeId to) const;
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "triode/emu_core/files/settings.hpp"
+#include "triode/emu_core/time/quantities.hpp"
 
 namespace triode {
 namespace {
@@ -77,6 +78,33 @@ SwitchAddress Topology::address(NodeId id) const {
                              : Ipv4Address{{10, 0, octet(at / hosts_in_a_subnet),
                                             octet((at % hosts_in_a_subnet) + 1)}};
   return {.ip = ip, .mac = MacAddress::derived_from(ip)};
+}
+
+std::optional<std::string> Topology::difference_from(const Topology& other) const {
+  const auto counts = [](const Topology& each) {
+    return fmt::format("{} hosts, {} switches and {} links", each.hosts_.size(),
+                       each.switches_.size(), each.cables_.size());
+  };
+  if (counts(*this) != counts(other))
+    return fmt::format("with {}, not {}", counts(*this), counts(other));
+  for (std::size_t index = 0; index < size(); ++index) {
+    const NodeId id{index};
+    if (name(id) != other.name(id) || node(id).is_switch != other.node(id).is_switch) {
+      return fmt::format("whose node {} is the {} '{}'", index + 1,
+                         node(id).is_switch ? "switch" : "host", name(id));
+    }
+    if (!std::ranges::equal(sockets(id), other.sockets(id), {}, &Socket::peer, &Socket::peer)) {
+      return fmt::format("in which '{}' has other links", name(id));
+    }
+    for (std::size_t port = 0; port < sockets(id).size(); ++port) {
+      const Socket& own = sockets(id)[port];
+      const std::optional<BitRate> rate = cables_[own.cable].rate;
+      if (rate == other.cables_[other.sockets(id)[port].cable].rate) continue;
+      return fmt::format("whose link from '{}' to '{}' has {}", name(id), name(own.peer),
+                         rate ? to_string(*rate) : "no rate");
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<std::size_t> Topology::cable_between(NodeId one, NodeId other) const {

@@ -20,6 +20,8 @@ using NodeId = Id<struct NodeKind>;
 struct AdderSettings {
   std::optional<BitRate> rate;  // of contributions, counted as on a wire
   Duration latency{};
+
+  bool operator==(const AdderSettings&) const = default;
 };
 
 struct Node {
@@ -28,6 +30,7 @@ struct Node {
   bool aggregates = true;          // if not, a switch only forwards
   std::optional<ByteSize> memory;  // for blocks
   AdderSettings adder;
+  std::optional<std::size_t> copies;  // that it can make of others' results, over all jobs
 };
 
 // Whatever breaks a rule or a limit is an InputError, which names the node.
@@ -72,6 +75,9 @@ class Topology {
   [[nodiscard]] std::optional<std::size_t> cable_between(NodeId one, NodeId other) const;
   [[nodiscard]] const std::vector<LinkSettings>& cables() const { return cables_; }
   [[nodiscard]] LinkSettings& cable(std::size_t index) { return cables_.at(index); }
+
+  // The first of this one's nodes, links or rates that the other does not have in the same place.
+  [[nodiscard]] std::optional<std::string> difference_from(const Topology& other) const;
 
  private:
   struct Entry {

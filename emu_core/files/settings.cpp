@@ -97,6 +97,10 @@ Settings Settings::load(const std::optional<SettingsText>& file,
   return Settings{std::move(root), "", file ? file->folder : std::filesystem::path{}};
 }
 
+Settings Settings::of(SettingNode tree, std::filesystem::path folder) {
+  return Settings{std::make_shared<SettingNode>(std::move(tree)), "", std::move(folder)};
+}
+
 Settings Settings::with(std::span<const std::string> overrides, const std::string& flag) const {
   auto copy = std::make_shared<SettingNode>(*node_);
   for (const std::string& assignment : overrides)

@@ -52,6 +52,9 @@ class Settings {
   static Settings load(const std::optional<SettingsText>& file,
                        std::span<const std::string> overrides);
 
+  // From a file of another format, whose paths count from `folder`.
+  static Settings of(SettingNode tree, std::filesystem::path folder = {});
+
   // A copy of this table, with more overrides. An error blames the override, after its `flag`.
   [[nodiscard]] Settings with(std::span<const std::string> overrides,
                               const std::string& flag = "") const;

@@ -1,0 +1,118 @@
+#include "triode/aggregation/planning/model/forecast.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace triode::planning {
+namespace {
+
+using Limit = JobForecast::Limit;
+
+// Fixes the gaps from the slowest jobs to the fastest, each time in what the slower ones have left.
+class Pacer {
+ public:
+  Pacer(const Model& model, std::span<const Footprint> footprints, const Windows& windows)
+      : model_{model},
+        footprints_{footprints},
+        windows_{windows},
+        unfixed_(footprints.size()),
+        free_share_(model.resources(), 1) {
+    std::iota(unfixed_.begin(), unfixed_.end(), 0);
+  }
+
+  std::vector<JobForecast> fix_all() {
+    std::vector<JobForecast> jobs(footprints_.size());
+    while (!unfixed_.empty()) {
+      const std::vector<Seconds> needed = times_at_resources();
+      Seconds longest = std::ranges::max(needed);
+      for (const std::size_t j : unfixed_) longest = std::max(longest, unhindered(j));
+      std::erase_if(unfixed_, [&](std::size_t j) { return fix(j, longest, needed, jobs[j]); });
+    }
+    return jobs;
+  }
+
+ private:
+  [[nodiscard]] Seconds unhindered(std::size_t j) const {
+    return unhindered_time(model_.jobs()[j], footprints_[j], windows_[j]);
+  }
+
+  [[nodiscard]] std::vector<Seconds> times_at_resources() const {
+    std::vector<Seconds> times(model_.resources());
+    for (const std::size_t j : unfixed_) {
+      const Job& job = model_.jobs()[j];
+      for (const Footprint::Use& use : footprints_[j].uses) {
+        const std::size_t at = use.resource.value();
+        times[at] += job.for_all_blocks(use.packets() * model_.time_at(use.resource, job)) /
+                     std::max(free_share_[at], rounding);
+      }
+    }
+    return times;
+  }
+
+  // Returns false if the job is not one of those behind `longest`.
+  bool fix(std::size_t j, Seconds longest, const std::vector<Seconds>& needed, JobForecast& fixed) {
+    const Job& job = model_.jobs()[j];
+    const Seconds nearly = longest * (1 - rounding);
+    for (const Footprint::Use& use : footprints_[j].uses) {
+      if (needed[use.resource.value()] >= nearly) fixed.bottlenecks.push_back(use.resource);
+    }
+    if (!fixed.bottlenecks.empty()) {
+      fixed.limit = Limit::resources;
+    } else if (job.for_all_blocks(job.least_gap) >= nearly) {
+      fixed.limit = Limit::given_gap;
+    } else if (unhindered(j) < nearly) {
+      return false;
+    }
+    fixed.gap = longest / static_cast<double>(job.blocks);
+    for (const Footprint::Use& use : footprints_[j].uses) {
+      free_share_[use.resource.value()] -=
+          use.packets() * model_.time_at(use.resource, job) / fixed.gap;
+    }
+    return true;
+  }
+
+  const Model& model_;
+  std::span<const Footprint> footprints_;
+  const Windows& windows_;
+  std::vector<std::size_t> unfixed_;
+  std::vector<double> free_share_;
+};
+
+}  // namespace
+
+Seconds unhindered_time(const Job& job, const Footprint& footprint, std::size_t window) {
+  return job.for_all_blocks(
+      std::max(footprint.round_trip() / static_cast<double>(window), job.least_gap));
+}
+
+Forecast forecast_of(const Model& model, std::span<const Footprint> footprints,
+                     const Windows& windows) {
+  Forecast all{.jobs = Pacer{model, footprints, windows}.fix_all(),
+               .link_loads = std::vector<ByteSize>(model.links())};
+  std::vector<std::size_t> users(model.resources());
+  for (const Footprint& print : footprints) {
+    for (const Footprint::Use& use : print.uses) ++users[use.resource.value()];
+  }
+  for (std::size_t j = 0; j < footprints.size(); ++j) {
+    const Job& job = model.jobs()[j];
+    JobForecast& own = all.jobs[j];
+    own.round_trip = footprints[j].round_trip();
+    own.time = job.for_all_blocks(own.gap) - own.gap + own.round_trip;
+    own.load = {footprints[j].hops * job.stream.bytes};
+    all.streaming = std::max(all.streaming, job.for_all_blocks(own.gap));
+    all.longest = std::max(all.longest, own.time);
+    all.load.bytes += own.load.bytes;
+    for (const Footprint::Use& use : footprints[j].uses) {
+      const std::size_t at = use.resource.value();
+      const std::uint64_t bytes = use.packets() * job.stream.bytes;
+      if (model.is_link(use.resource)) all.link_loads[at].bytes += bytes;
+      if (job.server && use.resource == model.adder_of(*job.server)) all.server_load.bytes += bytes;
+      if (users[at] > 1 && model.time_at(use.resource, job) > Seconds{}) {
+        own.shares_a_resource = true;
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace triode::planning

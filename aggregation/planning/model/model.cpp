@@ -1,0 +1,156 @@
+#include "triode/aggregation/planning/model/model.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace triode::planning {
+namespace {
+
+Seconds per_byte_at(std::optional<BitRate> rate) {
+  return Seconds{rate ? 8 / static_cast<double>(rate->bits_per_second) : 0};
+}
+
+Resource link_out_of(NodeId node, const Topology::Socket& socket) {
+  return Resource{(2 * socket.cable) + (node < socket.peer ? 0 : 1)};
+}
+
+Windows menu_for(const Job& job, std::size_t largest) {
+  Windows menu;
+  for (std::size_t window = 1; !job.window && window < largest; window *= 2) menu.push_back(window);
+  menu.push_back(job.window.value_or(largest));
+  std::erase_if(menu, [&](std::size_t window) {
+    return job.root_memory && window * job.at_root.bytes > job.root_memory->bytes;
+  });
+  return menu;
+}
+
+}  // namespace
+
+Model::Model(Problem problem)
+    : problem_{std::move(problem)},
+      ends_(2 * topology().cables().size()),
+      per_byte_(links() + topology().size()),
+      routes_from_(topology().size()),
+      places_(resources()) {
+  for (std::size_t index = 0; index < topology().size(); ++index) {
+    const NodeId node{index};
+    per_byte_[adder_of(node).value()] = per_byte_at(topology().node(node).adder.rate);
+    for (const Topology::Socket& socket : topology().sockets(node)) {
+      const std::size_t link = link_out_of(node, socket).value();
+      ends_[link] = {node, socket.peer};
+      per_byte_[link] = per_byte_at(topology().cables()[socket.cable].rate);
+    }
+  }
+  menus_.reserve(jobs().size());
+  for (const Job& job : jobs()) menus_.push_back(menu_for(job, problem_.largest_window));
+}
+
+Seconds Model::delay_of(Resource link) const {
+  return topology().cables().at(link.value() / 2).delay;
+}
+
+std::string Model::name_of(Resource resource) const {
+  if (!is_link(resource)) return "adder of " + topology().name(NodeId{resource.value() - links()});
+  const auto [from, to] = ends_of(resource);
+  return fmt::format("link {} to {}", topology().name(from), topology().name(to));
+}
+
+const Model::Route& Model::route(NodeId from, NodeId to) {
+  std::vector<const Route*>& known = routes_from_[from.value()];
+  if (known.empty()) known.resize(topology().size());
+  if (known[to.value()] != nullptr) return *known[to.value()];
+
+  Route& found = routes_.emplace_back();
+  for (const Topology::Socket& hop : network().path(from, to)) {
+    const Resource link = found.links.emplace_back(link_out_of(from, hop));
+    found.per_byte += per_byte_[link.value()];
+    found.delay += delay_of(link);
+    from = hop.peer;
+  }
+  return *(known[to.value()] = &found);
+}
+
+Seconds Model::way_up(const Job& job, NodeId child, NodeId parent) {
+  const Route& way = route(child, parent);
+  return (static_cast<double>(job.packet.bytes) * way.per_byte) + way.delay +
+         time_at(adder_of(parent), job) + topology().node(parent).adder.latency;
+}
+
+Seconds Model::way_down(const Job& job, NodeId child, NodeId parent) {
+  const Route& way = route(parent, child);
+  return (static_cast<double>(job.packet.bytes) * way.per_byte) + way.delay;
+}
+
+// A place that an earlier footprint left behind points past the end, or at another resource.
+Footprint::Use& Model::use_of(Resource resource, Footprint& footprint) {
+  std::size_t& place = places_[resource.value()];
+  if (place >= footprint.uses.size() || footprint.uses[place].resource != resource) {
+    place = footprint.uses.size();
+    footprint.uses.push_back({.resource = resource});
+  }
+  return footprint.uses[place];
+}
+
+Footprint Model::footprint(const Job& job, const Tree& up, const Tree& down) {
+  Footprint print;
+  print.uses.reserve(8 * job.workers.size());
+  up.for_each_edge(job.workers, [&](NodeId child, NodeId parent) {
+    for (const Resource link : route(child, parent).links) ++use_of(link, print).up;
+    ++use_of(adder_of(parent), print).up;
+  });
+  down.for_each_edge(job.workers, [&](NodeId child, NodeId parent) {
+    for (const Resource link : route(parent, child).links) ++use_of(link, print).down;
+  });
+
+  Seconds longest_wait_up{};
+  Seconds longest_wait_down{};
+  for (const Footprint::Use& use : print.uses) {
+    const Seconds time = time_at(use.resource, job);
+    longest_wait_up = std::max(longest_wait_up, (use.up - 1.0) * time);
+    longest_wait_down = std::max(longest_wait_down, (use.down - 1.0) * time);
+    if (is_link(use.resource)) print.hops += use.packets();
+  }
+  print.queueing = longest_wait_up + longest_wait_down;
+
+  const auto to_root = [&](std::size_t rank, const Tree& tree, auto way) {
+    Seconds total = (this->*way)(job, job.workers[rank], tree.parents[rank]);
+    for (NodeId node = tree.parents[rank]; node != tree.root;) {
+      const NodeId child = std::exchange(node, tree.relays.at(node));
+      total += (this->*way)(job, child, node);
+    }
+    return total;
+  };
+  for (std::size_t rank = 0; rank < job.workers.size(); ++rank) {
+    print.latency = std::max(
+        print.latency, to_root(rank, up, &Model::way_up) + to_root(rank, down, &Model::way_down));
+  }
+
+  if (topology().node(up.root).memory) print.memory.push_back({up.root, job.at_root});
+  for (const auto& [partial, parent] : up.relays) {
+    if (topology().node(partial).memory) print.memory.push_back({partial, job.at_partial});
+  }
+  return print;
+}
+
+std::vector<Footprint> Model::footprints(const Trees& up, const Trees& down) {
+  std::vector<Footprint> prints(jobs().size());
+  for (std::size_t j = 0; j < prints.size(); ++j) prints[j] = footprint(jobs()[j], up[j], down[j]);
+  return prints;
+}
+
+std::vector<NodeId> Model::aggregators_for(const Job& job) const {
+  std::vector<NodeId> able = topology().switches();
+  std::erase_if(able, [&](NodeId node) {
+    return !topology().node(node).aggregates || !network().hops(job.workers.front(), node);
+  });
+  return able;
+}
+
+bool Model::could_hold(NodeId node, ByteSize per_block, std::size_t window) const {
+  const Node& held_by = topology().node(node);
+  return held_by.aggregates &&
+         (!held_by.memory || per_block.bytes * window <= held_by.memory->bytes);
+}
+
+}  // namespace triode::planning

@@ -1,0 +1,111 @@
+#include "triode/aggregation/planning/multicast/cheapest_tree.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "triode/aggregation/planning/multicast/grower.hpp"
+#include "triode/aggregation/planning/solver/linear_program.hpp"
+
+namespace triode::planning {
+namespace {
+
+constexpr std::size_t draws = 32;
+// One long search would stay in the valley in which it began.
+constexpr std::size_t restarts = 8;
+constexpr std::size_t most_pivots = 20'000;
+
+struct Relaxation {
+  double bound;
+  std::vector<std::vector<double>> flows;
+};
+
+// A column for each arc, which says whether it is in the tree, and their budgets.
+LinearProgram arcs_within_budgets(const CopyGraph& graph) {
+  LinearProgram program;
+  std::vector<LinearProgram::Terms> entering(graph.budgets.size());
+  std::vector<LinearProgram::Terms> leaving(graph.budgets.size());
+  for (const auto& [from, to, cost] : graph.arcs) {
+    const std::size_t column = program.add({.most = 1, .cost = cost});
+    leaving[from].push_back({column, 1});
+    entering[to].push_back({column, 1});
+  }
+  for (std::size_t vertex = 0; vertex < graph.budgets.size(); ++vertex) {
+    const std::size_t budget = graph.budgets[vertex];
+    if (vertex == graph.source || budget >= graph.receivers.size() || leaving[vertex].empty())
+      continue;
+    for (const LinearProgram::Term& arc : entering[vertex]) {
+      leaving[vertex].push_back({arc.column, -static_cast<double>(budget)});
+    }
+    program.at_most(std::move(leaving[vertex]), 0);
+    program.at_most(std::move(entering[vertex]), 1);
+  }
+  return program;
+}
+
+// Each receiver draws a unit of flow of its own, on arcs as far as they are in the tree.
+std::optional<Relaxation> relax(const CopyGraph& graph, std::size_t most_columns) {
+  const auto may_carry = [&](const CopyGraph::Arc& arc, std::size_t receiver) {
+    return arc.from != receiver && arc.to != graph.source &&
+           (arc.to == receiver || graph.budgets[arc.to] > 0);
+  };
+  const auto for_one = static_cast<std::size_t>(std::ranges::count_if(
+      graph.arcs, [&](const auto& arc) { return may_carry(arc, graph.receivers.front()); }));
+  if (for_one * graph.receivers.size() > most_columns) return std::nullopt;
+
+  LinearProgram program = arcs_within_budgets(graph);
+  std::vector<std::map<std::size_t, std::size_t>> columns_by_arc;
+  for (const std::size_t receiver : graph.receivers) {
+    auto& columns = columns_by_arc.emplace_back();
+    std::map<std::size_t, LinearProgram::Terms> balances;
+    for (std::size_t arc = 0; arc < graph.arcs.size(); ++arc) {
+      if (!may_carry(graph.arcs[arc], receiver)) continue;
+      const std::size_t flow = columns[arc] = program.add({.most = 1});
+      program.at_most({{flow, 1}, {arc, -1}}, 0);
+      balances[graph.arcs[arc].from].push_back({flow, -1});
+      balances[graph.arcs[arc].to].push_back({flow, 1});
+    }
+    for (auto& [vertex, inflow] : balances) {
+      if (vertex != graph.source) program.exactly(std::move(inflow), vertex == receiver ? 1 : 0);
+    }
+  }
+
+  const Solution solution = solve(program, {.pivots = most_pivots});
+  if (solution.values.empty()) return std::nullopt;
+  Relaxation relaxed{.bound = solution.bound};
+  for (const auto& columns : columns_by_arc) {
+    std::vector<double>& flows = relaxed.flows.emplace_back(graph.arcs.size());
+    for (const auto& [arc, column] : columns) flows[arc] = std::max(solution.values[column], 0.0);
+  }
+  return relaxed;
+}
+
+// A tree that costs the same is taken too, so that the search crosses plateaus.
+void keep_cheaper(CopyTree& kept, std::optional<CopyTree> other) {
+  if (other && other->cost <= kept.cost) kept = std::move(*other);
+}
+
+}  // namespace
+
+std::optional<CheapestTree> cheapest_tree(const CopyGraph& graph, TreeEffort effort, Dice dice) {
+  Grower grower{graph, dice};
+  const auto first = grower.grow();
+  if (!first) return std::nullopt;
+  if (first->arcs.empty()) return CheapestTree{.tree = *first, .bound = 0};
+
+  CheapestTree best{.tree = *first};
+  if (const auto relaxed = relax(graph, effort.flow_columns)) {
+    best.bound = relaxed->bound;
+    for (std::size_t draw = 0; draw < draws; ++draw)
+      keep_cheaper(best.tree, grower.walk(relaxed->flows));
+  }
+  for (std::size_t start = 0; start < restarts; ++start) {
+    if (best.tree.cost <= best.bound.value_or(0) * (1 + 1e-9)) break;
+    const std::size_t until = grower.work() + (effort.search_work / restarts);
+    CopyTree tree = start % 2 == 0 ? grower.grow().value_or(best.tree) : best.tree;
+    while (grower.work() < until) keep_cheaper(tree, grower.rebuild_part_of(tree));
+    keep_cheaper(best.tree, std::move(tree));
+  }
+  return best;
+}
+
+}  // namespace triode::planning

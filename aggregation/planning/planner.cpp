@@ -1,0 +1,172 @@
+#include "triode/aggregation/planning/planner.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "triode/aggregation/planning/roles/baselines.hpp"
+#include "triode/aggregation/planning/roles/nearest.hpp"
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode::planning {
+namespace {
+
+Trees baseline(Model& model, Algorithm algorithm, const Options& options) {
+  using enum Algorithm;
+  if (algorithm == greedy) return planning::greedy(model);
+  if (algorithm == atp) return atp_like(model);
+  if (algorithm == switchml) return switchml_like(model, options.only_switch);
+  return algorithm == nearest ? nearest_aggregators(model, options.cache) : server_only(model);
+}
+
+Solved solved(Model& model, Algorithm algorithm, const Options& options) {
+  std::vector<Trees> baselines{server_only(model), greedy(model), atp_like(model),
+                               nearest_aggregators(model, options.cache)};
+  try {
+    baselines.push_back(switchml_like(model, options.only_switch));
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the others have found room
+  }
+  Solved found = dina(model, baselines);
+  return algorithm == Algorithm::exact ? exact(model, std::move(found.trees), options.nodes)
+                                       : found;
+}
+
+Multicast multicast_for(const Model& model, const Trees& up, std::optional<Multicast> wanted) {
+  const auto overtaxed = overtaxed_copier(model, up);
+  if (overtaxed && wanted == Multicast::same) {
+    throw InputError{fmt::format(
+        "results cannot descend the same trees, as '{}' is short of copies; raise its `copies`, or "
+        "choose other `trees`",
+        model.topology().name(*overtaxed))};
+  }
+  if (!overtaxed) return wanted.value_or(Multicast::same);
+  return wanted.value_or(up.size() == 1 ? Multicast::inmnt : Multicast::kmmt);
+}
+
+// Pacing keeps queues short, but after a straggler a root may close a whole window at once. So a
+// window is cut to fit the queues, as far as its gap allows.
+void trim_windows(const Model& model, std::span<const Footprint> prints, const Forecast& forecast,
+                  Windows& windows) {
+  const Windows fitting = windows_within_queues(model, prints);
+  for (std::size_t j = 0; j < windows.size(); ++j) {
+    // Twice, for the other jobs' packets, which the round trip leaves out.
+    const double needed = 2 * forecast.jobs[j].round_trip / forecast.jobs[j].gap;
+    for (const std::size_t window : model.menu_of(j)) {
+      if (window >= fitting[j] && static_cast<double>(window) >= needed) {
+        windows[j] = std::min(windows[j], window);
+      }
+    }
+  }
+}
+
+// What the windows leave of a switch's memory goes to its roots, as history.
+void allot_memory(const Model& model, std::span<const Footprint> prints,
+                  std::vector<JobRoles>& all) {
+  FreeMemory free{model.topology()};
+  std::map<NodeId, std::size_t> roots_at;
+  for (std::size_t j = 0; j < all.size(); ++j) {
+    free.take(prints[j], all[j].window);
+    ++roots_at[all[j].root()];
+  }
+  for (std::size_t j = 0; j < all.size(); ++j) {
+    JobRoles& roles = all[j];
+    for (const auto& [node, each] : prints[j].memory) {
+      const std::uint64_t spare =
+          node == roles.root() ? free.at(node).bytes / roots_at.at(node) : 0;
+      roles.memory[node] = {(each.bytes * roles.window) + spare};
+    }
+    if (const auto most = model.jobs()[j].root_memory) {
+      ByteSize& memory = roles.memory.try_emplace(roles.root(), *most).first->second;
+      memory = std::min(memory, *most);
+    }
+  }
+}
+
+}  // namespace
+
+Plan make_plan(Model& model, Algorithm algorithm, const Options& options) {
+  Plan plan;
+  Trees up;
+  if (algorithm == Algorithm::dina || algorithm == Algorithm::exact) {
+    Solved found = solved(model, algorithm, options);
+    up = std::move(found.trees);
+    plan.proof = found.proof;
+  } else {
+    up = baseline(model, algorithm, options);
+  }
+
+  std::vector<Footprint> prints;
+  Windows windows;
+  const auto evaluate = [&](const Trees& down) {
+    prints = model.footprints(up, down);
+    windows = WindowChooser{model}.choose(prints).value_or(Windows{});
+    plan.forecast = forecast_of(model, prints, windows);
+  };
+  evaluate(up);
+  plan.multicast = multicast_for(model, up, options.multicast);
+  auto [down, refused] = result_trees(model, up, plan.forecast, plan.multicast);
+  plan.refused_sessions = std::move(refused);
+  evaluate(down);
+  trim_windows(model, prints, plan.forecast, windows);
+
+  for (std::size_t j = 0; j < up.size(); ++j) {
+    const Seconds gap = plan.forecast.jobs[j].gap * (1 - rounding);
+    plan.jobs.push_back({.up = std::move(up[j]),
+                         .down = std::move(down[j]),
+                         .window = windows[j],
+                         .gap = std::chrono::ceil<Duration>(gap)});
+  }
+  allot_memory(model, prints, plan.jobs);
+  return plan;
+}
+
+Windows windows_within_queues(const Model& model, std::span<const Footprint> footprints) {
+  std::map<Resource, std::uint64_t> per_block;
+  for (std::size_t j = 0; j < footprints.size(); ++j) {
+    for (const Footprint::Use& use : footprints[j].uses) {
+      per_block[use.resource] += use.packets() * model.jobs()[j].packet.bytes;
+    }
+  }
+  const Topology& topology = model.topology();
+  Windows windows(footprints.size(), std::numeric_limits<std::size_t>::max());
+  for (std::size_t j = 0; j < footprints.size(); ++j) {
+    for (const Footprint::Use& use : footprints[j].uses) {
+      if (!model.is_link(use.resource)) continue;
+      const auto [from, to] = model.ends_of(use.resource);
+      if (!topology.node(from).is_switch) continue;
+      const ByteSize queue = topology.cables()[topology.cable_between(from, to).value_or(0)].queue;
+      windows[j] = std::clamp<std::size_t>(std::bit_floor(queue.bytes / per_block.at(use.resource)),
+                                           1, windows[j]);
+    }
+  }
+  return windows;
+}
+
+std::vector<Claims> claims_of(Model& model, std::span<const JobRoles> roles) {
+  Problem paced = model.problem();
+  std::vector<Footprint> prints(roles.size());
+  Windows windows(roles.size());
+  for (std::size_t j = 0; j < roles.size(); ++j) {
+    paced.jobs[j].least_gap = roles[j].gap;
+    prints[j] = model.footprint(paced.jobs[j], roles[j].up, roles[j].down);
+    windows[j] = roles[j].window;
+  }
+  const Forecast forecast = forecast_of(Model{paced}, prints, windows);
+
+  std::vector<Claims> all(roles.size());
+  for (std::size_t j = 0; j < roles.size(); ++j) {
+    for (const Footprint::Use& use : prints[j].uses) {
+      const Seconds time = use.packets() * model.time_at(use.resource, paced.jobs[j]);
+      all[j].push_back({use.resource.value(), time / forecast.jobs[j].gap});
+    }
+    for (const auto& [node, bytes] : roles[j].memory) {
+      const auto memory = model.topology().node(node).memory;
+      if (!memory) continue;
+      all[j].push_back({model.resources() + node.value(),
+                        static_cast<double>(bytes.bytes) / static_cast<double>(memory->bytes)});
+    }
+  }
+  return all;
+}
+
+}  // namespace triode::planning

@@ -1,0 +1,169 @@
+#include "triode/aggregation/planning/roles/dina.hpp"
+
+#include <algorithm>
+
+#include "triode/aggregation/planning/model/forecast.hpp"
+#include "triode/aggregation/planning/roles/baselines.hpp"
+#include "triode/aggregation/planning/roles/formulation.hpp"
+#include "triode/aggregation/planning/roles/search.hpp"
+
+namespace triode::planning {
+namespace {
+
+constexpr std::size_t draws = 32;
+constexpr std::size_t draws_searched = 4;
+
+// These keep a plan of any size to seconds.
+constexpr std::size_t most_choices_relaxed = 6000;
+constexpr std::size_t most_choices_at_all = 20'000;
+constexpr std::size_t most_relaxed_pivots = 20'000;
+constexpr std::size_t search_work = 100'000'000;
+// And these keep `exact` to about a minute.
+constexpr std::size_t most_choices_branched = 12'000;
+constexpr std::size_t pivots_times_rows_for_a_node = 100'000;
+
+// The solver's own tolerance is a tenth of this.
+constexpr double least_gain = 1e-6;
+// S leaves out a round trip, which may not make a plan slower than a baseline by more than this.
+constexpr double negligible_time = 1e-3;
+
+struct Scored {
+  Trees trees;
+  Score score;
+};
+
+// Best first, and each only once.
+class Ranking {
+ public:
+  explicit Ranking(Model& model) : model_{model} {}
+
+  // Returns false if the trees overbook memory.
+  bool add(const Trees& trees) {
+    const auto score = Search{model_, trees}.score();
+    if (score && std::ranges::find(all_, trees, &Scored::trees) == all_.end()) {
+      const auto is_worse = [&](const Scored& other) { return score->beats(other.score); };
+      all_.insert(std::ranges::find_if(all_, is_worse), {trees, *score});
+    }
+    return score.has_value();
+  }
+
+  [[nodiscard]] const std::vector<Scored>& all() const { return all_; }
+  [[nodiscard]] const Scored& best() const { return all_.front(); }
+
+ private:
+  Model& model_;
+  std::vector<Scored> all_;
+};
+
+Ranking rounded(Model& model, const Formulation& formulation, std::span<const double> values) {
+  const Trees fallback = server_only(model);
+  Dice dice{model.problem().seed};
+  Ranking ranking{model};
+  for (std::size_t draw = 0; draw < draws && !values.empty(); ++draw) {
+    Trees trees = formulation.draw(values, dice);
+    for (std::vector<std::size_t> left = largest_first(model); !ranking.add(trees);
+         left.pop_back()) {
+      trees[left.back()] = fallback[left.back()];
+    }
+  }
+  return ranking;
+}
+
+// Adds the best draws to `starts`.
+Proof relax_and_round(Model& model, const Scored& known, std::vector<Trees>& starts) {
+  auto modes = every_mode(model, most_choices_relaxed);
+  if (!modes) modes = every_mode(model, most_choices_relaxed, known.score.streaming);
+  if (!modes) modes = likely_modes(model, most_choices_relaxed, known.trees);
+  const Proof unsolved{.least_streaming = least_streaming(model), .has_stopped = true};
+  if (modes->choices() > most_choices_at_all) return unsolved;
+
+  const bool is_restricted = modes->is_restricted;
+  using enum Formulation::Queueing;
+  const Formulation formulation{model, std::move(*modes), known.score.streaming,
+                                is_restricted ? ignored : counted};
+  const Solution relaxed =
+      solve(formulation.for_least_streaming(), {.pivots = most_relaxed_pivots});
+  if (relaxed.values.empty()) return unsolved;
+  const Ranking ranking = rounded(model, formulation, relaxed.values);
+  for (const Scored& each : ranking.all()) {
+    if (&each < &ranking.best() + draws_searched) starts.push_back(each.trees);
+  }
+  return {.least_streaming = relaxed.bound * known.score.streaming, .is_restricted = is_restricted};
+}
+
+Seconds longest_time(Model& model, const Trees& trees) {
+  const std::vector<Footprint> prints = model.footprints(trees, trees);
+  return forecast_of(model, prints, WindowChooser{model}.choose(prints).value_or(Windows{}))
+      .longest;
+}
+
+}  // namespace
+
+Solved dina(Model& model, std::span<const Trees> baselines) {
+  Ranking ranking{model};
+  Seconds best_baseline = Seconds::max();
+  for (const Trees& trees : baselines) {
+    ranking.add(trees);
+    best_baseline = std::min(best_baseline, longest_time(model, trees));
+  }
+  const Seconds baseline_streaming = ranking.best().score.streaming;
+
+  std::vector<Trees> starts;
+  const Proof proof = relax_and_round(model, ranking.best(), starts);
+  for (const Scored& baseline : ranking.all()) {
+    Trees& trees = starts.emplace_back(baseline.trees);
+    for (std::size_t j = 0; j < trees.size(); ++j) {
+      if (!model.jobs()[j].tree) trees[j] = Tree::two_level(trees[j].root, trees[j].parents);
+    }
+  }
+  for (const Trees& start : starts) {
+    ranking.add(improved(model, start, search_work / starts.size()).trees());
+  }
+
+  for (const Scored& each : ranking.all()) {
+    if (each.score.streaming * (1 - rounding) > baseline_streaming) break;
+    if (longest_time(model, each.trees) <= best_baseline * (1 + negligible_time)) {
+      return {each.trees, proof};
+    }
+  }
+  return {ranking.best().trees, proof};
+}
+
+Solved exact(Model& model, Trees known, std::size_t nodes) {
+  Ranking ranking{model};
+  ranking.add(known);
+  const Seconds unit = ranking.best().score.streaming;
+  auto modes = every_mode(model, most_choices_branched, unit);
+  if (!modes) modes = likely_modes(model, most_choices_relaxed, known);
+  Proof proof{.least_streaming = least_streaming(model), .is_restricted = modes->is_restricted};
+  if (modes->choices() > most_choices_branched) {
+    proof.has_stopped = true;
+    return {std::move(known), proof};
+  }
+
+  const Formulation formulation{model, std::move(*modes), unit, Formulation::Queueing::counted};
+  const auto improve_by = [&](const LinearProgram& program) {
+    const std::size_t pivots = nodes * pivots_times_rows_for_a_node / program.rows.size();
+    Solution solution =
+        solve(program, {.pivots = pivots, .nodes = nodes, .cutoff = 1 - least_gain});
+    Dice dice{0};
+    if (!solution.values.empty()) ranking.add(formulation.draw(solution.values, dice));
+    proof.has_stopped = proof.has_stopped || !solution.is_finished;
+    return solution;
+  };
+  const Solution fastest = improve_by(formulation.for_least_streaming());
+  const Score before = ranking.best().score;
+  // What holds for some of the choices is no bound on the rest.
+  if (!proof.is_restricted) {
+    proof.least_streaming = fastest.is_finished
+                                ? before.streaming
+                                : std::max(proof.least_streaming, fastest.bound * unit);
+  }
+  const Solution lightest = improve_by(formulation.for_least_load(before.streaming, before.load));
+  if (!lightest.is_finished) {
+    proof.load_gap = 1 - std::max(0.0, lightest.bound * before.load / ranking.best().score.load);
+  }
+  return {ranking.best().trees, proof};
+}
+
+}  // namespace triode::planning
