@@ -4,8 +4,10 @@ triode_room(aggregation
   PUBLIC_HEADERS wire/rank_set.hpp worker/reduction.hpp worker/worker.hpp
   SOURCES
     roles/aggregate.cpp
+    roles/copier.cpp
     roles/courier.cpp
     roles/fanout.cpp
+    roles/handover.cpp
     roles/job.cpp
     roles/membership.cpp
     roles/partial.cpp

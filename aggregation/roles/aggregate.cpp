@@ -43,13 +43,42 @@ std::optional<Received> decode(PacketThread& thread, const DatagramView& view, F
       .origin = {.port = thread.port(), .endpoint = view.sender(), .tags = view.ethernet.tags()}};
 }
 
+// Whatever else a worker sends, it sends to the root.
+bool may_be_for_a_relay(const Message& message) {
+  using enum MessageKind;
+  return message.relays > 0 || message.kind == result || message.kind == subscribe ||
+         message.kind == enlist || (message.kind == contribution && !message.resent);
+}
+
+Verdict relay(PacketThread& thread, const Received& packet, const Aggregate::Relay& roles) {
+  using enum MessageKind;
+  const Message& message = packet.message;
+  if (message.relays >= max_relays) return drop("relay_loop");
+  if (message.kind == result) {
+    if (const auto refusal = roles.copier->copy(thread, packet)) return drop(*refusal);
+    if (roles.partial) roles.partial->on_result(thread, message);
+    return consume();
+  }
+  if (message.kind != contribution && message.kind != subscribe && message.kind != enlist) {
+    return roles.copier->refuse(thread, packet);
+  }
+  if (message.epoch == Epoch{} || !message.ranks.contains(message.source) ||
+      message.ranks.contains(root_rank)) {
+    return drop("malformed");
+  }
+  if (message.kind == subscribe) return roles.copier->on_subscription(thread, packet);
+  if (!roles.partial) return drop("not_a_partial");
+  return message.kind == enlist ? roles.partial->on_enlistment(thread, packet)
+                                : roles.partial->on_contribution(thread, packet);
+}
+
 }  // namespace
 
 Aggregate::Aggregate(Chip& chip, const BridgeSettings& bridge)
     : chip_{chip}, address_{address_of(chip)}, bridge_{chip, bridge} {}
 
 void Aggregate::make_room_for(const JobSettings& job) {
-  if (roots_.at(job.id.value()) || partials_.at(job.id.value())) {
+  if (roots_.at(job.id.value()) || relays_.at(job.id.value())) {
     throw InputError{fmt::format("there is a job {} already", job.id.value())};
   }
   if (!is_job_port(job.udp_port)) udp_ports_.push_back(job.udp_port);
@@ -57,23 +86,30 @@ void Aggregate::make_room_for(const JobSettings& job) {
 
 Root& Aggregate::add_job(const JobSettings& job) {
   make_room_for(job);
-  return *(roots_.at(job.id.value()) = std::make_unique<Root>(chip_, address_, job));
+  roots_.at(job.id.value()) = std::make_unique<Root>(chip_, address_, job);
+  signposts_.erase(job.id);
+  return *roots_.at(job.id.value());
 }
 
-Partial& Aggregate::add_partial(const JobSettings& job, const Uplink& uplink) {
+const Aggregate::Relay& Aggregate::add_relay(const JobSettings& job, const SwitchAddress& feeder,
+                                             const std::optional<Uplink>& uplink) {
   make_room_for(job);
-  return *(partials_.at(job.id.value()) =
-               std::make_unique<Partial>(chip_, address_, bridge_, job, uplink));
+  return *(relays_.at(job.id.value()) = std::make_shared<Relay>(Relay{
+               .copier = std::make_unique<Copier>(chip_, address_, bridge_, job, feeder),
+               .partial = uplink ? std::make_unique<Partial>(chip_, address_, bridge_, job, *uplink)
+                                 : nullptr}));
 }
 
 void Aggregate::remove_job(JobId job) {
-  const auto remove = [&](auto& role) {
-    if (!role) return;
-    role->close();
-    chip_.retire(std::move(role));
-  };
-  remove(roots_.at(job.value()));
-  remove(partials_.at(job.value()));
+  if (auto root = std::move(roots_.at(job.value()))) {
+    root->close();
+    chip_.retire(std::move(root));
+  }
+  if (const auto roles = std::move(relays_.at(job.value()))) {
+    roles->copier->close();
+    if (roles->partial) roles->partial->close();
+    chip_.retire(roles);
+  }
 }
 
 Verdict Aggregate::on_packet(PacketThread& thread) {
@@ -88,8 +124,9 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
 
   const JobId job = job_in(view.udp.payload());
   Root* root = root_for(view, job);
-  Partial* partial = partial_for(view, job);
-  if (root == nullptr && partial == nullptr) {
+  const Relay* roles = relay_for(view, job);
+  const auto signpost = root == nullptr ? signpost_for(view, job) : std::nullopt;
+  if (root == nullptr && roles == nullptr && !signpost) {
     refuse_stranger(thread, view, Refusal::Reason::unknown_job);
     return drop("unknown_job");
   }
@@ -101,14 +138,17 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
   auto packet = decode(thread, view, format);
   if (!packet) return drop("malformed");
   // Nothing from a root is ever answered, so two switches cannot answer each other for ever.
-  const bool is_result_to_copy = partial != nullptr && packet->message.kind == MessageKind::result;
+  const bool is_result_to_copy = root == nullptr && packet->message.kind == MessageKind::result;
   if (packet->message.is_from_root() && !is_result_to_copy) return drop("malformed");
   if (bridge_.is_routed()) {
     Origin& origin = packet->origin;
     origin.port = bridge_.port_of(thread, origin.endpoint.mac, origin.tags).value_or(origin.port);
   }
-  return root != nullptr ? root->on_message(thread, std::move(*packet))
-                         : partial->on_message(thread, *packet);
+  if (root != nullptr) return root->on_message(thread, std::move(*packet));
+  if (signpost && !may_be_for_a_relay(packet->message)) {
+    return signpost->answer(thread, *packet, courier_at(view));
+  }
+  return roles != nullptr ? relay(thread, *packet, *roles) : drop("job_moved");
 }
 
 // A worker that speaks the full format is told, and need not wait for its deadline. What it sends
@@ -117,15 +157,13 @@ void Aggregate::refuse_stranger(PacketThread& thread, const DatagramView& view,
                                 Refusal::Reason reason) const {
   if (!has_length_of(Format::full, view)) return;
   const auto packet = decode(thread, view, Format::full);
-  if (!packet || packet->message.is_from_root()) return;
-  const Message& message = packet->message;
-  if (message.kind == MessageKind::subscribe ||
-      (message.kind == MessageKind::contribution && !message.resent)) {
-    return;
-  }
-  const Endpoint self{
-      .mac = address_.mac, .ip = address_.ip, .udp_port = view.udp.destination_port()};
-  Courier{self, Format::full}.refuse(thread, *packet, {.reason = reason});
+  if (!packet || packet->message.is_from_root() || may_be_for_a_relay(packet->message)) return;
+  courier_at(view).refuse(thread, *packet, {.reason = reason});
+}
+
+Courier Aggregate::courier_at(const DatagramView& view) const {
+  return {{.mac = address_.mac, .ip = address_.ip, .udp_port = view.udp.destination_port()},
+          Format::full};
 }
 
 // Every segment's own header must bear the size out. Otherwise this is one datagram of the wrong
@@ -163,10 +201,17 @@ bool Aggregate::is_for_us(const DatagramView& view) const {
   return view.ip.destination() == address_.ip && is_job_port(view.udp.destination_port());
 }
 
-Partial* Aggregate::partial_for(const DatagramView& view, JobId job) const {
-  Partial* partial = partials_.at(job.value()).get();
-  return partial != nullptr && partial->job().udp_port == view.udp.destination_port() ? partial
+const Aggregate::Relay* Aggregate::relay_for(const DatagramView& view, JobId job) const {
+  const Relay* roles = relays_.at(job.value()).get();
+  return roles != nullptr && roles->copier->udp_port() == view.udp.destination_port() ? roles
                                                                                       : nullptr;
+}
+
+std::optional<Signpost> Aggregate::signpost_for(const DatagramView& view, JobId job) const {
+  const auto found = signposts_.find(job);
+  if (found == signposts_.end() || found->second.udp_port != view.udp.destination_port())
+    return std::nullopt;
+  return found->second;
 }
 
 Root* Aggregate::root_for(const DatagramView& view, JobId job) const {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <vector>
 
+#include "triode/aggregation/roles/copier.hpp"
 #include "triode/aggregation/roles/partial.hpp"
 #include "triode/aggregation/roles/root.hpp"
 #include "triode/chip/programs/bridge.hpp"
@@ -20,10 +22,18 @@ class Aggregate final : public Program {
 
   // Makes this switch the job's root. Throws an InputError.
   Root& add_job(const JobSettings& job);
-  // Or one of its partials.
-  Partial& add_partial(const JobSettings& job, const Uplink& uplink);
+  // Or one that copies its results, and with an uplink is also one of its partials.
+  struct Relay {
+    std::unique_ptr<Copier> copier;
+    std::unique_ptr<Partial> partial;
+  };
+  const Relay& add_relay(const JobSettings& job, const SwitchAddress& feeder,
+                         const std::optional<Uplink>& uplink);
   // Threads that are at work on the job still finish.
   void remove_job(JobId job);
+
+  // A job's signpost stands until the switch is its root again.
+  [[nodiscard]] std::map<JobId, Signpost>& signposts() { return signposts_; }
 
   Verdict on_packet(PacketThread& thread) override;
   [[nodiscard]] std::optional<std::size_t> segment_size(const Frame& frame,
@@ -33,7 +43,9 @@ class Aggregate final : public Program {
   void make_room_for(const JobSettings& job);
   [[nodiscard]] bool is_job_port(std::uint16_t udp_port) const;
   [[nodiscard]] bool is_for_us(const DatagramView& view) const;
-  [[nodiscard]] Partial* partial_for(const DatagramView& view, JobId job) const;
+  [[nodiscard]] const Relay* relay_for(const DatagramView& view, JobId job) const;
+  [[nodiscard]] std::optional<Signpost> signpost_for(const DatagramView& view, JobId job) const;
+  [[nodiscard]] Courier courier_at(const DatagramView& view) const;
   [[nodiscard]] Root* root_for(const DatagramView& view, JobId job) const;
   Verdict on_datagram(PacketThread& thread, const DatagramView& view);
   void refuse_stranger(PacketThread& thread, const DatagramView& view,
@@ -45,7 +57,8 @@ class Aggregate final : public Program {
   // A removed job's port stays, so that its workers are told.
   std::vector<std::uint16_t> udp_ports_{default_udp_port};
   std::array<std::unique_ptr<Root>, max_job_id + 1> roots_;
-  std::array<std::unique_ptr<Partial>, max_job_id + 1> partials_;
+  std::array<std::shared_ptr<Relay>, max_job_id + 1> relays_;
+  std::map<JobId, Signpost> signposts_;
 };
 
 }  // namespace triode

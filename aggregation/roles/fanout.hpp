@@ -1,6 +1,6 @@
 // The way down for results.
 //
-// A worker whose parent is a partial subscribes there, and each partial passes on the ranks that
+// A worker whose feeder is a copier subscribes there, and each copier passes on the ranks that
 // have subscribed to it. So every node learns its branches, and learns them again after a restart,
 // as workers subscribe anew whenever a result is overdue.
 #pragma once

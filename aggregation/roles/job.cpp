@@ -36,19 +36,20 @@ ByteSize partial_slot_size(std::size_t block, ValueType values) {
   return {block * SumStore::bytes_per_sum(values)};
 }
 
-// A row of sums, and one entry of the history.
 ByteSize root_slot_size(std::size_t block, ValueType values) {
-  return {partial_slot_size(block, values).bytes + (block * bytes_per_value) + bookkeeping_bytes};
+  return {partial_slot_size(block, values).bytes + (block * bytes_per_value)};
 }
 
 JobLayout JobLayout::of(const JobSettings& job, std::optional<std::size_t> smallest_mtu) {
   const std::size_t block = job.block.value_or(default_block(job.format, smallest_mtu));
   const std::size_t window = job.window.value_or(default_window(job.format, block, smallest_mtu));
-  const std::size_t slots = 2 * window;
+  // One window is enough for workers that were told of it. A second forgives senders that were
+  // not, but where memory is limited it is better spent on history.
+  const std::size_t slots = job.memory && job.format == Format::full ? window : 2 * window;
 
   const ByteSize least{slots * root_slot_size(block, job.values).bytes};
   const std::size_t for_sums = slots * partial_slot_size(block, job.values).bytes;
-  const std::size_t for_each_lap = least.bytes - for_sums;
+  const std::size_t for_each_lap = least.bytes - for_sums + (slots * bookkeeping_bytes);
   const ByteSize memory = job.memory.value_or(std::max(default_memory, least));
   if (memory < least) {
     throw InputError{fmt::format(
@@ -58,7 +59,7 @@ JobLayout JobLayout::of(const JobSettings& job, std::optional<std::size_t> small
   return {.block = block,
           .window = window,
           .slots = slots,
-          .history = (memory.bytes - for_sums) / for_each_lap * slots};
+          .history = std::max<std::size_t>((memory.bytes - for_sums) / for_each_lap, 1) * slots};
 }
 
 PartialLayout PartialLayout::of(const JobSettings& job, std::optional<std::size_t> smallest_mtu) {

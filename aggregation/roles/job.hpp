@@ -25,6 +25,8 @@ struct JobSettings {
   Duration gap{};
   // The partial that each worker is told to send to. The others send to the root.
   std::map<Rank, Ipv4Address> parents;
+  // The node from which a worker is told to have its results, if that is not its parent.
+  std::map<Rank, Ipv4Address> feeders;
   // For replay, where the recorded workers cannot answer an offer: a contribution's epoch is
   // taken on trust.
   bool adopts_epochs = false;
@@ -61,7 +63,8 @@ struct PartialLayout {
   std::size_t slots;  // the window, or as much of it as the memory holds
 };
 
-// What a slot takes at a partial. A root needs two for each block of its window.
+// The memory that each block of the window takes: at a partial its sums, and at a root those and
+// one result.
 ByteSize partial_slot_size(std::size_t block, ValueType values);
 ByteSize root_slot_size(std::size_t block, ValueType values);
 

@@ -24,12 +24,6 @@ Epoch draw_epoch(Epoch last_offer, std::uint64_t nonce, Time now) {
   return Epoch{std::max(drawn[0], 1U)};
 }
 
-void begin_next(Run& run, Epoch epoch, std::size_t block) {
-  run.number = RunNumber{run.number.value() + 1};
-  run.epoch = epoch;
-  run.block = block;
-}
-
 }  // namespace
 
 Membership::Membership(Chip& chip, const JobSettings& job, const JobLayout& layout,
@@ -42,7 +36,7 @@ Membership::Membership(Chip& chip, const JobSettings& job, const JobLayout& layo
       members_{chip.array<Member>("members", job.workers)},
       lobby_{chip.array<Lobby>("lobby", 1)},
       joiners_{chip.array<Member>("joiners", job.workers)} {
-  if (!job.parents.empty()) fanout_.emplace(chip, courier);
+  if (!job.parents.empty() || !job.feeders.empty()) fanout_.emplace(chip, courier);
 }
 
 Verdict Membership::join(PacketThread& thread, const Received& join, std::size_t largest_block,
@@ -79,12 +73,15 @@ void Membership::join_locked(PacketThread& thread, const Received& join, std::si
                       .largest_block = static_cast<std::uint32_t>(largest_block)};
 
   const Member holder = thread.read(members_, rank.value());
-  if (holder.is_known() && holder.nonce == joiner.nonce) {
-    const Run run = thread.read(run_, 0);
-    send_offer(thread, joiner, run.epoch, {},
-               {.started = true, .terms = terms(rank, run.block, policy)});
+  const Run run = thread.read(run_, 0);
+  // Only a member has ever been offered the run's epoch, though perhaps by an earlier root.
+  const bool is_inherited = !holder.is_known() && run.stretch > 0 && joiner.echoed == run.epoch;
+  if (is_inherited) thread.write(members_, rank.value(), joiner);
+  if (is_inherited || (holder.is_known() && holder.nonce == joiner.nonce)) {
+    send_terms(thread, join, run, policy);
     return;
   }
+  if (run.is_halted) return;
   if (job_.adopts_epochs) thread.write(members_, rank.value(), {.origin = join.origin});
 
   const Member earlier = thread.update(joiners_, rank.value(),
@@ -132,7 +129,7 @@ void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, Polic
   }
   const VlanTags tags = thread.read(members_, 0).origin.tags;
   thread.update(run_, 0, [&](Run& run) {
-    begin_next(run, epoch, block);
+    run.begin_next(epoch, block);
     run.group_tags = tags;
   });
   policy.on_run_start(thread);
@@ -159,7 +156,7 @@ Run Membership::admit_plain(Thread& thread, Received& packet, Policy& policy) {
   const auto [started, current] = thread.update(run_, 0, [&](Run& run) {
     const bool is_new = !run.is_alive(now);
     if (is_new) {
-      begin_next(run, Epoch{}, 0);
+      run.begin_next(Epoch{}, 0);
       run.newest_generation = block.generation;
     }
     // gen_id wraps, so it means the generation nearest to the newest.
@@ -186,7 +183,7 @@ Run Membership::admit_recorded(Thread& thread, const Received& packet, Policy& p
   const auto [started, current] = thread.update(run_, 0, [&](Run& run) {
     const bool may_replace = was_offered || (is_fresh && now - run.last_packet > joiner_memory);
     const bool is_new = !run.exists() || (run.epoch != message.epoch && may_replace);
-    if (is_new) begin_next(run, message.epoch, 0);
+    if (is_new) run.begin_next(message.epoch, 0);
     if (run.epoch == message.epoch) {
       run.last_packet = now;
       run.group_tags = packet.origin.tags;
@@ -228,8 +225,24 @@ void Membership::send_to(Thread& thread, const RankSet& ranks, const Courier::Pa
   });
 }
 
+void Membership::readmit(Thread& thread, const Received& packet) {
+  thread.update(members_, packet.message.source.value(),
+                [&](Member& member) { member.origin = packet.origin; });
+}
+
+void Membership::send_terms(Thread& thread, const Received& packet, const Run& run,
+                            const Policy& policy) {
+  Offer offer{.started = true, .terms = terms(packet.message.source, run.block, policy)};
+  offer.terms.stretch = run.stretch;
+  send_offer(thread, {.origin = packet.origin, .nonce = packet.message.block.seq}, run.epoch, {},
+             offer);
+}
+
 Terms Membership::terms(Rank rank, std::size_t block, const Policy& policy) const {
-  const auto partial = job_.parents.find(rank);
+  const auto listed = [&](const std::map<Rank, Ipv4Address>& nodes, Ipv4Address otherwise) {
+    return nodes.contains(rank) ? nodes.at(rank) : otherwise;
+  };
+  const Ipv4Address parent = listed(job_.parents, courier_.address());
   return {.workers = job_.workers,
           .block = block,
           .window = layout_.window,
@@ -237,7 +250,8 @@ Terms Membership::terms(Rank rank, std::size_t block, const Policy& policy) cons
           .scale = job_.scale,
           .gap = job_.gap,
           .timeout = policy.timeout(),
-          .parent = partial != job_.parents.end() ? partial->second : courier_.address(),
+          .parent = parent,
+          .feeder = listed(job_.feeders, parent),
           .group = job_.group};
 }
 

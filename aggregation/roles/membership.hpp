@@ -20,9 +20,18 @@ struct Run {
 
   std::size_t block = 0;  // zero if the workers did not agree on it with us
   VlanTags group_tags;
+  bool is_halted = false;               // see handover.hpp
+  std::uint32_t stretch = 0;            // likewise
   Time last_packet;                     // in replay
   Time forgotten_at = Time::max();      // in a plain job
   std::uint32_t newest_generation = 0;  // likewise
+
+  void begin_next(Epoch its_epoch, std::size_t its_block) {
+    number = RunNumber{number.value() + 1};
+    epoch = its_epoch;
+    block = its_block;
+    stretch = 0;
+  }
 
   [[nodiscard]] bool exists() const { return number != RunNumber{}; }
   [[nodiscard]] bool is_alive(Time now) const { return exists() && now < forgotten_at; }
@@ -45,9 +54,22 @@ class Membership : Pinned {
   void subscribe(Thread& thread, const Received& subscription) {
     if (fanout_) fanout_->subscribe(thread, subscription);
   }
-  // A result goes down through the partials, to those workers that have subscribed there.
+  // A result goes down through the copiers, to those workers that have subscribed there.
   void send_result(Thread& thread, const Run& run, const Courier::Parcel& parcel);
   void send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel);
+
+  void send_to(Thread& thread, const RankSet& ranks, const Courier::Parcel& parcel);
+
+  // For a handover, whose new root learns where each worker is from the worker itself.
+  void readmit(Thread& thread, const Received& packet);
+  void send_terms(Thread& thread, const Received& packet, const Run& run, const Policy& policy);
+  template <std::invocable<Run&> Change>
+  Run change_run(Thread& thread, const Change& change) {
+    return thread.update(run_, 0, [&](Run& run) {
+      change(run);
+      return run;
+    });
+  }
 
   [[nodiscard]] Run latest_run() const { return run_.inspect(0); }
 
@@ -83,7 +105,6 @@ class Membership : Pinned {
   void start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy);
   Run admit_plain(Thread& thread, Received& packet, Policy& policy);
   Run admit_recorded(Thread& thread, const Received& packet, Policy& policy);
-  void send_to(Thread& thread, const RankSet& ranks, const Courier::Parcel& parcel);
   [[nodiscard]] Terms terms(Rank rank, std::size_t block, const Policy& policy) const;
   void send_offer(Thread& thread, const Member& joiner, Epoch epoch, const RankSet& missing,
                   const Offer& offer);
@@ -96,7 +117,7 @@ class Membership : Pinned {
   SharedArray<Member> members_;
   SharedArray<Lobby> lobby_;
   SharedArray<Member> joiners_;
-  std::optional<Fanout> fanout_;  // if the job has partials
+  std::optional<Fanout> fanout_;  // if the job has copiers
 };
 
 }  // namespace triode

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <bit>
 #include <utility>
 
 namespace triode {
@@ -17,12 +16,12 @@ Partial::Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const
     : job_{job},
       uplink_{uplink},
       layout_{PartialLayout::of(job, chip.smallest_mtu())},
-      bridge_{bridge},
+
       chip_{chip.section(fmt::format("job{}", job.id.value()))},
       courier_{{.mac = address.mac, .ip = address.ip, .udp_port = job.udp_port}, Format::full},
-      fanout_{chip_, courier_},
-      subscribed_{chip_.array<Crew>("subscribed", 1)},
-      awaited_{chip_.array<Crew>("awaited", 1)},
+      parent_{bridge, courier_, uplink.parent, job.udp_port},
+      enlisted_{chip_.array<Crew>("enlisted", 1)},
+      awaited_{chip_.array<Awaited>("awaited", 1)},
       parts_{chip_.array<Part>("parts", layout_.slots)},
       sums_{chip_.sum_table("sums", job.values, {.rows = layout_.slots, .width = layout_.block})},
       counters_{chip_.array<PartialCounters>("counters", 1)} {
@@ -30,40 +29,20 @@ Partial::Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const
               [this](Thread& thread, std::size_t slot) { age(thread, slot); });
 }
 
-Verdict Partial::on_message(PacketThread& thread, const Received& packet) {
-  const Message& message = packet.message;
-  if (message.relays >= max_relays) return drop("relay_loop");
-  if (message.kind == MessageKind::result) return on_result(thread, packet);
-  if (message.kind != MessageKind::contribution && message.kind != MessageKind::subscribe) {
-    const auto parent = network_order(std::bit_cast<std::uint32_t>(uplink_.parent.ip));
-    courier_.refuse(thread, packet, {.reason = Refusal::Reason::not_the_root, .expected = parent});
-    return drop("not_the_root");
-  }
-  if (message.epoch == Epoch{} || !message.ranks.contains(message.source) ||
-      message.ranks.contains(root_rank)) {
-    return drop("malformed");
-  }
-  return message.kind == MessageKind::contribution ? on_contribution(thread, packet)
-                                                   : on_subscription(thread, packet);
-}
-
-Verdict Partial::on_subscription(PacketThread& thread, const Received& packet) {
+Verdict Partial::on_enlistment(PacketThread& thread, const Received& packet) {
   Message message = packet.message;
-  // Returns the ranks that are new to the crew.
-  const auto enlist = [&](Crew& crew, const RankSet& ranks) {
-    if (crew.epoch != message.epoch) crew = {.epoch = message.epoch};
-    crew.tags = packet.origin.tags;
-    return ranks - std::exchange(crew.ranks, crew.ranks | ranks);
-  };
   if (message.resent) flush(thread, message, true);
-  fanout_.subscribe(thread, packet);
-  const RankSet newcomers = thread.update(subscribed_, 0, [&](Crew& crew) {
-    const RankSet added = enlist(crew, packet.message.ranks);
-    message.ranks = crew.ranks;
-    return added;
+  RankSet newcomers;
+  const Crew crew = thread.update(enlisted_, 0, [&](Crew& shared) {
+    newcomers = shared.add(packet);
+    return shared;
   });
-  thread.update(awaited_, 0, [&](Crew& crew) { enlist(crew, newcomers); });
-  send_up(thread, message, {}, packet.origin.tags);
+  thread.update(awaited_, 0, [&](Awaited& awaited) {
+    if (awaited.crew.epoch != crew.epoch) awaited = {.crew = crew};
+    awaited.crew.ranks = awaited.crew.ranks | newcomers;
+  });
+  message.ranks = crew.ranks;
+  parent_.send(thread, message, {}, packet.origin.tags);
   return consume();
 }
 
@@ -99,13 +78,18 @@ Verdict Partial::on_contribution(PacketThread& thread, const Received& packet) {
       message.values != job_.values) {
     return pass_up(thread, packet);
   }
+  const Awaited known = thread.read(awaited_, 0);
+  const Crew& awaited = known.crew;
+  if (!known.follows_results && awaited.epoch == message.epoch &&
+      !(message.ranks - awaited.ranks).empty()) {
+    thread.update(awaited_, 0, [&](Awaited& shared) { shared.crew.add(packet); });
+  }
   const Part::Claim claim =
       thread.update(parts_, slot, [&](Part& part) { return part.claim(message); });
   if (claim == Part::Claim::duplicate) return drop("duplicate");
   if (claim == Part::Claim::refused) return pass_up(thread, packet);
 
   thread.add_vector(sums_, slot, packet.values);
-  const Crew awaited = thread.read(awaited_, 0);
   const Part released = thread.update(parts_, slot, [&](Part& part) {
     --part.writers;
     if (awaited.epoch != part.epoch || (awaited.ranks - part.contributors).empty()) {
@@ -119,7 +103,7 @@ Verdict Partial::on_contribution(PacketThread& thread, const Received& packet) {
 }
 
 Verdict Partial::pass_up(PacketThread& thread, const Received& packet) {
-  send_up(thread, packet.message, packet.values, packet.origin.tags);
+  parent_.send(thread, packet.message, packet.values, packet.origin.tags);
   thread.update(counters_, 0, [](PartialCounters& counters) { ++counters.passed; });
   return consume();
 }
@@ -137,7 +121,7 @@ void Partial::flush(Thread& thread, const Message& about, bool is_wanted) {
     part.is_obsolete = !is_wanted;
     return part.is_ready() ? std::optional{part} : std::nullopt;
   });
-  if (ready) finish(thread, slot, *ready, thread.read(awaited_, 0).tags);
+  if (ready) finish(thread, slot, *ready, thread.read(awaited_, 0).crew.tags);
 }
 
 void Partial::age(Thread& thread, std::size_t slot) {
@@ -148,7 +132,14 @@ void Partial::age(Thread& thread, std::size_t slot) {
     if (part.flushed) part.state = Part::State::sealed;
     return part.is_ready() ? std::optional{part} : std::nullopt;
   });
-  if (ready) finish(thread, slot, *ready, thread.read(awaited_, 0).tags);
+  if (!ready) return;
+  const VlanTags tags = thread.update(awaited_, 0, [&](Awaited& awaited) {
+    if (!awaited.follows_results && awaited.crew.epoch == ready->epoch) {
+      awaited.crew.ranks = ready->contributors;
+    }
+    return awaited.crew.tags;
+  });
+  finish(thread, slot, *ready, tags);
 }
 
 // An int32 part may be out of range though the whole sum is not. Sending it would make the result
@@ -170,30 +161,15 @@ void Partial::finish(Thread& thread, std::size_t slot, const Part& part, const V
                   .final = part.final,
                   .overflow = part.overflow};
   part.contributors.for_each([&](Rank rank) { message.source = rank; });
-  send_up(thread, message, std::move(total.values), tags);
+  parent_.send(thread, message, std::move(total.values), tags);
 }
 
-void Partial::send_up(Thread& thread, Message message, Payload values, const VlanTags& tags) {
-  ++message.relays;
-  const Endpoint parent{
-      .mac = uplink_.parent.mac, .ip = uplink_.parent.ip, .udp_port = job_.udp_port};
-  const auto port = bridge_.port_of(thread, parent.mac, tags);
-  courier_.send(thread, port ? Destination{*port} : Destination::all(), parent, tags,
-                courier_.pack(message, std::move(values)));
-}
-
-Verdict Partial::on_result(PacketThread& thread, const Received& packet) {
-  Message result = packet.message;
-  if (packet.origin.endpoint.ip != uplink_.parent.ip) return drop("not_from_parent");
-  Crew crew = thread.read(subscribed_, 0);
-  if (crew.epoch != result.epoch) return drop("wrong_epoch");
+void Partial::on_result(PacketThread& thread, const Message& result) {
+  Crew crew = thread.read(enlisted_, 0);
+  if (crew.epoch != result.epoch) return;
   flush(thread, result, false);
-  ++result.relays;
-  fanout_.send(thread, result.epoch, crew.ranks, courier_.pack(result, packet.values));
   crew.ranks = crew.ranks & result.ranks;
-  thread.write(awaited_, 0, crew);
-  thread.update(counters_, 0, [](PartialCounters& counters) { ++counters.results; });
-  return consume();
+  thread.write(awaited_, 0, {.crew = crew, .follows_results = true});
 }
 
 }  // namespace triode

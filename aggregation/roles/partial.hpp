@@ -1,13 +1,12 @@
 // A partial aggregator: it sums the workers below it, sends that part to its parent, and forgets
-// it. It also copies results on their way down.
+// it.
 //
 // It is best effort. Whatever it cannot sum passes up, and whatever it loses the workers resend,
 // straight to the root. So it may run out of slots, or restart, without harm.
 #pragma once
 
-#include "triode/aggregation/roles/fanout.hpp"
-#include "triode/aggregation/roles/job.hpp"
-#include "triode/chip/programs/bridge.hpp"
+#include "triode/aggregation/roles/uplink.hpp"
+#include "triode/chip/chip.hpp"
 
 namespace triode {
 
@@ -17,7 +16,6 @@ struct PartialCounters {
   std::uint64_t parts = 0;      // sent up
   std::uint64_t flushed = 0;    // of those, with someone still awaited
   std::uint64_t discarded = 0;  // parts that came too late, or are out of int32's range
-  std::uint64_t results = 0;    // that came down
 };
 
 class Partial : Pinned {
@@ -25,7 +23,10 @@ class Partial : Pinned {
   Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
           const Uplink& uplink);
 
-  Verdict on_message(PacketThread& thread, const Received& packet);
+  Verdict on_enlistment(PacketThread& thread, const Received& packet);
+  Verdict on_contribution(PacketThread& thread, const Received& packet);
+  // For one that passes this switch on its way down.
+  void on_result(PacketThread& thread, const Message& result);
   // Stops its timers, and frees its tables' names.
   void close() { chip_.close(); }
 
@@ -59,32 +60,27 @@ class Partial : Pinned {
     bool overflow : 1 = false;
   };
 
-  // Some of the workers below, in the latest run that we have heard of.
-  struct Crew {
-    RankSet ranks;
-    Epoch epoch;
-    VlanTags tags;
+  // Those of the crew that the last result named. Where no results pass, a part that had to be
+  // flushed shows who is absent, and a contribution who is back.
+  struct Awaited {
+    Crew crew;
+    bool follows_results = false;
   };
 
-  Verdict on_subscription(PacketThread& thread, const Received& packet);
-  Verdict on_contribution(PacketThread& thread, const Received& packet);
-  Verdict on_result(PacketThread& thread, const Received& packet);
   Verdict pass_up(PacketThread& thread, const Received& packet);
   // If the block's part is open.
   void flush(Thread& thread, const Message& about, bool is_wanted);
   void age(Thread& thread, std::size_t slot);
   void finish(Thread& thread, std::size_t slot, const Part& part, const VlanTags& tags);
-  void send_up(Thread& thread, Message message, Payload values, const VlanTags& tags);
 
   JobSettings job_;
   Uplink uplink_;
   PartialLayout layout_;
-  Bridge& bridge_;
   Chip chip_;
   Courier courier_;
-  Fanout fanout_;
-  SharedArray<Crew> subscribed_;
-  SharedArray<Crew> awaited_;  // those of them that the last result named
+  Upstream parent_;
+  SharedArray<Crew> enlisted_;
+  SharedArray<Awaited> awaited_;
   SharedArray<Part> parts_;
   SumTable sums_;
   SharedArray<PartialCounters> counters_;

@@ -50,17 +50,31 @@ Verdict Root::on_message(PacketThread& thread, Received packet) {
 
   const auto run = membership_.admit(thread, packet, *policy_);
   if (!run) return drop(wrong_epoch);
-  if (message.kind == MessageKind::contribution) return on_contribution(thread, packet, *run);
-  if (message.kind == MessageKind::request) return on_request(thread, packet, *run);
-  if (message.kind == MessageKind::subscribe) {
-    membership_.subscribe(thread, packet);
-  } else {
-    policy_->on_presence(thread, RankSet{message.source});
+  if (message.kind == MessageKind::contribution || message.kind == MessageKind::request) {
+    return on_block(thread, packet, *run);
   }
+  if (message.kind == MessageKind::resume)
+    return handover_.on_resume(thread, packet, *run, *policy_);
+  if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
+  if (message.kind == MessageKind::present) policy_->on_presence(thread, RankSet{message.source});
   return consume();
 }
 
-Verdict Root::on_contribution(PacketThread& thread, const Received& packet, const Run& run) {
+Verdict Root::on_block(PacketThread& thread, const Received& packet, const Run& run) {
+  const Message& message = packet.message;
+  const auto [first_seq, end_seq] = handover_.stretch_of(thread, run);
+  handover_.remind(thread, packet, run);
+  if (run.is_halted && message.block.seq >= end_seq) return drop("halted");
+  if (message.block.seq < first_seq) {
+    if (message.relays == 0) answer_gone(thread, packet, message.block);
+    return drop("gone");
+  }
+  return message.kind == MessageKind::request ? on_request(thread, packet, run)
+                                              : on_contribution(thread, packet, run, first_seq);
+}
+
+Verdict Root::on_contribution(PacketThread& thread, const Received& packet, const Run& run,
+                              std::uint64_t first_seq) {
   const Message& message = packet.message;
   if (!message.ranks.contains(message.source)) return drop("malformed");
   if (run.block != 0 && values_in(message.block, run.block) != message.value_count)
@@ -72,6 +86,7 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
   // the rest of a block for good.
   const Slot::Succession succession{
       .lap = run.block != 0 ? layout_.slots : 0,
+      .first_seq = first_seq,
       .evicts_open_block = job_.adopts_epochs && job_.format == Format::full};
   for (std::size_t attempt = 0; attempt < most_claims; ++attempt) {
     const auto [claim, block] = thread.update(slots_, slot, [&](Slot& shared) {

@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 
-#include "triode/aggregation/roles/membership.hpp"
+#include "triode/aggregation/roles/handover.hpp"
 #include "triode/chip/chip.hpp"
 #include "triode/chip/programs/responder.hpp"
 
@@ -36,6 +36,11 @@ class Root : Pinned {
 
   // Stops the job's timers, and frees its tables' names.
   void close();
+
+  // For a new plan: see Handover.
+  Drain halt(Duration patience) { return handover_.halt(slots_, patience); }
+  void resume() { handover_.resume(); }
+  void take_over(const Baton& baton) { handover_.take_over(baton, *policy_); }
 
   // For policies.
 
@@ -78,7 +83,9 @@ class Root : Pinned {
 
  private:
   [[nodiscard]] std::size_t position_of(const BlockId& block) const;
-  Verdict on_contribution(PacketThread& thread, const Received& packet, const Run& run);
+  Verdict on_block(PacketThread& thread, const Received& packet, const Run& run);
+  Verdict on_contribution(PacketThread& thread, const Received& packet, const Run& run,
+                          std::uint64_t first_seq);
   Verdict on_request(PacketThread& thread, const Received& packet, const Run& run);
   void add(PacketThread& thread, std::size_t slot, const Slot& claimed, const Received& packet);
   void finish(Thread& thread, std::size_t slot, Slot block);
@@ -101,6 +108,7 @@ class Root : Pinned {
   SumTable sums_;
   PayloadTable<Slot> history_;
   SharedArray<JobCounters> counters_;
+  Handover handover_{chip_, job_, courier_, membership_};
   std::unique_ptr<Policy> policy_ = std::make_unique<Policy>();
 };
 

@@ -21,7 +21,7 @@ std::optional<Claim> obstacle_to_reuse(Slot& slot, RunNumber run, std::uint64_t 
     slot.run = {};
     return slot.seal() ? Claim::evicted : Claim::busy;
   }
-  const bool is_next = same_run ? seq == slot.block.seq + lap : seq < lap;
+  const bool is_next = same_run ? seq == slot.block.seq + lap : seq < succession.first_seq + lap;
   if (lap != 0 && !is_next) return Claim::beyond_window;
   return std::nullopt;
 }

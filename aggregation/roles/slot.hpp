@@ -32,7 +32,8 @@ struct Slot {
 
   // When a newer block may have the slot.
   struct Succession {
-    std::size_t lap = 0;  // if not zero, it must follow the last by exactly this much
+    std::size_t lap = 0;          // if not zero, it must follow the last by exactly this much
+    std::uint64_t first_seq = 0;  // that this root has of the run
     bool evicts_open_block = false;
   };
 

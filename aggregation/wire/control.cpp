@@ -21,6 +21,11 @@ constexpr Field<Ipv4Address> group_field{40};
 constexpr Field<Ipv4Address> holder_field{44};
 constexpr Field<Ipv4Address> clash_first_field{48};
 constexpr Field<Ipv4Address> clash_second_field{52};
+constexpr Field<Ipv4Address> feeder_field{56};
+constexpr Field<std::uint32_t> stretch_field{60};
+
+constexpr Field<std::uint32_t> halted_stretch_field{0};
+constexpr Field<Ipv4Address> next_root_field{4};
 
 constexpr Field<std::uint64_t> gone_seq_field{0};
 
@@ -59,7 +64,8 @@ Join::Body Join::encode() const {
 }
 
 std::optional<Offer> Offer::decode(Bytes body) {
-  if (body.size() < sizeof(Body)) return std::nullopt;
+  if (body.size() < least_size) return std::nullopt;
+  const bool is_whole = body.size() >= sizeof(Body);
   Offer offer{.started = started_field.get(body) != 0,
               .terms = {.workers = workers_field.get(body),
                         .block = block_field.get(body),
@@ -69,7 +75,9 @@ std::optional<Offer> Offer::decode(Bytes body) {
                         .gap = Duration{static_cast<Duration::rep>(gap_field.get(body))},
                         .timeout = Duration{static_cast<Duration::rep>(timeout_field.get(body))},
                         .parent = parent_field.get(body),
-                        .group = unless_zero(group_field.get(body))},
+                        .feeder = (is_whole ? feeder_field : parent_field).get(body),
+                        .group = unless_zero(group_field.get(body)),
+                        .stretch = is_whole ? stretch_field.get(body) : 0},
               .holder = unless_zero(holder_field.get(body))};
   if (const Rank rank{clash_rank_field.get(body)}; rank != root_rank) {
     offer.clash = {
@@ -89,12 +97,27 @@ Offer::Body Offer::encode() const {
   gap_field.set(body, static_cast<std::uint64_t>(terms.gap.count()));
   timeout_field.set(body, static_cast<std::uint64_t>(terms.timeout.count()));
   parent_field.set(body, terms.parent);
+  feeder_field.set(body, terms.feeder);
+  stretch_field.set(body, terms.stretch);
   group_field.set(body, terms.group.value_or(Ipv4Address{}));
   holder_field.set(body, holder.value_or(Ipv4Address{}));
   const Clash shown = clash.value_or(Clash{.rank = root_rank});
   clash_rank_field.set(body, static_cast<std::uint8_t>(shown.rank.value()));
   clash_first_field.set(body, shown.first);
   clash_second_field.set(body, shown.second);
+  return body;
+}
+
+std::optional<Halt> Halt::decode(Bytes body) {
+  if (body.size() < sizeof(Body)) return std::nullopt;
+  return Halt{.stretch = halted_stretch_field.get(body),
+              .root = unless_zero(next_root_field.get(body))};
+}
+
+Halt::Body Halt::encode() const {
+  Body body{};
+  halted_stretch_field.set(body, stretch);
+  next_root_field.set(body, root.value_or(Ipv4Address{}));
   return body;
 }
 

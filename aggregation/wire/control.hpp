@@ -30,8 +30,10 @@ struct Terms {
   double scale = 1;
   Duration gap{};
   Duration timeout{};  // zero if every block waits for every worker
-  Ipv4Address parent;
+  Ipv4Address parent;  // takes its contributions
+  Ipv4Address feeder;  // sends it the results
   std::optional<Ipv4Address> group;
+  std::uint32_t stretch = 0;  // of the run; each new plan begins one
 };
 
 // Two live workers claim one rank.
@@ -42,7 +44,9 @@ struct Clash {
 };
 
 struct Offer {
-  using Body = std::array<std::uint8_t, 56>;
+  using Body = std::array<std::uint8_t, 64>;
+  // Captures may hold offers that end before the feeder and the stretch.
+  static constexpr std::size_t least_size = 56;
 
   static std::optional<Offer> decode(Bytes body);
   [[nodiscard]] Body encode() const;
@@ -51,6 +55,17 @@ struct Offer {
   Terms terms;
   std::optional<Clash> clash;
   std::optional<Ipv4Address> holder;  // who has the joiner's rank in the current run
+};
+
+// The stretch ends before the message's seq. To a joiner, it says only where the root is.
+struct Halt {
+  using Body = std::array<std::uint8_t, 8>;
+
+  static std::optional<Halt> decode(Bytes body);
+  [[nodiscard]] Body encode() const;
+
+  std::uint32_t stretch = 0;
+  std::optional<Ipv4Address> root;  // if that is no longer the sender
 };
 
 struct Gone {

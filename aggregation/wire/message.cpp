@@ -45,8 +45,8 @@ constexpr std::uint8_t protocol_version = 1;
 constexpr unsigned bit_if(bool is_set, unsigned bit) { return is_set ? bit : 0; }
 
 bool is_known(MessageKind kind) {
-  return (kind >= MessageKind::contribution && kind <= MessageKind::subscribe) ||
-         (kind >= MessageKind::result && kind <= MessageKind::refusal);
+  return (kind >= MessageKind::contribution && kind <= MessageKind::resume) ||
+         (kind >= MessageKind::result && kind <= MessageKind::halt);
 }
 
 }  // namespace

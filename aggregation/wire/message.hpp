@@ -40,12 +40,15 @@ enum class MessageKind : std::uint8_t {
   present = 3,
   join = 4,
   subscribe = 5,
+  enlist = 6,
+  resume = 7,
   // From the root.
   result = 129,
   pending = 130,
   gone = 131,
   offer = 132,
   refusal = 133,
+  halt = 134,
 };
 
 struct BlockId {
@@ -69,7 +72,7 @@ struct Message {
   std::size_t value_count = 0;
   // In a contribution, so that a partial that is set up for the other type leaves it alone.
   ValueType values = ValueType::float32;
-  std::uint8_t relays = 0;  // the partials that this packet has come through
+  std::uint8_t relays = 0;  // the partials or copiers that this packet has come through
   bool aged = false;
   bool final = false;
   bool degraded = false;

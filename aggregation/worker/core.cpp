@@ -31,6 +31,9 @@ void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
     if (const auto refusal = Refusal::decode(datagram.values))
       throw refused(setup_, message, *refusal);
   }
+  if (message.kind == MessageKind::halt) {
+    setup_.root = Halt::decode(datagram.values).value_or(Halt{}).root.value_or(setup_.root);
+  }
   const auto offer =
       message.kind == MessageKind::offer ? Offer::decode(datagram.values) : std::nullopt;
   if (!offer) return;
@@ -51,6 +54,13 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
     collect_finished(run);
   } else if (message.kind == MessageKind::pending) {
     run.exchange.on_pending(message, now);
+  } else if (message.kind == MessageKind::halt) {
+    const auto halt = Halt::decode(datagram.values);
+    if (!halt || halt->stretch < run.exchange.terms().stretch) return;
+    run.exchange.halt_at(message.block.seq, now);
+    setup_.root = halt->root.value_or(setup_.root);
+  } else if (message.kind == MessageKind::offer) {
+    if (const auto offer = Offer::decode(datagram.values)) run.exchange.on_terms(offer->terms, now);
   } else if (message.kind == MessageKind::gone) {
     const auto gone = Gone::decode(datagram.values);
     run.exchange.note_progress_of_others(message.block);
@@ -166,6 +176,7 @@ WorkerError WorkerCore::diagnose_join(Time now) const {
 
 WorkerError WorkerCore::diagnose_call(const Running& run, Time now) const {
   if (seems_gone(now - run.last_heard)) return silent_switch(setup_, now - run.last_heard);
+  if (run.exchange.is_halted()) return still_halted(setup_);
   return unfinished(setup_, run.exchange.calls().oldest()->reduction.generation,
                     run.exchange.holding_us_up());
 }

@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 
 // A chip's threads may finish blocks out of order by this much.
 constexpr Duration reordering_by_threads = 20us;
+// Workers resume up to this far apart, which should make a straggler of none.
+constexpr Duration asking_to_resume = 1ms;
 
 // A window of results that overflows the host's buffer would only have to be asked for again.
 Terms fitted_to_host(Terms terms, const WorkerSetup& setup) {
@@ -19,9 +21,11 @@ Terms fitted_to_host(Terms terms, const WorkerSetup& setup) {
 }
 
 // A lost contribution should get a second chance before its block ages.
-Duration shortest_resend_delay(Duration timeout) {
+ResendDelay resend_delay_for(const WorkerSetup& setup, const Terms& terms) {
   constexpr Duration usual = 5ms;
-  return timeout == Duration{} ? usual : std::clamp<Duration>(timeout / 2, 100us, usual);
+  const Duration least =
+      terms.timeout == Duration{} ? usual : std::clamp<Duration>(terms.timeout / 2, 100us, usual);
+  return ResendDelay{{.least = least, .most = longest_resend_delay(setup)}};
 }
 
 }  // namespace
@@ -36,8 +40,7 @@ Exchange::Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms)
       job_window_{terms.window},
       terms_{fitted_to_host(terms, setup)},
       calls_{terms_, setup.early_results},
-      resend_delay_{
-          {.least = shortest_resend_delay(terms.timeout), .most = longest_resend_delay(setup)}},
+      resend_delay_{resend_delay_for(setup, terms)},
       flights_(terms_.window) {}
 
 void Exchange::submit(Tensor tensor, Part part, Time now) {
@@ -93,6 +96,32 @@ void Exchange::note_progress_of_others(const BlockId& block) {
   if (!newest_ || block.seq > newest_->seq) newest_ = block;
 }
 
+void Exchange::halt_at(std::uint64_t seq, Time now) {
+  halt_ = halt_ ? Event{std::max(halt_->seq, seq), halt_->time} : Event{seq, now};
+}
+
+void Exchange::on_terms(const Terms& terms, Time now) {
+  if (terms.stretch <= terms_.stretch || terms.block != terms_.block ||
+      terms.values != terms_.values)
+    return;
+  halt_.reset();
+  job_window_ = terms.window;
+  terms_ = fitted_to_host(terms, setup_);
+  resend_delay_ = resend_delay_for(setup_, terms);
+  flights_.assign(terms_.window, {});
+  next_to_send_ = calls_.lowest_missing();
+  next_paced_send_ = now;
+  has_subscribed_ = false;
+}
+
+void Exchange::ask_to_resume(Time now, Outbox& outbox) {
+  if (!halt_ || now < halt_->time) return;
+  halt_->time = now + asking_to_resume;
+  Message question = message(MessageKind::resume);
+  question.block.seq = calls_.lowest_missing();
+  outbox.add(setup_.root, question);
+}
+
 void Exchange::skip_ahead() {
   if (newest_) calls_.skip_past(*newest_, job_window_);
   next_to_send_ = calls_.lowest_missing();
@@ -127,6 +156,7 @@ std::optional<RankSet> Exchange::holding_us_up() const {
 void Exchange::poll(Time now, Outbox& outbox) {
   if (std::exchange(presence_due_, false)) outbox.add(setup_.root, message(MessageKind::present));
   if (!std::exchange(has_subscribed_, true)) subscribe(std::nullopt, outbox);
+  ask_to_resume(now, outbox);
   chase_overtaken(now, outbox);
   if (next_review_ && now >= *next_review_) review(now, outbox);
   send_new(now, outbox);
@@ -135,6 +165,7 @@ void Exchange::poll(Time now, Outbox& outbox) {
 std::optional<Time> Exchange::next_poll() const {
   const Time next =
       std::min({next_review_.value_or(Time::max()), overtaking_ ? overtaking_->time : Time::max(),
+                halt_ ? halt_->time : Time::max(),
                 next_to_send_ < end_of_window() ? next_paced_send_ : Time::max()});
   return next != Time::max() ? std::optional{next} : std::nullopt;
 }
@@ -148,7 +179,7 @@ bool Exchange::contributes_to(std::uint64_t seq) const {
 std::uint64_t Exchange::end_of_window() const {
   const bool seeks_gaps = newest_ && calls_.has_room_for_early_result();
   const std::uint64_t wanted = std::max(calls_.next_seq(), seeks_gaps ? newest_->seq + 1 : 0);
-  return std::min(wanted, calls_.lowest_missing() + terms_.window);
+  return std::min({wanted, halt_ ? halt_->seq : wanted, calls_.lowest_missing() + terms_.window});
 }
 
 void Exchange::send_new(Time now, Outbox& outbox) {
@@ -245,14 +276,17 @@ bool Exchange::resend(std::uint64_t seq, Time now, Outbox& outbox) {
   return true;
 }
 
-// A nudge is a subscription too, as the cause may be that our parent has restarted.
+// A nudge enlists and subscribes anew, as the cause may be that a switch has restarted.
 void Exchange::subscribe(std::optional<std::uint64_t> overdue_block, Outbox& outbox) const {
-  if (terms_.parent == setup_.root) return;
-  Message subscription = message(MessageKind::subscribe);
-  subscription.ranks = RankSet{setup_.rank};
-  subscription.block.seq = overdue_block.value_or(0);
-  subscription.resent = overdue_block.has_value();
-  outbox.add(terms_.parent, subscription);
+  for (const auto& [kind, node] :
+       {std::pair{MessageKind::enlist, terms_.parent}, {MessageKind::subscribe, terms_.feeder}}) {
+    if (node == setup_.root) continue;
+    Message notice = message(kind);
+    notice.ranks = RankSet{setup_.rank};
+    notice.block.seq = overdue_block.value_or(0);
+    notice.resent = overdue_block.has_value();
+    outbox.add(node, notice);
+  }
 }
 
 void Exchange::request(std::uint64_t seq, bool resent, Outbox& outbox) const {

@@ -24,6 +24,10 @@ class Exchange : Pinned {
   bool on_result(const Datagram& result, Time now);
   void on_pending(const Message& pending, Time now);
   void note_progress_of_others(const BlockId& block);
+  // From then on it sends nothing from `seq` on, and asks to resume, until new terms come.
+  void halt_at(std::uint64_t seq, Time now);
+  void on_terms(const Terms& terms, Time now);
+  [[nodiscard]] bool is_halted() const { return halt_.has_value(); }
 
   void poll(Time now, Outbox& outbox);
   [[nodiscard]] std::optional<Time> next_poll() const;
@@ -72,6 +76,7 @@ class Exchange : Pinned {
   // Returns false if it must wait for the pacing gap.
   bool resend(std::uint64_t seq, Time now, Outbox& outbox);
   void subscribe(std::optional<std::uint64_t> overdue_block, Outbox& outbox) const;
+  void ask_to_resume(Time now, Outbox& outbox);
   void request(std::uint64_t seq, bool resent, Outbox& outbox) const;
   // Sends our values for the block, or else a request for its result.
   void send(std::uint64_t seq, bool resent, Outbox& outbox) const;
@@ -96,7 +101,8 @@ class Exchange : Pinned {
   Time last_nudge_;
   Time ageing_until_;
   std::optional<Event> probe_;
-  Time lost_before_;  // what was sent earlier, and has no result, is taken for lost
+  std::optional<Event> halt_;  // with the time at which to ask again
+  Time lost_before_;           // what was sent earlier, and has no result, is taken for lost
   bool has_subscribed_ = false;
   bool awaits_pacing_ = false;
   bool is_fetching_history_ = false;

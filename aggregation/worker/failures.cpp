@@ -103,6 +103,13 @@ WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::ui
                       generation, std::min(one, other), std::max(one, other))};
 }
 
+WorkerError still_halted(const WorkerSetup& setup) {
+  return {Cause::no_switch,
+          fmt::format("{} halted job {} for a new plan, and it had not resumed by the deadline of "
+                      "{}; let `triode ctl apply` finish, or run it again",
+                      root_of(setup), setup.job.value(), to_string(setup.deadline))};
+}
+
 WorkerError too_much_lag(const WorkerSetup& setup) {
   return {Cause::too_much_lag, fmt::format("too much lag: the switch no longer has results that "
                                            "rank {} missed; give job {} more memory",

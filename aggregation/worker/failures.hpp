@@ -15,6 +15,7 @@ WorkerError refused(const WorkerSetup& setup, const Message& message, const Refu
 WorkerError unfinished(const WorkerSetup& setup, std::uint32_t generation,
                        const std::optional<RankSet>& missing);
 WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::uint64_t other);
+WorkerError still_halted(const WorkerSetup& setup);
 WorkerError too_much_lag(const WorkerSetup& setup);
 
 }  // namespace triode

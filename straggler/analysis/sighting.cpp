@@ -63,7 +63,8 @@ std::optional<Sighting> from_header(Bytes header, Clarity clarity) {
     message.kind = MessageKind::join;
     return sighting;
   }
-  const bool may_be_offer = names_no_block && message.values_size() == sizeof(Offer::Body);
+  const bool may_be_offer = names_no_block && (message.values_size() == sizeof(Offer::Body) ||
+                                               message.values_size() == Offer::least_size);
   return sighting.sum_count == 0 || may_be_offer ? std::nullopt : std::optional{sighting};
 }
 
@@ -75,7 +76,8 @@ std::optional<Sighting> from_full(const Glimpse& payload, std::size_t offset, By
 
   Sighting sighting{.message = *message, .sum_count = message->ranks.size()};
   if (message->kind == MessageKind::offer) {
-    const auto body = payload.read<Offer::Body>(offset + header_size);
+    const auto body =
+        payload.read<std::array<std::uint8_t, Offer::least_size>>(offset + header_size);
     if (const auto offer = body ? Offer::decode(*body) : std::nullopt)
       sighting.terms = offer->terms;
   }

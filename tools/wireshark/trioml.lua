@@ -7,6 +7,7 @@ local trioml = Proto("trioml", "Trio-ML aggregation")
 local HEADER, TRAILER, ROOT = 12, 60, 255
 local KINDS = {
   [1] = "contribution", [2] = "request", [3] = "present", [4] = "join", [5] = "subscribe",
+  [6] = "enlist", [7] = "resume", [134] = "halt",
   [129] = "result", [130] = "pending", [131] = "gone", [132] = "offer", [133] = "refusal",
 }
 local REASONS = {
@@ -70,6 +71,12 @@ local bodies = {
     { "offer.holder", 44, 4, P.ipv4, "Holder of the rank" },
     { "offer.first_clasher", 48, 4, P.ipv4, "First that clashes" },
     { "offer.second_clasher", 52, 4, P.ipv4, "Second that clashes" },
+    { "offer.feeder", 56, 4, P.ipv4, "Feeder" },
+    { "offer.stretch", 60, 4, P.uint32, "Stretch" },
+  },
+  halt = layout {
+    { "halt.stretch", 0, 4, P.uint32, "Stretch" },
+    { "halt.root", 4, 4, P.ipv4, "Next root" },
   },
   refusal = layout {
     { "refusal.reason", 0, 1, P.uint8, "Reason", base.DEC, REASONS },

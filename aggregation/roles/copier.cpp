@@ -1,0 +1,46 @@
+#include "triode/aggregation/roles/copier.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+namespace triode {
+
+Copier::Copier(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
+               const SwitchAddress& feeder)
+    : chip_{chip.section(fmt::format("job{}", job.id.value()))},
+      courier_{{.mac = address.mac, .ip = address.ip, .udp_port = job.udp_port}, Format::full},
+      feeder_{bridge, courier_, feeder, job.udp_port},
+      fanout_{chip_, courier_},
+      subscribed_{chip_.array<Crew>("subscribed", 1)},
+      counters_{chip_.array<CopierCounters>("copies", 1)} {}
+
+Verdict Copier::on_subscription(PacketThread& thread, const Received& packet) {
+  fanout_.subscribe(thread, packet);
+  Message message = packet.message;
+  message.ranks = thread.update(subscribed_, 0, [&](Crew& crew) {
+    crew.add(packet);
+    return crew.ranks;
+  });
+  feeder_.send(thread, message, {}, packet.origin.tags);
+  return consume();
+}
+
+std::optional<DropReason> Copier::copy(PacketThread& thread, const Received& packet) {
+  Message result = packet.message;
+  if (packet.origin.endpoint.ip != feeder_.ip()) return DropReason{"not_from_parent"};
+  const Crew crew = thread.read(subscribed_, 0);
+  if (crew.epoch != result.epoch) return DropReason{"wrong_epoch"};
+  ++result.relays;
+  fanout_.send(thread, result.epoch, crew.ranks, courier_.pack(result, packet.values));
+  thread.update(counters_, 0, [](CopierCounters& counters) { ++counters.results; });
+  return std::nullopt;
+}
+
+Verdict Copier::refuse(PacketThread& thread, const Received& packet) const {
+  const auto above = network_order(std::bit_cast<std::uint32_t>(feeder_.ip()));
+  courier_.refuse(thread, packet, {.reason = Refusal::Reason::not_the_root, .expected = above});
+  return drop("not_the_root");
+}
+
+}  // namespace triode
