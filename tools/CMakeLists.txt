@@ -1,13 +1,16 @@
 triode_room(tools
-  INCLUDES pcap_io straggler
-  USES nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
+  INCLUDES pcap_io planning straggler
+  USES nlohmann_json::nlohmann_json pugixml::pugixml Threads::Threads ${CMAKE_DL_LIBS}
   SOURCES
     analysis/analyze.cpp
     analysis/records_file.cpp
     analysis/steps_file.cpp
     analysis/summary.cpp
+    control/fleet.cpp
     control/metrics.cpp
+    control/plan_change.cpp
     control/requests.cpp
+    control/role_requests.cpp
     control/services.cpp
     lab/attach.cpp
     lab/demo.cpp
@@ -18,6 +21,10 @@ triode_room(tools
     lab/standing_lab.cpp
     lab/testbed.cpp
     lab/udp_traffic.cpp
+    plan/drawing.cpp
+    plan/plan_file.cpp
+    plan/plan_report.cpp
+    plan/planned.cpp
     report/report.cpp
     report/switch_report.cpp
     report/tables_report.cpp
@@ -31,6 +38,7 @@ triode_room(tools
     scenario/node_config.cpp
     scenario/outcome.cpp
     scenario/placement.cpp
+    scenario/planner_settings.cpp
     scenario/roles.cpp
     scenario/scenario.cpp
     scenario/straggler_reader.cpp
@@ -64,19 +72,28 @@ triode_room(tools
     switch/port_spec.cpp
     switch/recorder.cpp
     switch/recording.cpp
-    switch/replay.cpp)
+    switch/replay.cpp
+    topology/gml.cpp
+    topology/graph_file.cpp
+    topology/graphml.cpp
+    topology/json_tree.cpp
+    topology/steiner_file.cpp)
 triode_digest_sources(triode_tools "${PROJECT_BINARY_DIR}/rooms/tools/triode/version_digest.hpp")
 triode_link("${CMAKE_CURRENT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
 
-add_executable(model_aggregation bench/model_aggregation.cpp)
-target_link_libraries(model_aggregation PRIVATE triode_internal fmt::fmt)
-set_target_properties(model_aggregation PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+foreach(benchmark model_aggregation multicast_admission)
+  add_executable(${benchmark} bench/${benchmark}.cpp)
+  target_link_libraries(${benchmark} PRIVATE triode_internal fmt::fmt)
+  set_target_properties(${benchmark} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+endforeach()
 
 add_executable(triode_command
   cli/analysis_table.cpp
   cli/cells.cpp
   cli/crash_notice.cpp
   cli/main.cpp
+  cli/plan_commands.cpp
+  cli/plan_tables.cpp
   cli/printing.cpp
   cli/progress.cpp
   cli/replay_commands.cpp

@@ -23,6 +23,8 @@ struct SwitchArguments {
   std::optional<std::string> trace;
   std::optional<std::string> capture;
   std::optional<std::string> events;
+  std::optional<std::string> plan;
+  std::string node;
 };
 
 struct RunArguments {
@@ -81,6 +83,27 @@ struct ScenarioArguments {
   std::optional<std::string> capture;
 };
 
+struct PlanArguments {
+  std::vector<std::string> algorithms;
+  bool simulates = false;
+  bool compares = false;
+  std::optional<std::string> output;
+  std::optional<std::string> drawing;
+  std::optional<std::string> earlier;
+  // For `tree` and `topology`.
+  std::string graph;
+  std::uint64_t seed = 1;
+};
+
+struct ControlArguments {
+  std::vector<std::string> sockets;
+  ControlRequest request;
+  // For `apply`.
+  std::string plan;
+  std::optional<std::string> patience;
+  std::optional<std::string> wait;
+};
+
 struct StandingLabArguments {
   std::string name = StandingLab::usual_name;
   std::string node;
@@ -101,7 +124,11 @@ int replay_command(const SwitchArguments& box, const ReplayArguments& arguments,
 int analyze_command(const AnalyzeArguments& arguments, Output output);
 int attach_command(const Attachment& attachment, Output output);
 int build_command(const BuildArguments& arguments, Output output);
-int control_command(const std::string& socket, const ControlRequest& request, Output output);
+int control_command(const ControlArguments& arguments, Output output);
+int apply_command(const ControlArguments& arguments, Output output);
+int plan_command(const ScenarioArguments& source, const PlanArguments& arguments, Output output);
+int plan_tree_command(const PlanArguments& arguments, Output output);
+int plan_topology_command(const PlanArguments& arguments, Output output);
 int worker_command(const WorkerArguments& arguments, Output output);
 int demo_command(Output output);
 int sim_command(const ScenarioArguments& scenario, Output output);

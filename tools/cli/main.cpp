@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "triode/tools/cli/options/scenario_options.hpp"
+#include "triode/tools/cli/options/plan_options.hpp"
 #include "triode/tools/cli/options/switch_options.hpp"
 
 namespace triode {
@@ -52,10 +52,9 @@ int dispatch(std::span<char*> words, Output output) {
   ScenarioArguments scenario;
   SweepArguments design;
   PlotRequest drawing;
-  Action lab_action;
+  Action action;
   BuildArguments program;
-  std::string socket;
-  ControlRequest request;
+  ControlArguments orders;
   WorkerArguments host;
 
   const CLI::App& demo =
@@ -66,7 +65,7 @@ int dispatch(std::span<char*> words, Output output) {
       add_command(app, "run", "Run a switch on network interfaces, until SIGINT or SIGTERM",
                   "triode run -c switch.toml -i 1@veth1 -i 2@veth2");
   add_switch_options(run, box, "INTERFACE");
-  add_run_options(run, live);
+  add_run_options(run, box, live);
 
   CLI::App& replay = add_command(app, "replay", "Play captures through a switch, in virtual time",
                                  "triode replay -i 1@in.pcap --program wire -o out.pcapng");
@@ -92,14 +91,17 @@ int dispatch(std::span<char*> words, Output output) {
   add_plot_options(plot, drawing);
   CLI::App& lab = *add_command(app, "lab", "Build a testbed", "triode lab run scenario.toml")
                        .require_subcommand(1);
-  add_lab_commands(lab, scenario, lab_action, output);
+  add_lab_commands(lab, scenario, action, output);
+  CLI::App& plan = add_command(app, "plan", "Choose which switch aggregates what",
+                               "triode plan scenario.toml --compare --simulate");
+  add_plan_commands(plan, scenario, action, output);
   CLI::App& build = add_command(app, "build", "Compile a program or a straggler policy of your own",
                                 "triode build mine.cpp");
   add_build_options(build, program);
 
   CLI::App& control = add_command(app, "ctl", "Watch a running switch, and change its jobs",
                                   "triode ctl -s switch.sock counters");
-  add_control_commands(control, socket, request);
+  add_control_commands(control, orders);
 
   add_worker_options(
       add_command(app, "worker", "All-reduce generated values through a switch, and check them",
@@ -120,9 +122,9 @@ int dispatch(std::span<char*> words, Output output) {
   if (sim.parsed()) return sim_command(scenario, output);
   if (sweep.parsed()) return sweep_command(scenario, design, output);
   if (plot.parsed()) return plot_command(drawing, output);
-  if (lab.parsed()) return lab_action();
+  if (lab.parsed() || plan.parsed()) return action();
   if (build.parsed()) return build_command(program, output);
-  if (control.parsed()) return control_command(socket, request, output);
+  if (control.parsed()) return control_command(orders, output);
   return worker_command(host, output);
 }
 

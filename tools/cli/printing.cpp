@@ -27,6 +27,11 @@ int print(const Report& report, Output output, Tabulate table, int exit_on_error
   return exit_on_error;
 }
 
+int print_with_warnings(const Report& report, Output output, Tabulate table) {
+  for (const Report& warning : report.at("warnings")) log_warning(warning.get<std::string>());
+  return print(report, output, table);
+}
+
 int reporting_errors(Output output, const std::function<int()>& command) {
   const auto fail = [&](const std::exception& error, int exit_code) {
     Report report = new_report();

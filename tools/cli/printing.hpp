@@ -21,6 +21,9 @@ using Tabulate = std::string (*)(const Report&);
 // Returns the exit code. A report that has an `error` is still printed, and gives `exit_on_error`.
 int print(const Report& report, Output output, Tabulate table, int exit_on_error = exit_failed);
 
+// The same, after its `warnings` have gone to standard error.
+int print_with_warnings(const Report& report, Output output, Tabulate table);
+
 // Runs a command, and turns what it throws into a message and an exit code.
 int reporting_errors(Output output, const std::function<int()>& command);
 

@@ -11,6 +11,7 @@
 #include "triode/tools/cli/tables.hpp"
 #include "triode/tools/lab/live_run.hpp"
 #include "triode/tools/lab/standing_lab.hpp"
+#include "triode/tools/plan/planned.hpp"
 #include "triode/tools/sim/simulation.hpp"
 #include "triode/tools/sweep/sweep.hpp"
 #include "triode/tools/switch/outputs.hpp"
@@ -28,11 +29,6 @@ LabOptions lab_options(const ScenarioArguments& arguments) {
   return options;
 }
 
-int print_with_warnings(const Report& report, Output output, Tabulate table) {
-  for (const Report& warning : report.at("warnings")) log_warning(warning.get<std::string>());
-  return print(report, output, table);
-}
-
 std::string files_table(const Report& report) {
   return fmt::format("wrote {}\n",
                      fmt::join(report.at("files").get<std::vector<std::string>>(), " and "));
@@ -42,12 +38,12 @@ Report simulated(const ScenarioArguments& arguments) {
   const Timing timing = parse_flag("--timing", arguments.timing, [](std::string_view word) {
     return choose(word, timing_words);
   });
-  const Scenario scenario = Scenario::load(arguments.file, arguments.overrides);
+  Scenario scenario = Scenario::load(arguments.file, arguments.overrides);
   for (const ScenarioJob& job : scenario.jobs) {
     if (job.config.mitigation.policy == PolicyKind::own) announce_crashes();
   }
   Progress progress;
-  return simulate(scenario, default_roles(scenario),
+  return simulate(scenario, roles_for(scenario),
                   {.timing = timing,
                    .on_progress = [&](double share) { progress.show(share, "of the steps"); }});
 }
@@ -104,17 +100,18 @@ int plot_command(const PlotRequest& request, Output output) {
 }
 
 int lab_run_command(const ScenarioArguments& scenario, Output output) {
-  const Scenario loaded = Scenario::load(scenario.file, scenario.overrides);
-  return print_with_warnings(run_in_lab(loaded, default_roles(loaded), lab_options(scenario)),
-                             output, scenario_table);
+  Scenario loaded = Scenario::load(scenario.file, scenario.overrides);
+  return print_with_warnings(run_in_lab(loaded, roles_for(loaded), lab_options(scenario)), output,
+                             scenario_table);
 }
 
 int lab_up_command(const ScenarioArguments& scenario, const StandingLabArguments& lab,
                    Output output) {
-  const Scenario loaded = Scenario::load(scenario.file, scenario.overrides);
+  Scenario loaded = Scenario::load(scenario.file, scenario.overrides);
+  const Roles roles = roles_for(loaded);
   for (const std::string& warning : loaded.warnings) log_warning(warning);
-  return print(StandingLab{lab.name}.bring_up(loaded, default_roles(loaded), lab_options(scenario)),
-               output, lab_up_table);
+  return print(StandingLab{lab.name}.bring_up(loaded, roles, lab_options(scenario)), output,
+               lab_up_table);
 }
 
 int lab_exec_command(const StandingLabArguments& lab) {

@@ -60,9 +60,18 @@ std::string job_table(const Report& job) {
                                 text(times.at("p50")), text(times.at("p99")))},
       {"gradients kept", percent(job.at("contribution"))},
       {"results", job.at("verified") == true ? checked : "WRONG"},
-      {"roles", fmt::format("root {}{}{}; window {}; quorum {}", text(job.at("root")),
-                            partials.empty() ? "" : "; partials ", names(partials),
-                            text(job.at("window")), text(job.at("quorum")))}};
+      {"roles",
+       fmt::format(
+           "root {}{}{}; window {}{}; quorum {}", text(job.at("root")),
+           partials.empty() ? "" : "; partials " + names(partials),
+           job.at("copiers") == partials
+               ? ""
+               : "; copiers " + (job.at("copiers").empty() ? "none" : names(job.at("copiers"))),
+           text(job.at("window")),
+           job.at("gap_ns") == 0
+               ? ""
+               : fmt::format("; gap {:g} us", job.at("gap_ns").get<double>() / 1e3),
+           text(job.at("quorum")))}};
   if (const Report& detection = job.at("detection_ms"); !detection.is_null()) {
     rows.push_back({"detection", fmt::format("mean {} ms, of {}", mean_of(detection),
                                              text(detection.at("count")))});
@@ -89,12 +98,13 @@ std::string scenario_table(const Report& report) {
                          text(flow.at("from")), text(flow.at("to")), text(flow.at("received")),
                          text(flow.at("sent")));
   }
-  return lines +
-         fmt::format(
-             "{}, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped by full queues\n",
-             report.at("live") == true ? "live" : "in virtual time", text(report.at("seed")),
-             report.at("network_bytes").get<double>() / 1e6, text(report.at("lost_frames")),
-             text(report.at("queue_drops")));
+  return lines + fmt::format(
+                     "{}, plan `{}`, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped "
+                     "by full queues\n",
+                     report.at("live") == true ? "live" : "in virtual time",
+                     text(report.at("plan")), text(report.at("seed")),
+                     report.at("network_bytes").get<double>() / 1e6, text(report.at("lost_frames")),
+                     text(report.at("queue_drops")));
 }
 
 std::string sweep_table(const Report& report) {
@@ -106,15 +116,17 @@ std::string sweep_table(const Report& report) {
   };
   if (std::ranges::any_of(points, is_of_another_job)) keys.emplace_back("job");
   std::vector<Row> rows{keys};
-  rows[0].insert(rows[0].end(), {"steps", "step time, ms", "gradients kept, %", "status"});
+  rows[0].insert(rows[0].end(),
+                 {"steps", "step time, ms", "gradients kept, %", "all links, MB", "status"});
   for (const Report& point : points) {
     Row& row = rows.emplace_back();
     for (const std::string& key : keys) row.push_back(text(point.at(key)));
     const std::string error = point.at("error");
-    row.insert(row.end(), {text(point.at("steps")), estimate(point, "iteration_ms", 1),
-                           estimate(point, "contribution", 100),
-                           text(point.at("status")) + (error.empty() ? "" : ": ") +
-                               error.substr(0, error.find('\n'))});
+    row.insert(row.end(),
+               {text(point.at("steps")), estimate(point, "iteration_ms", 1),
+                estimate(point, "contribution", 100), estimate(point, "network_bytes", 1e-6),
+                text(point.at("status")) + (error.empty() ? "" : ": ") +
+                    error.substr(0, error.find('\n'))});
   }
   const bool awaits_shards = report.at("pending") > 0;
   return aligned(rows) +

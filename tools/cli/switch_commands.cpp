@@ -44,13 +44,16 @@ int build_command(const BuildArguments& arguments, Output output) {
   });
 }
 
-int control_command(const std::string& socket, const ControlRequest& request, Output output) {
+int control_command(const ControlArguments& arguments, Output output) {
+  const ControlRequest& request = arguments.request;
+  if (request.command == "apply") return apply_command(arguments, output);
+  if (arguments.sockets.size() > 1) throw InputError{"-s: only `apply` takes more than one socket"};
   Tabulate table = job_change_table;
   if (request.command == "counters") table = counters_table;
   if (request.command == "tables") table = request.table ? entries_table : tables_table;
   if (request.command == "jobs") table = jobs_table;
   if (request.command == "health") table = health_table;
-  return print(send_request(socket, request), output, table);
+  return print(send_request(arguments.sockets.front(), request), output, table);
 }
 
 }  // namespace triode

@@ -73,8 +73,13 @@ std::string timing_table(const Report& use) {
 }
 
 std::string partials_table(const Report& report) {
-  if (report.at("partials").empty()) return "";
-  return '\n' +
+  std::string copiers;
+  if (report.at("copiers").size() > report.at("partials").size()) {
+    copiers = '\n' + listed(report.at("copiers"), {"copier of job", "feeder", "results"},
+                            {"id", "feeder", "results"});
+  }
+  if (report.at("partials").empty()) return copiers;
+  return copiers + '\n' +
          listed(report.at("partials"),
                 {"partial of job", "parent", "slots", "summed", "passed up", "parts", "flushed",
                  "results"},

@@ -16,7 +16,14 @@ std::string sweep_table(const Report& report);
 std::string lab_up_table(const Report& report);
 std::string lab_down_table(const Report& report);
 
+// For `triode plan`.
+std::string plan_table(const Report& report);
+std::string comparison_table(const Report& report);
+std::string steiner_table(const Report& report);
+std::string topology_table(const Report& report);
+
 // For `triode ctl`.
+std::string plan_change_table(const Report& report);
 std::string counters_table(const Report& report);
 std::string tables_table(const Report& report);
 std::string entries_table(const Report& report);

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "triode/chip/control/sockets.hpp"
+#include "triode/tools/control/role_requests.hpp"
 #include "triode/tools/report/switch_report.hpp"
 #include "triode/tools/report/tables_report.hpp"
 
@@ -17,7 +18,10 @@ std::string encode(const ControlRequest& request) {
   Report line = new_report();
   line.update({{"command", request.command},
                {"first_slot", request.first_slot},
-               {"settings", request.settings}});
+               {"settings", request.settings},
+               {"text", request.text},
+               {"baton", baton_report(request.baton)},
+               {"patience_ns", request.patience.count()}});
   if (request.job) line["job"] = *request.job;
   if (request.table) line["table"] = *request.table;
   return to_json_text(line) + '\n';
@@ -31,7 +35,10 @@ ControlRequest decode(std::string_view text) {
   }
   ControlRequest request{.command = line.at("command"),
                          .first_slot = line.at("first_slot"),
-                         .settings = line.at("settings")};
+                         .settings = line.at("settings"),
+                         .text = line.value("text", ""),
+                         .patience = Duration{line.value("patience_ns", Duration::rep{})}};
+  if (line.contains("baton")) request.baton = baton_from(line.at("baton"));
   if (line.contains("job")) request.job = line.at("job").get<std::uint32_t>();
   if (line.contains("table")) request.table = line.at("table").get<std::string>();
   return request;
@@ -62,7 +69,9 @@ Report show_tables(const ControlRequest& request, Appliance& appliance) {
 Report show_jobs(const ControlRequest& request, Appliance& appliance) {
   const auto only = request.job ? std::optional{job_in(request)} : std::nullopt;
   if (only) static_cast<void>(jobs_of(appliance).config_of(*only));  // which refuses an unknown one
-  return {{"jobs", jobs_report(appliance, only)}, {"partials", partials_report(appliance, only)}};
+  return {{"jobs", jobs_report(appliance, only)},
+          {"partials", partials_report(appliance, only)},
+          {"copiers", copiers_report(appliance, only)}};
 }
 
 Report changed(JobId job, std::string_view how, const ControlRequest& request) {
@@ -99,6 +108,13 @@ constexpr auto handlers = std::to_array<Choice<Handler>>({{"counters", show_coun
                                                           {"change-job", change_job},
                                                           {"remove-job", remove_job}});
 
+Report carry_out(const ControlRequest& request, Appliance& appliance) {
+  if (std::ranges::count(handlers, request.command, &Choice<Handler>::word) == 0) {
+    if (auto answer = answer_role_request(request, appliance, jobs_of(appliance))) return *answer;
+  }
+  return choose(request.command, handlers)(request, appliance);
+}
+
 Report exchange(const std::filesystem::path& socket, const ControlRequest& request) {
   Report answer = Report::parse(ask(socket, encode(request), patience), nullptr, false);
   if (!answer.is_object() || !answer.contains("version")) {
@@ -110,6 +126,20 @@ Report exchange(const std::filesystem::path& socket, const ControlRequest& reque
 }
 
 }  // namespace
+
+Report baton_report(const Baton& baton) {
+  return {{"epoch", baton.epoch.value()},
+          {"block", baton.block},
+          {"stretch", baton.stretch},
+          {"next_seq", baton.next_seq}};
+}
+
+Baton baton_from(const Report& report) {
+  return {.epoch = Epoch{report.at("epoch").get<std::uint32_t>()},
+          .block = report.at("block"),
+          .stretch = report.at("stretch"),
+          .next_seq = report.at("next_seq")};
+}
 
 Report send_request(const std::filesystem::path& socket, ControlRequest request) {
   Report answer = exchange(socket, request);
@@ -129,7 +159,7 @@ std::optional<std::string> answer_request(std::string_view received, Appliance& 
   Report answer = new_report();
   try {
     const ControlRequest request = decode(received.substr(0, end));
-    answer.update(choose(request.command, handlers)(request, appliance));
+    answer.update(carry_out(request, appliance));
   } catch (const InputError& error) {
     answer["refusal"] = error.what();
   } catch (const std::exception& error) {

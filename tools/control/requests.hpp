@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "triode/aggregation/roles/baton.hpp"
 #include "triode/tools/report/report.hpp"
 
 namespace triode {
@@ -18,7 +19,14 @@ struct ControlRequest {
   std::optional<std::string> table;
   std::size_t first_slot = 0;
   std::vector<std::string> settings;  // each "key=value"
+  // For the requests that apply a plan.
+  std::string text;
+  Baton baton;
+  Duration patience{};
 };
+
+Report baton_report(const Baton& baton);
+Baton baton_from(const Report& report);
 
 // Asks the switch at the socket. A table comes whole, though page by page and so not from one
 // instant. What the switch refuses is an InputError.

@@ -28,7 +28,7 @@ Scenario scenario_of(const DemoPlan& plan, std::string_view policy) {
 }
 
 Report run_once(const std::filesystem::path& triode, const Scenario& scenario, bool& is_live) {
-  const Roles roles = default_roles(scenario);
+  const Roles roles = rack_roles(scenario);
   try {
     if (is_live) return run_in_lab(scenario, roles, {.triode = triode});
   } catch (const NamespacesNotAllowed& refusal) {

@@ -23,7 +23,7 @@ class LiveRun : Pinned {
         processes_{testbed_.switches()} {
     const MemoryFile file{scenario.to_toml(absolute_path)};
     for (const ScenarioJob& job : scenario.jobs) {
-      const Ipv4Address root = scenario.topology().address(roles.at(job.id()).root).ip;
+      const Ipv4Address root = scenario.topology().address(roles.at(job.id()).root()).ip;
       for (std::size_t rank = 0; rank < job.workers(); ++rank) {
         const Command command{
             .arguments = {options.triode, "worker", "--json", "--in-lab",

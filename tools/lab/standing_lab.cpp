@@ -178,7 +178,7 @@ Report StandingLab::describe(const Scenario& scenario, const Roles& roles,
           fmt::format("/proc/{}/fd/{}", ::getpid(), testbed.space_of(node).descriptor().get())}});
   }
   for (const ScenarioJob& job : scenario.jobs) {
-    const NodeId root = roles.at(job.id()).root;
+    const NodeId root = roles.at(job.id()).root();
     Report hosts = Report::array();
     for (const NodeId host : job.hosts) hosts.push_back(topology.name(host));
     report["jobs"].push_back({{"id", job.id().value()},

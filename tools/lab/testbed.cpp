@@ -36,13 +36,13 @@ Command switch_command(const Topology& topology, NodeId node, const LabOptions& 
 Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions& options,
                  const Interruptions& interruptions)
     : interruptions_{interruptions}, spaces_(scenario.topology().size()) {
-  const std::vector<NodeId> nodes = nodes_with_firmware(scenario, roles);
+  const std::vector<NodeId> nodes = nodes_with_firmware(scenario);
   lay_cables(scenario, nodes);
   for (const NodeId node : nodes) {
     const MemoryFile config{node_config(scenario, roles, node)};
     Command command = switch_command(scenario.topology(), node, options);
     command.arguments.push_back("--config=" + config.path());
-    if (options.capture && node == roles.at(scenario.jobs.front().id()).root) {
+    if (options.capture && node == roles.at(scenario.jobs.front().id()).root()) {
       command.arguments.push_back("--capture=" + options.capture->string());
     }
     command.inside = &space_of(node);

@@ -55,13 +55,13 @@ Report detection_report(const Detections& detections) {
           {"max", reported_milliseconds(detections.longest)}};
 }
 
-Report partial_report(const Partial& partial) {
+Report partial_report(const Partial& partial, const Copier& copier) {
   const PartialCounters counters = partial.counters();
-  return {{"id", partial.job().id.value()},  {"parent", to_string(partial.uplink().parent.ip)},
-          {"slots", partial.layout().slots}, {"summed", counters.summed},
-          {"passed", counters.passed},       {"parts", counters.parts},
-          {"flushed", counters.flushed},     {"discarded", counters.discarded},
-          {"results", counters.results}};
+  return {{"id", partial.job().id.value()},      {"parent", to_string(partial.uplink().parent.ip)},
+          {"slots", partial.layout().slots},     {"summed", counters.summed},
+          {"passed", counters.passed},           {"parts", counters.parts},
+          {"flushed", counters.flushed},         {"discarded", counters.discarded},
+          {"results", copier.counters().results}};
 }
 
 Report job_report(const RunningJob& running) {
@@ -131,8 +131,21 @@ Report jobs_report(const Appliance& appliance, std::optional<JobId> only) {
 Report partials_report(const Appliance& appliance, std::optional<JobId> only) {
   Report list = Report::array();
   if (appliance.jobs() == nullptr) return list;
-  for (const auto& [id, job] : appliance.jobs()->partials()) {
-    if (only.value_or(id) == id) list.push_back(partial_report(job.partial));
+  for (const auto& [id, relay] : appliance.jobs()->relays()) {
+    const auto& [copier, partial] = relay.roles;
+    if (partial && only.value_or(id) == id) list.push_back(partial_report(*partial, *copier));
+  }
+  return list;
+}
+
+Report copiers_report(const Appliance& appliance, std::optional<JobId> only) {
+  Report list = Report::array();
+  if (appliance.jobs() == nullptr) return list;
+  for (const auto& [id, relay] : appliance.jobs()->relays()) {
+    if (only.value_or(id) != id) continue;
+    list.push_back({{"id", id.value()},
+                    {"feeder", to_string(relay.config.feeder.value_or(SwitchAddress{}).ip)},
+                    {"results", relay.roles.copier->counters().results}});
   }
   return list;
 }
@@ -163,7 +176,8 @@ Report switch_report(const Appliance& appliance) {
                  {"counters", counters},
                  {"ports", ports},
                  {"jobs", jobs_report(appliance)},
-                 {"partials", partials_report(appliance)}});
+                 {"partials", partials_report(appliance)},
+                 {"copiers", copiers_report(appliance)}});
   if (const auto seed = core.settings().shuffle) report["shuffle"] = *seed;
   if (const ChipTiming* timing = core.timing()) {
     report["chip"] = timing_report(*timing, core.settings().threads);

@@ -6,8 +6,9 @@
 namespace triode {
 
 Report switch_report(const Appliance& appliance);
-// Lists of the jobs whose root this is, and of those for which it is a partial.
+// Lists of the jobs for which the switch has each role. Every partial can copy too.
 Report jobs_report(const Appliance& appliance, std::optional<JobId> only = {});
 Report partials_report(const Appliance& appliance, std::optional<JobId> only = {});
+Report copiers_report(const Appliance& appliance, std::optional<JobId> only = {});
 
 }  // namespace triode

@@ -151,16 +151,19 @@ Duration ample_deadline(const ScenarioJob& job, const Scenario& scenario) {
     slowest = std::min(slowest, link.rate.value_or(slowest));
     longest_delay = std::max(longest_delay, link.delay + link.jitter);
   }
-  for (std::size_t node = 0; node < scenario.topology().size(); ++node) {
-    slowest =
-        std::min(slowest, scenario.topology().node(NodeId{node}).adder.rate.value_or(slowest));
+  std::size_t least_window = 16;
+  for (std::size_t index = 0; index < scenario.topology().size(); ++index) {
+    const Node& node = scenario.topology().node(NodeId{index});
+    slowest = std::min(slowest, node.adder.rate.value_or(slowest));
+    if (node.memory) least_window = 1;
   }
   Seconds step = job.workload.schedule.longest_work();
   for (const ScenarioJob& each : scenario.jobs) {
     step += each.time_to_send(slowest, static_cast<double>(each.workers()));
   }
   const auto blocks = static_cast<double>(job.blocks());
-  const double windows = 1 + (blocks / static_cast<double>(job.config.job.window.value_or(16)));
+  const double windows =
+      1 + (blocks / static_cast<double>(job.config.job.window.value_or(least_window)));
   step += windows * 2 * (job.config.mitigation.timeout + (8 * longest_delay));
   step += blocks * job.config.job.gap;
   return 30s + std::chrono::ceil<std::chrono::seconds>(std::min<Seconds>(2 * step, longest_run));

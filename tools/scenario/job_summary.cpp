@@ -145,14 +145,16 @@ Report job_summary(const Scenario& scenario, const ScenarioJob& job, const JobRo
                    const ScenarioOutcome& outcome, std::vector<std::string>& warnings) {
   const Topology& topology = scenario.topology();
   const JobOutcome& own = outcome.jobs.at(job.id());
-  const Report& findings = findings_of(outcome, roles.root, job.id());
+  const Report& findings = findings_of(outcome, roles.root(), job.id());
   Records records;
   for (const RankOutcome& rank : own.ranks) {
     if (rank.record) records.push_back(&*rank.record);
   }
-  std::vector<std::string> partials;
-  partials.reserve(roles.partials.size());
-  for (const auto& [node, parent] : roles.partials) partials.push_back(topology.name(node));
+  const auto relays_of = [&](const planning::Tree& tree) {
+    Report names = Report::array();
+    for (const auto& [node, parent] : tree.relays) names.push_back(topology.name(node));
+    return names;
+  };
 
   Report summary{{"id", job.id().value()},
                  {"workers", job.workers()},
@@ -162,8 +164,10 @@ Report job_summary(const Scenario& scenario, const ScenarioJob& job, const JobRo
                  {"iterations", job.workload.steps},
                  {"block", job.block()},
                  {"window", own.window != 0 ? own.window : roles.window},
-                 {"root", topology.name(roles.root)},
-                 {"partials", partials},
+                 {"root", topology.name(roles.root())},
+                 {"partials", relays_of(roles.up)},
+                 {"copiers", relays_of(roles.down)},
+                 {"gap_ns", roles.gap.count()},
                  {"normal_step_ms", reported_milliseconds(job.normal_step)},
                  {"iteration_ms", nullptr},
                  {"contribution", nullptr},

@@ -67,7 +67,7 @@ void require_fit_for_simulation(const Scenario& scenario, const Roles& roles) {
     longest = std::max(longest, seconds_of(job));
   }
   const std::vector<Settings> tables = scenario.source.tables("traffic");
-  for (std::size_t i = 0; i < tables.size(); ++i) {
+  for (std::size_t i = 0; i < scenario.traffic.size(); ++i) {
     const Traffic& traffic = scenario.traffic[i];
     packets.spend(longest * real(traffic.rate.bits_per_second) / real(8 * traffic.packet),
                   tables[i], "rate");

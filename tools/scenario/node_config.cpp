@@ -1,51 +1,27 @@
 #include "triode/tools/scenario/node_config.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "triode/emu_core/dice.hpp"
-#include "triode/emu_core/files/toml_file.hpp"
+#include "triode/tools/scenario/setting_nodes.hpp"
 #include "triode/tools/switch/port_config.hpp"
 
 namespace triode {
 namespace {
 
-using Kind = SettingNode::Kind;
-using Nodes = std::vector<SettingNode>;
+using namespace setting_nodes;
 
-template <class T>
-SettingNode value(std::string_view key, const T& content) {
-  return {.kind = Kind::value, .key = std::string{key}, .text = fmt::format("{}", content)};
-}
-
-SettingNode value(std::string_view key, Duration time) {
-  return value(key, fmt::format("{}ns", time.count()));
-}
-
-SettingNode value(std::string_view key, BitRate rate) {
-  return value(key, fmt::format("{}bps", rate.bits_per_second));
-}
-
-SettingNode table(std::string key, Nodes children) {
-  return {.key = std::move(key), .children = std::move(children)};
-}
-
-SettingNode list(std::string key, Nodes children) {
-  return {.kind = Kind::list, .key = std::move(key), .children = std::move(children)};
-}
-
-bool is_a_root(const Roles& roles, NodeId node) {
-  return std::ranges::any_of(roles, [&](const auto& job) { return job.second.root == node; });
+bool is_a_server(const Scenario& scenario, NodeId node) {
+  return std::ranges::any_of(scenario.jobs,
+                             [&](const ScenarioJob& job) { return job.server == node; });
 }
 
 class Writer {
  public:
-  Writer(const Scenario& scenario, const Roles& roles, NodeId node)
-      : scenario_{scenario}, topology_{scenario.topology()}, roles_{roles}, node_{node} {}
+  Writer(const Scenario& scenario, NodeId node)
+      : scenario_{scenario}, topology_{scenario.topology()}, node_{node} {}
 
-  [[nodiscard]] SettingNode config() const {
-    Nodes tables{value("version", 1), box(), ports()};
+  [[nodiscard]] SettingNode config(const Roles& all, Links links) const {
+    Nodes tables{value("version", 1), box(links)};
+    if (links == Links::emulated) tables.push_back(ports());
     if (topology_.node(node_).is_switch) {
       Nodes blocked;
       for (const Port port : scenario_.network.blocked_ports(node_)) {
@@ -59,12 +35,38 @@ class Writer {
     }
     Nodes jobs;
     for (const ScenarioJob& job : scenario_.jobs) {
-      const JobRoles& roles = roles_.at(job.id());
-      if (roles.root == node_ || roles.partials.contains(node_))
-        jobs.push_back(role_in(job, roles));
+      if (all.at(job.id()).has_role(node_)) jobs.push_back(role_in(job, all.at(job.id())));
     }
     tables.push_back(list("job", std::move(jobs)));
     return table("", std::move(tables));
+  }
+
+  [[nodiscard]] SettingNode role_in(const ScenarioJob& job, const JobRoles& roles) const {
+    std::vector<std::string_view> as_given{"id", "values", "port"};
+    if (roles.root() == node_) {
+      as_given.insert(as_given.end(), {"policy", "options", "timeout", "quorum", "timer_threads"});
+    }
+    Nodes keys = only(relocated(job.config.source, absolute_path), as_given);
+    keys.insert(keys.end(), {value("workers", job.workers()), value("block", job.block()),
+                             value("window", roles.window)});
+    if (const auto memory = roles.memory.find(node_); memory != roles.memory.end()) {
+      keys.push_back(value("memory", memory->second.bytes));
+    }
+    if (roles.root() == node_) {
+      const std::vector<NodeId> flat(job.workers(), node_);
+      keys.insert(keys.end(),
+                  {value("gap", roles.gap), ranks_by_node("partial", roles.up.parents, flat),
+                   ranks_by_node("copier", roles.down.parents, roles.up.parents)});
+    }
+    if (const auto partial = roles.up.relays.find(node_); partial != roles.up.relays.end()) {
+      keys.push_back(value("parent", address_of(partial->second)));
+      keys.push_back(
+          value("hold", job.hold.value_or(usual_hold(job.config.mitigation, roles.up.levels()))));
+    }
+    if (const auto copier = roles.down.relays.find(node_); copier != roles.down.relays.end()) {
+      keys.push_back(value("feeder", address_of(copier->second)));
+    }
+    return table("", std::move(keys));
   }
 
  private:
@@ -72,12 +74,16 @@ class Writer {
     return to_string(topology_.address(node).ip);
   }
 
-  [[nodiscard]] SettingNode box() const {
+  [[nodiscard]] SettingNode box(Links links) const {
     Nodes keys{value("address", address_of(node_)), value("program", "aggregate"),
-               value("seed", Dice{scenario_.seed, node_.value()}.next() >> 1U)};
-    const AdderSettings& adder = topology_.node(node_).adder;
-    if (adder.rate) keys.push_back(value("aggregation_rate", *adder.rate));
-    if (adder.latency != Duration{}) keys.push_back(value("aggregation_latency", adder.latency));
+               value("seed", Dice{scenario_.seed, node_.value()}.next() >> 1U),
+               value("fabric", fabric_digest(topology_))};
+    const Node& node = topology_.node(node_);
+    if (node.memory) keys.push_back(value("memory", node.memory->bytes));
+    if (links == Links::real) return table("switch", std::move(keys));
+    if (node.adder.rate) keys.push_back(value("aggregation_rate", *node.adder.rate));
+    if (node.adder.latency != Duration{})
+      keys.push_back(value("aggregation_latency", node.adder.latency));
     return table("switch", std::move(keys));
   }
 
@@ -91,7 +97,7 @@ class Writer {
                  value("delay", link.delay), value("jitter", link.jitter),
                  value("loss", link.loss)};
       if (link.rate) keys.push_back(value("rate", *link.rate));
-      if (!topology_.node(socket.peer).is_switch && !is_a_root(roles_, socket.peer)) {
+      if (!topology_.node(socket.peer).is_switch && !is_a_server(scenario_, socket.peer)) {
         keys.push_back(value("direction", "both"));
         keys.push_back(value("inbound_queue", largest_queue.bytes));
       }
@@ -114,58 +120,60 @@ class Writer {
     return list("route", std::move(all));
   }
 
-  [[nodiscard]] SettingNode role_in(const ScenarioJob& job, const JobRoles& roles) const {
-    std::vector<std::string_view> as_given{"id", "values", "port"};
-    if (roles.root == node_) {
-      as_given.insert(as_given.end(), {"policy", "options", "timeout", "quorum", "timer_threads"});
-    }
-    Nodes keys = relocated(job.config.source, absolute_path).children;
-    std::erase_if(keys,
-                  [&](const SettingNode& key) { return !std::ranges::count(as_given, key.key); });
-    keys.insert(keys.end(), {value("workers", job.workers()), value("block", job.block()),
-                             value("window", roles.window)});
-    if (const auto memory = roles.memory.find(node_); memory != roles.memory.end()) {
-      keys.push_back(value("memory", memory->second.bytes));
-    }
-    if (roles.root != node_) {
-      keys.push_back(value("parent", address_of(roles.partials.at(node_))));
-      keys.push_back(
-          value("hold", job.hold.value_or(usual_hold(job.config.mitigation, roles.levels()))));
-      return table("", std::move(keys));
-    }
-
+  // For the ranks whose node is not the one that they would have `anyway`.
+  [[nodiscard]] SettingNode ranks_by_node(std::string key, std::span<const NodeId> nodes,
+                                          std::span<const NodeId> anyway) const {
     std::map<NodeId, Nodes> ranks_of;
-    for (std::size_t rank = 0; rank < roles.parents.size(); ++rank) {
-      if (roles.parents[rank] != node_) ranks_of[roles.parents[rank]].push_back(value("", rank));
+    for (std::size_t rank = 0; rank < nodes.size(); ++rank) {
+      if (nodes[rank] != anyway[rank]) ranks_of[nodes[rank]].push_back(value("", rank));
     }
-    Nodes partials;
-    for (auto& [partial, ranks] : ranks_of) {
-      partials.push_back(
-          table("", {value("address", address_of(partial)), list("ranks", std::move(ranks))}));
+    Nodes all;
+    for (auto& [node, ranks] : ranks_of) {
+      all.push_back(
+          table("", {value("address", address_of(node)), list("ranks", std::move(ranks))}));
     }
-    keys.insert(keys.end(), {value("gap", roles.gap), list("partial", std::move(partials))});
-    return table("", std::move(keys));
+    return list(std::move(key), std::move(all));
   }
 
   const Scenario& scenario_;
   const Topology& topology_;
-  const Roles& roles_;
   NodeId node_;
 };
 
 }  // namespace
 
-std::vector<NodeId> nodes_with_firmware(const Scenario& scenario, const Roles& roles) {
+std::vector<NodeId> nodes_with_firmware(const Scenario& scenario) {
   const Topology& topology = scenario.topology();
   std::vector<NodeId> nodes = topology.switches();
   std::erase_if(nodes, [&](NodeId node) { return topology.sockets(node).empty(); });
   std::ranges::copy_if(topology.hosts(), std::back_inserter(nodes),
-                       [&](NodeId host) { return is_a_root(roles, host); });
+                       [&](NodeId host) { return is_a_server(scenario, host); });
   return nodes;
 }
 
-std::string node_config(const Scenario& scenario, const Roles& roles, NodeId node) {
-  return to_toml(Writer{scenario, roles, node}.config());
+std::string node_config(const Scenario& scenario, const Roles& roles, NodeId node, Links links) {
+  return to_toml(Writer{scenario, node}.config(roles, links));
+}
+
+std::string role_config(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles,
+                        NodeId node) {
+  return to_toml(Writer{scenario, node}.role_in(job, roles));
+}
+
+std::string fabric_digest(const Topology& topology) {
+  std::uint64_t digest = 0;
+  for (std::size_t index = 0; index < topology.size(); ++index) {
+    const Node& node = topology.node(NodeId{index});
+    digest =
+        Dice{digest, node.is_switch ? 1U : 0U, node.memory ? node.memory->bytes + 1 : 0}.next();
+    for (const char letter : node.name)
+      digest = Dice{digest, static_cast<std::uint8_t>(letter)}.next();
+    for (const Topology::Socket& socket : topology.sockets(NodeId{index})) {
+      const BitRate rate = topology.cables()[socket.cable].rate.value_or(BitRate{});
+      digest = Dice{digest, socket.peer.value(), rate.bits_per_second}.next();
+    }
+  }
+  return fmt::format("f{:016x}", digest);
 }
 
 }  // namespace triode

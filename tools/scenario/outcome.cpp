@@ -32,7 +32,8 @@ Report switches_report(const Topology& topology, const ScenarioOutcome& outcome)
   for (const auto& [node, report] : outcome.switches) {
     if (report->at("frames_in") == 0) continue;
     Report entry{{"name", topology.name(node)}};
-    for (const char* key : {"frames_in", "forwarded", "consumed", "dropped", "partials"}) {
+    for (const char* key :
+         {"frames_in", "forwarded", "consumed", "dropped", "partials", "copiers"}) {
       entry[key] = report->at(key);
     }
     std::uint64_t kernel_drops = 0;
@@ -94,6 +95,7 @@ Report scenario_report(const Scenario& scenario, const Roles& roles,
                  {"sources", triode_sources()},
                  {"live", outcome.is_live},
                  {"seed", scenario.seed},
+                 {"plan", scenario.planner.name()},
                  {"jobs", jobs},
                  {"network_bytes", total_of(links, "bytes")},
                  {"network_frames", total_of(links, "frames")},

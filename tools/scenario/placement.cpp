@@ -36,15 +36,24 @@ void spread_over_racks(std::vector<NodeId>& hosts, const Topology& topology) {
   std::ranges::sort(hosts, {}, [&](NodeId host) { return std::pair{turn.at(host), host}; });
 }
 
-// std::shuffle differs from one standard library to the next.
-void shuffle(std::vector<NodeId>& hosts, Dice dice) {
-  for (std::size_t left = hosts.size(); left > 1; --left) {
-    std::swap(hosts[left - 1], hosts[dice.below(left)]);
+// Keeps those in the server's component, or else in the one that has the most, if they are enough.
+void keep_one_component(std::vector<NodeId>& hosts, std::size_t wanted,
+                        std::optional<NodeId> server, const Network& network) {
+  std::vector<NodeId> best;
+  for (std::vector<NodeId> rest = hosts; !rest.empty() && (!server || best.empty());) {
+    const NodeId member = server.value_or(rest.front());
+    const auto is_connected = [&](NodeId host) { return network.hops(member, host).has_value(); };
+    std::vector<NodeId> component;
+    std::ranges::copy_if(rest, std::back_inserter(component), is_connected);
+    if (std::erase_if(rest, is_connected) == 0) break;
+    if (component.size() > best.size()) best = std::move(component);
   }
+  if (best.size() >= wanted) hosts = std::move(best);
 }
 
-std::vector<NodeId> choose_hosts(const Settings& job, const Topology& topology,
+std::vector<NodeId> choose_hosts(const Settings& job, const Network& network,
                                  const std::set<NodeId>& taken, Dice dice) {
+  const Topology& topology = network.topology();
   std::vector<NodeId> free = topology.hosts();
   std::erase_if(free, [&](NodeId host) { return taken.contains(host); });
   const std::size_t count = worker_count(job);
@@ -54,9 +63,10 @@ std::vector<NodeId> choose_hosts(const Settings& job, const Topology& topology,
                          "free; add hosts, or list by name those to be shared",
                          count, free.size(), topology.hosts().size()));
   }
+  keep_one_component(free, count, read_host(job, "server", topology), network);
   const Placing placing = job.choice("placement", placing_words).value_or(Placing::packed);
   if (placing == Placing::spread) spread_over_racks(free, topology);
-  if (placing == Placing::random) shuffle(free, dice);
+  if (placing == Placing::random) dice.shuffle(free);
   free.resize(count);
   return free;
 }
@@ -112,7 +122,7 @@ std::vector<std::vector<NodeId>> place_workers(std::span<const Settings> jobs,
     taken.insert(hosts[i].begin(), hosts[i].end());
   }
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    if (hosts[i].empty()) hosts[i] = choose_hosts(jobs[i], topology, taken, Dice{seed, i});
+    if (hosts[i].empty()) hosts[i] = choose_hosts(jobs[i], network, taken, Dice{seed, i});
     taken.insert(hosts[i].begin(), hosts[i].end());
     require_connected(jobs[i], hosts[i], network);
   }

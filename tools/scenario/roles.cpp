@@ -14,29 +14,28 @@ constexpr std::size_t largest_default_window = 4096;
 
 class Casting {
  public:
-  Casting(const Scenario& scenario, const ScenarioJob& job, const Roles& earlier)
-      : scenario_{scenario}, topology_{scenario.topology()}, job_{job}, earlier_{earlier} {}
+  // The job has one in so many `shares` of each switch's memory.
+  Casting(const Scenario& scenario, const ScenarioJob& job, const Roles& earlier,
+          std::size_t shares)
+      : scenario_{scenario},
+        topology_{scenario.topology()},
+        job_{job},
+        earlier_{earlier},
+        shares_{shares} {}
 
   [[nodiscard]] JobRoles cast() const {
-    JobRoles roles{.root = choose_root(), .gap = job_.config.job.gap};
-    roles.window = job_.config.job.window.value_or(std::bit_floor(window_at(roles.root)));
-    const std::set<NodeId> partials = choose_partials(roles.root);
-    const auto next_toward_root = [&](NodeId from) {
-      for (const Topology::Socket& hop : scenario_.network.path(from, roles.root)) {
-        if (partials.contains(hop.peer)) return hop.peer;
-      }
-      return roles.root;
-    };
-    for (const NodeId host : job_.hosts) {
-      for (NodeId node = roles.parents.emplace_back(next_toward_root(host)); node != roles.root;) {
-        node = roles.partials[node] = next_toward_root(node);
-      }
-    }
-    if (roles.levels() > max_relays) {
+    const NodeId root = choose_root();
+    const auto tree =
+        planning::Tree::along_routes(scenario_.network, job_.hosts, root, choose_partials(root));
+    if (tree.levels() > max_relays) {
       job_.config.source.fail("partials", fmt::format("at most {} lie on one way", max_relays));
     }
-    if (const auto room = room_at(roles.root, true)) roles.memory[roles.root] = *room;
-    for (const auto& [node, parent] : roles.partials) {
+    JobRoles roles{.up = tree,
+                   .down = tree,
+                   .window = job_.config.job.window.value_or(std::bit_floor(window_at(root))),
+                   .gap = job_.config.job.gap};
+    if (const auto room = room_at(root, true)) roles.memory[root] = *room;
+    for (const auto& [node, parent] : tree.relays) {
       if (const auto room = room_at(node, false)) roles.memory[node] = *room;
     }
     return roles;
@@ -46,14 +45,14 @@ class Casting {
   [[nodiscard]] std::optional<ByteSize> room_at(NodeId node, bool as_root) const {
     std::optional<ByteSize> room = as_root ? job_.config.job.memory : std::nullopt;
     if (const auto memory = topology_.node(node).memory) {
-      const ByteSize share{memory->bytes / scenario_.jobs.size()};
+      const ByteSize share{memory->bytes / shares_};
       room = std::min(room.value_or(share), share);
     }
     return room;
   }
 
   [[nodiscard]] std::uint64_t root_bytes_per_block() const {
-    return 2 * root_slot_size(job_.block(), job_.config.job.values).bytes;
+    return root_slot_size(job_.block(), job_.config.job.values).bytes;
   }
 
   // The largest that a root there could have, up to what the job wants.
@@ -70,15 +69,9 @@ class Casting {
 
   // Nearest to its farthest worker, then to all of them, and then the least busy.
   [[nodiscard]] auto remoteness(NodeId node) const {
-    std::size_t farthest = 0;
-    std::size_t total = 0;
-    for (const NodeId host : job_.hosts) {
-      const std::size_t hops = scenario_.network.hops(host, node).value_or(0);
-      farthest = std::max(farthest, hops);
-      total += hops;
-    }
-    const auto is_rooted_here = [&](const auto& job) { return job.second.root == node; };
-    return std::tuple{farthest, total, std::ranges::count_if(earlier_, is_rooted_here)};
+    const auto is_rooted_here = [&](const auto& job) { return job.second.root() == node; };
+    return std::pair{scenario_.network.hops_to_all(node, job_.hosts),
+                     std::ranges::count_if(earlier_, is_rooted_here)};
   }
 
   [[nodiscard]] NodeId choose_root() const {
@@ -118,69 +111,59 @@ class Casting {
   const Topology& topology_;
   const ScenarioJob& job_;
   const Roles& earlier_;
+  std::size_t shares_;
 };
 
-using Way = std::pair<NodeId, NodeId>;  // of a link, from a switch
-
-// For each way that leaves a switch: the bytes that one block puts on it, up and down.
-std::map<Way, std::uint64_t> load_of(const Network& network, const ScenarioJob& job,
-                                     const JobRoles& roles) {
-  std::map<Way, std::uint64_t> load;
-  const auto carry = [&](NodeId from, NodeId to) {
-    for (const Topology::Socket& hop : network.path(from, to)) {
-      if (network.topology().node(from).is_switch) load[{from, hop.peer}] += job.wire_size().bytes;
-      from = hop.peer;
-    }
-  };
-  std::vector<Way> edges{roles.partials.begin(), roles.partials.end()};
-  for (std::size_t rank = 0; rank < job.workers(); ++rank)
-    edges.emplace_back(job.hosts[rank], roles.parents[rank]);
-  for (const auto& [child, parent] : edges) {
-    carry(child, parent);
-    carry(parent, child);
-  }
-  return load;
-}
-
-// Nothing but the window holds workers back, so one that overflows a queue is lost again and again.
-void fit_windows_to_queues(const Scenario& scenario, Roles& roles) {
-  const Topology& topology = scenario.topology();
-  std::map<JobId, std::map<Way, std::uint64_t>> loads;
-  std::map<Way, std::uint64_t> total;
-  for (const ScenarioJob& job : scenario.jobs) {
-    loads[job.id()] = load_of(scenario.network, job, roles.at(job.id()));
-    for (const auto& [way, bytes] : loads[job.id()]) total[way] += bytes;
-  }
-  for (const ScenarioJob& job : scenario.jobs) {
-    if (job.config.job.window) continue;
-    std::size_t& window = roles.at(job.id()).window;
-    for (const auto& [way, bytes] : loads.at(job.id())) {
-      const ByteSize queue =
-          topology.cables()[topology.cable_between(way.first, way.second).value_or(0)].queue;
-      window = std::clamp<std::size_t>(std::bit_floor(queue.bytes / total.at(way)), 1, window);
-    }
-  }
+planning::Job demand_of(const ScenarioJob& job) {
+  const JobSettings& settings = job.config.job;
+  const std::uint64_t overhead = job.wire_size().bytes - (job.block() * bytes_per_value);
+  const ByteSize stream{job.size().bytes + (job.blocks() * overhead)};
+  return {.id = job.id(),
+          .workers = job.hosts,
+          .server = job.server,
+          .blocks = job.blocks(),
+          .packet = std::min(job.wire_size(), stream),
+          .stream = stream,
+          .at_partial = partial_slot_size(job.block(), settings.values),
+          .at_root = root_slot_size(job.block(), settings.values),
+          .window = settings.window,
+          .root_memory = settings.memory,
+          .least_gap = settings.gap,
+          .arrival = job.start,
+          .compute = job.workload.schedule.compute,
+          .steps = job.workload.steps};
 }
 
 }  // namespace
 
-std::size_t JobRoles::levels() const {
-  std::size_t most = 0;
-  for (NodeId node : parents) {
-    std::size_t count = 0;
-    for (; node != root; node = partials.at(node)) ++count;
-    most = std::max(most, count);
+Roles rack_roles(const Scenario& scenario) {
+  planning::Model model{problem_of(scenario)};
+  Roles roles;
+  std::vector<planning::Footprint> footprints;
+  for (const ScenarioJob& job : scenario.jobs) {
+    const JobRoles& own = roles[job.id()] =
+        Casting{scenario, job, roles, scenario.jobs.size()}.cast();
+    footprints.push_back(model.footprint(model.jobs()[footprints.size()], own.up, own.down));
   }
-  return most;
+  // Nothing but the window holds these workers back, so one that overflows a queue is lost again
+  // and again.
+  const planning::Windows fitting = planning::windows_within_queues(model, footprints);
+  for (std::size_t j = 0; j < fitting.size(); ++j) {
+    std::size_t& window = roles.at(scenario.jobs[j].id()).window;
+    if (!scenario.jobs[j].config.job.window) window = std::min(window, fitting[j]);
+  }
+  return roles;
 }
 
-Roles default_roles(const Scenario& scenario) {
-  Roles roles;
+planning::Problem problem_of(const Scenario& scenario) {
+  planning::Problem problem{.network = scenario.network,
+                            .largest_window = scenario.planner.largest_window,
+                            .seed = scenario.seed};
   for (const ScenarioJob& job : scenario.jobs) {
-    roles.emplace(job.id(), Casting{scenario, job, roles}.cast());
+    planning::Job& demand = problem.jobs.emplace_back(demand_of(job));
+    if (job.root || job.partials) demand.tree = Casting{scenario, job, {}, 1}.cast().up;
   }
-  fit_windows_to_queues(scenario, roles);
-  return roles;
+  return problem;
 }
 
 }  // namespace triode

@@ -81,8 +81,8 @@ Scenario Scenario::read(const Settings& file) {
   if (file.has("switch")) {
     file.fail("switch", "this looks like a switch's config, for `triode run`; give a scenario");
   }
-  file.allow_only(
-      {"version", "seed", "iterations", "topology", "node", "link", "job", "traffic", "chip"});
+  file.allow_only({"version", "seed", "iterations", "topology", "node", "link", "job", "traffic",
+                   "chip", "plan", "planner"});
   if (file.tables("job").empty()) file.fail("job", "a scenario needs a [[job]]; add one");
   read_chip(file);
 
@@ -91,6 +91,7 @@ Scenario Scenario::read(const Settings& file) {
                     .seed = file.count("seed", {0, largest_seed}).value_or(1),
                     .network = Network{read_topology(file, hosts_wanted_by_jobs(file), warnings)}};
   scenario.warnings = std::move(warnings);
+  scenario.planner = PlannerSettings::read(file, scenario.topology());
   const auto mtu = file.table("topology").count("mtu", mtu_range);
   read_jobs(scenario, mtu);
   scenario.mtu = mtu.value_or(usual_mtu);
@@ -117,7 +118,8 @@ std::string Scenario::to_toml(const Locate& locate) const {
 SettingNode relocated(const Settings& table, const Scenario::Locate& locate) {
   return table.tree([&](const SettingNode& value, const std::filesystem::path& file) {
     const bool names_a_file =
-        value.key == "path" || (value.key == "policy" && looks_like_a_path(value.text));
+        value.key == "path" ||
+        ((value.key == "policy" || value.key == "plan") && looks_like_a_path(value.text));
     // A policy's options may have such keys too, with a meaning of their own.
     return names_a_file && std::filesystem::is_regular_file(file) ? std::optional{locate(file)}
                                                                   : std::nullopt;

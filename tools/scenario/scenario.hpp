@@ -9,6 +9,7 @@
 
 #include "triode/emu_core/fabric/network.hpp"
 #include "triode/straggler/workload/training_loop.hpp"
+#include "triode/tools/scenario/planner_settings.hpp"
 #include "triode/tools/switch/job_config.hpp"
 
 namespace triode {
@@ -82,6 +83,7 @@ struct Scenario {
   std::size_t mtu = 0;
   std::vector<ScenarioJob> jobs;
   std::vector<Traffic> traffic;
+  PlannerSettings planner;
   std::vector<std::string> warnings;
 };
 

@@ -8,34 +8,40 @@
 
 #include "triode/emu_core/fabric/shapes.hpp"
 #include "triode/tools/switch/config.hpp"
+#include "triode/tools/topology/graph_file.hpp"
 
 namespace triode {
 namespace {
 
 using namespace std::chrono_literals;
 
-enum class Shape : std::uint8_t { star, leaf_spine, fat_tree, listed };
+enum class Shape : std::uint8_t { star, leaf_spine, fat_tree, file, listed };
 
-constexpr auto shape_words = std::to_array<Choice<Shape>>(
-    {{"star", Shape::star}, {"leaf-spine", Shape::leaf_spine}, {"fat-tree", Shape::fat_tree}});
+constexpr auto shape_words = std::to_array<Choice<Shape>>({{"star", Shape::star},
+                                                           {"leaf-spine", Shape::leaf_spine},
+                                                           {"fat-tree", Shape::fat_tree},
+                                                           {"file", Shape::file}});
 constexpr auto node_words = std::to_array<Choice<bool>>({{"host", false}, {"switch", true}});
 constexpr auto sizing_keys = std::to_array<Choice<Shape>>({{"hosts", Shape::star},
                                                            {"leaves", Shape::leaf_spine},
                                                            {"spines", Shape::leaf_spine},
                                                            {"hosts_per_leaf", Shape::leaf_spine},
-                                                           {"k", Shape::fat_tree}});
+                                                           {"k", Shape::fat_tree},
+                                                           {"path", Shape::file},
+                                                           {"hosts_per_switch", Shape::file},
+                                                           {"delay_per_km", Shape::file}});
 
 constexpr std::size_t longest_name = 48;
 constexpr std::size_t largest_k = 24;
-constexpr Range<ByteSize> memory_range{ByteSize{0}, mebibytes(1U << 20U)};
+constexpr Range<std::size_t> copies_range{0, 1'000'000};
 
 // The queue holds a window of 4,096 blocks of 1,024 values, as a root may close them all at once.
-constexpr LinkSettings usual_link{
-    .rate = BitRate{100'000'000'000}, .queue = mebibytes(32), .delay = 1us};
+constexpr LinkSettings usual_link{.rate = usual_rate, .queue = mebibytes(32), .delay = 1us};
 
 Pattern read_pattern(const Settings& table) {
   Pattern pattern{.link = read_link(table, usual_link)};
   pattern.box.memory = table.size("switch_memory", memory_range);
+  pattern.box.copies = table.count("switch_copies", copies_range);
   pattern.host.adder = pattern.box.adder = read_adder(table, {});
   return pattern;
 }
@@ -55,9 +61,31 @@ Shape read_shape(const Settings& file, std::vector<std::string>& warnings) {
   return shape;
 }
 
+Topology from_file(const Settings& table, const Pattern& pattern,
+                   std::vector<std::string>& warnings) {
+  table.require({"path"});
+  const std::filesystem::path path = table.path("path").value_or("");
+  const GraphFile graph = table.blaming(
+      "path", [&] { return GraphFile::read(path, pattern.link.rate.value_or(usual_rate)); });
+  warnings.insert(warnings.end(), graph.warnings.begin(), graph.warnings.end());
+  const bool has_hosts = std::ranges::any_of(graph.nodes, &GraphFile::Vertex::is_host);
+  const std::size_t hosts =
+      table.count("hosts_per_switch", {0, max_ports}).value_or(has_hosts ? 0 : 1);
+  const auto delay_per_km = table.duration("delay_per_km", {0s, 1ms});
+  const auto unmeasured = std::ranges::count_if(
+      graph.links, [](const GraphFile::Edge& link) { return !link.kilometres && !link.delay; });
+  if (delay_per_km && unmeasured > 0) {
+    warnings.push_back(
+        fmt::format("{}: {} of its links have no known length, so they get the default `delay`",
+                    path.filename().string(), unmeasured));
+  }
+  return table.blaming("path", [&] { return graph.topology(pattern, hosts, delay_per_km); });
+}
+
 Topology generate(const Settings& table, Shape shape, const Pattern& pattern,
-                  std::size_t hosts_wanted) {
+                  std::size_t hosts_wanted, std::vector<std::string>& warnings) {
   if (shape == Shape::listed) return {};
+  if (shape == Shape::file) return from_file(table, pattern, warnings);
   if (shape == Shape::star) {
     const std::size_t hosts = table.count("hosts", {1, max_ports}).value_or(hosts_wanted);
     return table.blaming("hosts", [&] { return make_star(hosts, pattern); });
@@ -77,8 +105,8 @@ Topology generate(const Settings& table, Shape shape, const Pattern& pattern,
 // One that has a generated node's name changes that node.
 void read_node(const Settings& table, const Pattern& pattern, Topology& topology,
                std::set<std::string>& seen) {
-  table.allow_only(
-      {"name", "kind", "memory", "aggregates", "aggregation_rate", "aggregation_latency"});
+  table.allow_only({"name", "kind", "memory", "copies", "aggregates", "aggregation_rate",
+                    "aggregation_latency"});
   table.require({"name"});
   const std::string name = table.parsed("name", parse_name).value_or("");
   if (!seen.insert(name).second) table.fail("name", "an earlier [[node]] has this name too");
@@ -96,6 +124,7 @@ void read_node(const Settings& table, const Pattern& pattern, Topology& topology
     table.fail("kind", fmt::format("'{}' is a {}", name, word_for(node.is_switch, node_words)));
   }
   if (const auto memory = table.size("memory", memory_range)) node.memory = memory;
+  if (const auto copies = table.count("copies", copies_range)) node.copies = copies;
   node.aggregates = table.flag("aggregates").value_or(node.aggregates);
   node.adder = read_adder(table, node.adder);
 }
@@ -125,11 +154,12 @@ void read_cable(const Settings& table, const Pattern& pattern, Topology& topolog
 Topology read_topology(const Settings& file, std::size_t hosts_wanted,
                        std::vector<std::string>& warnings) {
   const Settings table = file.table("topology");
-  table.allow_only({"kind", "hosts", "leaves", "spines", "hosts_per_leaf", "k", "rate", "delay",
-                    "jitter", "loss", "queue", "mtu", "switch_memory", "aggregation_rate",
+  table.allow_only({"kind", "hosts", "leaves", "spines", "hosts_per_leaf", "k", "path",
+                    "hosts_per_switch", "delay_per_km", "switch_copies", "rate", "delay", "jitter",
+                    "loss", "queue", "mtu", "switch_memory", "aggregation_rate",
                     "aggregation_latency"});
   const Pattern pattern = read_pattern(table);
-  Topology topology = generate(table, read_shape(file, warnings), pattern, hosts_wanted);
+  Topology topology = generate(table, read_shape(file, warnings), pattern, hosts_wanted, warnings);
   std::set<std::string> names;
   for (const Settings& node : file.tables("node")) read_node(node, pattern, topology, names);
   std::set<std::size_t> cables;

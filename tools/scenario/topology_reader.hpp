@@ -6,6 +6,8 @@
 
 namespace triode {
 
+inline constexpr BitRate usual_rate{100'000'000'000};
+
 // A star whose size is not given has `hosts_wanted` hosts.
 Topology read_topology(const Settings& file, std::size_t hosts_wanted,
                        std::vector<std::string>& warnings);

@@ -42,7 +42,7 @@ class Simulation : Pinned {
     for (std::size_t rank = 0; rank < job.workers(); ++rank) {
       trainees_.emplace_back(
           Trainee::Place{clock_, fabric_.host(job.hosts[rank]), auditor}, job,
-          WorkerSetup{.root = scenario_.topology().address(roles.root).ip,
+          WorkerSetup{.root = scenario_.topology().address(roles.root()).ip,
                       .udp_port = job.config.job.udp_port,
                       .job = job.id(),
                       .rank = Rank{rank},

@@ -9,7 +9,7 @@ namespace triode {
 VirtualFabric::VirtualFabric(Clock& clock, FramePool& frames, const Scenario& scenario,
                              const Roles& roles, Timing timing) {
   const Topology& topology = scenario.topology();
-  for (const NodeId node : nodes_with_firmware(scenario, roles)) {
+  for (const NodeId node : nodes_with_firmware(scenario)) {
     SwitchConfig& config = configs_.emplace_back(
         SwitchConfig::load({.text = SettingsText{.name = "the config of " + topology.name(node),
                                                  .text = node_config(scenario, roles, node)}}));

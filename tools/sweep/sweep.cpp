@@ -8,6 +8,7 @@
 
 #include "triode/emu_core/files/lock_file.hpp"
 #include "triode/tools/lab/process.hpp"
+#include "triode/tools/plan/planned.hpp"
 #include "triode/tools/scenario/limits.hpp"
 #include "triode/tools/sweep/result_tables.hpp"
 
@@ -76,7 +77,7 @@ class Sweep : Pinned {
     try {
       Scenario scenario =
           Scenario::read(file.with(plan_.design.overrides_for(point.values), "--vary "));
-      require_fit_for_simulation(scenario, default_roles(scenario));
+      require_fit_for_simulation(scenario, stand_in_roles_for(scenario));
       warnings_.insert(scenario.warnings.begin(), scenario.warnings.end());
       for (const ScenarioJob& job : scenario.jobs) point.jobs.push_back(job.id().value());
       for (PlannedRun& run : point.runs) {

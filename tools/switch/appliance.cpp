@@ -54,7 +54,7 @@ void Appliance::start() {
       core_.load<Bridge>(config_.bridge);
       break;
     case StockProgram::aggregate:
-      jobs_ = std::make_unique<Jobs>(core_, config_.bridge);
+      jobs_ = std::make_unique<Jobs>(core_, config_.bridge, config_.memory);
       for (const JobConfig& job : config_.jobs) jobs_->add(job);
       break;
   }

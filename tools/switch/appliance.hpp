@@ -27,6 +27,7 @@ class Appliance : Pinned {
   // At the end of a live run: accounts for the frames that are still on their way.
   void stop();
 
+  [[nodiscard]] const SwitchConfig& config() const { return config_; }
   [[nodiscard]] Switch& core() { return core_; }
   [[nodiscard]] const Switch& core() const { return core_; }
   [[nodiscard]] std::string program_name() const;

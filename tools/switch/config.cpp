@@ -125,7 +125,7 @@ AnalysisSettings SwitchConfig::analysis_settings() const {
   AnalysisSettings settings;
   for (const JobConfig& each : jobs) {
     settings.udp_ports.insert(each.job.udp_port);
-    if (each.uplink) continue;
+    if (!each.is_root()) continue;
     settings.hints[each.job.id] = {.workers = each.job.workers, .timeout = each.mitigation.timeout};
   }
   return settings;
@@ -150,8 +150,10 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   }
 
   const Settings box = file.table("switch");
-  box.allow_only(
-      {"address", "mac", "threads", "program", "seed", "aggregation_rate", "aggregation_latency"});
+  box.allow_only({"address", "mac", "threads", "program", "seed", "memory", "fabric",
+                  "aggregation_rate", "aggregation_latency"});
+  config.memory = box.size("memory", memory_range);
+  config.fabric = box.text("fabric").value_or("");
   config.seed =
       box.count("seed", {0, std::numeric_limits<std::int64_t>::max()}).value_or(config.seed);
   config.core = read_chip(file);

@@ -26,6 +26,8 @@ inline constexpr auto program_words =
                                          {"aggregate", StockProgram::aggregate}});
 inline constexpr auto timing_words =
     std::to_array<Choice<Timing>>({{"fast", Timing::fast}, {"chip", Timing::chip}});
+inline constexpr Range<ByteSize> memory_range{ByteSize{0}, mebibytes(1U << 20U)};
+
 // Refuses a file whose `version` is later than `latest`.
 void check_version(const Settings& file, std::size_t latest);
 
@@ -59,7 +61,9 @@ struct SwitchConfig {
   std::vector<JobConfig> jobs;
   PortConfigs ports;
   std::optional<AdderSettings> adder;
-  std::uint64_t seed = 1;  // for the ports' loss and jitter
+  std::optional<ByteSize> memory;  // for all jobs' blocks
+  std::string fabric;              // the digest of a plan's topology, if it is a node of one
+  std::uint64_t seed = 1;          // for the ports' loss and jitter
 };
 
 }  // namespace triode

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "triode/emu_core/files/toml_file.hpp"
+
 namespace triode {
 namespace {
 
@@ -51,20 +53,27 @@ MitigationSettings read_mitigation(const Settings& table, const JobSettings& job
   return settings;
 }
 
-void read_partials(const Settings& table, JobSettings& job) {
-  for (const Settings& partial : table.tables("partial")) {
-    partial.allow_only({"address", "ranks"});
-    partial.require({"address", "ranks"});
-    const auto address = read_address(partial, "address", "mac").value_or(SwitchAddress{});
-    const auto ranks = partial.parsed_list("ranks", [&](std::string_view text) {
-      return Rank{parse_number<std::uint64_t>(text, {0, job.workers - 1})};
+// The root's [[job.partial]] or [[job.copier]] tables.
+std::map<Rank, Ipv4Address> read_relays(const Settings& table, std::string_view key,
+                                        std::size_t workers) {
+  if (table.has(key) && (table.has("parent") || table.has("feeder"))) {
+    table.fail(key, fmt::format("only the root lists the {}s; remove this", key));
+  }
+  std::map<Rank, Ipv4Address> by_rank;
+  for (const Settings& relay : table.tables(key)) {
+    relay.allow_only({"address", "ranks"});
+    relay.require({"address", "ranks"});
+    const auto address = read_address(relay, "address", "mac").value_or(SwitchAddress{});
+    const auto ranks = relay.parsed_list("ranks", [&](std::string_view text) {
+      return Rank{parse_number<std::uint64_t>(text, {0, workers - 1})};
     });
     for (const Rank rank : ranks) {
-      if (!job.parents.emplace(rank, address.ip).second) {
-        partial.fail("ranks", fmt::format("rank {} has a partial already", rank.value()));
+      if (!by_rank.emplace(rank, address.ip).second) {
+        relay.fail("ranks", fmt::format("rank {} has a {} already", rank.value(), key));
       }
     }
   }
+  return by_rank;
 }
 
 std::optional<Uplink> read_uplink(const Settings& table, const MitigationSettings& mitigation) {
@@ -72,7 +81,7 @@ std::optional<Uplink> read_uplink(const Settings& table, const MitigationSetting
   const auto hold = table.duration("hold", hold_range);
   if (!parent && hold) table.fail("hold", "only a partial holds parts; add its `parent`");
   if (!parent) return std::nullopt;
-  if (table.has("partial")) table.fail("partial", "only the root lists the partials; remove this");
+
   return Uplink{.parent = *parent, .hold = hold.value_or(usual_hold(mitigation))};
 }
 
@@ -102,25 +111,37 @@ JobConfig JobConfig::read_shared_keys(const Settings& table, std::size_t workers
       static_cast<std::uint16_t>(table.count("port", {1, 65'535}).value_or(job.udp_port));
   job.window = table.count("window", {1, max_window});
   job.memory = table.size("memory", {ByteSize{1}, mebibytes(1U << 20U)});
-  job.gap = table.duration("gap", {0s, 1s}).value_or(job.gap);
+  job.gap = table.duration("gap", gap_range).value_or(job.gap);
   read_format(table, job);
   return {.job = job, .mitigation = read_mitigation(table, job), .source = table};
 }
 
 JobConfig JobConfig::read(const Settings& table) {
-  table.allow_only({"id",         "workers", "format", "values",        "scale",   "group",
-                    "port",       "block",   "window", "memory",        "gap",     "policy",
-                    "options",    "timeout", "quorum", "timer_threads", "partial", "parent",
-                    "parent_mac", "hold"});
-  if (!table.has("parent")) table.require({"workers"});
+  table.allow_only({"id",         "workers", "format", "values",        "scale",     "group",
+                    "port",       "block",   "window", "memory",        "gap",       "policy",
+                    "options",    "timeout", "quorum", "timer_threads", "partial",   "parent",
+                    "parent_mac", "hold",    "copier", "feeder",        "feeder_mac"});
+  if (!table.has("parent") && !table.has("feeder")) table.require({"workers"});
   JobConfig config =
       read_shared_keys(table, table.count("workers", {1, max_workers}).value_or(max_workers));
-  read_partials(table, config.job);
+  config.job.parents = read_relays(table, "partial", config.job.workers);
+  config.job.feeders = read_relays(table, "copier", config.job.workers);
   config.uplink = read_uplink(table, config.mitigation);
-  if (config.job.group && (config.uplink || !config.job.parents.empty())) {
-    table.fail("group", "with partials, results go down their tree; remove this key");
+  config.feeder = read_address(table, "feeder", "feeder_mac");
+  if (config.uplink && !config.feeder) config.feeder = config.uplink->parent;
+  if (config.job.group &&
+      (config.feeder || !config.job.parents.empty() || !config.job.feeders.empty())) {
+    table.fail("group", "with partials or copiers, results go down their tree; remove this key");
   }
   return config;
+}
+
+JobConfig JobConfig::parse(const std::string& text) {
+  return read(Settings::load(SettingsText{.name = "the job's role", .text = text}, {}));
+}
+
+std::string JobConfig::text() const {
+  return to_toml(source.tree([](const auto&...) { return std::nullopt; }));
 }
 
 std::string JobConfig::policy_name() const {
@@ -130,7 +151,7 @@ std::string JobConfig::policy_name() const {
 
 std::vector<std::string> JobConfig::warnings() const {
   std::vector<std::string> found;
-  if (uplink) return found;
+  if (!is_root()) return found;
   if (mitigation.policy != PolicyKind::wait && job.workers > 1 &&
       mitigation.quorum_of(job.workers) == job.workers) {
     found.push_back(fmt::format(

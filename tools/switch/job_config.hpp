@@ -31,16 +31,23 @@ struct JobConfig {
   // Only the keys that a scenario's job has too. `workers` stands in for the table's.
   static JobConfig read_shared_keys(const Settings& table, std::size_t workers);
 
+  // The table by itself, as TOML.
+  static JobConfig parse(const std::string& text);
+  [[nodiscard]] std::string text() const;
+
+  [[nodiscard]] bool is_root() const { return !feeder; }
   // As the user gave it.
   [[nodiscard]] std::string policy_name() const;
   [[nodiscard]] std::vector<std::string> warnings() const;
 
   JobSettings job;
   MitigationSettings mitigation;
-  std::optional<Uplink> uplink;  // if this switch is a partial
-  Settings source;               // to blame, for what can be checked only once the ports are known
+  std::optional<Uplink> uplink;         // if this switch is a partial
+  std::optional<SwitchAddress> feeder;  // if it is not the root
+  Settings source;  // to blame, for what can be checked only once the ports are known
 };
 
+inline constexpr Range<Duration> gap_range{Duration{}, std::chrono::seconds{1}};
 inline constexpr Range<Duration> hold_range{std::chrono::microseconds{2}, std::chrono::hours{1}};
 
 // As long as may be, so that workers which differ a little are still summed. But a part must pass

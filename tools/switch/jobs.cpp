@@ -7,11 +7,8 @@ namespace triode {
 void Jobs::require_sound(const JobConfig& config) const {
   const auto mtu = core_.chip().smallest_mtu();
   try {
-    if (config.uplink) {
-      PartialLayout::of(config.job, mtu);
-    } else {
-      JobLayout::of(config.job, mtu);
-    }
+    if (config.uplink) PartialLayout::of(config.job, mtu);
+    if (config.is_root()) JobLayout::of(config.job, mtu);
   } catch (const InputError& error) {
     config.source.fail("memory", error.what());
   }
@@ -19,7 +16,29 @@ void Jobs::require_sound(const JobConfig& config) const {
   if (config.uplink && address && config.uplink->parent.ip == address->ip) {
     config.source.fail("parent", "that is this switch; for a root, remove this key");
   }
-  if (!config.uplink) config.mitigation.try_out(config.job.workers);
+  if (config.feeder && address && config.feeder->ip == address->ip) {
+    config.source.fail("feeder", "that is this switch; for a root, remove this key");
+  }
+  if (config.is_root()) config.mitigation.try_out(config.job.workers);
+}
+
+void Jobs::require_memory_for(const JobConfig& config) const {
+  const auto sums_here = [](const JobConfig& job) { return job.is_root() || job.uplink; };
+  if (!memory_ || !sums_here(config)) return;
+  std::uint64_t free = memory_->bytes;
+  const auto count = [&](const auto& running) {
+    for (const auto& [id, other] : running) {
+      if (id != config.job.id && sums_here(other.config))
+        free -= other.config.job.memory.value_or(ByteSize{}).bytes;
+    }
+  };
+  count(roots_);
+  count(relays_);
+  if (config.job.memory && config.job.memory->bytes <= free) return;
+  config.source.fail("memory",
+                     fmt::format("the switch's memory is limited, and its other jobs leave {} of "
+                                 "its {} bytes; give the job a `memory` within that",
+                                 free, memory_->bytes));
 }
 
 void Jobs::warn_of(const JobConfig& config) const {
@@ -29,13 +48,15 @@ void Jobs::warn_of(const JobConfig& config) const {
 
 void Jobs::add(const JobConfig& config) {
   const JobId id = config.job.id;
-  if (roots_.contains(id) || partials_.contains(id)) {
+  if (roots_.contains(id) || relays_.contains(id)) {
     config.source.fail("id",
                        fmt::format("there is a job {} already; give each its own id", id.value()));
   }
   require_sound(config);
-  if (config.uplink) {
-    partials_.emplace(id, RunningPartial{config, program_.add_partial(config.job, *config.uplink)});
+  require_memory_for(config);
+  if (config.feeder) {
+    relays_.emplace(
+        id, RunningRelay{config, program_.add_relay(config.job, *config.feeder, config.uplink)});
     return;
   }
   Root& root = program_.add_job(config.job);
@@ -53,7 +74,7 @@ Jobs::Change Jobs::change(JobId id, std::span<const std::string> overrides) {
   JobConfig config = JobConfig::read(old.source.with(overrides));
   if (config.job.id != id) config.source.fail("id", "a job keeps its id; add another job instead");
   config.job.adopts_epochs = old.job.adopts_epochs;
-  if (config.job == old.job && !config.uplink && !old.uplink) {
+  if (config.job == old.job && config.is_root() && old.is_root()) {
     RunningJob& running = roots_.at(id);
     running.mitigation.change(config.mitigation);
     running.config = config;
@@ -61,21 +82,37 @@ Jobs::Change Jobs::change(JobId id, std::span<const std::string> overrides) {
     return Change::run_kept;
   }
   require_sound(config);
-  const bool was_partial = old.uplink.has_value();
+  require_memory_for(config);
+  const bool was_root = old.is_root();
   remove(id);
   add(config);
-  return was_partial ? Change::run_kept : Change::job_replaced;
+  return was_root ? Change::job_replaced : Change::run_kept;
 }
 
 void Jobs::remove(JobId id) {
   program_.remove_job(config_of(id).job.id);
   roots_.erase(id);
-  partials_.erase(id);
+  relays_.erase(id);
+}
+
+Baton Jobs::park(JobId id) {
+  Root& halted = root(id);
+  if (!halted.latest_run().is_halted)
+    throw InputError{fmt::format("job {} is not halted", id.value())};
+  const Signpost signpost{.udp_port = halted.job().udp_port, .baton = halted.halt({}).baton};
+  remove(id);
+  return (signposts()[id] = signpost).baton;
+}
+
+Root& Jobs::root(JobId id) {
+  if (!roots_.contains(id))
+    throw InputError{fmt::format("the switch is not the root of job {}", id.value())};
+  return roots_.at(id).root;
 }
 
 const JobConfig& Jobs::config_of(JobId id) const {
   if (const auto root = roots_.find(id); root != roots_.end()) return root->second.config;
-  if (const auto part = partials_.find(id); part != partials_.end()) return part->second.config;
+  if (const auto relay = relays_.find(id); relay != relays_.end()) return relay->second.config;
   throw InputError{
       fmt::format("the switch has no job {}; `triode ctl jobs` lists its jobs", id.value())};
 }

@@ -28,8 +28,13 @@ inline void add_switch_options(CLI::App& command, SwitchArguments& arguments,
   option("--events", arguments.events, "FILE.csv", "Write who straggled, as `analyze --csv` does");
 }
 
-inline void add_run_options(CLI::App& command, RunArguments& arguments) {
+inline void add_run_options(CLI::App& command, SwitchArguments& box, RunArguments& arguments) {
   const auto option = options_of(command);
+  CLI::Option* plan =
+      option("--plan", box.plan, "FILE.json", "In place of a config, take a role from this plan")
+          ->excludes("--config");
+  plan->needs(
+      option("--node", box.node, "NAME", "Which of the plan's switches this is")->needs(plan));
   option("--io", arguments.io, "pcap|raw",
          "Receive through libpcap (the default), or a packet socket");
   command.add_option("--wait", arguments.wait, "How long to wait for interfaces to come up")
@@ -84,9 +89,14 @@ inline void add_build_options(CLI::App& command, BuildArguments& arguments) {
   option("-o,--output", arguments.output, "FILE.so", "By default, the source's name, here");
 }
 
-inline void add_control_commands(CLI::App& control, std::string& socket, ControlRequest& request) {
+inline void add_control_commands(CLI::App& control, ControlArguments& arguments) {
+  ControlRequest& request = arguments.request;
   control.require_subcommand(1);
-  control.add_option("-s,--control", socket, "The path that `triode run --control` was given")
+  control
+      .add_option("-s,--control", arguments.sockets,
+                  "The path that `triode run --control` was given; for `apply`, each switch's, or "
+                  "their folder")
+      ->allow_extra_args(false)
       ->option_text("PATH")
       ->envname("TRIODE_CONTROL")
       ->required();
@@ -117,6 +127,12 @@ inline void add_control_commands(CLI::App& control, std::string& socket, Control
   job(change)->required();
   settings(change);
   job(action("remove-job", "Remove a job", " 2"))->required();
+  const auto option = options_of(action(
+      "apply", "Move running jobs to a new plan, on all its switches", " -s other.sock plan.json"));
+  option("PLAN", arguments.plan, " ", "From `triode plan -o`")->required();
+  option("--wait", arguments.wait, "TIME", "For a job's blocks in flight to end; by default 10s");
+  option("--patience", arguments.patience, "TIME",
+         "A worker that is silent for this long counts as gone; by default 1s");
 }
 
 inline void add_worker_options(CLI::App& command, WorkerArguments& arguments) {

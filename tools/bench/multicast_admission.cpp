@@ -1,0 +1,94 @@
+// Offers more result streams than a network can carry, and prints the share of the relaxation's
+// bound that each method admits. docs/planning-results.md has the table.
+
+#include <fmt/core.h>
+
+#include <map>
+#include <numeric>
+
+#include "triode/aggregation/planning/multicast/sessions.hpp"
+
+namespace triode::planning {
+namespace {
+
+constexpr std::size_t cases = 20;
+constexpr std::size_t switches = 12;
+constexpr std::size_t links_between_switches = 22;
+constexpr std::size_t sessions_offered = 60;
+constexpr std::size_t candidates = 4;
+constexpr ByteSize packet{1250};
+
+// A ring with chords. Switch k has the host `switches` + k, on a link that limits nothing.
+Topology random_network(Dice& dice, std::optional<std::size_t> copies) {
+  Topology topology;
+  for (std::size_t k = 0; k < 2 * switches; ++k) {
+    topology.add({.name = fmt::format("n{}", k), .is_switch = k < switches, .copies = copies});
+  }
+  const LinkSettings link{.rate = BitRate{10'000'000'000}};
+  for (std::size_t k = 0; k < switches; ++k)
+    topology.connect(NodeId{k}, NodeId{(k + 1) % switches}, link);
+  while (topology.cables().size() < links_between_switches) {
+    const NodeId one{dice.below(switches)};
+    const NodeId other{dice.below(switches)};
+    if (one != other && !topology.cable_between(one, other)) topology.connect(one, other, link);
+  }
+  for (std::size_t k = 0; k < switches; ++k) topology.connect(NodeId{k}, NodeId{switches + k}, {});
+  return topology;
+}
+
+// Each has three to six receivers, and takes a tenth to a half of a link.
+std::vector<Session> random_sessions(Model& model, Dice& dice) {
+  std::vector<Session> sessions(sessions_offered);
+  for (Session& session : sessions) {
+    Job job{.workers = model.topology().hosts(), .packet = packet};
+    dice.shuffle(job.workers);
+    const NodeId source = model.rack_of(job.workers.back());
+    job.workers.resize(3 + dice.below(4));
+    const Seconds gap{1e-6 / dice.between(0.1, 0.5)};
+    session =
+        ResultRouter{model, job, source, Occupancy{model.resources()}}.session(gap, candidates, {});
+  }
+  return sessions;
+}
+
+void print_row(std::string_view limits, std::optional<std::size_t> copies) {
+  std::array<std::vector<double>, 4> shares;
+  double offered = 0;
+  for (std::uint64_t seed = 1; seed <= cases; ++seed) {
+    Dice dice{seed};
+    const Network network{random_network(dice, copies)};
+    Model model{{.network = network, .seed = seed}};
+    const std::vector<Session> sessions = random_sessions(model, dice);
+    const Occupancy empty{model.resources()};
+    const auto online = [&](OnlineAdmission::Manner manner) {
+      OnlineAdmission admission{empty, most_copies_in(sessions), manner};
+      Admissions admitted(sessions.size());
+      std::ranges::transform(sessions, admitted.begin(),
+                             [&](const Session& each) { return admission.admit(each); });
+      return admitted;
+    };
+    const auto [known, bound] = admit_known(sessions, empty, dice);
+    const std::array all{known, online(OnlineAdmission::Manner::lenient),
+                         first_fit(sessions, empty), online(OnlineAdmission::Manner::strict)};
+    for (std::size_t i = 0; i < all.size(); ++i)
+      shares.at(i).push_back(admitted_demand(sessions, all.at(i)) / bound);
+    offered += admitted_demand(sessions, Admissions(sessions.size(), 0)) / bound / cases;
+  }
+  fmt::print("| {} | {:.2f} |", limits, offered);
+  for (const std::vector<double>& each : shares) {
+    fmt::print(" {:.3f} ({:.3f}) |", std::accumulate(each.begin(), each.end(), 0.0) / cases,
+               std::ranges::min(each));
+  }
+  fmt::print("\n");
+}
+
+}  // namespace
+}  // namespace triode::planning
+
+int main() {
+  fmt::print(
+      "| limits | offered | `kmmt` | `omsm` | `first-fit` | `omsm-strict` "
+      "|\n|---|---|---|---|---|---|\n");
+  triode::planning::print_row("links", std::nullopt);
+  triode::planning::print_row("links, and 16 copies a switch", 16);
+}

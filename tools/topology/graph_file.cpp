@@ -1,0 +1,240 @@
+#include "triode/tools/topology/graph_file.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <boost/pending/disjoint_sets.hpp>
+#include <cctype>
+#include <cmath>
+#include <numbers>
+#include <set>
+
+#include "triode/emu_core/files/settings.hpp"
+#include "triode/emu_core/files/whole_file.hpp"
+#include "triode/emu_core/time/quantities.hpp"
+#include "triode/tools/switch/port_config.hpp"
+#include "triode/tools/topology/graph_formats.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t longest_label = 32;
+constexpr Duration longest_delay = 10s;
+constexpr double earths_radius_km = 6371;
+
+struct Place {
+  double latitude;  // in radians
+  double longitude;
+};
+
+double kilometres_between(Place one, Place other) {
+  const auto haversine = [](double angle) { return std::pow(std::sin(angle / 2), 2); };
+  const double share = haversine(one.latitude - other.latitude) +
+                       (std::cos(one.latitude) * std::cos(other.latitude) *
+                        haversine(one.longitude - other.longitude));
+  return 2 * earths_radius_km * std::asin(std::sqrt(std::min(share, 1.0)));
+}
+
+std::optional<Place> place_of(const Settings& node) {
+  constexpr double degree = std::numbers::pi / 180;
+  const auto latitude = node.number("Latitude", {-90, 90});
+  const auto longitude = node.number("Longitude", {-360, 360});
+  if (!latitude || !longitude) return std::nullopt;
+  return Place{*latitude * degree, *longitude * degree};
+}
+
+// Each run of other characters becomes one underscore.
+std::string plain(std::string_view label) {
+  std::string name;
+  for (const char letter : label) {
+    const bool is_plain =
+        std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '.';
+    if (name.size() < longest_label && (is_plain || (!name.empty() && name.back() != '_'))) {
+      name += is_plain ? letter : '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  return name.empty() || std::isalpha(static_cast<unsigned char>(name.front())) == 0 ? 's' + name
+                                                                                     : name;
+}
+
+std::pair<std::string, SettingNode> parsed(const std::filesystem::path& path) {
+  std::string text = read_whole_file(path, GraphFile::largest);
+  const std::string name = path.string();
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.find('\0') != std::string::npos) {
+    throw InputError{name + ": this is UTF-16, compressed or not text; save the graph as UTF-8"};
+  }
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string::npos) throw InputError{name + ": the file is empty"};
+  if (text[first] == '<') return {"GraphML", parse_graphml(text, name)};
+  if (text[first] == '{' || text[first] == '[') return {"node-link JSON", parse_json(text, name)};
+  return {"GML", parse_gml(text, name)};
+}
+
+class GraphReader {
+ public:
+  GraphReader(GraphFile& graph, BitRate usual_rate) : graph_{graph}, usual_rate_{usual_rate} {}
+
+  void read(const Settings& file) {
+    if (!file.has("edges")) file.require({"nodes", "links"});
+    if (file.has("edges") && file.has("links"))
+      file.fail("links", "there are `edges` too; keep one list");
+    for (const Settings& node : file.tables("nodes")) add_node(node);
+    if (graph_.nodes.empty()) file.fail("nodes", "the graph has no nodes");
+    name_nodes();
+    const bool is_directed = file.flag("directed").value_or(false);
+    for (const Settings& edge : file.tables(file.has("edges") ? "edges" : "links"))
+      add_edge(edge, is_directed);
+    find_components();
+  }
+
+ private:
+  // In a directed file, a link each way is one link, as fast as the faster way.
+  struct Bundle {
+    std::size_t link;
+    std::array<std::uint64_t, 2> bits_per_second{};
+  };
+
+  void add_node(const Settings& node) {
+    const std::string id = node.text("id").value_or(std::to_string(graph_.nodes.size()));
+    if (!index_of_.emplace(id, graph_.nodes.size()).second) {
+      node.fail("id", fmt::format("an earlier node has the id '{}' too", id.substr(0, 80)));
+    }
+    const std::string kind = node.text(node.has("kind") ? "kind" : "type").value_or("");
+    graph_.nodes.push_back(
+        {.id = id,
+         .name = plain(node.text(node.has("label") ? "label" : "name").value_or(id)),
+         .is_host = kind == "host"});
+    places_.push_back(place_of(node));
+  }
+
+  // Labels may repeat, where ids do not.
+  void name_nodes() {
+    std::map<std::string, std::size_t> uses;
+    for (const GraphFile::Vertex& node : graph_.nodes) ++uses[node.name];
+    for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
+      std::string& name = graph_.nodes[index].name;
+      if (uses.at(name) == 1) continue;
+      name += fmt::format("_{}", index);
+      while (!uses.emplace(name, 1).second) name += '_';
+    }
+  }
+
+  [[nodiscard]] std::size_t end_of(const Settings& edge, std::string_view key) const {
+    edge.require({key});
+    const std::string id = edge.text(key).value_or("");
+    if (!index_of_.contains(id))
+      edge.fail(key, fmt::format("no node has the id '{}'", id.substr(0, 80)));
+    return index_of_.at(id);
+  }
+
+  BitRate rate_of(const Settings& edge) {
+    if (const auto rate = edge.rate("rate", rate_range)) return *rate;
+    const auto raw =
+        edge.number("LinkSpeedRaw", {static_cast<double>(rate_range.least.bits_per_second),
+                                     static_cast<double>(rate_range.most.bits_per_second)});
+    if (!raw) ++graph_.links_with_no_speed;
+    return raw ? BitRate{static_cast<std::uint64_t>(*raw)} : usual_rate_;
+  }
+
+  void add_edge(const Settings& edge, bool is_directed) {
+    const std::size_t from = end_of(edge, "source");
+    const std::size_t to = end_of(edge, "target");
+    if (from == to) {
+      ++graph_.self_loops;
+      return;
+    }
+    const auto [entry, is_new] =
+        bundles_.try_emplace(std::minmax(from, to), Bundle{graph_.links.size()});
+    if (is_new) graph_.links.push_back({.from = from, .to = to});
+    GraphFile::Edge& link = graph_.links[entry->second.link];
+    auto& ways = entry->second.bits_per_second;
+    std::uint64_t& way =
+        ways[edge.flag("directed").value_or(is_directed) && from != link.from ? 1 : 0];
+    graph_.parallel_links += way > 0 ? 1 : 0;
+    way = std::min(way + rate_of(edge).bits_per_second, rate_range.most.bits_per_second);
+    link.rate = {std::ranges::max(ways)};
+    link.delay = std::max(link.delay, edge.duration("delay", {0s, longest_delay}));
+
+    auto length = edge.number("dist", {0, 1e6});
+    const std::optional<Place>& one = places_[from];
+    const std::optional<Place>& other = places_[to];
+    if (!length && one && other) length = kilometres_between(*one, *other);
+    link.kilometres = std::max(link.kilometres, length);
+  }
+
+  void find_components() {
+    std::vector<std::size_t> ranks(graph_.nodes.size());
+    std::vector<std::size_t> parents(graph_.nodes.size());
+    boost::disjoint_sets sets{ranks.data(), parents.data()};
+    for (std::size_t node = 0; node < parents.size(); ++node) sets.make_set(node);
+    for (const GraphFile::Edge& link : graph_.links) sets.union_set(link.from, link.to);
+    std::map<std::size_t, std::size_t> numbers;
+    for (std::size_t node = 0; node < parents.size(); ++node) {
+      graph_.nodes[node].component =
+          numbers.emplace(sets.find_set(node), numbers.size()).first->second;
+    }
+    graph_.components = numbers.size();
+  }
+
+  GraphFile& graph_;
+  BitRate usual_rate_;
+  std::map<std::string, std::size_t> index_of_;
+  std::vector<std::optional<Place>> places_;
+  std::map<std::pair<std::size_t, std::size_t>, Bundle> bundles_;
+};
+
+}  // namespace
+
+GraphFile GraphFile::read(const std::filesystem::path& path, BitRate usual_rate) {
+  auto [format, tree] = parsed(path);
+  GraphFile graph{.format = std::move(format)};
+  GraphReader{graph, usual_rate}.read(Settings::of(std::move(tree)));
+  const std::string file = path.filename().string();
+  if (graph.links_with_no_speed > 0) {
+    graph.warnings.push_back(
+        fmt::format("{}: {} of its links have no speed, so they get the default `rate`, {}", file,
+                    graph.links_with_no_speed, to_string(usual_rate)));
+  }
+  if (graph.components > 1) {
+    graph.warnings.push_back(
+        fmt::format("{}: it has {} separate components, and a job must lie within one", file,
+                    graph.components));
+  }
+  return graph;
+}
+
+Topology GraphFile::topology(const Pattern& pattern, std::size_t hosts_per_switch,
+                             std::optional<Duration> delay_per_km) const {
+  Topology made;
+  for (const Vertex& vertex : nodes) {
+    Node node = vertex.is_host ? pattern.host : pattern.box;
+    node.name = vertex.name;
+    made.add(std::move(node));
+  }
+  for (const Edge& edge : links) {
+    LinkSettings link = pattern.link;
+    link.rate = edge.rate;
+    if (delay_per_km && edge.kilometres)
+      link.delay = std::chrono::round<Duration>(*edge.kilometres * *delay_per_km);
+    link.delay = std::min(edge.delay.value_or(link.delay), longest_delay);
+    link.jitter = std::min(link.jitter, link.delay);
+    made.connect(NodeId{edge.from}, NodeId{edge.to}, link);
+  }
+  std::size_t number = 0;
+  for (const NodeId rack : made.switches()) {
+    for (std::size_t i = 0; i < hosts_per_switch; ++i) {
+      Node host = pattern.host;
+      do {
+        host.name = fmt::format("h{}", ++number);
+      } while (made.find(host.name));
+      made.connect(made.add(std::move(host)), rack, pattern.link);
+    }
+  }
+  return made;
+}
+
+}  // namespace triode
