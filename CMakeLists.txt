@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Triode VERSION 0.1.0 LANGUAGES CXX)
 
 option(TRIODE_TESTS "Build the tests" OFF)
+option(TRIODE_UNITY "Compile each folder's sources as one" ON)
 option(TRIODE_WERROR "Treat warnings as errors" OFF)
 option(TRIODE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(TRIODE_FUZZ "Build the fuzzers, which takes Clang" OFF)
@@ -16,6 +17,7 @@ target_include_directories(triode INTERFACE "${PROJECT_BINARY_DIR}/include")
 # Releases keep source compatible, not binaries.
 set_target_properties(triode PROPERTIES SOVERSION ${PROJECT_VERSION})
 
+include(cmake/Unity.cmake)
 include(cmake/Rooms.cmake)
 
 add_subdirectory(emu_core)

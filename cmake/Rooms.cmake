@@ -25,6 +25,7 @@ function(triode_room name)
 
   list(TRANSFORM room_INCLUDES PREPEND triode_)
   add_library(triode_${name} OBJECT ${room_SOURCES})
+  triode_unify(triode_${name})
   target_include_directories(triode_${name} PUBLIC "${include_root}")
   target_link_libraries(triode_${name} PUBLIC ${room_INCLUDES} PRIVATE fmt::fmt ${room_USES})
 

@@ -78,6 +78,8 @@ triode_room(tools
     topology/graphml.cpp
     topology/json_tree.cpp
     topology/steiner_file.cpp)
+# It changes with every source, and so must not take its folder along.
+set_source_files_properties(report/version.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 triode_digest_sources(triode_tools "${PROJECT_BINARY_DIR}/rooms/tools/triode/version_digest.hpp")
 triode_link("${CMAKE_CURRENT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
 
@@ -104,6 +106,7 @@ add_executable(triode_command
   cli/switch_tables.cpp
   cli/worker_commands.cpp
   cli/worker_tables.cpp)
+triode_unify(triode_command)
 target_link_libraries(triode_command
   PRIVATE triode_internal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(triode_command PROPERTIES

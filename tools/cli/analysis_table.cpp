@@ -29,7 +29,7 @@ std::string left_out(std::size_t shown, const Report& total, std::string_view wh
   return rest == 0 ? "" : fmt::format("and {} more {}; --csv writes them all\n", rest, what);
 }
 
-std::string ranks_table(const Report& job) {
+std::string stragglers_table(const Report& job) {
   std::vector<Row> rows{{"rank", "episodes", "generations late", "generations missed",
                          "worst lateness, ms", "blocks missed", "resends"}};
   for (const Report& rank : job.at("ranks")) {
@@ -109,7 +109,7 @@ std::string analysis_table(const Report& report) {
         "{}\n{}\n{}\n{}",
         text(job.at("id")), text(job.at("generation_count")), text(job.at("blocks")),
         text(job.at("degraded_blocks")), text(job.at("resends")), text(job.at("threshold_ms")),
-        caveats_of(job), ranks_table(job), episodes_table(job), generations_table(job));
+        caveats_of(job), stragglers_table(job), episodes_table(job), generations_table(job));
   }
   return lines;
 }

@@ -18,7 +18,7 @@ std::string drops(const Report& by_reason) {
   return total == 0 ? "0" : fmt::format("{} ({})", total, fmt::join(reasons, ", "));
 }
 
-std::string job_table(const Report& job) {
+std::string root_table(const Report& job) {
   std::string lines = fmt::format(
       "\njob {} ({}): {} blocks, {} degraded, {} overflowed, {} discarded, {} still open\n",
       text(job.at("id")), text(job.at("policy")), text(job.at("blocks")),
@@ -142,7 +142,7 @@ std::string counters_table(const Report& report) {
 
 std::string switch_table(const Report& report) {
   std::string lines = counters_table(report);
-  for (const Report& job : report.at("jobs")) lines += job_table(job);
+  for (const Report& job : report.at("jobs")) lines += root_table(job);
   lines += partials_table(report);
   if (report.contains("chip")) lines += timing_table(report.at("chip"));
   if (report.contains("explore")) lines += exploration_table(report);
@@ -170,7 +170,7 @@ std::string jobs_table(const Report& report) {
 
 std::string health_table(const Report& report) {
   std::string lines;
-  for (const Report& job : report.at("jobs")) lines += job_table(job);
+  for (const Report& job : report.at("jobs")) lines += root_table(job);
   return lines.empty() ? "no jobs\n" : lines.substr(1);
 }
 

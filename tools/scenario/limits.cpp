@@ -33,8 +33,8 @@ class Budget {
 double real(std::uint64_t count) { return static_cast<double>(count); }
 
 double seconds_of(const ScenarioJob& job) {
-  using Seconds = std::chrono::duration<double>;
-  return (Seconds{job.start} + (Seconds{job.normal_step} * job.workload.steps)).count();
+  using Exact = std::chrono::duration<double>;
+  return (Exact{job.start} + (Exact{job.normal_step} * job.workload.steps)).count();
 }
 
 void require_short_record(const Scenario& scenario) {

@@ -95,12 +95,12 @@ void read_trace(const Settings& table, ScenarioJob& job) {
   job.normal_step += schedule.trace->median() - schedule.compute;
 }
 
-struct Pattern {
+struct PatternReader {
   void (*read)(const Settings& table, ScenarioJob& job);
   std::array<std::string_view, 4> keys;
 };
 
-constexpr auto patterns = std::to_array<Choice<Pattern>>(
+constexpr auto patterns = std::to_array<Choice<PatternReader>>(
     {{"slow-worker", {read_slow_worker, {"probability", "points", "shortest", "longest"}}},
      {"slow-rank", {read_slow_rank, {"rank", "factor"}}},
      {"periodic", {read_periodic, {"rank", "pause", "every"}}},
@@ -135,7 +135,8 @@ void read_stragglers(const Settings& job_table, ScenarioJob& job,
     table.allow_only(allowed);
     if (table.is_empty()) continue;
     if (!table.has("probability")) table.require({"pattern"});
-    const Pattern pattern = table.choice("pattern", patterns).value_or(patterns.front().value);
+    const PatternReader pattern =
+        table.choice("pattern", patterns).value_or(patterns.front().value);
     pattern.read(table, job);
     // They are no error, so that one table can serve a sweep over patterns.
     for (const std::string_view key : known) {
