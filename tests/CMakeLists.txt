@@ -4,6 +4,7 @@ find_package(rapidcheck REQUIRED)
 add_executable(unit_tests
   main.cpp
   aggregation/full_format_test.cpp
+  aggregation/handover_test.cpp
   aggregation/partial_test.cpp
   aggregation/plain_format_test.cpp
   aggregation/promises_test.cpp
@@ -20,6 +21,8 @@ add_executable(unit_tests
   packet_threads/threads_test.cpp
   packet_threads/timing_test.cpp
   pcap_io/offload_test.cpp
+  planning/multicast_test.cpp
+  planning/roles_test.cpp
   straggler/policies_test.cpp
   straggler/shuffled_test.cpp
   straggler/workload_test.cpp
@@ -28,12 +31,13 @@ add_executable(unit_tests
   support/world.cpp
   timer_threads/timer_threads_test.cpp
   tools/auditor_test.cpp)
+triode_unify(unit_tests)
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE triode_internal doctest::doctest fmt::fmt hwy::hwy rapidcheck)
 # The tests' own code is not worth the time that optimising it takes.
 target_compile_options(unit_tests PRIVATE -O1)
 
-foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation straggler tools)
+foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation planning straggler tools)
   add_test(NAME ${room} COMMAND unit_tests "--source-file=*/tests/${room}/*")
   set_tests_properties(${room} PROPERTIES
     FAIL_REGULAR_EXPRESSION "test cases: +0 "

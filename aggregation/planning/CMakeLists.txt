@@ -18,6 +18,7 @@ triode_room(planning
     roles/formulation.cpp
     roles/modes.cpp
     roles/nearest.cpp
+    roles/packing.cpp
     roles/search.cpp
     solver/linear_program.cpp)
 

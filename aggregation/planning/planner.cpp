@@ -19,16 +19,14 @@ Trees baseline(Model& model, Algorithm algorithm, const Options& options) {
   return algorithm == nearest ? nearest_aggregators(model, options.cache) : server_only(model);
 }
 
-Solved solved(Model& model, Algorithm algorithm, const Options& options) {
+std::vector<Trees> all_baselines(Model& model, const Options& options) {
   std::vector<Trees> baselines{server_only(model), greedy(model), atp_like(model),
                                nearest_aggregators(model, options.cache)};
   try {
     baselines.push_back(switchml_like(model, options.only_switch));
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the others have found room
   }
-  Solved found = dina(model, baselines);
-  return algorithm == Algorithm::exact ? exact(model, std::move(found.trees), options.nodes)
-                                       : found;
+  return baselines;
 }
 
 Multicast multicast_for(const Model& model, const Trees& up, std::optional<Multicast> wanted) {
@@ -82,19 +80,8 @@ void allot_memory(const Model& model, std::span<const Footprint> prints,
   }
 }
 
-}  // namespace
-
-Plan make_plan(Model& model, Algorithm algorithm, const Options& options) {
+Plan completed(Model& model, Trees up, const Options& options) {
   Plan plan;
-  Trees up;
-  if (algorithm == Algorithm::dina || algorithm == Algorithm::exact) {
-    Solved found = solved(model, algorithm, options);
-    up = std::move(found.trees);
-    plan.proof = found.proof;
-  } else {
-    up = baseline(model, algorithm, options);
-  }
-
   std::vector<Footprint> prints;
   Windows windows;
   const auto evaluate = [&](const Trees& down) {
@@ -118,6 +105,32 @@ Plan make_plan(Model& model, Algorithm algorithm, const Options& options) {
   }
   allot_memory(model, prints, plan.jobs);
   return plan;
+}
+
+Plan solved(Model& model, Algorithm algorithm, const Options& options) {
+  const std::vector<Trees> baselines = all_baselines(model, options);
+  Solved found = dina(model, baselines);
+  if (algorithm == Algorithm::exact) found = exact(model, std::move(found.trees), options.nodes);
+  Plan plan = completed(model, found.trees, options);
+  plan.is_as_solved =
+      std::ranges::all_of(plan.jobs, [](const JobRoles& job) { return job.down == job.up; });
+  // The search knew nothing of other trees for results, with which a baseline may be the faster.
+  if (!plan.is_as_solved) {
+    for (const Trees& trees : baselines) {
+      Plan other = completed(model, trees, options);
+      if (other.forecast.longest < plan.forecast.longest * (1 - rounding)) plan = std::move(other);
+    }
+  }
+  plan.proof = found.proof;
+  return plan;
+}
+
+}  // namespace
+
+Plan make_plan(Model& model, Algorithm algorithm, const Options& options) {
+  if (algorithm == Algorithm::dina || algorithm == Algorithm::exact)
+    return solved(model, algorithm, options);
+  return completed(model, baseline(model, algorithm, options), options);
 }
 
 Windows windows_within_queues(const Model& model, std::span<const Footprint> footprints) {

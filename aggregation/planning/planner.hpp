@@ -41,6 +41,7 @@ struct Plan {
   Multicast multicast = Multicast::same;
   std::vector<std::size_t> refused_sessions;
   std::optional<Proof> proof;  // from `dina` and `exact`
+  bool is_as_solved = false;   // so the proof is of these very trees, both ways
 };
 
 // Throws an InputError if a job fits nowhere.

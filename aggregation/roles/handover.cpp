@@ -3,6 +3,32 @@
 #include <algorithm>
 
 namespace triode {
+namespace {
+
+// No block from here on has a result, so the next root may sum those that frozen workers left open.
+std::uint64_t end_of_results(const SharedArray<Slot>& slots, const Run& run) {
+  std::uint64_t end = 0;
+  for (std::size_t index = 0; index < slots.capacity(); ++index) {
+    const Slot slot = slots.inspect(index);
+    // An open block took its slot from the one a lap before.
+    const std::uint64_t lap = slot.state == Slot::State::open ? slots.capacity() : 0;
+    if (slot.run == run.number && slot.block.seq >= lap)
+      end = std::max(end, slot.block.seq - lap + 1);
+  }
+  return end;
+}
+
+std::uint64_t lowest_open(const SharedArray<Slot>& slots, const Run& run) {
+  std::uint64_t lowest = std::numeric_limits<std::uint64_t>::max();
+  for (std::size_t index = 0; index < slots.capacity(); ++index) {
+    const Slot slot = slots.inspect(index);
+    if (slot.run == run.number && slot.state == Slot::State::open)
+      lowest = std::min(lowest, slot.block.seq);
+  }
+  return lowest;
+}
+
+}  // namespace
 
 Handover::Handover(Chip& chip, const JobSettings& job, const Courier& courier,
                    Membership& membership)
@@ -28,13 +54,21 @@ Verdict Handover::on_resume(PacketThread& thread, const Received& packet, const 
               .last_heard = thread.arrival()};
   });
   membership_.readmit(thread, packet);
+  // Even a halted root must give its terms to a worker that lacks them: open blocks wait for it.
+  if (!run.is_halted || message.block.generation < run.stretch) {
+    on_informed(thread, message.source);
+    membership_.send_terms(thread, packet, run, policy);
+  }
   if (run.is_halted) {
     courier_.send(thread, packet.origin,
                   notice(thread, run.epoch, run.stretch, stretch_of(thread, run).end_seq));
-  } else {
-    membership_.send_terms(thread, packet, run, policy);
   }
   return consume();
+}
+
+void Handover::on_informed(Thread& thread, Rank rank) {
+  thread.update(stretch_, 0,
+                [&](Stretch& stretch) { stretch.uninformed = stretch.uninformed - RankSet{rank}; });
 }
 
 void Handover::remind(PacketThread& thread, const Received& packet, const Run& run) {
@@ -67,15 +101,20 @@ Drain Handover::halt(const SharedArray<Slot>& slots, Duration patience) {
       stretch.end_seq = std::max(stretch.end_seq, told);
     }
     thread.write(stretch_, 0, stretch);
-    if (run.exists()) drain = call_roll(thread, run, stretch.end_seq, patience);
+    if (!run.exists()) return;
+    drain = call_roll(thread, run, stretch.end_seq, patience);
+    drain.baton = {.epoch = run.epoch,
+                   .block = run.block,
+                   .stretch = run.stretch,
+                   .next_seq = std::max(stretch.first_seq, end_of_results(slots, run))};
+    drain.abandons_blocks = lowest_open(slots, run) < drain.baton.next_seq;
   });
   drain.is_settled = earlier_threads_.expired();
   return drain;
 }
 
 Drain Handover::call_roll(Thread& thread, const Run& run, std::uint64_t end, Duration patience) {
-  Drain drain{
-      .baton = {.epoch = run.epoch, .block = run.block, .stretch = run.stretch, .next_seq = end}};
+  Drain drain;
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
     const Answer answer = thread.read(answers_, rank);
     const bool has_answered = answer.run == run.number && answer.last_heard >= halted_at_;
@@ -102,7 +141,8 @@ void Handover::resume() {
 void Handover::take_over(const Baton& baton, Policy& policy) {
   if (baton.epoch == Epoch{}) return;
   chip_.control([&](Thread& thread) {
-    thread.write(stretch_, 0, {.first_seq = baton.next_seq});
+    thread.write(stretch_, 0,
+                 {.first_seq = baton.next_seq, .uninformed = RankSet::first(job_.workers)});
     membership_.change_run(thread, [&](Run& run) {
       run.begin_next(baton.epoch, baton.block);
       run.stretch = baton.stretch + 1;

@@ -20,6 +20,8 @@ struct Drain {
   Baton baton;
   RankSet behind;  // they have answered lately, and still lack results
   RankSet silent;  // they have not, so they have ended or are frozen
+  // Some blocks before the baton's are open. The next root can neither sum nor repeat them.
+  bool abandons_blocks = false;
   // Until then, threads that began before the halt may still open blocks.
   bool is_settled = false;
 };
@@ -29,6 +31,9 @@ class Handover : Pinned {
   struct Stretch {
     std::uint64_t first_seq = 0;
     std::uint64_t end_seq = std::numeric_limits<std::uint64_t>::max();
+    // They have yet to ask for this root's terms. With an older, wider window, they could push
+    // results that they lack out of the history.
+    RankSet uninformed;
   };
 
   Handover(Chip& chip, const JobSettings& job, const Courier& courier, Membership& membership);
@@ -38,6 +43,7 @@ class Handover : Pinned {
   // It takes no XTXN in a run that was never halted.
   Stretch stretch_of(Thread& thread, const Run& run);
   Verdict on_resume(PacketThread& thread, const Received& packet, const Run& run, Policy& policy);
+  void on_informed(Thread& thread, Rank rank);
   // A worker that missed a whole halt is told of it when it next asks for something.
   void remind(PacketThread& thread, const Received& packet, const Run& run);
 

@@ -75,7 +75,8 @@ void Membership::join_locked(PacketThread& thread, const Received& join, std::si
   const Member holder = thread.read(members_, rank.value());
   const Run run = thread.read(run_, 0);
   // Only a member has ever been offered the run's epoch, though perhaps by an earlier root.
-  const bool is_inherited = !holder.is_known() && run.stretch > 0 && joiner.echoed == run.epoch;
+  const bool is_inherited =
+      !holder.is_known() && run.exists() && run.stretch > 0 && joiner.echoed == run.epoch;
   if (is_inherited) thread.write(members_, rank.value(), joiner);
   if (is_inherited || (holder.is_known() && holder.nonce == joiner.nonce)) {
     send_terms(thread, join, run, policy);

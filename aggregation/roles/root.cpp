@@ -40,6 +40,7 @@ Verdict Root::on_message(PacketThread& thread, Received packet) {
     return drop("unknown_rank");
   }
   if (message.kind == MessageKind::join) {
+    if (message.epoch != Epoch{}) handover_.on_informed(thread, message.source);
     const auto mtu = chip_.mtu(thread.port());
     return membership_.join(thread, packet, mtu ? largest_block(*mtu) : max_full_block, *policy_);
   }
@@ -62,9 +63,10 @@ Verdict Root::on_message(PacketThread& thread, Received packet) {
 
 Verdict Root::on_block(PacketThread& thread, const Received& packet, const Run& run) {
   const Message& message = packet.message;
-  const auto [first_seq, end_seq] = handover_.stretch_of(thread, run);
+  const auto [first_seq, end_seq, uninformed] = handover_.stretch_of(thread, run);
   handover_.remind(thread, packet, run);
-  if (run.is_halted && message.block.seq >= end_seq) return drop("halted");
+  const bool is_too_far = run.is_halted && message.block.seq >= end_seq;
+  if (is_too_far || !(message.ranks & uninformed).empty()) return drop("halted");
   if (message.block.seq < first_seq) {
     if (message.relays == 0) answer_gone(thread, packet, message.block);
     return drop("gone");

@@ -57,7 +57,10 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   } else if (message.kind == MessageKind::halt) {
     const auto halt = Halt::decode(datagram.values);
     if (!halt || halt->stretch < run.exchange.terms().stretch) return;
-    run.exchange.halt_at(message.block.seq, now);
+    // With the terms of an earlier stretch, it must send nothing more.
+    const bool has_terms = halt->stretch == run.exchange.terms().stretch;
+    run.exchange.halt_at(has_terms ? message.block.seq : run.exchange.calls().lowest_missing(),
+                         now);
     setup_.root = halt->root.value_or(setup_.root);
   } else if (message.kind == MessageKind::offer) {
     if (const auto offer = Offer::decode(datagram.values)) run.exchange.on_terms(offer->terms, now);

@@ -119,6 +119,7 @@ void Exchange::ask_to_resume(Time now, Outbox& outbox) {
   halt_->time = now + asking_to_resume;
   Message question = message(MessageKind::resume);
   question.block.seq = calls_.lowest_missing();
+  question.block.generation = terms_.stretch;
   outbox.add(setup_.root, question);
 }
 

@@ -148,8 +148,8 @@ TEST_CASE("the root answers by the state of the block") {
   CHECK(pending.kind == MessageKind::pending);
   CHECK(pending.ranks == RankSet{Rank{0}});
 
-  box.send(box.contribution(0, 2), words({9, 9}));  // its slot is still open
-  box.send(box.contribution(0, 3), words({9, 9}));  // its slot has yet to hold block 1
+  box.send(box.contribution(0, 2), words({9, 9}));  // block 0 is still open
+  box.send(box.contribution(0, 1), words({9, 9}));
   CHECK(box.dropped("beyond_window") == 2);
   box.send(box.contribution(1, 0), words({9}));
   CHECK(box.dropped("bad_length") == 1);
@@ -160,7 +160,11 @@ TEST_CASE("the root answers by the state of the block") {
   CHECK(present(box.send(request)).kind == MessageKind::result);
   CHECK(box.answered_values == words({11, 22}));
 
-  for (const int rank : {0, 1}) box.send(box.contribution(rank, 2), words({0, 0}));
+  box.send(box.contribution(0, 2), words({9, 9}));  // its slot has yet to hold block 1
+  CHECK(box.dropped("beyond_window") == 3);
+  for (const std::uint32_t seq : {1U, 2U}) {
+    for (const int rank : {0, 1}) box.send(box.contribution(rank, seq), words({0, 0}));
+  }
   CHECK(present(box.send(request)).kind == MessageKind::gone);
 }
 

@@ -6,7 +6,7 @@
 namespace triode::test {
 namespace {
 
-constexpr std::uint8_t parent = 200;
+constexpr std::uint8_t parent_number = 200;
 constexpr std::size_t uplink_port = 4;
 constexpr Duration hold = 2ms;
 constexpr Epoch epoch{7};
@@ -19,16 +19,19 @@ struct Heard {
 // Ranks 0 to 2 on ports 1 to 3, whose messages the test writes itself, and a parent on port 4.
 struct Rack : BenchSwitch {
   explicit Rack(std::size_t slots = 4) : BenchSwitch{uplink_port} {
-    const Ipv4Address above{{10, 0, 0, parent}};
+    const Ipv4Address above{{10, 0, 0, parent_number}};
     const MacAddress mac = MacAddress::derived_from(above);
     core.load<Aggregate>(BridgeSettings{.routes = {{mac, Port{uplink_port}}}})
-        .add_partial({.id = JobId{1},
-                      .values = ValueType::int32,
-                      .block = 1,
-                      .window = 4,
-                      .memory = ByteSize{8 * slots}},
-                     {.parent = {above, mac}, .hold = hold});
-    for (int rank = 0; rank < 3; ++rank) from_rank(rank, {.kind = MessageKind::subscribe});
+        .add_relay({.id = JobId{1},
+                    .values = ValueType::int32,
+                    .block = 1,
+                    .window = 4,
+                    .memory = ByteSize{8 * slots}},
+                   {above, mac}, Uplink{.parent = {above, mac}, .hold = hold});
+    for (int rank = 0; rank < 3; ++rank) {
+      for (const MessageKind kind : {MessageKind::enlist, MessageKind::subscribe})
+        from_rank(rank, {.kind = kind});
+    }
   }
 
   void deliver(std::size_t port, std::uint8_t sender, Message message, const Octets& values) {
@@ -51,7 +54,7 @@ struct Rack : BenchSwitch {
     from_rank(rank, {.block = {.seq = seq}, .values = ValueType::int32}, words({value}));
   }
 
-  void result_naming(std::size_t ranks, std::uint8_t sender = parent) {
+  void result_naming(std::size_t ranks, std::uint8_t sender = parent_number) {
     deliver(uplink_port, sender,
             {.kind = MessageKind::result, .source = root_rank, .ranks = RankSet::first(ranks)},
             words({9}));
@@ -63,7 +66,7 @@ struct Rack : BenchSwitch {
     for (const Octets& frame : take(port)) {
       const auto [message, values] =
           present(Datagram::parse(Bytes{frame}.subspan(udp_payload_offset)));
-      if (message.kind != MessageKind::subscribe)
+      if (message.kind != MessageKind::subscribe && message.kind != MessageKind::enlist)
         all.push_back({message, {values.begin(), values.end()}});
     }
     return all;
@@ -114,6 +117,24 @@ TEST_CASE("a result goes to every worker, and says which of them to await") {
   CHECK(rack.heard(1).empty());
 }
 
+TEST_CASE("a partial that sees no results stops awaiting an absentee, until that is back") {
+  Rack rack;
+  const auto two_contribute = [&](std::uint64_t seq) {
+    rack.contribute(0, seq, 1);
+    rack.contribute(1, seq, 20);
+  };
+  two_contribute(0);
+  rack.clock.run_for(hold);
+  rack.check_one_part(RankSet::first(2), 21);
+  two_contribute(1);
+  rack.check_one_part(RankSet::first(2), 21);
+
+  rack.contribute(2, 1, 300);
+  rack.check_one_part(RankSet{Rank{2}}, 300);
+  two_contribute(2);
+  CHECK(rack.heard().empty());
+}
+
 TEST_CASE("what a partial cannot sum passes up") {
   Rack rack{1};
   SUBCASE("for lack of a slot") { rack.contribute(1, 2, 5); }
@@ -148,7 +169,7 @@ TEST_CASE("a worker that takes a partial for the root is told its parent") {
   rack.from_rank(0, {.kind = MessageKind::join}, words({100}));
   const Refusal refusal = present(Refusal::decode(rack.heard(1).at(0).values));
   CHECK(refusal.reason == Refusal::Reason::not_the_root);
-  CHECK(refusal.expected == 0x0A00'0000 + parent);
+  CHECK(refusal.expected == 0x0A00'0000 + parent_number);
 }
 
 WorldPlan two_workers_under_a_partial() {
@@ -167,11 +188,11 @@ TEST_CASE("a partial that has restarted soon sums, and copies results, again") {
   world.add_hosts({.steps = 10, .tensor_lengths = {500}, .compute = 100ms});
   world.clock.run_for(550ms);
   world.start_partial(0);
-  const PartialCounters before = world.partial_counters();
+
   world.run();
   REQUIRE(world.host(0).is_done());
   // Of five more steps, the first shows the workers that they must subscribe.
-  CHECK(world.partial_counters().results - before.results == 4 * 50);
+  CHECK(world.results_at_partials() == 4 * 50);
 }
 
 TEST_CASE("workers that wait for a straggler resend one block, not their window") {

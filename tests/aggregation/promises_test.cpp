@@ -54,8 +54,9 @@ WorldJob any_job(JobId id, bool history_is_short) {
   job.window = pick("window", 1, 8);
   if (pick("multicast", 0, 4) == 4) job.group = Ipv4Address{{239, 0, 0, 1}};
   // The least that is allowed, or room for the whole run.
-  job.memory =
-      history_is_short ? ByteSize{2 * *job.window * ((12 * *job.block) + 192)} : mebibytes(16);
+  job.memory = history_is_short
+                   ? ByteSize{*job.window * root_slot_size(*job.block, job.values).bytes}
+                   : mebibytes(16);
   return {.job = job,
           .mitigation = {.policy = static_cast<PolicyKind>(pick("policy", 0, 2)),
                          .timeout = timeout,
@@ -211,6 +212,7 @@ TEST_CASE("jobs that share a switch all finish, under loss, duplication, reorder
 
 TEST_CASE("so they do across two and three levels, while partials restart, die, or lack slots") {
   PartialCounters reached;
+  std::uint64_t worlds_with_copies = 0;
   CHECK(rc::check([&] {
     const std::vector<WorldJob> jobs = any_jobs();
     const WorldPlan plan = with_partials(any_network(jobs));
@@ -232,10 +234,10 @@ TEST_CASE("so they do across two and three levels, while partials restart, die, 
     reached.summed += counters.summed > counters.parts ? 1 : 0;
     reached.passed += counters.passed > 0 ? 1 : 0;
     reached.flushed += counters.flushed > 0 ? 1 : 0;
-    reached.results += counters.results > 0 ? 1 : 0;
+    worlds_with_copies += world.results_at_partials() > 0 ? 1 : 0;
   }));
   // The worlds in which each thing happened.
-  CHECK(std::min({reached.summed, reached.passed, reached.flushed, reached.results}) >= 30);
+  CHECK(std::min({reached.summed, reached.passed, reached.flushed, worlds_with_copies}) >= 30);
 }
 
 TEST_CASE("a block closes within two time-outs of its last new contribution") {
@@ -336,8 +338,16 @@ TEST_CASE("with the shortest history, a worker that lags says so, or skips ahead
       return host.skips > 0 || (failure && failure->cause() == Cause::too_much_lag);
     });
     if (anyone_lagged) RC_ASSERT(job.mitigation.policy != PolicyKind::wait);
+    // Those that skip give up the call in progress, which may leave it short of a quorum.
+    const auto skippers = static_cast<std::size_t>(std::ranges::count_if(
+        world.hosts(), [](const VirtualHost& host) { return host.skips > 0; }));
+    const bool lacks_quorum = skippers + present(job.mitigation.quorum) > job.job.workers;
     for (const VirtualHost& host : world.hosts()) {
-      if (!anyone_lagged || training.skips_ahead) assert_done(host);
+      if (lacks_quorum) {
+        assert_done_or(host, Cause::missing_ranks, "missing rank");
+      } else if (!anyone_lagged || training.skips_ahead) {
+        assert_done(host);
+      }
     }
   }));
 }

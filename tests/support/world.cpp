@@ -30,12 +30,6 @@ void add_to(PartialCounters& total, const PartialCounters& more) {
   total.parts += more.parts;
   total.flushed += more.flushed;
   total.discarded += more.discarded;
-  total.results += more.results;
-}
-
-SwitchAddress address_of(std::uint8_t number) {
-  const Ipv4Address ip{{10, 0, 0, number}};
-  return {.ip = ip, .mac = MacAddress::derived_from(ip)};
 }
 
 bool agree(const FinishedCall& one, const FinishedCall& other) {
@@ -45,6 +39,11 @@ bool agree(const FinishedCall& one, const FinishedCall& other) {
 }
 
 }  // namespace
+
+SwitchAddress address_of(std::uint8_t number) {
+  const Ipv4Address ip{{10, 0, 0, number}};
+  return {.ip = ip, .mac = MacAddress::derived_from(ip)};
+}
 
 World::World(WorldPlan plan)
     : plan_{std::move(plan)}, random_{plan_.seed}, partials_(plan_.partials.size()) {
@@ -64,36 +63,53 @@ void World::start_partial(std::size_t index) {
   const WorldPartial& plan = plan_.partials.at(index);
   SwitchSettings settings = switch_settings();
   settings.address = address_of(plan.number);
-  auto& [core, roles] = partials_.at(index);
+  auto& [core, program, roles] = partials_.at(index);
   core = std::make_unique<Switch>(clock, frames, settings);
   core->attach(trunk_port, trunk_);
-  auto& program = core->load<Aggregate>(BridgeSettings{});
+  program = &core->load<Aggregate>(BridgeSettings{});
   for (const WorldJob& each : plan_.jobs) {
     JobSettings job = each.job;
     job.memory.reset();
     if (plan.slots)
       job.memory = {*plan.slots * partial_slot_size(job.block.value_or(1), job.values).bytes};
-    roles.push_back(&program.add_partial(job, {address_of(plan.parent), plan.hold}));
+    roles.push_back(&program->add_relay(job, address_of(plan.parent),
+                                        Uplink{address_of(plan.parent), plan.hold}));
   }
 }
 
 void World::stop_partial(std::size_t index) {
-  for (const Partial* role : partials_.at(index).roles)
-    add_to(of_stopped_partials_, role->counters());
+  for (const auto* role : partials_.at(index).roles)
+    add_to(of_stopped_partials_, role->partial->counters());
   partials_.at(index) = {};
 }
 
 PartialCounters World::partial_counters() const {
   PartialCounters total = of_stopped_partials_;
   for (const PartialSwitch& partial : partials_) {
-    for (const Partial* role : partial.roles) add_to(total, role->counters());
+    for (const auto* role : partial.roles) add_to(total, role->partial->counters());
   }
   return total;
 }
 
+std::uint64_t World::results_at_partials() const {
+  std::uint64_t total = 0;
+  for (const PartialSwitch& partial : partials_) {
+    for (const auto* role : partial.roles) total += role->copier->counters().results;
+  }
+  return total;
+}
+
+Aggregate& World::program_at(std::uint8_t number) {
+  const auto partial = std::ranges::find(plan_.partials, number, &WorldPartial::number);
+  return number == the_switch
+             ? *program_
+             : *partials_.at(static_cast<std::size_t>(partial - plan_.partials.begin())).program;
+}
+
 std::uint64_t World::dropped_at_partials(std::string_view reason) const {
   std::uint64_t total = 0;
-  for (const auto& [core, roles] : partials_) total += core ? core->ledger().dropped.of(reason) : 0;
+  for (const auto& [core, program, roles] : partials_)
+    total += core ? core->ledger().dropped.of(reason) : 0;
   return total;
 }
 
@@ -180,7 +196,7 @@ void World::to_switch(Port port, std::uint8_t from, std::uint8_t to, const Octet
     port = trunk_port;
   }
   if (core == nullptr) return;
-  if (to == the_switch) note_arrivals(payload);
+  if (to == the_switch || plan_.roots_move) note_arrivals(payload);
   core->ingress().receive(port, frames.frame(udp_frame(from, to, payload, Sum::unfinished)));
   core->ingress().end_batch();
 }

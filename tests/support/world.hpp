@@ -37,7 +37,10 @@ struct WorldPlan {
   bool is_shuffled = false;
   std::size_t threads = 1600;
   Tracer* tracer = nullptr;
+  bool roots_move = false;  // so a contribution that reaches any switch may be in a result
 };
+
+SwitchAddress address_of(std::uint8_t number);
 
 class World : Pinned {
  public:
@@ -61,6 +64,8 @@ class World : Pinned {
   }
   void remove_job(JobId id) { program_->remove_job(id); }
 
+  [[nodiscard]] Aggregate& program_at(std::uint8_t number);
+
   // Runs until every host has ended and nothing is on its way, or for at most `limit`.
   void run(Duration limit = 600s);
 
@@ -77,6 +82,8 @@ class World : Pinned {
 
   // Over all partials and all their lives.
   [[nodiscard]] PartialCounters partial_counters() const;
+  // In their present lives.
+  [[nodiscard]] std::uint64_t results_at_partials() const;
   [[nodiscard]] std::uint64_t dropped_at_partials(std::string_view reason) const;
 
   VirtualClock clock;
@@ -95,7 +102,8 @@ class World : Pinned {
 
   struct PartialSwitch {
     std::unique_ptr<Switch> core;
-    std::vector<const Partial*> roles;
+    Aggregate* program = nullptr;
+    std::vector<const Aggregate::Relay*> roles;
   };
 
   [[nodiscard]] SwitchSettings switch_settings() const;

@@ -26,6 +26,13 @@ def test_a_switch_in_a_fabric():
         (2, "10.0.2.254", 16)]
 
 
+def test_a_plan():
+    report = report_of(triode("sim", "--json", FORMATS / "plan-v1.toml",
+                              "--plan", FORMATS / "plan-v1.json"))
+    job, = report["jobs"]
+    assert job["verified"] and (job["root"], job["partials"], job["window"]) == ("A", ["B"], 16)
+
+
 def test_a_sweeps_results(tmp_path):
     shutil.unpack_archive(FORMATS / "results-v1.tar.gz", tmp_path)
     assert report_of(triode("plot", "--json", tmp_path / "results"))["warnings"] == []

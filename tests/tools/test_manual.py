@@ -1,9 +1,11 @@
 """The manual says what the product does."""
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 
+import pytest
 from command import BUILD, PATIENCE, ROOT, run
 from testbed import ENVIRONMENT, Star
 
@@ -43,6 +45,19 @@ def test_the_standing_lab_works_as_it_is_written(tmp_path, namespaces):
         script = f"export XDG_RUNTIME_DIR={folder}; trap 'triode lab down || true' EXIT\n"
         output = run_with_examples(script + blocks_of("lab.md", "sh")[1], tmp_path)
     assert len(re.findall("verified +true", output)) == 6 and "'lab' is down" in output
+
+
+def test_planning_works_as_it_is_written(tmp_path):
+    if not shutil.which("dot"):
+        pytest.skip("needs Graphviz")
+    script = blocks_of("planning.md", "sh")[0] + blocks_of("plans.md", "sh")[0]
+    assert "verified" in run_with_examples(script, tmp_path)
+
+
+def test_plans_change_as_it_is_written(tmp_path, namespaces):
+    with tempfile.TemporaryDirectory() as folder:
+        script = f"export XDG_RUNTIME_DIR={folder}; trap 'triode lab down || true' EXIT\n"
+        assert "move job 1" in run_with_examples(script + blocks_of("plans.md", "sh")[2], tmp_path)
 
 
 def run_in_namespaces(script, folder):

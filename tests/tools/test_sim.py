@@ -98,7 +98,7 @@ def test_a_listed_link_changes_a_generated_one(tmp_path):
 
 
 def test_the_default_window_fits_the_queues_and_a_larger_one_overflows_them(tmp_path):
-    narrow = [*TWO_RACKS, "job.partials=[]", "topology.queue=40kB"]
+    narrow = [*TWO_RACKS, "plan=racks", "job.partials=[]", "topology.queue=40kB"]
     fitted = simulate(tmp_path, BARE, *narrow)
     assert (fitted["jobs"][0]["window"], fitted["queue_drops"]) == (4, 0)
     forced = simulate(tmp_path, BARE, *narrow, "job.window=100")
@@ -192,7 +192,7 @@ def test_partials_still_sum_workers_that_differ_a_little(tmp_path, policy, jitte
 
 def test_a_paused_worker_mends_a_lost_result_before_a_short_history_forgets_it(tmp_path):
     job = job_of(tmp_path, SLOW_WORKER, "topology.switch_memory=2MB", "topology.loss=0.0002",
-                 "job.size=8MB", "iterations=30")
+                 "job.size=8MB", "iterations=30", "plan=racks")
     assert job["window"] == 64 and job["contribution"] < 1
 
 

@@ -1,17 +1,17 @@
 // Offers more result streams than a network can carry, and prints the share of the relaxation's
-// bound that each method admits. docs/planning-results.md has the table.
+// bound that each method admits, over 20 networks or as many as its argument says.
+// docs/planning-results.md has the table.
 
 #include <fmt/core.h>
 
-#include <map>
 #include <numeric>
 
 #include "triode/aggregation/planning/multicast/sessions.hpp"
+#include "triode/emu_core/files/settings.hpp"
 
 namespace triode::planning {
 namespace {
 
-constexpr std::size_t cases = 20;
 constexpr std::size_t switches = 12;
 constexpr std::size_t links_between_switches = 22;
 constexpr std::size_t sessions_offered = 60;
@@ -36,29 +36,29 @@ Topology random_network(Dice& dice, std::optional<std::size_t> copies) {
   return topology;
 }
 
-// Each has three to six receivers, and takes a tenth to a half of a link.
-std::vector<Session> random_sessions(Model& model, Dice& dice) {
+// Each has three to six receivers, and takes from a fifth of `largest_share` of a link up to it.
+std::vector<Session> random_sessions(Model& model, double largest_share, Dice& dice) {
   std::vector<Session> sessions(sessions_offered);
   for (Session& session : sessions) {
     Job job{.workers = model.topology().hosts(), .packet = packet};
     dice.shuffle(job.workers);
     const NodeId source = model.rack_of(job.workers.back());
     job.workers.resize(3 + dice.below(4));
-    const Seconds gap{1e-6 / dice.between(0.1, 0.5)};
+    const Seconds gap{1e-6 / dice.between(largest_share / 5, largest_share)};
     session =
         ResultRouter{model, job, source, Occupancy{model.resources()}}.session(gap, candidates, {});
   }
   return sessions;
 }
 
-void print_row(std::string_view limits, std::optional<std::size_t> copies) {
+void print_row(double largest_share, std::optional<std::size_t> copies, std::uint64_t cases) {
   std::array<std::vector<double>, 4> shares;
   double offered = 0;
   for (std::uint64_t seed = 1; seed <= cases; ++seed) {
     Dice dice{seed};
     const Network network{random_network(dice, copies)};
     Model model{{.network = network, .seed = seed}};
-    const std::vector<Session> sessions = random_sessions(model, dice);
+    const std::vector<Session> sessions = random_sessions(model, largest_share, dice);
     const Occupancy empty{model.resources()};
     const auto online = [&](OnlineAdmission::Manner manner) {
       OnlineAdmission admission{empty, most_copies_in(sessions), manner};
@@ -72,11 +72,13 @@ void print_row(std::string_view limits, std::optional<std::size_t> copies) {
                          first_fit(sessions, empty), online(OnlineAdmission::Manner::strict)};
     for (std::size_t i = 0; i < all.size(); ++i)
       shares.at(i).push_back(admitted_demand(sessions, all.at(i)) / bound);
-    offered += admitted_demand(sessions, Admissions(sessions.size(), 0)) / bound / cases;
+    offered += admitted_demand(sessions, Admissions(sessions.size(), 0)) / bound;
   }
-  fmt::print("| {} | {:.2f} |", limits, offered);
+  fmt::print("| {:.0f} to {:.0f}% | {} | {:.2f} |", 20 * largest_share, 100 * largest_share,
+             copies ? std::to_string(*copies) : "any", offered / static_cast<double>(cases));
   for (const std::vector<double>& each : shares) {
-    fmt::print(" {:.3f} ({:.3f}) |", std::accumulate(each.begin(), each.end(), 0.0) / cases,
+    fmt::print(" {:.3f} ({:.3f}) |",
+               std::accumulate(each.begin(), each.end(), 0.0) / static_cast<double>(cases),
                std::ranges::min(each));
   }
   fmt::print("\n");
@@ -85,10 +87,16 @@ void print_row(std::string_view limits, std::optional<std::size_t> copies) {
 }  // namespace
 }  // namespace triode::planning
 
-int main() {
+int main(int count, char** arguments) try {
+  const std::uint64_t cases =
+      count > 1 ? triode::parse_number<std::uint64_t>(arguments[1], {1, 1000}) : 20;
   fmt::print(
-      "| limits | offered | `kmmt` | `omsm` | `first-fit` | `omsm-strict` "
-      "|\n|---|---|---|---|---|---|\n");
-  triode::planning::print_row("links", std::nullopt);
-  triode::planning::print_row("links, and 16 copies a switch", 16);
+      "| share of a link | copies | offered | `kmmt` | `omsm` | `first-fit` | `omsm-strict` |\n"
+      "|---|---|---|---|---|---|---|\n");
+  for (const double largest_share : {0.15, 0.2, 0.3, 0.5})
+    triode::planning::print_row(largest_share, std::nullopt, cases);
+  triode::planning::print_row(0.2, 16, cases);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
 }

@@ -39,6 +39,11 @@ Fleet::Fleet(const Scenario& scenario, std::span<const fs::path> sockets) : scen
 }
 
 void Fleet::enrol(const fs::path& socket) {
+  // Two changes at once could give a job two roots.
+  if (fs::is_socket(socket) && !locks_.emplace_back(socket.string() + ".lock").try_to_lock()) {
+    throw InputError{fmt::format("another `triode ctl apply` is at work on {}; wait for it to end",
+                                 socket.string())};
+  }
   const Report state = send_request(socket, {.command = "show-roles"});
   if (state.at("fabric") != fabric_digest(scenario_.topology())) {
     throw InputError{fmt::format("the switch at {} {}", socket.string(),
@@ -148,7 +153,10 @@ void Fleet::park(JobId job) {
   configs_.erase(job);
 }
 
-Baton Fleet::baton_of(JobId job) const { return batons_.contains(job) ? batons_.at(job) : Baton{}; }
+void Fleet::take_role(NodeId node, JobId job, const std::string& config) {
+  ask(node, {.command = "take-role", .text = config, .baton = batons_[job]});
+  configs_[job][node] = config;
+}
 
 void Fleet::point_signposts(JobId job, NodeId root) const {
   if (!signposts_.contains(job)) return;

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "triode/emu_core/files/lock_file.hpp"
 #include "triode/tools/control/requests.hpp"
 #include "triode/tools/scenario/roles.hpp"
 
@@ -10,8 +11,8 @@ namespace triode {
 
 class Fleet : Pinned {
  public:
-  // Asks each who it is. It is an InputError if
-  // one is of another topology, or a switch that could hold a role is missing.
+  // Locks each, and asks who it is. It is an InputError if another process has one, if one is of
+  // another topology, or if a switch that could hold a role is missing.
   Fleet(const Scenario& scenario, std::span<const std::filesystem::path> sockets);
 
   // Throws an InputError if its socket was not given.
@@ -29,7 +30,8 @@ class Fleet : Pinned {
 
   // Ends all the job's roles. Its root, which must be drained, leaves a signpost with the baton.
   void park(JobId job);
-  [[nodiscard]] Baton baton_of(JobId job) const;
+
+  void take_role(NodeId node, JobId job, const std::string& config);
   // Tells the job's earlier roots where it is now.
   void point_signposts(JobId job, NodeId root) const;
 
@@ -38,6 +40,7 @@ class Fleet : Pinned {
   [[nodiscard]] std::optional<NodeId> node_at(Ipv4Address address) const;
 
   const Scenario& scenario_;
+  std::vector<LockFile> locks_;
   std::map<NodeId, std::filesystem::path> sockets_;
   std::map<JobId, std::map<NodeId, std::string>> configs_;
   std::map<JobId, std::set<NodeId>> signposts_;

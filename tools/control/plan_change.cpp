@@ -39,14 +39,13 @@ class Migration : Pinned {
 
     Report report = new_report();
     report.update({{"steps", steps_report(steps)}, {"removed", remove_departing_jobs()}});
-    for (const auto& [paused, moved] : steps) {
-      std::vector<JobId> halting = paused;
-      halting.insert(halting.end(), moved.begin(), moved.end());
-      take_down(halting);
-      for (const JobId id : moved) set_up(scenario_.job(id));
+    // An earlier change may have ended before this, and left a baton that is no longer the last.
+    for (const JobId id : fleet_.jobs()) {
+      if (const auto root = fleet_.root_of(id); root && roles_.contains(id))
+        fleet_.point_signposts(id, *root);
     }
+    for (const Reconfiguration::Step& step : steps) take(step);
     for (const auto& [id, roles] : roles_) {
-      fleet_.point_signposts(id, roles.root());
       report["jobs"].push_back(
           {{"id", id.value()},
            {"root", scenario_.topology().name(roles.root())},
@@ -106,6 +105,30 @@ class Migration : Pinned {
     return removed;
   }
 
+  void take(const Reconfiguration::Step& step) {
+    std::vector<JobId> halting = step.paused;
+    halting.insert(halting.end(), step.moved.begin(), step.moved.end());
+    try {
+      take_down(halting);
+      for (const JobId id : step.moved) set_up(scenario_.job(id));
+    } catch (const Interrupted&) {
+      if (const std::string stranded = stranded_jobs(); !stranded.empty()) log_warning(stranded);
+      throw;
+    } catch (const std::exception& error) {
+      const std::string stranded = stranded_jobs();
+      throw RunError{fmt::format("{}{}{}", error.what(), stranded.empty() ? "" : "; ", stranded)};
+    }
+  }
+
+  [[nodiscard]] std::string stranded_jobs() const {
+    std::string ids;
+    for (const auto& [id, since] : halted_since_) {
+      if (!fleet_.root_of(id)) ids += fmt::format("{}job {}", ids.empty() ? "" : ", ", id.value());
+    }
+    if (ids.empty()) return {};
+    return fmt::format("left halted, with no root: {}; apply this plan or the old one again", ids);
+  }
+
   // Returns the jobs that still have blocks in flight, each with the ranks that wait for them.
   std::map<JobId, std::string> ask_to_halt(const std::map<JobId, NodeId>& roots,
                                            std::map<JobId, Report>& drains) const {
@@ -134,7 +157,10 @@ class Migration : Pinned {
     }
     for (const auto& [id, last] : drains) {
       const std::size_t silent = last.at("silent_count");
-      if (silent == 0 || silent == scenario_.job(id).workers()) continue;
+      // If all are silent and owed nothing, their run is over.
+      const bool is_over =
+          silent == scenario_.job(id).workers() && last.at("abandons_blocks") == false;
+      if (silent == 0 || is_over) continue;
       warnings_.push_back(
           fmt::format("job {} moved without {}, which did not answer; if that worker was only "
                       "frozen, it may lack results",
@@ -152,11 +178,19 @@ class Migration : Pinned {
     try {
       drain(roots);
     } catch (const std::exception&) {
-      for (const auto& [id, root] : roots)
-        fleet_.ask(root, {.command = "resume-job", .job = id.value()});
+      for (const auto& [id, root] : roots) resume(id, root);
       throw;
     }
     for (const JobId id : jobs) fleet_.park(id);
+  }
+
+  // One switch that is gone must not keep the others' jobs halted.
+  void resume(JobId id, NodeId root) const {
+    try {
+      fleet_.ask(root, {.command = "resume-job", .job = id.value()});
+    } catch (const std::runtime_error& error) {
+      log_warning(fmt::format("job {} may still be halted: {}", id.value(), error.what()));
+    }
   }
 
   // The root comes last, as it tells the workers to go on.
@@ -164,11 +198,9 @@ class Migration : Pinned {
     const NodeId root = roles_.at(job.id()).root();
     const auto configs = configs_for(job);
     for (const auto& [node, config] : configs) {
-      if (node != root) fleet_.ask(node, {.command = "take-role", .text = config});
+      if (node != root) fleet_.take_role(node, job.id(), config);
     }
-    fleet_.ask(
-        root,
-        {.command = "take-role", .text = configs.at(root), .baton = fleet_.baton_of(job.id())});
+    fleet_.take_role(root, job.id(), configs.at(root));
     fleet_.point_signposts(job.id(), root);
     halted_for_[job.id()] = steady_clock::now() - halted_since_.at(job.id());
   }

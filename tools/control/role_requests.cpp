@@ -32,7 +32,8 @@ Report drain_report(const Drain& drain) {
   return {{"drained", drain.is_settled && drain.behind.empty()},
           {"behind", to_string(drain.behind)},
           {"silent", to_string(drain.silent)},
-          {"silent_count", drain.silent.size()}};
+          {"silent_count", drain.silent.size()},
+          {"abandons_blocks", drain.abandons_blocks}};
 }
 
 }  // namespace

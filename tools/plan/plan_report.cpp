@@ -99,7 +99,8 @@ void add_proof(const Planned& planned, Report& report) {
                  {"stopped", proof->has_stopped}});
   if (planned.algorithm != Algorithm::exact) return;
   report.update(
-      {{"optimal", !proof->is_restricted && !proof->has_stopped}, {"load_gap", proof->load_gap}});
+      {{"optimal", planned.plan.is_as_solved && !proof->is_restricted && !proof->has_stopped},
+       {"load_gap", proof->load_gap}});
 }
 
 Scenario as_in_the_model(Scenario scenario) {

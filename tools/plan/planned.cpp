@@ -21,6 +21,12 @@ std::optional<std::string> stop_of_solver(const Planned& planned) {
         "its gap to the bound of the workers' own links is {:.1f}%",
         percent);
   }
+  if (!proof->is_restricted && !proof->has_stopped && !planned.plan.is_as_solved) {
+    return fmt::format(
+        "`exact` covers only plans whose results descend the same trees, so this one is not proved "
+        "optimal; its gap to the best of those is {:.1f}%",
+        percent);
+  }
   if (proof->is_restricted) {
     return fmt::format(
         "the problem is beyond the size limit of `exact`, which was offered only some roots and "
@@ -108,8 +114,8 @@ std::vector<std::string> Planned::warnings() const {
                                 algorithm == Algorithm::nearest;
     if (model.jobs()[j].tree) {
       if (algorithm != Algorithm::dina)
-        warn("it gives its own `root` or `partials`, so no algorithm chooses them");
-    } else if (wants_a_server && !job.server) {
+        warn("it gives its own `partials`, so no algorithm chooses its roles");
+    } else if (wants_a_server && !job.server && !job.root) {
       warn("it has no `server`, so a switch is its root");
     }
   }

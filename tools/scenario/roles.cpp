@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t largest_default_window = 4096;
 
+using Remoteness = std::pair<std::pair<std::size_t, std::size_t>, std::ptrdiff_t>;
+
 class Casting {
  public:
   // The job has one in so many `shares` of each switch's memory.
@@ -41,6 +43,16 @@ class Casting {
     return roles;
   }
 
+  [[nodiscard]] NodeId choose_root() const {
+    std::vector<NodeId> able = job_.root ? std::vector{*job_.root} : topology_.switches();
+    std::erase_if(able, [&](NodeId node) { return !can_be_root(node); });
+    if (!able.empty()) {
+      return std::ranges::min(able, {}, [&](NodeId node) { return remoteness(node); });
+    }
+    if (!job_.root && job_.server && can_be_root(*job_.server)) return *job_.server;
+    refuse();
+  }
+
  private:
   [[nodiscard]] std::optional<ByteSize> room_at(NodeId node, bool as_root) const {
     std::optional<ByteSize> room = as_root ? job_.config.job.memory : std::nullopt;
@@ -68,19 +80,13 @@ class Casting {
   }
 
   // Nearest to its farthest worker, then to all of them, and then the least busy.
-  [[nodiscard]] auto remoteness(NodeId node) const {
+  [[nodiscard]] Remoteness remoteness(NodeId node) const {
     const auto is_rooted_here = [&](const auto& job) { return job.second.root() == node; };
-    return std::pair{scenario_.network.hops_to_all(node, job_.hosts),
-                     std::ranges::count_if(earlier_, is_rooted_here)};
+    return {scenario_.network.hops_to_all(node, job_.hosts),
+            std::ranges::count_if(earlier_, is_rooted_here)};
   }
 
-  [[nodiscard]] NodeId choose_root() const {
-    std::vector<NodeId> able = job_.root ? std::vector{*job_.root} : topology_.switches();
-    std::erase_if(able, [&](NodeId node) { return !can_be_root(node); });
-    if (!able.empty()) {
-      return std::ranges::min(able, {}, [&](NodeId node) { return remoteness(node); });
-    }
-    if (!job_.root && job_.server && can_be_root(*job_.server)) return *job_.server;
+  [[noreturn]] void refuse() const {
     const std::size_t window = job_.config.job.window.value_or(1);
     job_.config.source.fail(
         job_.root ? "root" : "window",
@@ -161,7 +167,11 @@ planning::Problem problem_of(const Scenario& scenario) {
                             .seed = scenario.seed};
   for (const ScenarioJob& job : scenario.jobs) {
     planning::Job& demand = problem.jobs.emplace_back(demand_of(job));
-    if (job.root || job.partials) demand.tree = Casting{scenario, job, {}, 1}.cast().up;
+    if (job.partials) {
+      demand.tree = Casting{scenario, job, {}, 1}.cast().up;
+    } else if (job.root) {
+      demand.root = Casting{scenario, job, {}, 1}.choose_root();
+    }
   }
   return problem;
 }

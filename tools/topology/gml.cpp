@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "triode/emu_core/diagnostics.hpp"
 #include "triode/tools/topology/graph_formats.hpp"
 
 namespace triode {
@@ -28,10 +29,9 @@ class GmlReader {
     SettingNode nodes{.kind = Kind::list, .key = "nodes", .origin = tree.origin};
     SettingNode edges{.kind = Kind::list, .key = "edges", .origin = tree.origin};
     for (SettingNode& entry : entries[0].children) {
-      if (entry.key == "node") {
-        nodes.children.push_back(std::move(entry));
-      } else if (entry.key == "edge") {
-        edges.children.push_back(std::move(entry));
+      if (entry.key == "node" || entry.key == "edge") {
+        require_one_element(entry);
+        (entry.key == "node" ? nodes : edges).children.push_back(std::move(entry));
       } else if (entry.key == "directed") {
         entry.text = entry.text == "0" ? "false" : "true";
         tree.children.push_back(std::move(entry));
@@ -44,6 +44,20 @@ class GmlReader {
 
  private:
   static constexpr std::string_view blanks = " \t\r\n";
+
+  // Other keys may repeat, which is how GML writes a list.
+  static void require_one_element(const SettingNode& element) {
+    if (element.kind != Kind::table) {
+      throw InputError{fmt::format("{0}: '{1}' is not a list of keys; give `{1} [ ... ]`",
+                                   element.origin, element.key)};
+    }
+    for (const std::string_view key : {"id", "source", "target"}) {
+      if (std::ranges::count(element.children, key, &SettingNode::key) > 1) {
+        throw InputError{fmt::format("{}: this {} has the key '{}' twice; a ] may be missing",
+                                     element.origin, element.key, key)};
+      }
+    }
+  }
 
   std::vector<SettingNode> read_entries(std::size_t depth) {
     std::vector<SettingNode> entries;

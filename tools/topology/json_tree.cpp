@@ -27,7 +27,8 @@ class TreeBuilder {
     return std::move(*root_);
   }
 
-  static bool null() { return true; }
+  // A key with no value is as good as absent, but a list must keep its length.
+  bool null() { return !is_in_list() || add("null"); }
   static bool binary(Json::binary_t& /*bytes*/) { return true; }
   bool boolean(bool value) { return add(value ? "true" : "false"); }
   bool number_integer(std::int64_t value) { return add(std::to_string(value)); }
@@ -69,10 +70,13 @@ class TreeBuilder {
     return std::max<std::size_t>(size_ - left, 1) - 1;
   }
 
+  [[nodiscard]] bool is_in_list() const {
+    return !open_.empty() && open_.back().node.kind == Kind::list;
+  }
+
   SettingNode entry(Kind kind) {
-    const bool is_element = !open_.empty() && open_.back().node.kind == Kind::list;
     return {.kind = kind,
-            .key = is_element ? open_.back().node.key.substr(0, 80) : key_,
+            .key = is_in_list() ? open_.back().node.key.substr(0, 80) : key_,
             .origin = source_.admit(offset(), open_.size())};
   }
 

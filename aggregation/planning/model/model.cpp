@@ -147,6 +147,13 @@ std::vector<NodeId> Model::aggregators_for(const Job& job) const {
   return able;
 }
 
+std::vector<NodeId> Model::roots_for(const Job& job) const {
+  if (job.root) return {*job.root};
+  std::vector<NodeId> roots = aggregators_for(job);
+  if (job.server) roots.push_back(*job.server);
+  return roots;
+}
+
 bool Model::could_hold(NodeId node, ByteSize per_block, std::size_t window) const {
   const Node& held_by = topology().node(node);
   return held_by.aggregates &&

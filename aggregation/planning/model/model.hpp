@@ -79,6 +79,8 @@ class Model : Pinned {
 
   // The switches that aggregate, and that the job's workers can reach.
   [[nodiscard]] std::vector<NodeId> aggregators_for(const Job& job) const;
+  // Those and its server, or else the root that it was given.
+  [[nodiscard]] std::vector<NodeId> roots_for(const Job& job) const;
   [[nodiscard]] NodeId rack_of(NodeId host) const { return topology().sockets(host).front().peer; }
   // Whether the node could hold so much, were it for no other job.
   [[nodiscard]] bool could_hold(NodeId node, ByteSize per_block, std::size_t window) const;

@@ -33,6 +33,7 @@ struct Job {
 
   // What the user has settled.
   std::optional<Tree> tree;
+  std::optional<NodeId> root;  // with the rest of the tree left open
   std::optional<std::size_t> window;
   std::optional<ByteSize> root_memory;
   Seconds least_gap{};

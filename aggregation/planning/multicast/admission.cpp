@@ -10,6 +10,8 @@ namespace triode::planning {
 namespace {
 
 constexpr std::size_t draws = 32;
+constexpr std::size_t trades_per_session = 500;
+constexpr std::size_t most_trades = 50'000;
 
 using Chances = std::vector<std::vector<double>>;  // of each session's candidates
 
@@ -62,27 +64,96 @@ double relax(std::span<const Session> sessions, const Occupancy& occupancy, Chan
   return -most.bound * largest;
 }
 
-Admissions rounded(std::span<const Session> sessions, const Chances& chances, Occupancy occupancy,
-                   Dice& dice) {
-  Admissions admissions(sessions.size());
-  const auto offer = [&](std::size_t s, std::size_t candidate) {
-    const Claims& claims = sessions[s].candidates[candidate].claims;
-    if (admissions[s] || !occupancy.has_room_for(claims)) return;
-    occupancy.take(claims);
-    admissions[s] = candidate;
-  };
-  std::vector<std::size_t> order(sessions.size());
+// Admissions that fit, and what they take.
+class Booking {
+ public:
+  Booking(std::span<const Session> sessions, Occupancy occupancy)
+      : sessions_{sessions}, occupancy_{std::move(occupancy)}, admissions_(sessions.size()) {}
+
+  [[nodiscard]] const Admissions& admissions() const { return admissions_; }
+  [[nodiscard]] double demand() const { return admitted_demand(sessions_, admissions_); }
+  [[nodiscard]] auto merit() const { return std::pair{demand(), -load_of(sessions_, admissions_)}; }
+
+  void offer(std::size_t s, std::size_t candidate) {
+    const Claims& claims = sessions_[s].candidates[candidate].claims;
+    if (admissions_[s] || !occupancy_.has_room_for(claims)) return;
+    occupancy_.take(claims);
+    admissions_[s] = candidate;
+  }
+
+  void offer_any_tree(std::span<const std::size_t> order) {
+    for (const std::size_t s : order) {
+      for (std::size_t tree = 0; tree < sessions_[s].candidates.size(); ++tree) offer(s, tree);
+    }
+  }
+
+  // Evicts, in the given order, the sessions that stand in the candidate's way.
+  void force(std::size_t s, std::size_t candidate, std::span<const std::size_t> order) {
+    evict(s);
+    for (const Claim& wanted : sessions_[s].candidates[candidate].claims) {
+      for (const std::size_t other : order) {
+        if (occupancy_.has_room_for(wanted)) break;
+        if (holds(other, wanted.resource)) evict(other);
+      }
+    }
+    offer(s, candidate);
+  }
+
+ private:
+  [[nodiscard]] bool holds(std::size_t s, std::size_t resource) const {
+    const auto& choice = admissions_[s];
+    return choice && std::ranges::count(sessions_[s].candidates[*choice].claims, resource,
+                                        &Claim::resource) > 0;
+  }
+
+  void evict(std::size_t s) {
+    if (const auto choice = std::exchange(admissions_[s], std::nullopt))
+      occupancy_.release(sessions_[s].candidates[*choice].claims);
+  }
+
+  std::span<const Session> sessions_;
+  Occupancy occupancy_;
+  Admissions admissions_;
+};
+
+std::vector<std::size_t> shuffled_indices(std::size_t count, Dice& dice) {
+  std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   dice.shuffle(order);
+  return order;
+}
+
+Booking rounded(std::span<const Session> sessions, const Chances& chances, Booking booking,
+                Dice& dice) {
+  std::vector<std::size_t> order = shuffled_indices(sessions.size(), dice);
   for (const std::size_t s : order) {
     if (dice.share() >= std::accumulate(chances[s].begin(), chances[s].end(), 0.0)) continue;
-    if (const auto drawn = dice.weighted(chances[s])) offer(s, *drawn);
+    if (const auto drawn = dice.weighted(chances[s])) booking.offer(s, *drawn);
   }
   std::ranges::sort(order, {}, [&](std::size_t s) { return std::pair{-sessions[s].demand, s}; });
-  for (const std::size_t s : order) {
-    for (std::size_t candidate = 0; candidate < chances[s].size(); ++candidate) offer(s, candidate);
+  booking.offer_any_tree(order);
+  return booking;
+}
+
+// Rounding leaves gaps where sessions are large. This anneals: it forces a random tree in, fills up
+// with whatever fits, and accepts less of a loss as it goes on.
+Booking traded(std::span<const Session> sessions, Booking best, Dice& dice) {
+  const double offered = admitted_demand(sessions, Admissions(sessions.size(), 0));
+  const double first_tolerance = 0.5 * offered / static_cast<double>(sessions.size());
+  const std::size_t trades = std::min(trades_per_session * sessions.size(), most_trades);
+  Booking current = best;
+  for (std::size_t left = trades; left > 0 && best.demand() < offered; --left) {
+    const std::vector<std::size_t> order = shuffled_indices(sessions.size(), dice);
+    Booking next = current;
+    next.force(order.back(), dice.below(sessions[order.back()].candidates.size()), order);
+    next.offer_any_tree(order);
+    const double tolerance =
+        first_tolerance * static_cast<double>(left) / static_cast<double>(trades);
+    if (next.demand() + (tolerance * dice.share()) < current.demand()) continue;
+    current = std::move(next);
+    if (current.merit() > best.merit()) best = current;
   }
-  return admissions;
+  return best;
 }
 
 }  // namespace
@@ -108,16 +179,15 @@ Admissions first_fit(std::span<const Session> sessions, Occupancy occupancy) {
 KnownSessions admit_known(std::span<const Session> sessions, const Occupancy& occupancy,
                           Dice dice) {
   Chances chances;
-  KnownSessions best{.admissions = first_fit(sessions, occupancy),
-                     .bound = relax(sessions, occupancy, chances)};
-  const auto merit = [&](const Admissions& admissions) {
-    return std::pair{admitted_demand(sessions, admissions), -load_of(sessions, admissions)};
-  };
+  const double bound = relax(sessions, occupancy, chances);
+  const Booking empty{sessions, occupancy};
+  Booking best = empty;
+  for (std::size_t s = 0; s < sessions.size(); ++s) best.offer(s, 0);  // first fit
   for (std::size_t draw = 0; draw < draws; ++draw) {
-    Admissions drawn = rounded(sessions, chances, occupancy, dice);
-    if (merit(drawn) > merit(best.admissions)) best.admissions = std::move(drawn);
+    Booking drawn = rounded(sessions, chances, empty, dice);
+    if (drawn.merit() > best.merit()) best = std::move(drawn);
   }
-  return best;
+  return {.admissions = traded(sessions, std::move(best), dice).admissions(), .bound = bound};
 }
 
 std::optional<std::size_t> OnlineAdmission::admit(const Session& session) {

@@ -35,7 +35,8 @@ struct KnownSessions {
   double bound = 0;  // on the demand that these candidates can admit
 };
 
-// KMMT: rounds a relaxation at random. Of choices that admit as much, it prefers the lighter.
+// KMMT: rounds a relaxation at random, and then trades admitted sessions for others. Of choices
+// that admit as much, it prefers the lighter.
 KnownSessions admit_known(std::span<const Session> sessions, const Occupancy& occupancy, Dice dice);
 
 // OMSM: sessions arrive one by one, and one that runs is never moved or slowed. A resource's price

@@ -9,7 +9,7 @@
 namespace triode::planning {
 namespace {
 
-constexpr std::size_t draws = 32;
+constexpr std::size_t walks = 32;
 // One long search would stay in the valley in which it began.
 constexpr std::size_t restarts = 8;
 constexpr std::size_t most_pivots = 20'000;
@@ -42,7 +42,7 @@ LinearProgram arcs_within_budgets(const CopyGraph& graph) {
   return program;
 }
 
-// Each receiver draws a unit of flow of its own, on arcs as far as they are in the tree.
+// Each receiver walks a unit of flow of its own, on arcs as far as they are in the tree.
 std::optional<Relaxation> relax(const CopyGraph& graph, std::size_t most_columns) {
   const auto may_carry = [&](const CopyGraph::Arc& arc, std::size_t receiver) {
     return arc.from != receiver && arc.to != graph.source &&
@@ -95,7 +95,7 @@ std::optional<CheapestTree> cheapest_tree(const CopyGraph& graph, TreeEffort eff
   CheapestTree best{.tree = *first};
   if (const auto relaxed = relax(graph, effort.flow_columns)) {
     best.bound = relaxed->bound;
-    for (std::size_t draw = 0; draw < draws; ++draw)
+    for (std::size_t draw = 0; draw < walks; ++draw)
       keep_cheaper(best.tree, grower.walk(relaxed->flows));
   }
   for (std::size_t start = 0; start < restarts; ++start) {

@@ -23,10 +23,11 @@ class Occupancy {
 
   [[nodiscard]] std::size_t size() const { return used_.size(); }
   [[nodiscard]] double of(std::size_t resource) const { return used_[resource]; }
+  [[nodiscard]] bool has_room_for(const Claim& claim) const {
+    return of(claim.resource) + claim.share <= 1 + rounding;
+  }
   [[nodiscard]] bool has_room_for(const Claims& claims) const {
-    return std::ranges::all_of(claims, [&](const Claim& claim) {
-      return of(claim.resource) + claim.share <= 1 + rounding;
-    });
+    return std::ranges::all_of(claims, [&](const Claim& claim) { return has_room_for(claim); });
   }
 
   void take(const Claims& claims) {

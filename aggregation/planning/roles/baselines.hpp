@@ -1,5 +1,5 @@
-// The simple ways to choose roles. A job whose tree is settled keeps it in each. If a job fits
-// nowhere, they throw an InputError that names the memory which is short.
+// The simple ways to choose roles. A job whose tree or root is settled keeps it in each. If a job
+// fits nowhere, they throw an InputError that names the memory which is short.
 #pragma once
 
 #include "triode/aggregation/planning/model/windows.hpp"

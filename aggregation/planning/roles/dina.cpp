@@ -12,12 +12,14 @@ namespace {
 
 constexpr std::size_t draws = 32;
 constexpr std::size_t draws_searched = 4;
+constexpr std::size_t most_kicks = 64;
 
 // These keep a plan of any size to seconds.
 constexpr std::size_t most_choices_relaxed = 6000;
 constexpr std::size_t most_choices_at_all = 20'000;
 constexpr std::size_t most_relaxed_pivots = 20'000;
 constexpr std::size_t search_work = 100'000'000;
+constexpr std::size_t kicking_work = 10'000'000;
 // And these keep `exact` to about a minute.
 constexpr std::size_t most_choices_branched = 12'000;
 constexpr std::size_t pivots_times_rows_for_a_node = 100'000;
@@ -91,6 +93,30 @@ Proof relax_and_round(Model& model, const Scored& known, std::vector<Trees>& sta
   return {.least_streaming = relaxed.bound * known.score.streaming, .is_restricted = is_restricted};
 }
 
+// No single move lets two jobs trade places. So one is put at a random root, the others there give
+// way, and the search goes on from that, with the others' turns first.
+void kick_and_search(Model& model, Ranking& ranking) {
+  const Trees fallback = server_only(model);
+  Dice dice{model.problem().seed, most_kicks};
+  for (std::size_t kick = 0, work = 0; kick < most_kicks && work < kicking_work; ++kick) {
+    Trees trees = ranking.best().trees;
+    const std::size_t j = dice.below(trees.size());
+    const Job& job = model.jobs()[j];
+    if (job.tree) continue;
+    const std::vector<NodeId> roots = possible_roots(model, job);
+    const NodeId root = roots[dice.below(roots.size())];
+    for (std::size_t other = 0; other < trees.size(); ++other) {
+      if (trees[other].root == root || dice.below(trees.size()) == 0)
+        trees[other] = fallback[other];
+    }
+    trees[j] = dice.below(2) == 0 ? with_rack_partials(model, job, root)
+                                  : Tree::flat(root, job.workers.size());
+    const Search search = improved(model, std::move(trees), kicking_work - work, j + 1);
+    work += search.work();
+    ranking.add(search.trees());
+  }
+}
+
 Seconds longest_time(Model& model, const Trees& trees) {
   const std::vector<Footprint> prints = model.footprints(trees, trees);
   return forecast_of(model, prints, WindowChooser{model}.choose(prints).value_or(Windows{}))
@@ -119,6 +145,8 @@ Solved dina(Model& model, std::span<const Trees> baselines) {
   for (const Trees& start : starts) {
     ranking.add(improved(model, start, search_work / starts.size()).trees());
   }
+
+  kick_and_search(model, ranking);
 
   for (const Scored& each : ranking.all()) {
     if (each.score.streaming * (1 - rounding) > baseline_streaming) break;

@@ -208,21 +208,21 @@ Tree with_rack_partials(const Model& model, const Job& job, NodeId root) {
 }
 
 std::vector<NodeId> possible_roots(const Model& model, const Job& job) {
-  std::vector<NodeId> roots = model.aggregators_for(job);
-  if (job.server) roots.push_back(*job.server);
+  std::vector<NodeId> roots = model.roots_for(job);
   std::erase_if(roots, [&](NodeId node) {
     return !model.could_hold(node, job.at_root, job.smallest_window());
   });
   return roots;
 }
 
-Search improved(Model& model, Trees start, std::size_t work) {
+Search improved(Model& model, Trees start, std::size_t work, std::size_t first) {
   Search search{model, std::move(start)};
   for (const auto& [aim, until] :
        {std::pair{Score::Aim::balance, work / 2}, {Score::Aim::load, work}}) {
     for (bool has_moved = true; has_moved;) {
       has_moved = false;
-      for (std::size_t j = 0; j < model.jobs().size() && search.work() < until; ++j) {
+      for (std::size_t turn = 0; turn < model.jobs().size() && search.work() < until; ++turn) {
+        const std::size_t j = (first + turn) % model.jobs().size();
         if (!model.jobs()[j].tree && Turn{model, search, j, aim, until}.take()) has_moved = true;
       }
     }

@@ -54,11 +54,12 @@ class Search {
 
 // Those of the job's racks that can be partials, and have several workers, are. The rest go flat.
 Tree with_rack_partials(const Model& model, const Job& job, NodeId root);
-// The job's server, and the switches that could be its root if no other job were there.
+// The nodes that could be its root if no other job were there.
 std::vector<NodeId> possible_roots(const Model& model, const Job& job);
 
 // Makes moves until none helps, or until it has done so much work: first for balance, and then
 // for load. A move reassigns a worker, a rack or a partial's workers, or changes a job's root.
-Search improved(Model& model, Trees start, std::size_t work);
+// The jobs take turns, from the `first`.
+Search improved(Model& model, Trees start, std::size_t work, std::size_t first = 0);
 
 }  // namespace triode::planning
