@@ -193,7 +193,7 @@ def test_partials_still_sum_workers_that_differ_a_little(tmp_path, policy, jitte
 def test_a_paused_worker_mends_a_lost_result_before_a_short_history_forgets_it(tmp_path):
     job = job_of(tmp_path, SLOW_WORKER, "topology.switch_memory=2MB", "topology.loss=0.0002",
                  "job.size=8MB", "iterations=30", "plan=racks")
-    assert job["window"] == 64 and job["contribution"] < 1
+    assert job["window"] == 128 and job["contribution"] < 1
 
 
 def test_250_workers_on_a_fat_tree():

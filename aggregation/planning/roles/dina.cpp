@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t draws = 32;
 constexpr std::size_t draws_searched = 4;
-constexpr std::size_t most_kicks = 64;
+constexpr std::size_t most_kicks = 512;
 
 // These keep a plan of any size to seconds.
 constexpr std::size_t most_choices_relaxed = 6000;
@@ -93,7 +93,25 @@ Proof relax_and_round(Model& model, const Scored& known, std::vector<Trees>& sta
   return {.least_streaming = relaxed.bound * known.score.streaming, .is_restricted = is_restricted};
 }
 
-// No single move lets two jobs trade places. So one is put at a random root, the others there give
+// Half of them have a partial anywhere: no single move finds one that pays only for several racks.
+Tree random_tree(const Model& model, const Job& job, Dice& dice) {
+  const std::vector<NodeId> roots = possible_roots(model, job);
+  const NodeId root = roots[dice.below(roots.size())];
+  std::vector<NodeId> partials = model.aggregators_for(job);
+  std::erase_if(partials, [&](NodeId node) {
+    return !model.could_hold(node, job.at_partial, job.smallest_window());
+  });
+  if (partials.empty() || dice.below(2) == 0) {
+    return dice.below(2) == 0 ? with_rack_partials(model, job, root)
+                              : Tree::flat(root, job.workers.size());
+  }
+  const NodeId partial = partials[dice.below(partials.size())];
+  std::vector<NodeId> parents(job.workers.size());
+  for (NodeId& parent : parents) parent = dice.below(3) == 0 ? root : partial;
+  return Tree::two_level(root, std::move(parents));
+}
+
+// No single move lets two jobs trade places. So one gets a random tree, the others at its root give
 // way, and the search goes on from that, with the others' turns first.
 void kick_and_search(Model& model, Ranking& ranking) {
   const Trees fallback = server_only(model);
@@ -103,14 +121,12 @@ void kick_and_search(Model& model, Ranking& ranking) {
     const std::size_t j = dice.below(trees.size());
     const Job& job = model.jobs()[j];
     if (job.tree) continue;
-    const std::vector<NodeId> roots = possible_roots(model, job);
-    const NodeId root = roots[dice.below(roots.size())];
+    Tree kicked = random_tree(model, job, dice);
     for (std::size_t other = 0; other < trees.size(); ++other) {
-      if (trees[other].root == root || dice.below(trees.size()) == 0)
+      if (trees[other].root == kicked.root || dice.below(trees.size()) == 0)
         trees[other] = fallback[other];
     }
-    trees[j] = dice.below(2) == 0 ? with_rack_partials(model, job, root)
-                                  : Tree::flat(root, job.workers.size());
+    trees[j] = std::move(kicked);
     const Search search = improved(model, std::move(trees), kicking_work - work, j + 1);
     work += search.work();
     ranking.add(search.trees());
