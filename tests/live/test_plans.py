@@ -74,9 +74,9 @@ def test_a_running_job_moves_from_plan_to_plan_and_loses_nothing(lab, tmp_path):
     described = report_of(run(*lab("up", "--json", tmp_path / "scenario.toml")))
     folder = Path(described["folder"])
 
-    def start_workers(steps):
+    def start_workers(steps, *words):
         return [Process(lab("exec", host, "--", TRIODE, "worker", "--json", "--size=100kB",
-                            f"--iterations={steps}", "--compute=10ms"))
+                            f"--iterations={steps}", "--compute=10ms", *words))
                 for host in described["jobs"][0]["hosts"]]
 
     def has_summed(node):
@@ -93,8 +93,9 @@ def test_a_running_job_moves_from_plan_to_plan_and_loses_nothing(lab, tmp_path):
     for report in (worker.report() for worker in workers):
         assert report["verified"] and report["contribution"] == 1
 
-    # These are still given the first root's address.
-    assert all(worker.report()["verified"] for worker in start_workers(2))
+    first_root = described["jobs"][0]["address"]
+    assert all(worker.report()["verified"] for worker in start_workers(2, "--root", first_root))
+    assert run(*lab("exec", "h1", "--", "printenv", "TRIODE_CONTROL")).stdout.endswith("h6.sock\n")
     again = run(*lab("exec", "h1", "--", TRIODE, "ctl", "apply", tmp_path / "atp.json"))
     assert "nothing changes" in again.stdout
 

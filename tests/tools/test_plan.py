@@ -103,6 +103,13 @@ def test_a_straggler_is_left_out_though_its_partial_sees_no_results(tmp_path):
     assert job["each_iteration_ms"][-1] == pytest.approx(job["each_iteration_ms"][0], rel=0.01)
 
 
+def test_a_tensor_that_fits_in_its_window_is_not_paced_by_the_round_trip(tmp_path):
+    report = plan(tmp_path, '[topology]\nhosts = 2\ndelay = "1ms"\n[[job]]\nworkers = 2\n'
+                  'size = "1MB"\nwindow = 256\n', "--simulate")
+    assert report["simulated_ms"] < 2.2 and report["jobs"][0]["limit"].startswith("link")
+    assert report["predicted_ms"] == pytest.approx(report["simulated_ms"], rel=0.01)
+
+
 def test_dina_is_the_default_on_more_than_one_switch(tmp_path):
     report = simulate(tmp_path, THREE_RACKS)
     job, = report["jobs"]
@@ -131,6 +138,7 @@ def test_a_saved_plan_runs_as_its_algorithm_does_and_a_sweep_varies_both(tmp_pat
     ("topology.switch_memory=8KiB", "overbooks the memory of"),
     ("seed=2", "made for a job 1 with rank 0 on"),
     ("job.block=512", "blocks of 1024 values, not 512"),
+    ("job.1.root=core4", "another `root` or other `partials`"),
     ("job.2.id=7", "the scenario has no job 2")])
 def test_a_plan_for_something_else_is_refused(tmp_path, key, cause):
     plan(tmp_path, FAT_TREE, "-a", "greedy", "-o", tmp_path / "plan.json")

@@ -117,6 +117,15 @@ def test_a_bad_graph_is_refused_with_its_cause(tmp_path, text, cause):
     assert done.returncode == 2 and cause in done.stderr
 
 
+def test_a_grid_from_networkx_keeps_its_ids_and_a_graph_in_a_node_is_refused(tmp_path):
+    grid = json.dumps(networkx.node_link_data(networkx.grid_2d_graph(3, 4)))
+    report = report_of(triode("plan", "topology", "--json", saved(tmp_path, grid, "grid.json")))
+    assert (report["nodes"], report["links"]) == (12, 17)
+    nested = saved(tmp_path, "graph [ node [ id 0 graph [ node [ id 5 ] ] ] node [ id 1 ] "
+                   "edge [ source 0 target 1 ] ]", "nested.gml")
+    assert "holds a graph" in triode("plan", "topology", nested).stderr
+
+
 def checked_tree(path):
     graph, terminals = networkx.Graph(), set()
     for kind, *numbers in map(str.split, filter(str.strip, path.read_text().splitlines())):

@@ -28,7 +28,11 @@ std::vector<Algorithm> algorithms_of(const PlanArguments& arguments, const Scena
     throw InputError{"--algorithm: give one, or add --compare"};
   if (!chosen.empty()) return chosen;
   const auto* own = std::get_if<Algorithm>(&scenario.planner.source);
-  if (!arguments.compares) return {own != nullptr ? *own : Algorithm::dina};
+  if (!arguments.compares) {
+    if (own == nullptr && scenario.source.has("plan"))
+      log_warning("the scenario's `plan` names no algorithm, so this plans anew with dina");
+    return {own != nullptr ? *own : Algorithm::dina};
+  }
   for (const Choice<Algorithm>& each : algorithm_words) chosen.push_back(each.value);
   return chosen;
 }

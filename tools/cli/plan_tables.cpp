@@ -64,10 +64,10 @@ std::string proof_of(const Report& plan) {
   if (!plan.contains("lower_bound_ms")) return "";
   if (plan.value("optimal", false)) return "proved optimal";
   const bool is_restricted = plan.at("restricted") == true && plan.at("algorithm") == "dina";
-  return fmt::format("{}{}lower bound {} ms, gap {}",
+  return fmt::format("{}streaming time {} ms, {}lower bound {} ms, gap {}",
                      plan.at("stopped") == true ? "stopped at its limit; " : "",
-                     is_restricted ? "restricted " : "", figure(plan.at("lower_bound_ms")),
-                     percent(plan.at("gap")));
+                     figure(plan.at("streaming_ms")), is_restricted ? "restricted " : "",
+                     figure(plan.at("lower_bound_ms")), percent(plan.at("gap")));
 }
 
 std::string steps_of(const Report& report) {

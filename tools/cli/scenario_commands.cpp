@@ -43,9 +43,9 @@ Report simulated(const ScenarioArguments& arguments) {
     if (job.config.mitigation.policy == PolicyKind::own) announce_crashes();
   }
   Progress progress;
-  return simulate(scenario, roles_for(scenario),
-                  {.timing = timing,
-                   .on_progress = [&](double share) { progress.show(share, "of the steps"); }});
+  return simulate(
+      scenario, roles_for(scenario),
+      {.timing = timing, .on_progress = [&](double share) { progress.show(share, "simulating"); }});
 }
 
 Report swept(const ScenarioArguments& scenario, const SweepArguments& arguments) {

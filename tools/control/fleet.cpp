@@ -38,6 +38,12 @@ Fleet::Fleet(const Scenario& scenario, std::span<const fs::path> sockets) : scen
   }
 }
 
+std::optional<fs::path> Fleet::lab_folder() const {
+  if (sockets_.empty()) return std::nullopt;
+  fs::path folder = sockets_.begin()->second.parent_path();
+  return fs::exists(folder / "lab.json") ? std::optional{std::move(folder)} : std::nullopt;
+}
+
 void Fleet::enrol(const fs::path& socket) {
   // Two changes at once could give a job two roots.
   if (fs::is_socket(socket) && !locks_.emplace_back(socket.string() + ".lock").try_to_lock()) {

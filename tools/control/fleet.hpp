@@ -20,6 +20,8 @@ class Fleet : Pinned {
   // NOLINTNEXTLINE(modernize-use-nodiscard): many answers say only that it is done
   Report ask(NodeId node, const ControlRequest& request) const;
 
+  // If the switches are those of a standing lab.
+  [[nodiscard]] std::optional<std::filesystem::path> lab_folder() const;
   [[nodiscard]] std::set<JobId> jobs() const;
   [[nodiscard]] std::map<NodeId, std::string> configs_of(JobId job) const;
   [[nodiscard]] JobConfig config_at(NodeId node, JobId job) const;

@@ -8,6 +8,7 @@
 #include "triode/emu_core/time/quantities.hpp"
 #include "triode/tools/control/fleet.hpp"
 #include "triode/tools/lab/process.hpp"
+#include "triode/tools/lab/standing_lab.hpp"
 #include "triode/tools/plan/plan_file.hpp"
 #include "triode/tools/plan/plan_report.hpp"
 #include "triode/tools/scenario/node_config.hpp"
@@ -45,6 +46,7 @@ class Migration : Pinned {
         fleet_.point_signposts(id, *root);
     }
     for (const Reconfiguration::Step& step : steps) take(step);
+    if (const auto lab = fleet_.lab_folder()) StandingLab::note_new_roles(*lab, scenario_, roles_);
     for (const auto& [id, roles] : roles_) {
       report["jobs"].push_back(
           {{"id", id.value()},

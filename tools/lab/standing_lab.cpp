@@ -78,6 +78,23 @@ void end_guests(const Testbed& testbed, std::size_t nodes) {
   wait_while_any(SIGKILL);
 }
 
+Report jobs_of_lab(const std::filesystem::path& folder, const Scenario& scenario,
+                   const Roles& roles) {
+  const Topology& topology = scenario.topology();
+  Report jobs = Report::array();
+  for (const ScenarioJob& job : scenario.jobs) {
+    const NodeId root = roles.at(job.id()).root();
+    Report hosts = Report::array();
+    for (const NodeId host : job.hosts) hosts.push_back(topology.name(host));
+    jobs.push_back({{"id", job.id().value()},
+                    {"root", topology.name(root)},
+                    {"address", to_string(topology.address(root).ip)},
+                    {"control", (folder / (topology.name(root) + ".sock")).string()},
+                    {"hosts", hosts}});
+  }
+  return jobs;
+}
+
 void enter(const std::string& path, int kind) {
   const Descriptor space{checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "reach the lab")};
   checked(::setns(space.get(), kind), "enter the lab");
@@ -177,17 +194,15 @@ Report StandingLab::describe(const Scenario& scenario, const Roles& roles,
          {"namespace",
           fmt::format("/proc/{}/fd/{}", ::getpid(), testbed.space_of(node).descriptor().get())}});
   }
-  for (const ScenarioJob& job : scenario.jobs) {
-    const NodeId root = roles.at(job.id()).root();
-    Report hosts = Report::array();
-    for (const NodeId host : job.hosts) hosts.push_back(topology.name(host));
-    report["jobs"].push_back({{"id", job.id().value()},
-                              {"root", topology.name(root)},
-                              {"address", address_of(root)},
-                              {"control", (folder_ / (topology.name(root) + ".sock")).string()},
-                              {"hosts", hosts}});
-  }
+  report["jobs"] = jobs_of_lab(folder_, scenario, roles);
   return report;
+}
+
+void StandingLab::note_new_roles(const std::filesystem::path& folder, const Scenario& scenario,
+                                 const Roles& roles) {
+  Report lab = Report::parse(read_whole_file(folder / "lab.json", largest_report));
+  lab["jobs"] = jobs_of_lab(folder, scenario, roles);
+  write_whole_file(folder / "lab.json", to_json_text(lab));
 }
 
 pid_t StandingLab::keeper() const {

@@ -23,6 +23,10 @@ class StandingLab {
   // Also ends whatever runs in the nodes. Returns the switches' reports.
   [[nodiscard]] Report take_down() const;
 
+  // So that `exec` names the jobs and roots of a new plan.
+  static void note_new_roles(const std::filesystem::path& folder, const Scenario& scenario,
+                             const Roles& roles);
+
  private:
   void keep(const Scenario& scenario, const Roles& roles, const LabOptions& options,
             Descriptor& answer) const;

@@ -107,6 +107,13 @@ Report job_json(const Topology& topology, const ScenarioJob& job, const JobRoles
   return json;
 }
 
+// A partial that would have no worker gets no role, even if the scenario lists it.
+bool keeps_partials(const ScenarioJob& job, const JobRoles& roles) {
+  return !job.partials || std::ranges::all_of(roles.up.relays, [&](const auto& relay) {
+    return std::ranges::count(*job.partials, relay.first) > 0;
+  });
+}
+
 class RolesReader {
  public:
   RolesReader(const Settings& entry, const Scenario& scenario, const ScenarioJob& job)
@@ -291,6 +298,11 @@ Roles PlanFile::roles_in(const Scenario& scenario, std::vector<std::string>& war
           "memory",
           fmt::format("the plan overbooks the memory of '{}', which has {} bytes; plan again",
                       topology.name(node), topology.node(node).memory.value_or(ByteSize{}).bytes));
+    }
+    if (job.root.value_or(roles.root()) != roles.root() || !keeps_partials(job, roles)) {
+      entry.fail("root", fmt::format("the scenario gives job {} another `root` or other `partials` "
+                                     "than the plan; leave them out, or plan again",
+                                     job.id().value()));
     }
     if (job.config.job.window.value_or(roles.window) != roles.window) {
       warnings.push_back(fmt::format("job {}: the plan's window of {} replaces the job's",

@@ -60,6 +60,27 @@ std::string plain(std::string_view label) {
                                                                                      : name;
 }
 
+// NetworkX writes a grid's ids as lists, such as [0, 1].
+SettingNode with_lists_as_ids(SettingNode file) {
+  const auto is_value = [](const SettingNode& part) {
+    return part.kind == SettingNode::Kind::value;
+  };
+  for (SettingNode& list : file.children) {
+    for (SettingNode& element : list.children) {
+      for (SettingNode& entry : element.children) {
+        const bool is_id = entry.key == "id" || entry.key == "source" || entry.key == "target";
+        if (!is_id || entry.kind != SettingNode::Kind::list ||
+            !std::ranges::all_of(entry.children, is_value))
+          continue;
+        for (const SettingNode& part : std::exchange(entry.children, {}))
+          entry.text += (entry.text.empty() ? "" : ", ") + part.text;
+        entry.kind = SettingNode::Kind::value;
+      }
+    }
+  }
+  return file;
+}
+
 std::pair<std::string, SettingNode> parsed(const std::filesystem::path& path) {
   std::string text = read_whole_file(path, GraphFile::largest);
   const std::string name = path.string();
@@ -70,7 +91,8 @@ std::pair<std::string, SettingNode> parsed(const std::filesystem::path& path) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string::npos) throw InputError{name + ": the file is empty"};
   if (text[first] == '<') return {"GraphML", parse_graphml(text, name)};
-  if (text[first] == '{' || text[first] == '[') return {"node-link JSON", parse_json(text, name)};
+  if (text[first] == '{' || text[first] == '[')
+    return {"node-link JSON", with_lists_as_ids(parse_json(text, name))};
   return {"GML", parse_gml(text, name)};
 }
 
@@ -99,6 +121,8 @@ class GraphReader {
   };
 
   void add_node(const Settings& node) {
+    if (graph_.format == "GML" && node.has("graph"))
+      node.fail("graph", "this node holds a graph; flatten it");
     const std::string id = node.text("id").value_or(std::to_string(graph_.nodes.size()));
     if (!index_of_.emplace(id, graph_.nodes.size()).second) {
       node.fail("id", fmt::format("an earlier node has the id '{}' too", id.substr(0, 80)));

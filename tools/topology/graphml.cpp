@@ -73,7 +73,8 @@ class GraphmlReader {
   SettingNode list_of(pugi::xml_node graph, const std::string& tag) {
     SettingNode list = entry(graph, Kind::list, tag + 's');
     for (const pugi::xml_node element : graph.children(tag.c_str())) {
-      if (!element.child("graph").empty()) fail(element, "this node holds a graph; flatten it");
+      if (!element.child("graph").empty())
+        fail(element, fmt::format("this {} holds a graph; flatten it", tag));
       std::vector<SettingNode>& values =
           list.children.emplace_back(entry(element, Kind::table, tag)).children;
       for (const pugi::xml_attribute attribute : element.attributes()) {

@@ -33,7 +33,10 @@ class Pacer {
 
  private:
   [[nodiscard]] Seconds unhindered(std::size_t j) const {
-    return unhindered_time(model_.jobs()[j], footprints_[j], windows_[j]);
+    const Job& job = model_.jobs()[j];
+    // A tensor that fits in its window never waits for a result, so it need not be paced for one.
+    if (job.blocks <= windows_[j]) return job.for_all_blocks(job.least_gap);
+    return unhindered_time(job, footprints_[j], windows_[j]);
   }
 
   [[nodiscard]] std::vector<Seconds> times_at_resources() const {
@@ -64,6 +67,7 @@ class Pacer {
       return false;
     }
     fixed.gap = longest / static_cast<double>(job.blocks);
+    if (fixed.gap == Seconds{}) return true;
     for (const Footprint::Use& use : footprints_[j].uses) {
       free_share_[use.resource.value()] -=
           use.packets() * model_.time_at(use.resource, job) / fixed.gap;
@@ -99,7 +103,8 @@ Forecast forecast_of(const Model& model, std::span<const Footprint> footprints,
     own.round_trip = footprints[j].round_trip();
     own.time = job.for_all_blocks(own.gap) - own.gap + own.round_trip;
     own.load = {footprints[j].hops * job.stream.bytes};
-    all.streaming = std::max(all.streaming, job.for_all_blocks(own.gap));
+    all.streaming = std::max({all.streaming, job.for_all_blocks(own.gap),
+                              unhindered_time(job, footprints[j], windows[j])});
     all.longest = std::max(all.longest, own.time);
     all.load.bytes += own.load.bytes;
     for (const Footprint::Use& use : footprints[j].uses) {
