@@ -20,7 +20,7 @@ constexpr std::size_t most_choices_at_all = 20'000;
 constexpr std::size_t most_relaxed_pivots = 20'000;
 constexpr std::size_t search_work = 100'000'000;
 constexpr std::size_t kicking_work = 10'000'000;
-// And these keep `exact` to about a minute.
+// And these keep `exact` to a few minutes.
 constexpr std::size_t most_choices_branched = 12'000;
 constexpr std::size_t pivots_times_rows_for_a_node = 100'000;
 
