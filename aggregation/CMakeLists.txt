@@ -1,7 +1,7 @@
 triode_room(aggregation
   INCLUDES chip
   USES Threads::Threads
-  PUBLIC_HEADERS wire/rank_set.hpp worker/reduction.hpp worker/worker.hpp
+  PUBLIC_HEADERS wire/rank_set.hpp worker/c_api.h worker/reduction.hpp worker/worker.hpp
   SOURCES
     roles/aggregate.cpp
     roles/copier.cpp
@@ -16,9 +16,11 @@ triode_room(aggregation
     wire/control.cpp
     wire/message.cpp
     wire/rank_set.cpp
+    worker/c_api.cpp
     worker/calls.cpp
     worker/catch_up.cpp
     worker/core.cpp
+    worker/driver.cpp
     worker/exchange.cpp
     worker/failures.cpp
     worker/joiner.cpp

@@ -14,6 +14,9 @@ configure_file(cmake/interface_version.hpp.in "${version_header}" @ONLY)
 triode_link("${version_header}" "${PROJECT_BINARY_DIR}/rooms/chip/triode/interface_version.hpp")
 
 export(TARGETS triode NAMESPACE Triode:: FILE "${PROJECT_BINARY_DIR}/TriodeTargets.cmake")
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/TriodeConfigVersion.cmake"
+  COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/TriodeConfig.cmake "${PROJECT_BINARY_DIR}" COPYONLY)
 configure_file(cmake/TriodeProgram.cmake "${PROJECT_BINARY_DIR}" COPYONLY)
 configure_file(cmake/TriodeProgram.map "${PROJECT_BINARY_DIR}" COPYONLY)

@@ -15,11 +15,12 @@ function(triode_room name)
   triode_link("${CMAKE_CURRENT_SOURCE_DIR}" "${include_root}/triode/${name}")
   foreach(header IN LISTS room_PUBLIC_HEADERS room_SUPPORT_HEADERS)
     set_property(GLOBAL APPEND PROPERTY triode_shipped_headers "${CMAKE_CURRENT_SOURCE_DIR}/${header}")
+    set_property(GLOBAL APPEND PROPERTY triode_shipped_names "${name}/${header}")
     triode_link("${CMAKE_CURRENT_SOURCE_DIR}/${header}"
                 "${PROJECT_BINARY_DIR}/include/triode/${name}/${header}")
   endforeach()
 
-  file(GLOB_RECURSE headers *.hpp)
+  file(GLOB_RECURSE headers *.h *.hpp)
   list(TRANSFORM room_SOURCES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/" OUTPUT_VARIABLE sources)
   set_property(GLOBAL APPEND PROPERTY triode_sources ${headers} ${sources})
 

@@ -2,6 +2,10 @@ add_executable(average_example average.cpp)
 target_link_libraries(average_example PRIVATE Triode::triode)
 set_target_properties(average_example PROPERTIES OUTPUT_NAME average)
 
+add_executable(average_in_c average.c)
+target_link_libraries(average_in_c PRIVATE Triode::triode)
+set_target_properties(average_in_c PROPERTIES OUTPUT_NAME average-c)
+
 foreach(program census fastest_k heartbeat heavy_hitters rate_guard router spread_timeout)
   triode_program(${program} ${program}.cpp)
 endforeach()

@@ -98,6 +98,7 @@ add_executable(triode_command
   cli/plan_tables.cpp
   cli/printing.cpp
   cli/progress.cpp
+  cli/reference.cpp
   cli/replay_commands.cpp
   cli/scenario_commands.cpp
   cli/scenario_tables.cpp
@@ -112,3 +113,6 @@ target_link_libraries(triode_command
 set_target_properties(triode_command PROPERTIES
   OUTPUT_NAME triode
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+add_custom_command(TARGET triode_command POST_BUILD VERBATIM
+  COMMAND triode_command --write-reference "${PROJECT_BINARY_DIR}"
+  BYPRODUCTS "${PROJECT_BINARY_DIR}/triode.1" "${PROJECT_BINARY_DIR}/triode.bash")

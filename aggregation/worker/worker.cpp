@@ -1,207 +1,23 @@
 #include "triode/aggregation/worker/worker.hpp"
 
-#include <fmt/core.h>
-
-#include <deque>
-#include <random>
-#include <stdexcept>
-#include <thread>
-
-#include "triode/aggregation/worker/core.hpp"
-#include "triode/aggregation/worker/udp_link.hpp"
-#include "triode/emu_core/diagnostics.hpp"
+#include "triode/aggregation/worker/driver.hpp"
 
 namespace triode {
-namespace {
 
-constexpr Duration longest_deadline = std::chrono::hours{24 * 365};
-
-// All but what only the network can tell.
-WorkerSetup setup_from(const WorkerOptions& options) {
-  if (options.job > max_job_id) {
-    throw std::invalid_argument{fmt::format("a job's id is from 0 to {}", max_job_id)};
-  }
-  if (options.rank >= max_workers) {
-    throw std::invalid_argument{fmt::format("a rank is from 0 to {}", max_workers - 1)};
-  }
-  if (options.deadline <= Duration{} || options.deadline > longest_deadline) {
-    throw std::invalid_argument{"the deadline must be more than zero, and at most a year"};
-  }
-  std::random_device entropy;
-  WorkerSetup setup{.udp_port = options.udp_port,
-                    .job = JobId{options.job},
-                    .rank = Rank{options.rank},
-                    .nonce = std::uniform_int_distribution<std::uint64_t>{1}(entropy),
-                    .early_results = options.early_results,
-                    .deadline = options.deadline};
-  try {
-    setup.root = Ipv4Address::parse(options.root);
-  } catch (const InputError& error) {
-    throw std::invalid_argument{error.what()};
-  }
-  return setup;
-}
-
-WorkerError host_failure(const std::exception& error) {
-  return {WorkerError::Cause::host_failure, error.what()};
-}
-
-WorkerSetup on_link(WorkerSetup setup, const UdpLink& link) {
-  setup.mtu = link.mtu();
-  setup.receive_buffer = link.receive_buffer();
-  return setup;
-}
-
-// Callers' promises of one kind, which are kept in order.
-template <class T>
-class Promises {
+class Worker::Driver : public WorkerDriver {
  public:
-  void push(std::promise<T> promise) { waiting_.push_back(std::move(promise)); }
-  [[nodiscard]] bool empty() const { return waiting_.empty(); }
+  using WorkerDriver::WorkerDriver;
 
-  void keep_oldest(T value) {
-    waiting_.front().set_value(std::move(value));
-    waiting_.pop_front();
-  }
-
-  void break_all(const std::exception_ptr& error) {
-    for (std::promise<T>& promise : waiting_) promise.set_exception(error);
-    waiting_.clear();
-  }
-
- private:
-  std::deque<std::promise<T>> waiting_;
+  const JobInfo job = join().get();
 };
 
-}  // namespace
-
-// Runs a WorkerCore on a thread of its own, which alone touches it.
-class Worker::Driver : Pinned {
- public:
-  explicit Driver(const WorkerSetup& setup)
-      : link_{loop_,
-              setup.root,
-              setup.udp_port,
-              {.on_datagram = [this](Bytes datagram, Time now) { core_.receive(datagram, now); },
-               .on_batch_end = [this] { pump(); }}},
-        core_{on_link(setup, link_), loop_.now()},
-        alarm_{loop_, [this] { pump(); }},
-        thread_{[this] { run(); }} {}
-
-  ~Driver() {
-    loop_.post([this] { loop_.stop(); });  // after the calls that are still on their way there
-    thread_.join();
-    break_promises(std::make_exception_ptr(WorkerError{
-        WorkerError::Cause::closed, "the worker was destroyed before the call finished"}));
-  }
-
-  void join() {
-    job_ = ask(joins_, [] {}).get();
-  }
-  [[nodiscard]] const JobInfo& job() const { return job_; }
-
-  std::future<Reduction> submit(Tensor tensor, Part part) {
-    return ask(reductions_, [this, tensor, part] { core_.submit(tensor, part, loop_.now()); });
-  }
-
-  bool should_sit_out(std::size_t calls) {
-    return ask(decisions_, [this, calls] { core_.ask_whether_to_sit_out(calls, loop_.now()); })
-        .get();
-  }
-
-  std::uint32_t skip_ahead() {
-    return ask(skips_, [this] { skipped_to_ = core_.skip_ahead(); }).get();
-  }
-
- private:
-  // Runs `request` on the driver's thread. Unless it is a misuse, pump() answers it in due course.
-  template <class T>
-  std::future<T> ask(Promises<T>& promises, std::function<void()> request) {
-    const auto promise = std::make_shared<std::promise<T>>();
-    std::future<T> future = promise->get_future();
-    loop_.post([this, &promises, promise, request = std::move(request)] {
-      try {
-        request();
-        promises.push(std::move(*promise));
-      } catch (const std::logic_error&) {
-        promise->set_exception(std::current_exception());
-      } catch (...) {
-        promises.push(std::move(*promise));
-        throw;
-      }
-      pump();
-    });
-    return future;
-  }
-
-  // A fault of the host, such as a lack of memory, goes to the callers like any other failure.
-  void run() {
-    for (;;) {
-      try {
-        loop_.run();
-        return;
-      } catch (const std::exception& error) {
-        core_.fail(host_failure(error));
-        break_promises(std::make_exception_ptr(host_failure(error)));
-      }
-    }
-  }
-
-  void pump() {
-    core_.poll(loop_.now(), link_);
-    link_.flush();
-    if (const auto next = core_.next_poll()) alarm_.set(*next);
-
-    if (const Terms* terms = core_.terms(); terms != nullptr && !joins_.empty()) {
-      if (terms->group) link_.join_group(*terms->group);
-      joins_.keep_oldest({.workers = terms->workers,
-                          .block = terms->block,
-                          .window = terms->window,
-                          .values = terms->values,
-                          .timeout = terms->timeout});
-    }
-    while (auto reduction = core_.take_finished()) reductions_.keep_oldest(std::move(*reduction));
-    if (const auto sits_out = core_.take_whether_to_sit_out()) {
-      while (!decisions_.empty()) decisions_.keep_oldest(*sits_out);
-    }
-    if (!skips_.empty()) skips_.keep_oldest(skipped_to_);
-    if (const auto& failure = core_.failure()) break_promises(std::make_exception_ptr(*failure));
-  }
-
-  void break_promises(const std::exception_ptr& error) {
-    joins_.break_all(error);
-    reductions_.break_all(error);
-    decisions_.break_all(error);
-    skips_.break_all(error);
-  }
-
-  EventLoop loop_;
-  UdpLink link_;
-  WorkerCore core_;
-  Alarm alarm_;
-  Promises<JobInfo> joins_;
-  Promises<Reduction> reductions_;
-  Promises<bool> decisions_;
-  Promises<std::uint32_t> skips_;
-  std::uint32_t skipped_to_ = 0;
-  JobInfo job_;  // the caller's
-  std::thread thread_;
-};
-
-Worker::Worker(const WorkerOptions& options) {
-  try {
-    driver_ = std::make_unique<Driver>(setup_from(options));
-  } catch (const RunError& error) {
-    throw host_failure(error);
-  }
-  driver_->join();
-}
+Worker::Worker(const WorkerOptions& options) : driver_{std::make_unique<Driver>(options)} {}
 
 Worker::Worker(Worker&& other) noexcept = default;
 Worker& Worker::operator=(Worker&& other) noexcept = default;
 Worker::~Worker() = default;
 
-const JobInfo& Worker::job() const { return driver_->job(); }
+const JobInfo& Worker::job() const { return driver_->job; }
 
 Reduction Worker::all_reduce(std::span<float> tensor) { return all_reduce_async(tensor).get(); }
 
@@ -218,7 +34,7 @@ PendingReduction Worker::all_reduce_async(std::span<std::int32_t> tensor) {
 }
 
 bool Worker::should_sit_out(std::size_t calls_in_step) {
-  return driver_->should_sit_out(calls_in_step);
+  return driver_->should_sit_out(calls_in_step).get();
 }
 
 Reduction Worker::receive(std::span<float> tensor) {
@@ -229,6 +45,6 @@ Reduction Worker::receive(std::span<std::int32_t> tensor) {
   return driver_->submit(Tensor{tensor}, Part::listen).get();
 }
 
-std::uint32_t Worker::skip_ahead() { return driver_->skip_ahead(); }
+std::uint32_t Worker::skip_ahead() { return driver_->skip_ahead().get(); }
 
 }  // namespace triode

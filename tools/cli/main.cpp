@@ -7,6 +7,7 @@
 
 #include "triode/tools/cli/options/plan_options.hpp"
 #include "triode/tools/cli/options/switch_options.hpp"
+#include "triode/tools/cli/reference.hpp"
 
 namespace triode {
 namespace {
@@ -108,6 +109,11 @@ int dispatch(std::span<char*> words, Output output) {
                   "triode worker --root 10.0.0.254 --job 1 --rank 0 --size 100MB --iterations 10"),
       host);
 
+  // For the build alone.
+  if (words.size() == 3 && std::string_view{words[1]} == "--write-reference") {
+    write_reference(app, words[2]);
+    return 0;
+  }
   try {
     app.parse(static_cast<int>(words.size()), words.data());
   } catch (const CLI::Success& help_or_version) {

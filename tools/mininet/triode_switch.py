@@ -20,10 +20,11 @@ from mininet.node import Switch  # type: ignore[import]
 
 
 def find_triode() -> str:
-    """The one that was built beside this file, or else the one on the PATH."""
+    """The one that was built or installed with this file, or else the one on the PATH."""
     # `mn --custom` gives this file no __file__.
-    built = Path(inspect.getfile(find_triode)).resolve().parent.parent.parent / "build" / "triode"
-    found = shutil.which(str(built)) or shutil.which("triode")
+    above = Path(inspect.getfile(find_triode)).resolve().parent.parent.parent
+    places = [above / "build" / "triode", above.parent / "bin" / "triode", "triode"]
+    found = next(filter(None, (shutil.which(str(place)) for place in places)), None)
     if found is None:
         raise FileNotFoundError("`triode` is neither built nor on the PATH; give triode=PATH")
     return found

@@ -16,7 +16,7 @@ constexpr Duration patience = std::chrono::minutes{10};
 // The script is not run by its name, which would put the package's own folder on Python's path.
 constexpr const char* launcher =
     "import sys; sys.path[0] = sys.argv.pop(1); sys.dont_write_bytecode = True; "
-    "import triode.plot; triode.plot.main()";
+    "from triode._plot import command; command.main()";
 
 // The first on the PATH is often a virtual environment's, which may lack what the system's has.
 std::string python_with_matplotlib(const Interruptions& interruptions) {
@@ -37,8 +37,8 @@ std::string python_with_matplotlib(const Interruptions& interruptions) {
 
 Report plot(const PlotRequest& request) {
   const Interruptions interruptions;
-  Command command{{python_with_matplotlib(interruptions), "-c", launcher,
-                   own_library().parent_path() / "python"}};
+  Command command{
+      {python_with_matplotlib(interruptions), "-c", launcher, home_folder() / "python"}};
   for (const auto& [flag, value] : {std::pair{"--x=", request.x},
                                     {"--y=", request.y},
                                     {"--by=", request.by},

@@ -15,7 +15,7 @@ struct PlotRequest {
   std::optional<std::string> output;
 };
 
-// Runs the Python package's `triode.plot`, and returns its report, which lists the `files`.
+// Runs the Python package's plotting, and returns its report, which lists the `files`.
 Report plot(const PlotRequest& request);
 
 }  // namespace triode

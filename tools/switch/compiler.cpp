@@ -70,6 +70,11 @@ fs::path own_library() {
   return fs::canonical(self.dli_fname);
 }
 
+fs::path home_folder() {
+  const fs::path beside = own_library().parent_path();
+  return fs::is_directory(beside / "triode") ? beside / "triode" : beside;
+}
+
 void build_program(const fs::path& source, const fs::path& library,
                    std::span<const std::string> extra_flags) {
   if (::access(source.c_str(), R_OK) != 0) {
@@ -85,13 +90,12 @@ void build_program(const fs::path& source, const fs::path& library,
   const fs::path triode = own_library();
   const Draft draft{library};
   std::vector<std::string> words = compiler_words();
-  words.insert(
-      words.end(),
-      {"-std=c++20", "-O2", "-g", "-Wall", "-fPIC", "-shared", "-fvisibility=hidden", "-Xlinker",
-       "--version-script=" + (triode.parent_path() / "TriodeProgram.map").string(),
-       // A stack that overflows then meets its guard page, and no other thread's stack.
-       "-fstack-clash-protection", "-isystem", triode.parent_path() / "include", "-o",
-       as_argument(draft.path), as_argument(source), triode, "-Wl,--no-undefined"});
+  words.insert(words.end(),
+               {"-std=c++20", "-O2", "-g", "-Wall", "-fPIC", "-shared", "-fvisibility=hidden",
+                "-Xlinker", "--version-script=" + (home_folder() / "TriodeProgram.map").string(),
+                // A stack that overflows then meets its guard page, and no other thread's stack.
+                "-fstack-clash-protection", "-isystem", home_folder() / "include", "-o",
+                as_argument(draft.path), as_argument(source), triode, "-Wl,--no-undefined"});
   words.insert(words.end(), extra_flags.begin(), extra_flags.end());
   if (!succeeds(std::move(words))) {
     throw InputError{fmt::format("{} did not build; see the compiler's messages", source.string())};

@@ -8,6 +8,8 @@ namespace triode {
 
 // The file of libtriode itself. The headers and scripts that go with it lie beside it.
 std::filesystem::path own_library();
+// Holds `include` and `python`: the build folder, or `triode` beside an installed library.
+std::filesystem::path home_folder();
 
 // Compiles a program against this build of Triode, with $CXX or else c++. The compiler's messages
 // go to standard error. An older library is replaced only on success, and never changed in place,

@@ -1,0 +1,78 @@
+# What the library and the Python package look for at run time is laid out in `home` as it is in the
+# build folder, partly by links. All paths are relative, so an installation can be moved.
+set(home "${CMAKE_INSTALL_LIBDIR}/triode")
+set(share "${CMAKE_INSTALL_DATADIR}/triode")
+set(docs "${CMAKE_INSTALL_DATADIR}/doc/triode")
+set(package "${CMAKE_INSTALL_LIBDIR}/cmake/Triode")
+
+function(triode_path_from folder to result)
+  foreach(path folder to)
+    cmake_path(ABSOLUTE_PATH ${path} BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+  endforeach()
+  cmake_path(RELATIVE_PATH to BASE_DIRECTORY "${folder}" OUTPUT_VARIABLE relative)
+  set(${result} "${relative}" PARENT_SCOPE)
+endfunction()
+
+function(triode_install_link link target)
+  cmake_path(GET link PARENT_PATH folder)
+  triode_path_from("${folder}" "${target}" relative)
+  triode_link("${relative}" "${PROJECT_BINARY_DIR}/links/${link}")
+  install(FILES "${PROJECT_BINARY_DIR}/links/${link}" DESTINATION "${folder}")
+endfunction()
+
+triode_path_from("${CMAKE_INSTALL_BINDIR}" "${CMAKE_INSTALL_LIBDIR}" to_library)
+set_target_properties(triode_command PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
+# For libraries that are not the system's, such as a Boost from conda-forge.
+set_target_properties(triode triode_command triode_solver PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS triode EXPORT TriodeTargets)
+install(TARGETS triode_command)
+install(TARGETS triode_solver DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+
+get_property(shipped_names GLOBAL PROPERTY triode_shipped_names)
+foreach(header name IN ZIP_LISTS shipped_headers shipped_names)
+  cmake_path(GET name PARENT_PATH folder)
+  install(FILES "${header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/triode/${folder}")
+endforeach()
+install(FILES "${version_header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/triode")
+
+install(EXPORT TriodeTargets NAMESPACE Triode:: DESTINATION "${package}")
+install(FILES cmake/TriodeConfig.cmake cmake/TriodeProgram.cmake cmake/TriodeProgram.map
+              "${PROJECT_BINARY_DIR}/TriodeConfigVersion.cmake" DESTINATION "${package}")
+
+install(DIRECTORY tools/python/ DESTINATION "${home}/python" PATTERN __pycache__ EXCLUDE)
+triode_install_link("${home}/triode" "${CMAKE_INSTALL_BINDIR}/triode")
+triode_install_link("${home}/libtriode.so" "${CMAKE_INSTALL_LIBDIR}/libtriode.so.${PROJECT_VERSION}")
+triode_install_link("${home}/include/triode" "${CMAKE_INSTALL_INCLUDEDIR}/triode")
+triode_install_link("${home}/TriodeProgram.map" "${package}/TriodeProgram.map")
+triode_install_link("${home}/python/triode_switch.py" "${share}/mininet/triode_switch.py")
+install(CODE "set(triode_python \"${home}/python\")")
+install(SCRIPT cmake/InstallPythonPath.cmake)
+
+install(FILES "${PROJECT_BINARY_DIR}/triode.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(FILES "${PROJECT_BINARY_DIR}/triode.bash" RENAME triode
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+install(DIRECTORY examples tools/mininet tools/wireshark DESTINATION "${share}"
+        USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY docs DESTINATION "${docs}")
+install(FILES README.md LICENSE DESTINATION "${docs}")
+triode_install_link("${docs}/examples" "${share}/examples")
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME triode)
+set(CPACK_PACKAGE_CONTACT "The Triode project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "software switch with packet threads and timer threads")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "Triode emulates the programming model of Juniper's Trio chipset. It sums\n\
+the gradients of distributed training, detects stragglers, and plans which\n\
+switch aggregates what, on Linux interfaces and in simulation.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS iproute2)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, graphviz, python3, python3-matplotlib")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "dataset-fashion-mnist, mininet, python3-torch, wireshark")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
+  "${PROJECT_SOURCE_DIR}/cmake/debian/prerm" "${PROJECT_SOURCE_DIR}/cmake/debian/triggers")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

@@ -1,0 +1,20 @@
+"""Finds the library and the command that this package came with."""
+
+import os
+from pathlib import Path
+
+from ._errors import Error
+
+
+def home_file(name: str) -> Path:
+    """It lies beside the folder `python`, both in a build and in an installation."""
+    if "TRIODE_HOME" in os.environ:
+        homes = [Path(os.environ["TRIODE_HOME"])]
+    else:
+        # In a build that folder is a link into the checkout; a user may also link to the package.
+        homes = [Path(spell(__file__)).parents[2] for spell in (os.path.abspath, os.path.realpath)]
+    for home in homes:
+        if (home / name).is_file():
+            return (home / name).absolute()
+    raise Error(f"there is no {name} in {homes[0]}; import this package from the folder `python` "
+                "of a build or an installation, or name that folder's parent in TRIODE_HOME")

@@ -1,0 +1,1 @@
+"""What `triode plot` runs."""
