@@ -1,7 +1,11 @@
+import os
+
 import pytest
 
-from command import ROOT, run
+from command import BUILD, ROOT, run
 from testbed import Star
+
+os.environ["TRIODE_HOME"] = str(BUILD)  # for the package, which pytest imports from the checkout
 
 
 @pytest.fixture(scope="session")

@@ -33,6 +33,13 @@ def test_the_scenario_works_as_it_is_written(tmp_path):
     assert "verified: sums" in run_with_examples("triode sim scenario.toml", tmp_path)
 
 
+def test_the_notebook_works_as_it_is_written(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(blocks_of("python.md", "python")[0])
+    assert re.fullmatch(r"[\d.]+\n\[\('wait', [\d.]+\), \('adaptive', [\d.]+\)\]\n",
+                        capsys.readouterr().out)
+
+
 def test_the_policy_works_as_it_is_written(tmp_path):
     (tmp_path / "strikes.cpp").write_text(blocks_of("policies.md", "cpp")[0])
     table = run_with_examples(blocks_of("policies.md", "sh")[0], tmp_path)

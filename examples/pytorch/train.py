@@ -1,0 +1,68 @@
+#!/usr/bin/python3
+"""Trains on Fashion-MNIST through a Triode switch. Start it on each host with torchrun."""
+
+import argparse
+import time
+from pathlib import Path
+from typing import Any
+
+import fashion
+import torch
+import torch.distributed as dist
+import triode.torch
+from torch.nn.parallel import DistributedDataParallel
+
+
+def save(path: Path, parts: dict[str, Any], step: int) -> None:
+    draft = path.with_name(path.name + ".part")
+    torch.save({"step": step, **{name: part.state_dict() for name, part in parts.items()}}, draft)
+    draft.replace(path)
+
+
+def restore(path: Path, parts: dict[str, Any]) -> int:
+    """Returns the step to go on from. Only rank 0 needs the file."""
+    saved = [torch.load(path) if dist.get_rank() == 0 and path.exists() else None]
+    dist.broadcast_object_list(saved)
+    if saved[0] is None:
+        return 0
+    for name, part in parts.items():
+        part.load_state_dict(saved[0][name])
+    return int(saved[0]["step"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--root", help="the switch's address; by default $TRIODE_ROOT")
+    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--checkpoint", type=Path, help="saved every 50 steps, and resumed from")
+    parser.add_argument("--pause", type=float, default=0, metavar="SECONDS",
+                        help="make this rank straggle for so long, once in 20 steps")
+    arguments = parser.parse_args()
+
+    data = fashion.load("train")
+    dist.init_process_group("gloo")
+    rank = dist.get_rank()
+    learner = fashion.Learner(seed=1, steps=arguments.steps)
+    first = restore(arguments.checkpoint, vars(learner)) if arguments.checkpoint else 0
+    ddp = DistributedDataParallel(learner.model)
+    run = triode.torch.attach(ddp, root=arguments.root)
+
+    def update() -> None:
+        learner.update()
+        if arguments.checkpoint and rank == 0 and (first + run.step) % 50 == 0:
+            save(arguments.checkpoint, vars(learner), first + run.step)
+
+    loader = fashion.batches(data, 1, range(first, arguments.steps), rank, dist.get_world_size())
+    for images, labels in run.steps(loader, update=update):
+        if run.step % 20 == 10:
+            time.sleep(arguments.pause)
+        torch.nn.functional.cross_entropy(ddp(images), labels).backward()
+
+    checksum = run.check_replicas()
+    print(f"rank {rank}: steps {first} to {first + run.step}, "
+          f"{run.skipped_batches} batches skipped, checksum {checksum[:12]}, "
+          f"accuracy {fashion.accuracy(learner.model, fashion.load('t10k')):.1%}")
+
+
+if __name__ == "__main__":
+    main()

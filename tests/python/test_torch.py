@@ -1,0 +1,66 @@
+"""PyTorch through the switch. Each start of it takes seconds, so one runs many cases."""
+
+import json
+import re
+import signal
+import sys
+
+import pytest
+from command import ROOT, TRIODE, eventually, run
+from ranks import VARIABLES, add_hosts, start_ranks
+
+EXAMPLES = ROOT / "examples" / "pytorch"
+
+
+@pytest.mark.parametrize("case, job", [
+    ("with_no_straggler", {}),
+    ("with_a_straggler", {"policy": "adaptive", "timeout": "20ms", "quorum": 2})])
+def test_three_ranks(star, case, job):
+    ranks = start_ranks(star, ROOT / "tests" / "python" / "torch_rank.py", case, **job)
+    eventually(lambda: any(rank.poll() for rank in ranks) or ranks[0].poll() is not None)
+    for rank in sorted(ranks, key=lambda rank: not rank.returncode):
+        rank.finish()
+
+
+def test_a_short_comparison(namespaces, tmp_path):
+    words = [sys.executable, EXAMPLES / "compare.py", "--triode", TRIODE, "-o", tmp_path, "--short",
+             "--seeds=1", "--steps=24"]
+    done = run(*words)
+    assert done.returncode == 0, done.stderr
+    adaptive, gloo = (json.loads(path.read_text()) for path in sorted(tmp_path.glob("*.json")))
+    assert adaptive["skipped_batches"] > 0 and adaptive["contribution"] < gloo["contribution"]
+    assert min(each["curve"][-1]["accuracy"] for each in [adaptive, gloo]) > 0.5
+    assert (tmp_path / "accuracy.png").read_bytes().startswith(b"\x89PNG")
+    again = run(*words)
+    assert again.stdout == done.stdout and "training" not in again.stderr
+
+
+def test_the_recipe_for_three_machines(star, tmp_path):
+    """Runs the manual's own commands, kills the ranks, and starts them again."""
+    manual = (ROOT / "docs" / "pytorch.md").read_text().replace("\\\n", "")
+    switch, launch = (re.search(f"^{start}.*", manual, re.M)[0]
+                      for start in ["triode run", "torchrun"])
+    hosts = add_hosts(star)
+    star.centre.start(TRIODE, *switch.replace("@eth", "@p").split()[1:]).await_log("ready")
+    checkpoint = tmp_path / "run.pt"
+
+    def start(steps):
+        # Whatever torchrun started ends with its namespace of process ids.
+        return [host.start("env", *VARIABLES, "unshare", "--pid", "--kill-child",
+                           *launch.replace("$NODE", str(node)).replace("run.pt", str(checkpoint))
+                           .replace("train.py", str(EXAMPLES / "train.py")).split(),
+                           f"--steps={steps}", *(["--pause=0.3"] if node == 2 else []))
+                for node, host in enumerate(hosts)]
+
+    ranks = start(100_000)
+    eventually(lambda: checkpoint.exists() or any(rank.poll() for rank in ranks))
+    for rank in ranks:
+        rank.kill()
+        rank.finish(-signal.SIGKILL)
+    saved = int(run(sys.executable, "-c", "import sys, torch; print(torch.load(sys.argv[1])['step'])",
+                    checkpoint).stdout)
+    endings = [re.search(r"steps (\d+) to (\d+), (\d+) batches skipped, checksum (\w+), "
+                         r"accuracy (\d+)", rank.finish()).groups() for rank in start(saved + 40)]
+    first, last, skipped, checksums, accuracies = zip(*endings)
+    assert set(first) == {str(saved)} and set(last) == {str(saved + 40)} and int(skipped[2]) > 0
+    assert len(set(checksums)) == 1 and int(accuracies[0]) > 60

@@ -1,0 +1,28 @@
+"""A Python script as three ranks of a job, each on a host of its own."""
+import sys
+
+from command import BUILD
+from testbed import SWITCH
+
+VARIABLES = [f"PYTHONPATH={BUILD / 'python'}", "GLOO_SOCKET_IFNAME=eth0", "OMP_NUM_THREADS=1"]
+
+
+def add_hosts(star):
+    hosts = star.add_hosts(3)
+    for host in hosts:
+        host.run("ip", "link", "set", "lo", "up")
+    return hosts
+
+
+def start_ranks(star, *words, policy="wait", **job):
+    hosts = add_hosts(star)
+    star.switch(workers=3, policy=policy, **job)
+    return [host.start("env", *VARIABLES, f"TRIODE_ROOT={SWITCH}", f"RANK={rank}", "WORLD_SIZE=3",
+                       "MASTER_ADDR=10.0.0.1", "MASTER_PORT=29500", sys.executable, *words)
+            for rank, host in enumerate(hosts)]
+
+
+def tell(*ranks):
+    for rank in ranks:
+        rank.stdin.write(b"\n")
+        rank.stdin.flush()

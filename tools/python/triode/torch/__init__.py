@@ -1,0 +1,6 @@
+"""PyTorch's DistributedDataParallel through a Triode switch. docs/pytorch.md shows its use."""
+
+from ._bfloat16 import allow_bfloat16
+from ._run import Run, attach
+
+__all__ = ["Run", "allow_bfloat16", "attach"]
