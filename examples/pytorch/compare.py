@@ -40,6 +40,14 @@ def find_triode() -> Path:
     raise SystemExit("`triode` is neither built nor on the PATH; give --triode")
 
 
+def package_beside(triode: Path) -> Optional[Path]:
+    """The Python package of the same build folder or installation."""
+    prefix = triode.parent.parent
+    places = [triode.parent / "python", *prefix.glob("lib*/triode/python"),
+              *prefix.glob("lib/*/triode/python")]
+    return next((place for place in places if place.is_dir()), None)
+
+
 class Lab:
     def __init__(self, triode: Path) -> None:
         self.triode = triode
@@ -63,7 +71,7 @@ class Lab:
         # What torchrun would set. Gloo's packets cross the same switch.
         variables = {"RANK": str(rank), "WORLD_SIZE": str(RANKS), "MASTER_ADDR": "10.0.0.1",
                      "MASTER_PORT": "29500", "GLOO_SOCKET_IFNAME": "eth0", "OMP_NUM_THREADS": "1"}
-        if (package := self.triode.parent / "python").is_dir():
+        if package := package_beside(self.triode):
             variables["PYTHONPATH"] = str(package)
         return subprocess.Popen(
             self.command("exec", f"h{rank + 1}", "--", sys.executable, HERE / "timed_rank.py",

@@ -57,8 +57,8 @@ def test_the_recipe_for_three_machines(star, tmp_path):
     for rank in ranks:
         rank.kill()
         rank.finish(-signal.SIGKILL)
-    saved = int(run(sys.executable, "-c", "import sys, torch; print(torch.load(sys.argv[1])['step'])",
-                    checkpoint).stdout)
+    print_step = "import sys, torch; print(torch.load(sys.argv[1])['step'])"
+    saved = int(run(sys.executable, "-c", print_step, checkpoint).stdout)
     endings = [re.search(r"steps (\d+) to (\d+), (\d+) batches skipped, checksum (\w+), "
                          r"accuracy (\d+)", rank.finish()).groups() for rank in start(saved + 40)]
     first, last, skipped, checksums, accuracies = zip(*endings)

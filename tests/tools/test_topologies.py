@@ -162,7 +162,8 @@ def test_a_small_steiner_tree_is_the_best_of_all(tmp_path):
     report = checked_tree(saved(tmp_path, text, "petersen.gr"))
     assert report["lower_bound"] <= report["cost"] == best
 
-    for bad, cause in [(text[:text.index("END")], "cut short"), (text.replace("T 9", "T 11"), "from 1 to 10"),
+    for bad, cause in [(text[:text.index("END")], "cut short"),
+                       (text.replace("T 9", "T 11"), "from 1 to 10"),
                        (text.replace("Edges 15", "Edges 16"), "promises 16 edges"),
                        (text.replace("Nodes 10", "Nodes 11").replace("T 9", "T 11"),
                         "not connected")]:
