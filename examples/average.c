@@ -15,17 +15,19 @@ int main(int count, char** arguments) {
 
   triode_worker* worker = NULL;
   triode_call* call = NULL;
-  const bool has_failed =
-      triode_worker_open(&options, &worker) != TRIODE_OK ||
-      triode_worker_join(worker, -1, NULL) != TRIODE_OK ||
-      triode_worker_start(worker, values, 1, TRIODE_FLOAT32, TRIODE_AVERAGE, &call) != TRIODE_OK ||
-      triode_call_wait(call, -1, NULL) != TRIODE_OK;
-  if (has_failed) {
-    fprintf(stderr, "%s\n", triode_last_error());
-  } else {
+  triode_status status = triode_worker_open(&options, &worker);
+  if (status == TRIODE_OK) status = triode_worker_join(worker, -1, NULL);
+  if (status == TRIODE_OK) {
+    status = triode_worker_start(worker, values, 1, TRIODE_FLOAT32, TRIODE_AVERAGE, &call);
+  }
+  if (status == TRIODE_OK) status = triode_call_wait(call, -1, NULL);
+  if (status == TRIODE_OK) {
     printf("the mean rank is %g\n", values[0]);
+  } else {
+    fputs(triode_last_error(), stderr);
+    fputc('\n', stderr);
   }
   triode_call_free(call);
   triode_worker_close(worker);
-  return has_failed ? 1 : 0;
+  return status == TRIODE_OK ? 0 : 1;
 }

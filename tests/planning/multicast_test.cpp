@@ -197,19 +197,20 @@ TEST_CASE("two sessions that swap two full links force a pause of the smaller") 
   CHECK((steps[1].paused.empty() && steps[1].moved == Jobs{1}));
 }
 
+bool every_mix_fits(std::vector<Claims> now, const std::vector<Change>& changes,
+                    const std::vector<std::size_t>& movers) {
+  const std::vector<Claims> before = now;
+  for (std::size_t mix = 0; mix < (1U << movers.size()); ++mix) {
+    for (std::size_t i = 0; i < movers.size(); ++i) {
+      now[movers[i]] = ((mix >> i) & 1U) != 0 ? changes[movers[i]].after : before[movers[i]];
+    }
+    if (!all_fit(now)) return false;
+  }
+  return true;
+}
+
 TEST_CASE("no mix of old and new within a step overloads anything, as changing all at once may") {
   std::size_t overloads_at_once = 0;
-  const auto every_mix_fits = [](std::vector<Claims> now, const std::vector<Change>& changes,
-                                 const std::vector<std::size_t>& movers) {
-    const std::vector<Claims> before = now;
-    for (std::size_t mix = 0; mix < (1U << movers.size()); ++mix) {
-      for (std::size_t i = 0; i < movers.size(); ++i) {
-        now[movers[i]] = ((mix >> i) & 1U) != 0 ? changes[movers[i]].after : before[movers[i]];
-      }
-      if (!all_fit(now)) return false;
-    }
-    return true;
-  };
   for (std::uint64_t seed = 1; seed <= 100; ++seed) {
     CAPTURE(seed);
     Dice dice{seed};

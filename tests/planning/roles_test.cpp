@@ -41,8 +41,8 @@ struct ThreeRacks {
 
   Plan plan(Algorithm algorithm, const Options& options = {}) {
     model.reset();
-    return make_plan(model.emplace(Problem{network.emplace(topology), jobs, 64}), algorithm,
-                     options);
+    model = std::make_unique<Model>(Problem{network.emplace(topology), jobs, 64});
+    return make_plan(*model, algorithm, options);
   }
 
   LinkSettings link{.rate = gigabits(10), .queue = mebibytes(32), .delay = 2us};
@@ -50,7 +50,7 @@ struct ThreeRacks {
   NodeId x, a, b, h;
   std::vector<Job> jobs;
   std::optional<Network> network;
-  std::optional<Model> model;
+  std::unique_ptr<Model> model;
 };
 
 // Every tree of two levels.
@@ -159,12 +159,12 @@ TEST_CASE("a job that fits nowhere is refused, and a window that was given is ke
 Topology small_case(Dice& dice, std::vector<Job>& jobs) {
   Topology topology;
   const auto any_link = [&] {
-    return LinkSettings{.rate = gigabits(10 << dice.below(2)), .delay = 1us * (1 + dice.below(4))};
+    return LinkSettings{.rate = gigabits(10U << dice.below(2)), .delay = 1us * (1 + dice.below(4))};
   };
   for (std::size_t k = 0; k < 3; ++k) {
     const Node box{.is_switch = true,
                    .memory = ByteSize{slot_bytes * (4U << dice.below(4))},
-                   .adder = {gigabits(20 << dice.below(2)), 1us}};
+                   .adder = {gigabits(20U << dice.below(2)), 1us}};
     add_node(topology, box, k > 0 ? std::optional{NodeId{dice.below(k)}} : std::nullopt,
              any_link());
   }
@@ -173,7 +173,7 @@ Topology small_case(Dice& dice, std::vector<Job>& jobs) {
   };
   const NodeId host = add_host({gigabits(10), 10us});
   jobs = {job_on({add_host({}), add_host({}), add_host({})}, host, 1000),
-          job_on({add_host({}), add_host({})}, host, 300 << dice.below(3))};
+          job_on({add_host({}), add_host({})}, host, 300U << dice.below(3))};
   return topology;
 }
 

@@ -51,9 +51,10 @@ void Fleet::enrol(const fs::path& socket) {
                                  socket.string())};
   }
   const Report state = send_request(socket, {.command = "show-roles"});
-  if (state.at("fabric") != fabric_digest(scenario_.topology())) {
+  const auto fabric = state.at("fabric").get<std::string>();
+  if (fabric != fabric_digest(scenario_.topology())) {
     throw InputError{fmt::format("the switch at {} {}", socket.string(),
-                                 state.at("fabric") == ""
+                                 fabric.empty()
                                      ? "has no place in any plan; start it with --plan and --node"
                                      : "is of another topology than the plan was made for: their "
                                        "nodes, memory or links differ")};

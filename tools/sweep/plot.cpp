@@ -11,7 +11,7 @@
 namespace triode {
 namespace {
 
-constexpr Duration patience = std::chrono::minutes{10};
+constexpr Duration longest_plot = std::chrono::minutes{10};
 
 // The script is not run by its name, which would put the package's own folder on Python's path.
 constexpr const char* launcher =
@@ -26,7 +26,7 @@ std::string python_with_matplotlib(const Interruptions& interruptions) {
        named != nullptr ? Names{named} : Names{"python3", "/usr/bin/python3"}) {
     Process probe{{{python, "-c", "import sys; del sys.path[0]; import matplotlib"}},
                   interruptions};
-    if (!probe.end(patience).failure) return std::move(python);
+    if (!probe.end(longest_plot).failure) return std::move(python);
   }
   throw RunError{
       "found no Python with matplotlib; install python3-matplotlib, or name an interpreter that "
@@ -47,7 +47,7 @@ Report plot(const PlotRequest& request) {
   }
   command.arguments.insert(command.arguments.end(), {"--", request.results});
 
-  const Process::Ending ending = Process{command, interruptions}.end(patience);
+  const Process::Ending ending = Process{command, interruptions}.end(longest_plot);
   const Report answer = Report::parse(ending.output, nullptr, false);
   if (answer.contains("refusal")) throw InputError{answer.at("refusal").get<std::string>()};
   if (!answer.contains("files")) throw RunError{ending.failure.value_or("nothing was drawn")};

@@ -69,7 +69,7 @@ class SteinerReader {
     } else if (is("terminals", 1)) {
       terminals_promised_ = count(most_terminals);
     } else if (is("e", 3)) {
-      const double weight = parse_number<double>(words[3], {0, heaviest});
+      const auto weight = parse_number<double>(words[3], {0, heaviest});
       graph_.arcs.push_back({vertex(words[1]), vertex(words[2]), weight});
       graph_.arcs.push_back({vertex(words[2]), vertex(words[1]), weight});
     } else if (is("t", 1)) {

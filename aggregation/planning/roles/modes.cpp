@@ -82,6 +82,24 @@ Extremes window_times(Model& model, const Mode& mode) {
           job.for_all_blocks(latency.most + most_queueing) / window};
 }
 
+// Leaves out windows too small to beat `known`, and larger ones than it takes to reach `least`.
+void add_modes_at(Model& model, std::size_t j, NodeId root, const std::vector<NodeId>& partials,
+                  Seconds least, std::optional<Seconds> known, Modes& modes) {
+  Windows windows = windows_at(model, j, root, has_limited_memory(model.topology()));
+  std::ranges::reverse(windows);
+  for (const std::size_t window : windows) {
+    Mode mode = mode_of(model, j, root, window, [&](NodeId) -> const auto& { return partials; });
+    if (!known || model.jobs()[j].tree) {
+      modes.all.push_back(std::move(mode));
+      continue;
+    }
+    const Extremes times = window_times(model, mode);
+    if (times.least * (1 - rounding) > *known) continue;
+    modes.all.push_back(std::move(mode));
+    if (times.most <= least) break;
+  }
+}
+
 // Those with room for the largest windows, and of them the most central. Dice break ties, so that
 // jobs are offered different ones.
 std::vector<NodeId> likely_roots(const Model& model, std::size_t j, NodeId known) {
@@ -146,22 +164,13 @@ Seconds least_streaming(Model& model) {
 }
 
 std::optional<Modes> every_mode(Model& model, std::size_t most, std::optional<Seconds> known) {
-  const bool is_memory_limited = has_limited_memory(model.topology());
   const Seconds least = least_streaming(model);
   Modes modes;
   for (std::size_t j = 0; j < model.jobs().size(); ++j) {
     const Job& job = model.jobs()[j];
     const std::vector<NodeId> partials = model.aggregators_for(job);
     for (const NodeId root : job.tree ? std::vector{job.tree->root} : possible_roots(model, job)) {
-      const Windows windows = windows_at(model, j, root, is_memory_limited);
-      for (auto window = windows.rbegin(); window != windows.rend(); ++window) {
-        Mode mode = mode_of(model, j, root, *window, [&](NodeId) { return partials; });
-        const bool may_prune = known && !job.tree;
-        const Extremes times = may_prune ? window_times(model, mode) : Extremes{};
-        if (may_prune && times.least * (1 - rounding) > *known) continue;
-        modes.all.push_back(std::move(mode));
-        if (may_prune && times.most <= least) break;
-      }
+      add_modes_at(model, j, root, partials, least, known, modes);
       if (modes.choices() > most) return std::nullopt;
     }
   }
