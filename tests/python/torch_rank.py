@@ -162,6 +162,22 @@ def ctrl_c_ends_a_backward_pass():
     run.close()
 
 
+def a_loop_is_stopped_and_not_left():
+    ddp = wrapped(Awkward())
+    with triode.torch.attach(ddp) as run:
+        for last in 3, 5:
+            for images in run.steps(map(batch, range(9)),
+                                    update=lambda: run.step == last and run.stop()):
+                ddp(images).backward()
+            assert run.step == last
+        with pytest.warns(UserWarning, match="run.stop"):
+            for images in run.steps([batch(0)], update=None):
+                ddp(images).backward()
+                break
+        with pytest.raises(triode.Error, match="left in the middle of a step"):
+            next(run.steps([batch(0)], update=None))
+
+
 def a_failure_keeps_its_type():
     ddp = wrapped(Awkward())
     run = triode.torch.attach(ddp, deadline=3)
@@ -203,7 +219,7 @@ def with_no_straggler():
     for case in [attach_alone_gives_stock_ddps_gradients, narrow_types_are_summed_as_float32,
                  steps_accumulates, drift_is_found_and_buffers_are_shared,
                  what_does_not_fit_is_refused, ctrl_c_ends_a_backward_pass,
-                 a_failure_keeps_its_type]:
+                 a_loop_is_stopped_and_not_left, a_failure_keeps_its_type]:
         case()
         dist.barrier()
 

@@ -28,7 +28,9 @@ namespace {
   std::erase(known, "");
 
   std::string problem = error.what();
-  if (const auto unknown = app.remaining(true); !unknown.empty()) {
+  std::vector<std::string> unknown = app.remaining(true);
+  std::erase(unknown, "--");
+  if (!unknown.empty()) {
     const std::vector<std::string_view> words{known.begin(), known.end()};
     const bool is_spare = command.get_subcommands({}).empty() && !unknown.front().starts_with('-');
     problem =

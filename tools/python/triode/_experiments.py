@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Optional, Union
 
@@ -34,6 +35,8 @@ def sweep(scenario: File, *, vary: Optional[Mapping[str, Iterable[object]]] = No
     with per="run" those of runs.csv. Runs that `output` holds already are not repeated."""
     if per not in ("point", "run"):
         raise InputError(f'per is "point" or "run", not {per!r}')
+    if not isinstance(seeds, Integral):
+        raise InputError(f"seeds is how many to run, and not {seeds!r}")
     axes = {key: axis_of(key, values) for key, values in (vary or {}).items()}
     # A launcher's variables would otherwise make this a share of the sweep.
     flags = [*overrides(set, seed, plan), f"--seeds={seeds}", "--shard=1/1",

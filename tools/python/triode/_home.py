@@ -12,7 +12,7 @@ def home_file(name: str) -> Path:
         homes = [Path(os.environ["TRIODE_HOME"])]
     else:
         # In a build that folder is a link into the checkout; a user may also link to the package.
-        homes = [Path(spell(__file__)).parents[2] for spell in (os.path.abspath, os.path.realpath)]
+        homes = [Path(os.path.abspath(__file__)).parents[2], Path(__file__).resolve().parents[2]]
     for home in homes:
         if (home / name).is_file():
             return (home / name).absolute()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import torch
-import torch.distributed as dist
+from torch._C._distributed_c10d import GradBucket
 
 from .. import Reduction, Worker
 
@@ -41,7 +41,7 @@ class Layout:
     strides: list[tuple[int, ...]]
 
     @staticmethod
-    def of(bucket: dist.GradBucket) -> "Layout":
+    def of(bucket: GradBucket) -> "Layout":
         # bucket.gradients() would not do: its views ignore the strides.
         parameters = bucket.parameters()
         return Layout(parameters, [strides_in_bucket(each) for each in parameters])

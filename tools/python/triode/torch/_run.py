@@ -6,10 +6,11 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Callable, Optional, TypeVar
+from typing import Any, Callable, Optional, TypeVar
 
 import torch
 import torch.distributed as dist
+from torch._C._distributed_c10d import GradBucket  # its public name has no type
 from torch.nn.parallel import DistributedDataParallel
 
 from .. import Block, Error, Worker
@@ -21,6 +22,9 @@ Batch = TypeVar("Batch")
 
 # DDP orders its buckets anew for the second backward pass, and keeps them from then on.
 STEPS_TO_SETTLE = 2
+# A rank that sits a step out never meets its `break`, and the others never make its update.
+LEFT_EARLY = ("run.steps() was left in the middle of a step, so the replicas may differ; to stop "
+              "early, call run.stop() in `update`, or shorten the loader")
 
 
 class Run:
@@ -34,11 +38,13 @@ class Run:
         """Those that it sat out, from 0."""
         self.skipped_batches = 0
         """The batches of those, which it drew from the loader and did not train on."""
-        self._ddp = ddp
+        self._ddp: Any = ddp  # PyTorch's types take its methods for tensors
         self._flights: list[Flight] = []
         self._layouts: list[Layout] = []
         self._blocks: Counter[Block] = Counter()
         self._can_catch_up = False
+        self._is_in_step = False
+        self._stops = False
 
     def steps(self, loader: Iterable[Batch], *, update: Callable[[], object],
               accumulate: int = 1) -> Iterator[Batch]:
@@ -50,15 +56,21 @@ class Run:
         """
         if accumulate < 1:
             raise ValueError(f"accumulate must be 1 or more, not {accumulate}")
-        self._can_catch_up = True
+        if self._is_in_step:
+            raise Error(LEFT_EARLY)
+        self._can_catch_up, self._stops = True, False
         batches = iter(loader)
-        while group := list(islice(batches, accumulate)):
+        while not self._stops and (group := list(islice(batches, accumulate))):
             if self._layouts and self.worker.should_sit_out(len(self._layouts)):
                 self._sit_out(len(group))
             else:
                 yield from self._compute(group)
             update()
             self._ddp.zero_grad()
+
+    def stop(self) -> None:
+        """Ends steps() after this step. Call it in `update`, at the same step on every rank."""
+        self._stops = True
 
     @property
     def contributions(self) -> list[float]:
@@ -76,12 +88,17 @@ class Run:
 
     def check_replicas(self) -> str:
         """Returns the checksum, or raises an Error if the ranks' differ. It waits for them all."""
-        checksums = [""] * self.worker.job.workers
-        dist.all_gather_object(checksums, self.checksum(), self._ddp.process_group)
-        if others := [rank for rank, each in enumerate(checksums) if each != checksums[0]]:
-            raise Error(f"after {self.step} steps, the parameters of ranks {others} differ from "
-                        "rank 0's; change them only in `update`, and in the same way on every rank")
-        return checksums[0]
+        states = [(0, "")] * self.worker.job.workers
+        dist.all_gather_object(states, (self.step, self.checksum()), self._ddp.process_group)
+        steps, checksums = zip(*states)
+        others = [rank for rank, each in enumerate(checksums) if each != checksums[0]]
+        if not others:
+            return states[0][1]
+        if len(set(steps)) > 1:
+            raise Error(f"the ranks have made {list(steps)} steps; give their loaders one length")
+        raise Error(f"after {self.step} steps, the parameters of ranks {others} differ from "
+                    "rank 0's; change them only in `update`, in the same way on every rank, and "
+                    "freeze or unfreeze none once the model is in DistributedDataParallel")
 
     def sync_buffers(self) -> None:
         """Gives all ranks the buffers of rank 0, such as BatchNorm's. It waits for them all."""
@@ -93,11 +110,23 @@ class Run:
     def close(self) -> None:
         self.worker.close()
 
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     def _compute(self, group: list[Batch]) -> Iterator[Batch]:
         before = self.step
-        for left, batch in zip(reversed(range(len(group))), group):
-            with self._ddp.no_sync() if left else contextlib.nullcontext():
-                yield batch
+        self._is_in_step = True
+        try:
+            for left, batch in zip(reversed(range(len(group))), group):
+                with self._ddp.no_sync() if left else contextlib.nullcontext():
+                    yield batch
+        except GeneratorExit:
+            warnings.warn(LEFT_EARLY)
+            raise
+        self._is_in_step = False
         if self.step != before + 1:
             raise Error(f"a step of run.steps() synchronised gradients {self.step - before} times; "
                         "run one backward pass through the DDP model for each batch")
@@ -109,7 +138,7 @@ class Run:
         self.skipped_batches += batches
         self.step += 1
 
-    def _reduce(self, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
+    def _reduce(self, bucket: GradBucket) -> torch.futures.Future[torch.Tensor]:
         flight = Flight(self.worker, bucket.buffer())
         self._flights.append(flight)
         if self.step == STEPS_TO_SETTLE - 1:
@@ -130,7 +159,7 @@ class Run:
         self.step += 1
 
 
-def hook(run: Run, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
+def hook(run: Run, bucket: GradBucket) -> torch.futures.Future[torch.Tensor]:
     return run._reduce(bucket)
 
 
@@ -148,7 +177,10 @@ def attach(ddp: DistributedDataParallel, root: Optional[str] = None, job: Option
         if worker.job.workers != size:
             raise ValueError(f"the switch's job has {worker.job.workers} workers, but the model "
                              f"has {size} ranks; give the job workers = {size}")
+        if worker.job.values == "int32":
+            warnings.warn("this job sums int32, so gradients are rounded to its `scale`, and "
+                          "those that overflow become NaN")
         run = Run(ddp, worker)
-        ddp.register_comm_hook(run, hook)
+        run._ddp.register_comm_hook(run, hook)
         undo.pop_all()
     return run
