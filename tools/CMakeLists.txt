@@ -83,8 +83,9 @@ set_source_files_properties(report/version.cpp PROPERTIES SKIP_UNITY_BUILD_INCLU
 triode_digest_sources(triode_tools "${PROJECT_BINARY_DIR}/rooms/tools/triode/version_digest.hpp")
 triode_link("${CMAKE_CURRENT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
 
-foreach(benchmark model_aggregation multicast_admission)
-  add_executable(${benchmark} bench/${benchmark}.cpp)
+foreach(source model_aggregation multicast_admission speed/aggregation_in_memory speed/flood)
+  cmake_path(GET source FILENAME benchmark)
+  add_executable(${benchmark} benchmarks/${source}.cpp)
   target_link_libraries(${benchmark} PRIVATE triode_internal fmt::fmt)
   set_target_properties(${benchmark} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 endforeach()

@@ -37,7 +37,8 @@ def compare(triode: Path, scenario: str, *words: object) -> dict[str, Report]:
 
 
 def print_table(heading: list[str], rows: Iterable[list[object]]) -> None:
-    for row in [heading, ["---"] * len(heading), *rows]:
+    lines: list[Iterable[object]] = [heading, ["---"] * len(heading), *rows]
+    for row in lines:
         print("|", " | ".join(map(str, row)), "|")
     print(flush=True)
 
