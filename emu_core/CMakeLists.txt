@@ -1,5 +1,5 @@
 triode_room(emu_core
-  USES Boost::headers hwy::hwy Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
+  USES hwy::hwy Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
   PUBLIC_HEADERS
     fabric/port.hpp
     id.hpp
@@ -47,3 +47,6 @@ triode_room(emu_core
     time/clock.cpp
     time/event_loop.cpp
     time/quantities.cpp)
+# Its internal headers include Boost's.
+target_link_libraries(triode_emu_core PUBLIC Boost::headers)
+target_link_libraries(triode_internal INTERFACE Boost::headers)

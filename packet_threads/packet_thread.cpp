@@ -13,9 +13,13 @@ namespace triode {
 
 PacketThread::PacketThread(ThreadContext& context, std::vector<Emission>& held, Port port,
                            Frame& frame, Time arrival)
-    : Thread{context, &held}, port_{port}, arrival_{arrival}, frame_{frame} {
+    : Thread{context, &held},
+      port_{port},
+      arrival_{arrival},
+      frame_{frame},
+      head_{context.room_for_head()} {
   head_size_ = head_size_for(frame.size());
-  frame.read(0, MutableBytes{head_}.first(head_size_));
+  frame.read(0, head_.first(head_size_));
 }
 
 std::size_t PacketThread::head_size_for(std::size_t packet_size) const {

@@ -5,7 +5,6 @@
 // the head, and throws if it passes the end.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <optional>
 
@@ -80,7 +79,7 @@ class PacketThread : public Thread {
   Port port_;
   Time arrival_;
   Frame& frame_;
-  std::array<std::uint8_t, Frame::max_headers> head_{};
+  std::span<std::uint8_t, Frame::max_headers> head_;
   // From the first change on, the head and this are the packet.
   std::optional<Payload> tail_;
   bool checksum_is_offloaded_ = false;

@@ -130,25 +130,30 @@ Message decode_plain(Bytes header) {
 
 std::optional<Message> decode_full(Bytes header, const TrailerBytes& trailer) {
   using namespace in_trailer;
-  Message message = decode_plain(header);
   if (version.get(trailer) != protocol_version || !is_known(kind.get(trailer)) ||
-      message.block.generation != static_cast<std::uint16_t>(generation.get(trailer))) {
+      in_header::gen_id.get(header) != static_cast<std::uint16_t>(generation.get(trailer))) {
     return std::nullopt;
   }
-  message.kind = kind.get(trailer);
-  message.epoch = Epoch{epoch.get(trailer)};
-  message.block.seq = seq.get(trailer);
-  message.block.tensor_length = tensor_length.get(trailer);
-  message.block.generation = generation.get(trailer);
-  RankSet::Words words{};
-  for (std::size_t word = 0; word < words.size(); ++word)
-    words[word] = bitmap_word(word).get(trailer);
-  message.ranks = RankSet{words};
-  message.resent = (flags.get(trailer) & resent) != 0;
-  message.overflow = (flags.get(trailer) & overflow) != 0;
-  message.values = (flags.get(trailer) & integers) != 0 ? ValueType::int32 : ValueType::float32;
-  message.relays = relays.get(trailer);
-  return message;
+  const auto word = [&](std::size_t index) { return bitmap_word(index).get(trailer); };
+  const unsigned header_bits = in_header::flags.get(header);
+  const unsigned bits = flags.get(trailer);
+  return Message{.kind = kind.get(trailer),
+                 .job = job_in(header),
+                 .source = Rank{in_header::src_id.get(header)},
+                 .epoch = Epoch{epoch.get(trailer)},
+                 .block = {.seq = seq.get(trailer),
+                           .tensor_length = tensor_length.get(trailer),
+                           .generation = generation.get(trailer),
+                           .index = in_header::block_id.get(header)},
+                 .ranks = RankSet{RankSet::Words{word(0), word(1), word(2), word(3)}},
+                 .value_count = value_count_in(header),
+                 .values = (bits & integers) != 0 ? ValueType::int32 : ValueType::float32,
+                 .relays = relays.get(trailer),
+                 .aged = (header_bits & in_header::age_op_mask) != 0,
+                 .final = (header_bits & in_header::final) != 0,
+                 .degraded = (header_bits & in_header::degraded) != 0,
+                 .resent = (bits & resent) != 0,
+                 .overflow = (bits & overflow) != 0};
 }
 
 std::optional<Datagram> Datagram::parse(Bytes bytes) {

@@ -39,6 +39,7 @@ bool Calls::accept(const Datagram& result, Time now) {
   } else {
     skipped_but_awaited_.erase(seq);
   }
+  end_of_results_ = std::max(end_of_results_, seq + 1);
   advance();
   return true;
 }
@@ -66,11 +67,13 @@ std::optional<Call> Calls::take_finished() {
 void Calls::abandon() {
   calls_.clear();
   skipped_but_awaited_.clear();
+  end_of_results_ = std::max(end_of_results_, next_seq_);
 }
 
 void Calls::skip_past(const BlockId& block, std::size_t window) {
   abandon();
   next_seq_ = block.seq - block.index + blocks_in(block.tensor_length, terms_.block);
+  end_of_results_ = std::max(end_of_results_, next_seq_);
   next_generation_ = block.generation + 1;
   early_.erase(early_.begin(), early_.lower_bound(next_seq_));
   lowest_missing_ = next_seq_ - std::min<std::uint64_t>(next_seq_, window);
@@ -86,6 +89,7 @@ bool Calls::on_gone(std::uint64_t seq) {
 
 bool Calls::has_result(std::uint64_t seq) const {
   if (seq < lowest_missing_) return true;
+  if (seq >= end_of_results_) return false;
   if (seq >= next_seq_) return early_.contains(seq);
   const Call* call = call_for(seq);
   if (call == nullptr) return !skipped_but_awaited_.contains(seq);

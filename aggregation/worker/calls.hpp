@@ -80,6 +80,7 @@ class Calls {
   std::map<std::uint64_t, EarlyResult> early_;
   std::set<std::uint64_t> skipped_but_awaited_;
   std::uint64_t lowest_missing_ = 0;
+  std::uint64_t end_of_results_ = 0;  // none has come from here on, which saves looking
   std::uint64_t next_seq_ = 0;
   std::uint32_t next_generation_ = 0;
 };

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <boost/circular_buffer.hpp>
 #include <cstddef>
-#include <deque>
 #include <utility>
 
 namespace triode {
@@ -21,6 +22,7 @@ class BoundedQueue {
   // Returns false, and discards the item, if the queue is full.
   [[nodiscard]] bool push(T item) {
     if (full()) return false;
+    if (items_.full()) items_.set_capacity(std::min(capacity_, (2 * items_.size()) + 16));
     items_.push_back(std::move(item));
     return true;
   }
@@ -33,7 +35,7 @@ class BoundedQueue {
 
  private:
   std::size_t capacity_;
-  std::deque<T> items_;
+  boost::circular_buffer<T> items_;
 };
 
 }  // namespace triode

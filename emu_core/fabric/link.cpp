@@ -56,8 +56,12 @@ std::optional<Time> Link::transmit(std::size_t wire_size) {
     remainder_ = 0;
   } else {
     const std::chrono::duration<double> backlog = free_at_ - now;
-    const auto waiting = std::llround(backlog.count() * static_cast<double>(rate) / 8);
-    if (static_cast<std::size_t>(waiting) + wire_size > settings_.queue.bytes) return std::nullopt;
+    const double waiting = backlog.count() * static_cast<double>(rate) / 8;
+    // The backlog counts to the nearest byte.
+    if (waiting + static_cast<double>(wire_size) >=
+        static_cast<double>(settings_.queue.bytes) + 0.5) {
+      return std::nullopt;
+    }
   }
   // A capture may claim 4 GiB for a frame, which would overflow.
   const std::uint64_t bits = 8 * std::min<std::uint64_t>(wire_size, mebibytes(1).bytes);

@@ -49,9 +49,12 @@ SafeFile::~SafeFile() {
   if (!draft_.empty()) ::unlink(draft_.c_str());
 }
 
-void SafeFile::write(Bytes piece) {
-  pending_.insert(pending_.end(), piece.begin(), piece.end());
-  if (pending_.size() >= write_size) flush();
+void SafeFile::write(Bytes piece) { std::ranges::copy(piece, extend(piece.size()).begin()); }
+
+void SafeFile::make_room(std::size_t size) {
+  if (pending_ + size > write_size) flush();
+  const std::size_t doubled = std::min(2 * buffer_.size(), write_size);
+  buffer_.resize(std::max({buffer_.size(), doubled, pending_ + size}));
 }
 
 void SafeFile::limit_waits_to(Duration patience) {
@@ -66,7 +69,7 @@ bool SafeFile::finds_room() const {
 }
 
 void SafeFile::flush() {
-  for (Bytes rest = pending_; !rest.empty();) {
+  for (Bytes rest = Bytes{buffer_}.first(pending_); !rest.empty();) {
     const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
     if (written < 0) {
       const int error = errno;
@@ -77,8 +80,7 @@ void SafeFile::flush() {
     }
     rest = rest.subspan(static_cast<std::size_t>(written));
   }
-  size_ += std::ssize(pending_);
-  pending_.clear();
+  size_ += static_cast<off_t>(std::exchange(pending_, 0));
 }
 
 void SafeFile::commit() {

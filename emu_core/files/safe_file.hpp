@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <utility>
 #include <vector>
 
 #include "triode/emu_core/files/descriptor.hpp"
@@ -20,6 +21,11 @@ class SafeFile : Pinned {
 
   // If a later failure cuts the file short, it ends after one of these pieces.
   void write(Bytes piece);
+  // Adds a piece, which the caller fills before it calls anything else.
+  MutableBytes extend(std::size_t size) {
+    if (size > buffer_.size() - pending_) make_room(size);
+    return MutableBytes{buffer_}.subspan(std::exchange(pending_, pending_ + size), size);
+  }
   void write(std::string_view text) { write(bytes_of(std::span{text})); }
   // From now on, a pipe that takes nothing for so long is a failure.
   void limit_waits_to(Duration patience);
@@ -30,6 +36,7 @@ class SafeFile : Pinned {
 
  private:
   void open_draft();
+  void make_room(std::size_t size);
   [[nodiscard]] bool finds_room() const;
 
   std::filesystem::path path_;
@@ -38,7 +45,8 @@ class SafeFile : Pinned {
   Descriptor file_;
   off_t size_ = 0;
   Duration patience_{};
-  std::vector<std::uint8_t> pending_;
+  std::vector<std::uint8_t> buffer_;
+  std::size_t pending_ = 0;  // its bytes that are still to be written
 };
 
 }  // namespace triode

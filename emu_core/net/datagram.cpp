@@ -11,10 +11,14 @@ constexpr std::uint8_t plain_ipv4_header = 0x45;
 constexpr std::uint16_t do_not_fragment = 0x4000;
 constexpr std::uint8_t usual_time_to_live = 64;
 
-void set_ip_payload_size(MutableBytes ip_header, std::size_t payload_size) {
-  const std::size_t total = ip_header.size() + payload_size;
+std::uint16_t total_length(std::size_t header_size, std::size_t payload_size) {
+  const std::size_t total = header_size + payload_size;
   if (total > 0xFFFF) throw std::length_error{"an IPv4 packet holds at most 65,535 bytes"};
-  Ipv4View::total_length_field.set(ip_header, static_cast<std::uint16_t>(total));
+  return static_cast<std::uint16_t>(total);
+}
+
+void set_ip_payload_size(MutableBytes ip_header, std::size_t payload_size) {
+  Ipv4View::total_length_field.set(ip_header, total_length(ip_header.size(), payload_size));
   Ipv4View::checksum_field.set(ip_header, 0);
   Ipv4View::checksum_field.set(ip_header, Checksum{}.add(ip_header).field());
 }
@@ -38,7 +42,13 @@ void HeaderWriter::add_ipv4(IpProtocol protocol, std::size_t payload_size) {
   Ipv4View::protocol_field.set(header, static_cast<std::uint8_t>(protocol));
   Ipv4View::source_field.set(header, source_);
   Ipv4View::destination_field.set(header, destination_);
-  set_ip_payload_size(header, payload_size);
+  const std::uint16_t total = total_length(header.size(), payload_size);
+  Ipv4View::total_length_field.set(header, total);
+  // From the values: to read back bytes that were just written stalls the processor.
+  Checksum sum = ipv4_pseudo_header(source_, destination_, protocol, total);
+  sum.add_number((unsigned{plain_ipv4_header} << 8U) + do_not_fragment +
+                 (unsigned{usual_time_to_live} << 8U));
+  Ipv4View::checksum_field.set(header, sum.field());
 }
 
 MutableBytes HeaderWriter::add(std::size_t size) {

@@ -73,7 +73,7 @@ std::array<Bytes, 3> Frame::pieces(std::size_t offset, std::size_t size) const {
   return parts;
 }
 
-void Frame::read(std::size_t offset, MutableBytes into) const {
+void Frame::gather(std::size_t offset, MutableBytes into) const {
   require_within(offset, into.size(), size());
   for (const Bytes part : {headers(), payload().bytes(), trailer()}) {
     const std::size_t skipped = std::min(offset, part.size());
@@ -146,7 +146,7 @@ Payload FramePool::payload(Bytes bytes) {
 }
 
 std::size_t FramePool::bytes_allocated() const {
-  std::size_t total = parts_.size() * sizeof(Frame::Parts);
+  std::size_t total = pages_.size() * sizeof(decltype(pages_)::value_type);
   for (const Payload::Buffer& buffer : buffers_) total += sizeof buffer + buffer.bytes.size();
   return total;
 }
@@ -156,7 +156,11 @@ Frame FramePool::frame(Bytes headers, Payload payload, Bytes trailer) {
     throw std::length_error{"a frame's headers hold at most 256 bytes, and its trailer 64"};
   }
   require_frame_size(headers.size() + payload.size() + trailer.size());
-  if (free_parts_ == nullptr) free_parts_ = &parts_.emplace_back();
+  if (free_parts_ == nullptr) {
+    for (Frame::Parts& fresh : pages_.emplace_back()) {
+      fresh.next_free = std::exchange(free_parts_, &fresh);
+    }
+  }
 
   Frame::Parts& parts = *std::exchange(free_parts_, free_parts_->next_free);
   parts.pool = this;

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <memory>
 #include <utility>
@@ -106,27 +107,42 @@ class Frame {
 
   // These address the frame as one run of bytes. They throw std::out_of_range past its end.
   [[nodiscard]] std::array<Bytes, 3> pieces(std::size_t offset, std::size_t size) const;
-  void read(std::size_t offset, MutableBytes into) const;
+  void read(std::size_t offset, MutableBytes into) const {
+    const Bytes run = run_at(offset);
+    if (into.empty() || into.size() > run.size()) {
+      gather(offset, into);
+    } else {
+      std::memmove(into.data(), run.data(), into.size());
+    }
+  }
   [[nodiscard]] Checksum add_to(Checksum checksum, std::size_t offset, std::size_t size) const;
   // Shares the bytes if they lie within the payload, and copies them otherwise.
   [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const;
 
   // Copies as much of the frame's start as fits, and returns the part of `into` that it filled.
   [[nodiscard]] Bytes read_start(MutableBytes into) const;
+  // The same bytes, where they lie if they are in one piece, and otherwise copied to `spare`.
+  [[nodiscard]] Bytes view_start(MutableBytes spare) const {
+    const Bytes run = run_at(0);
+    const std::size_t wanted = std::min(spare.size(), size());
+    return run.size() >= wanted ? run.first(wanted) : read_start(spare);
+  }
   [[nodiscard]] std::vector<std::uint8_t> to_vector() const;
   [[nodiscard]] Frame copy() const;
 
   // Asks the processor to fetch a frame that has lain in a queue, and will soon be read.
   void prefetch() const {
-    constexpr std::size_t cache_line = 64;
     const Bytes all = bytes_of(std::span<const Parts>{parts_.get(), 1});
-    for (std::size_t line = 0; line < 4; ++line) __builtin_prefetch(&all[line * cache_line]);
+    for (std::size_t line = 0; line < 3; ++line) __builtin_prefetch(&all[line * cache_line]);
   }
 
  private:
   friend class FramePool;
 
-  struct Parts {
+  static constexpr std::size_t cache_line = 64;
+
+  // Usual headers end within its third line.
+  struct alignas(cache_line) Parts {
     FramePool* pool = nullptr;
     Parts* next_free = nullptr;
     Payload payload;
@@ -141,6 +157,15 @@ class Frame {
   };
 
   explicit Frame(Parts* parts) : parts_{parts} {}
+
+  // From `offset` to the end of the part that it lies in.
+  [[nodiscard]] Bytes run_at(std::size_t offset) const {
+    if (offset < parts_->headers_size) return headers().subspan(offset);
+    offset -= parts_->headers_size;
+    if (offset < payload().size()) return payload().bytes().subspan(offset);
+    return trailer().subspan(std::min(offset - payload().size(), parts_->trailer_size));
+  }
+  void gather(std::size_t offset, MutableBytes into) const;
 
   std::unique_ptr<Parts, Recycle> parts_;
 };
@@ -165,7 +190,8 @@ class FramePool : Pinned {
 
   std::deque<Payload::Buffer> buffers_;
   std::array<Payload::Buffer*, size_classes> free_buffers_{};
-  std::deque<Frame::Parts> parts_;
+  // In pages, so that frames which wait in a long queue lie close together.
+  std::deque<std::array<Frame::Parts, 64>> pages_;
   Frame::Parts* free_parts_ = nullptr;
 };
 

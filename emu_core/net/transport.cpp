@@ -70,7 +70,7 @@ std::optional<Transport> Transport::find(Bytes start, std::size_t frame_size) {
 
 std::optional<Transport> Transport::find(const Frame& frame) {
   std::array<std::uint8_t, Frame::max_headers> start{};
-  return find(frame.read_start(start), frame.size());
+  return find(frame.view_start(start), frame.size());
 }
 
 }  // namespace triode

@@ -1,35 +1,48 @@
 #include "triode/emu_core/time/clock.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace triode {
 
-std::optional<Time> Clock::next_alarm() const {
-  if (agenda_.empty()) return std::nullopt;
-  return agenda_.begin()->first;
-}
-
 void Clock::ring_next() {
-  Alarm& alarm = *agenda_.begin()->second;
+  Alarm& alarm = *agenda_.front().alarm;
   alarm.cancel();
   alarm.action_();
 }
 
-void Alarm::set(Time due) {
-  cancel();
-  if (spare_entry_) {
-    spare_entry_.key() = due;
-    entry_ = clock_.agenda_.insert(std::move(spare_entry_));
-  } else {
-    entry_ = clock_.agenda_.emplace(due, this);
+void Clock::settle(Entry entry, std::size_t place) {
+  const auto put = [this](const Entry& moved, std::size_t to) {
+    agenda_[to] = moved;
+    moved.alarm->place_ = to;
+  };
+  while (place > 0 && entry.is_before(agenda_[(place - 1) / 2])) {
+    const std::size_t parent = (place - 1) / 2;
+    put(agenda_[parent], std::exchange(place, parent));
   }
-  is_set_ = true;
+  for (std::size_t child = (2 * place) + 1; child < agenda_.size(); child = (2 * place) + 1) {
+    if (child + 1 < agenda_.size() && agenda_[child + 1].is_before(agenda_[child])) ++child;
+    if (entry.is_before(agenda_[child])) break;
+    put(agenda_[child], std::exchange(place, child));
+  }
+  put(entry, place);
+}
+
+void Clock::remove(std::size_t place) {
+  const Entry last = agenda_.back();
+  agenda_.pop_back();
+  if (place < agenda_.size()) settle(last, place);
+}
+
+void Alarm::set(Time due) {
+  const std::size_t place = place_.value_or(clock_.agenda_.size());
+  if (!place_) clock_.agenda_.emplace_back();
+  clock_.settle({.due = due, .number = clock_.settings_++, .alarm = this}, place);
   clock_.on_alarm_set(due);
 }
 
 void Alarm::cancel() {
-  if (is_set_) spare_entry_ = clock_.agenda_.extract(entry_);
-  is_set_ = false;
+  if (const auto place = std::exchange(place_, std::nullopt)) clock_.remove(*place);
 }
 
 void VirtualClock::run_until(Time end) {

@@ -1,9 +1,10 @@
 // The one clock interface. EventLoop runs it in real time, VirtualClock as fast as it can.
 #pragma once
 
+#include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
+#include <vector>
 
 #include "triode/emu_core/pinned.hpp"
 #include "triode/emu_core/time/units.hpp"
@@ -18,7 +19,9 @@ class Clock : public Interface {
   // The time of the event in hand, which stands still while it is dealt with. Timers go by this, so
   // that a record of events and their moments is enough to repeat what they did.
   [[nodiscard]] virtual Time moment() const { return now(); }
-  [[nodiscard]] std::optional<Time> next_alarm() const;
+  [[nodiscard]] std::optional<Time> next_alarm() const {
+    return agenda_.empty() ? std::nullopt : std::optional{agenda_.front().due};
+  }
 
  protected:
   // Rings the earliest alarm. Alarms of the same time ring in the order in which they were set.
@@ -26,11 +29,26 @@ class Clock : public Interface {
 
  private:
   friend class Alarm;
-  using Agenda = std::multimap<Time, Alarm*>;
+  struct Entry {
+    [[nodiscard]] bool is_before(const Entry& other) const {
+      return due != other.due ? due < other.due : number < other.number;
+    }
+
+    Time due;
+    std::uint64_t number = 0;  // of the setting
+    Alarm* alarm = nullptr;
+  };
 
   virtual void on_alarm_set(Time /*due*/) {}
 
-  Agenda agenda_;
+  // Puts the entry where it belongs, starting from a place that is free.
+  void settle(Entry entry, std::size_t place);
+  void remove(std::size_t place);
+
+  // A binary heap in which each alarm knows its place, as no standard one can move or remove an
+  // entry, and Boost's mutable ones allocate for each.
+  std::vector<Entry> agenda_;
+  std::uint64_t settings_ = 0;
 };
 
 // Calls its action once each time that it is set. The clock must outlive it. The action may destroy
@@ -44,16 +62,14 @@ class Alarm : Pinned {
   void set(Time due);
   void set_after(Duration delay) { set(clock_.now() + delay); }
   void cancel();
-  [[nodiscard]] bool is_set() const { return is_set_; }
+  [[nodiscard]] bool is_set() const { return place_.has_value(); }
 
  private:
   friend class Clock;
 
   Clock& clock_;
   std::function<void()> action_;
-  bool is_set_ = false;
-  Clock::Agenda::iterator entry_;
-  Clock::Agenda::node_type spare_entry_;  // kept, so that setting the alarm again allocates nothing
+  std::optional<std::size_t> place_;  // in the agenda
 };
 
 class VirtualClock final : public Clock {

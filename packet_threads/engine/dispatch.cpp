@@ -67,7 +67,7 @@ void Dispatch::count_in(Port port) {
 std::vector<Frame> Dispatch::datagrams_in(const Frame& frame) const {
   if (frame.marks().checksum_unfinished) return {};
   std::array<std::uint8_t, DatagramView::max_size> storage{};
-  const Bytes start = frame.read_start(storage);
+  const Bytes start = frame.view_start(storage);
   const auto view = DatagramView::parse(start);
   if (!view || !view->checksum_is_unfinished() || !view->ip.header_is_intact() ||
       frame.marks().bytes_cut > 0 || program_ == nullptr) {
@@ -97,23 +97,21 @@ void Dispatch::enqueue(Port port, Frame frame) {
 void Dispatch::run_next(ThreadContext& context) {
   Arrival packet = waiting_.pop();
   const auto ticket = reorder_.admit(packet.flow);
-  std::vector<Emission> emitted = std::exchange(spare_list_, {});
   context.begin_work("packet", "packet",
                      {{"port", packet.port.value()}, {"bytes", packet.frame.size()}});
+  Outcome outcome{
+      .packet = std::move(packet.frame), .emitted = std::move(spare_list_), .arrival = packet.time};
 
-  PacketThread thread{context, emitted, packet.port, packet.frame, packet.time};
-  Verdict verdict = consume();
-  if (const auto fault = context.attempt([&] { verdict = program_->on_packet(thread); })) {
-    verdict = drop(warn_of(*fault));
-    emitted.clear();
+  PacketThread thread{context, outcome.emitted, packet.port, outcome.packet, packet.time};
+  if (const auto fault = context.attempt([&] { outcome.verdict = program_->on_packet(thread); })) {
+    outcome.verdict = drop(warn_of(*fault));
+    outcome.emitted.clear();
   }
   thread.packet();
 
-  context.end_work(context.is_watched() ? fate_of(verdict) : std::string_view{});
-  spare_list_ = reorder_.finish(ticket, {.packet = std::move(packet.frame),
-                                         .verdict = verdict,
-                                         .emitted = std::move(emitted),
-                                         .arrival = packet.time});
+  context.end_work(context.is_watched() ? fate_of(outcome.verdict) : std::string_view{});
+  reorder_.finish(ticket, outcome);
+  spare_list_ = std::move(outcome.emitted);
 }
 
 DropReason Dispatch::warn_of(const Fault& fault) {

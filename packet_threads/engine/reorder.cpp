@@ -8,15 +8,15 @@ ReorderEngine::Ticket ReorderEngine::admit(Flow flow) {
   return {.flow = index, .position = flows_[index].admitted++};
 }
 
-std::vector<Emission> ReorderEngine::finish(Ticket ticket, Outcome outcome) {
+void ReorderEngine::finish(Ticket ticket, Outcome& outcome) {
   const std::size_t flow = ticket.flow;
   if (ticket.position != flows_[flow].released) {
     held_.emplace(std::pair{flow, ticket.position}, std::move(outcome));
-    return {};
+    return;
   }
   release(flow, outcome);
+  if (held_.empty()) return;
   while (auto next = held_.extract({flow, flows_[flow].released})) release(flow, next.mapped());
-  return std::move(outcome.emitted);
 }
 
 void ReorderEngine::release(std::size_t flow, Outcome& outcome) {

@@ -38,8 +38,8 @@ class ReorderEngine : Pinned {
       : surroundings_{surroundings}, ledger_{ledger} {}
 
   Ticket admit(Flow flow);
-  // Returns an empty list, which the caller may use again to save an allocation.
-  std::vector<Emission> finish(Ticket ticket, Outcome outcome);
+  // Leaves the list of emissions empty, for the caller to use again.
+  void finish(Ticket ticket, Outcome& outcome);
 
   // The finished packets that wait for an earlier one.
   [[nodiscard]] std::size_t held() const { return held_.size(); }

@@ -27,12 +27,14 @@ ThreadContext::ThreadContext(const Surroundings& surroundings, ThreadId id,
     : surroundings_{surroundings},
       id_{id},
       is_watched_{surroundings.is_timed() || surroundings.tracer != nullptr},
-      wake_{surroundings.clock,
-            [this, after_waking = std::move(after_waking)] {
+      wake_{surroundings.clock, [this, after_waking = std::move(after_waking)] {
               resume();
               after_waking();
-            }},
-      fiber_{std::make_unique<Fiber>([this, body = std::move(body)] { body(*this); })} {}
+            }} {
+  if (surroundings.is_timed()) {
+    fiber_ = std::make_unique<Fiber>([this, body = std::move(body)] { body(*this); });
+  }
+}
 
 ThreadContext::ThreadContext(const Surroundings& surroundings)
     : surroundings_{surroundings}, wake_{surroundings.clock, nullptr} {}
@@ -46,7 +48,7 @@ void ThreadContext::watch_beginning(std::string_view category, std::string_view 
 }
 
 void ThreadContext::watch_end(std::string_view outcome) {
-  fiber_->keep_unwinding();
+  if (fiber_) fiber_->keep_unwinding();
   for (auto& [due, posted] : posted_) posted.table = nullptr;
   if (surroundings_.timing != nullptr) surroundings_.timing->end(id_, surroundings_.clock.now());
   if (surroundings_.tracer != nullptr) trace({.phase = Phase::end_slice, .subject = outcome});

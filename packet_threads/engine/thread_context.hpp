@@ -28,6 +28,7 @@ struct Fault {
 class ThreadContext : Pinned {
  public:
   // `body` runs on the thread's fiber, and `after_waking` each time that the clock has resumed it.
+  // There is a fiber only if XTXNs are timed.
   ThreadContext(const Surroundings& surroundings, ThreadId id,
                 std::function<void(ThreadContext&)> body, std::function<void()> after_waking);
   // For the control plane, which has no fiber: `surroundings` must be neither timed nor traced.
@@ -69,7 +70,7 @@ class ThreadContext : Pinned {
     } catch (...) {
       if (!fault_) fault_ = Fault::of_current_exception();
     }
-    return std::exchange(fault_, std::nullopt);
+    return fault_ ? std::exchange(fault_, std::nullopt) : std::nullopt;
   }
 
   // For Thread.
@@ -83,6 +84,7 @@ class ThreadContext : Pinned {
   // There must be a tracer.
   void trace(const TraceEvent& event, std::initializer_list<TraceNote> notes = {}) const;
 
+  [[nodiscard]] std::span<std::uint8_t, Frame::max_headers> room_for_head() { return head_; }
   [[nodiscard]] MutableBytes local_memory();
   [[nodiscard]] bool is_local(Bytes bytes) const;
 
@@ -105,6 +107,7 @@ class ThreadContext : Pinned {
   bool is_watched_ = false;
   bool is_working_ = false;
   std::optional<Fault> fault_;
+  std::array<std::uint8_t, Frame::max_headers> head_{};
   std::vector<std::uint8_t> local_memory_;
   std::vector<std::shared_ptr<void>> kept_;
   std::multimap<Time, Posted> posted_;

@@ -12,7 +12,11 @@ void ThreadPool::run() {
     }
     ThreadContext& context = *idle_.back();
     idle_.pop_back();
-    context.resume();
+    if (surroundings_.is_timed()) {
+      context.resume();
+    } else {
+      work_off(context);
+    }
   }
 }
 
@@ -49,10 +53,14 @@ WorkSource* ThreadPool::source_with_work() const {
   return nullptr;
 }
 
+void ThreadPool::work_off(ThreadContext& context) {
+  while (WorkSource* source = source_with_work()) source->run_next(context);
+  idle_.push_back(&context);
+}
+
 void ThreadPool::serve(ThreadContext& context) {
   for (;;) {
-    while (WorkSource* source = source_with_work()) source->run_next(context);
-    idle_.push_back(&context);
+    work_off(context);
     context.suspend();
   }
 }

@@ -16,7 +16,8 @@ class WorkSource : public Interface {
   virtual void run_next(ThreadContext& context) = 0;
 };
 
-// A bounded pool of threads, each made when it is first needed.
+// A bounded pool of threads, each made when it is first needed. Under `fast` timing none can park,
+// so they work on the caller's stack: changing stacks would cost more than a small packet does.
 class ThreadPool : Pinned {
  public:
   ThreadPool(const Surroundings& surroundings, std::size_t limit)
@@ -42,6 +43,7 @@ class ThreadPool : Pinned {
  private:
   [[nodiscard]] WorkSource* source_with_work() const;
   void add_thread();
+  void work_off(ThreadContext& context);
   [[noreturn]] void serve(ThreadContext& context);
 
   Surroundings surroundings_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "triode/emu_core/fabric/device.hpp"
@@ -44,9 +45,17 @@ class CaptureFile {
   [[nodiscard]] const InputStream& stream() const { return *stream_; }
 
   // Forgets the last record. Returns false at the end of the file.
-  bool begin_record();
+  bool begin_record() {
+    record_offset_ += record_size_;
+    unread_ = unread_.subspan(std::exchange(record_size_, 0));
+    return !unread_.empty() || has_more();
+  }
   // The record's first `size` bytes, which last until the next call. Throws if the file ends.
-  Bytes record(std::size_t size);
+  Bytes record(std::size_t size) {
+    if (size > unread_.size()) require(size);
+    record_size_ = std::max(record_size_, size);
+    return unread_.first(size);
+  }
   // The same, or fewer if the file ends.
   Bytes record_up_to(std::size_t size);
 
@@ -58,15 +67,24 @@ class CaptureFile {
   }
 
   // Refuses a time before 1970, or one that leaves the clock no room.
-  [[nodiscard]] Time time(std::int64_t seconds, Duration fraction) const;
+  [[nodiscard]] Time time(std::int64_t seconds, Duration fraction) const {
+    if (seconds < 0 || seconds > latest_second) fail("a frame's time is not from 1970 to 2200");
+    return Time{std::chrono::seconds{seconds} + fraction};
+  }
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:
+  // Early in 2200. The clock ends in 2262, and timers need room beyond the last frame.
+  static constexpr std::int64_t latest_second = 7'260'000'000;
+
+  bool has_more();
+  void require(std::size_t size);
   [[nodiscard]] std::string located(std::string_view problem) const;
 
   std::unique_ptr<InputStream> stream_;
   std::vector<std::uint8_t> buffer_;
-  std::size_t filled_ = 0;
+  Bytes unread_;  // of the buffer: the present record, and what was read ahead
+  std::size_t record_size_ = 0;
   std::uint64_t record_offset_ = 0;
   bool is_big_endian_ = false;
 };

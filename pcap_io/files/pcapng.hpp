@@ -12,6 +12,8 @@ inline constexpr std::uint32_t simple_packet_block = 3;
 inline constexpr std::uint32_t enhanced_packet_block = 6;
 
 inline constexpr std::uint32_t byte_order_mark = 0x1A2B3C4D;
+// A block has its type and length before its body, and its length again after it.
+inline constexpr std::size_t block_overhead = 12;
 
 inline constexpr std::uint16_t end_of_options = 0;
 inline constexpr std::uint16_t comment_option = 1;

@@ -14,7 +14,6 @@ namespace {
 using namespace pcapng;
 
 constexpr std::size_t most_interfaces = 65'536;
-constexpr std::size_t block_overhead = 12;  // its type, and its length at both ends
 
 class PcapngFormat final : public CaptureFormat {
  public:

@@ -5,37 +5,88 @@
 #include <cstring>
 
 #include "triode/emu_core/net/segments.hpp"
-
 #include "triode/pcap_io/files/capture_file.hpp"
 #include "triode/pcap_io/files/pcapng.hpp"
 
 namespace triode {
+namespace {
 
 using namespace pcapng;
 
+constexpr std::size_t option_size(std::size_t value_size) { return 4 + padded(value_size); }
+
+// Fills a block in the file's own buffer. The fields must add up to the size that was given.
+class BlockWriter {
+ public:
+  BlockWriter(SafeFile& file, std::uint32_t type, std::size_t body_size)
+      : rest_{file.extend(block_overhead + body_size)} {
+    const auto length = static_cast<std::uint32_t>(rest_.size());
+    std::memcpy(rest_.last(sizeof length).data(), &length, sizeof length);
+    add(type);
+    add(length);
+  }
+
+  template <class T>
+  void add(T value) {
+    std::memcpy(take(sizeof value).data(), &value, sizeof value);
+  }
+
+  // Returns the place for the bytes.
+  MutableBytes add_padded(std::size_t size) {
+    const MutableBytes place = take(padded(size));
+    if (!place.empty()) std::memset(place.last(4).data(), 0, 4);
+    return place.first(size);
+  }
+
+  void add_option(std::uint16_t code, std::string_view value) {
+    add(code);
+    add(static_cast<std::uint16_t>(value.size()));
+    std::ranges::copy(value, add_padded(value.size()).begin());
+  }
+
+ private:
+  MutableBytes take(std::size_t size) {
+    return std::exchange(rest_, rest_.subspan(size)).first(size);
+  }
+
+  MutableBytes rest_;
+};
+
+void write_section_header(SafeFile& file, std::span<const std::string> comments) {
+  constexpr std::int64_t unknown_section_length = -1;
+  constexpr std::string_view application = "Triode";
+  std::size_t size = 16 + option_size(application.size()) + option_size(0);
+  for (const std::string& comment : comments) size += option_size(comment.size());
+  BlockWriter block{file, section_header_block, size};
+  block.add(byte_order_mark);
+  block.add<std::uint16_t>(1);  // version 1.0
+  block.add<std::uint16_t>(0);
+  block.add(unknown_section_length);
+  block.add_option(application_option, application);
+  for (const std::string& comment : comments) block.add_option(comment_option, comment);
+  block.add_option(end_of_options, "");
+}
+
+void write_interface(SafeFile& file, std::string_view name) {
+  constexpr std::string_view nanoseconds = "\x09";
+  BlockWriter block{
+      file, interface_block,
+      8 + option_size(name.size()) + option_size(nanoseconds.size()) + option_size(0)};
+  block.add(static_cast<std::uint16_t>(ethernet_link.value()));
+  block.add<std::uint16_t>(0);
+  block.add<std::uint32_t>(max_frame_size);
+  block.add_option(name_option, name);
+  block.add_option(time_resolution_option, nanoseconds);
+  block.add_option(end_of_options, "");
+}
+
+}  // namespace
+
 PcapngWriter::PcapngWriter(SafeFile& file, std::size_t ports, std::span<const std::string> comments)
     : file_{file} {
-  constexpr std::int64_t unknown_section_length = -1;
-  constexpr std::string_view nanoseconds = "\x09";
-  begin_block(section_header_block);
-  append(byte_order_mark);
-  append<std::uint16_t>(1);  // version 1.0
-  append<std::uint16_t>(0);
-  append(unknown_section_length);
-  append_option(application_option, "Triode");
-  for (const std::string& comment : comments) append_option(comment_option, comment);
-  append_option(end_of_options, "");
-  end_block();
-
+  write_section_header(file, comments);
   for (std::size_t port = 1; port <= ports; ++port) {
-    begin_block(interface_block);
-    append(static_cast<std::uint16_t>(ethernet_link.value()));
-    append<std::uint16_t>(0);
-    append<std::uint32_t>(max_frame_size);
-    append_option(name_option, fmt::format("port{}", port));
-    append_option(time_resolution_option, nanoseconds);
-    append_option(end_of_options, "");
-    end_block();
+    write_interface(file, fmt::format("port{}", port));
   }
 }
 
@@ -43,54 +94,25 @@ void PcapngWriter::write(Port port, Time time, const Frame& frame,
                          std::optional<Direction> direction, std::string_view comment) {
   const auto stamp = static_cast<std::uint64_t>(time.time_since_epoch().count());
   const auto size = static_cast<std::uint32_t>(frame.size());
-  begin_block(enhanced_packet_block);
-  append(port.value() - 1);
-  append(static_cast<std::uint32_t>(stamp >> 32U));
-  append(static_cast<std::uint32_t>(stamp));
-  append(size);
-  append(size + std::min(frame.marks().bytes_cut, UINT32_MAX - size));
-  const MutableBytes bytes = append_padded(size);
+  const std::size_t options = (comment.empty() ? 0 : option_size(comment.size())) +
+                              (direction ? option_size(sizeof inbound) : 0);
+  BlockWriter block{file_, enhanced_packet_block,
+                    20 + padded(size) + (options > 0 ? options + option_size(0) : 0)};
+  block.add(port.value() - 1);
+  block.add(static_cast<std::uint32_t>(stamp >> 32U));
+  block.add(static_cast<std::uint32_t>(stamp));
+  block.add(size);
+  block.add(size + std::min(frame.marks().bytes_cut, UINT32_MAX - size));
+  const MutableBytes bytes = block.add_padded(size);
   frame.read(0, bytes);
   if (frame.marks().checksum_unfinished) finish_checksum(bytes);
-  if (!comment.empty()) append_option(comment_option, comment);
+  if (!comment.empty()) block.add_option(comment_option, comment);
   if (direction) {
-    append(flags_option);
-    append<std::uint16_t>(sizeof inbound);
-    append(direction == Direction::in ? inbound : outbound);
+    block.add(flags_option);
+    block.add<std::uint16_t>(sizeof inbound);
+    block.add(direction == Direction::in ? inbound : outbound);
   }
-  if (direction || !comment.empty()) append_option(end_of_options, "");
-  end_block();
-}
-
-template <class T>
-void PcapngWriter::append(T value) {
-  block_.resize(block_.size() + sizeof value);
-  std::memcpy(&block_[block_.size() - sizeof value], &value, sizeof value);
-}
-
-MutableBytes PcapngWriter::append_padded(std::size_t size) {
-  const std::size_t start = block_.size();
-  block_.resize(start + padded(size));
-  return MutableBytes{block_}.subspan(start, size);
-}
-
-void PcapngWriter::append_option(std::uint16_t code, std::string_view value) {
-  append(code);
-  append(static_cast<std::uint16_t>(value.size()));
-  std::ranges::copy(value, append_padded(value.size()).begin());
-}
-
-void PcapngWriter::begin_block(std::uint32_t type) {
-  block_.clear();
-  append(type);
-  append<std::uint32_t>(0);  // the length, which end_block() knows
-}
-
-void PcapngWriter::end_block() {
-  const auto length = static_cast<std::uint32_t>(block_.size() + sizeof(std::uint32_t));
-  std::memcpy(&block_[sizeof(std::uint32_t)], &length, sizeof length);
-  append(length);
-  file_.write(block_);
+  if (options > 0) block.add_option(end_of_options, "");
 }
 
 }  // namespace triode

@@ -23,15 +23,7 @@ class PcapngWriter {
              std::string_view comment = {});
 
  private:
-  template <class T>
-  void append(T value);
-  MutableBytes append_padded(std::size_t size);
-  void append_option(std::uint16_t code, std::string_view value);
-  void begin_block(std::uint32_t type);
-  void end_block();
-
   SafeFile& file_;
-  std::vector<std::uint8_t> block_;
 };
 
 }  // namespace triode

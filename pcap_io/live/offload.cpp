@@ -40,7 +40,7 @@ void absorb_offload(FramePool& pool, Bytes bytes, const VirtioHeader& offload,
 
 std::optional<VirtioHeader> plan_offload(const Frame& frame, std::size_t mtu) {
   std::array<std::uint8_t, Frame::max_headers> storage{};
-  const Bytes start = frame.read_start(storage);
+  const Bytes start = frame.view_start(storage);
   const auto ethernet = EthernetView::parse(start);
   const bool fits = !ethernet || frame.size() - ethernet->header_size() <= mtu;
 

@@ -136,7 +136,7 @@ def test_a_damaged_file_is_refused_and_the_older_output_stays(tmp_path, content,
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):
-    """tools/bench/replay_memory.py shows the same at 5 GB."""
+    """tools/benchmarks/replay_memory.py shows the same at 5 GB."""
     content = write_pcap(tmp_path / "in", [(0, frame(1) / bytes(1000))] * 1000).read_bytes()
 
     def peak_kilobytes(megabytes):

@@ -38,6 +38,8 @@ std::optional<std::size_t> Cable::mtu() const {
 std::vector<Frame> Cable::tcp_segments_in(const Frame& frame) const {
   const auto limit = mtu();
   if (!limit) return {};
+  const bool fits = frame.size() <= *limit + EthernetView::untagged_size;
+  if (fits && frame.marks().segment_size == 0) return {};
   const auto transport = Transport::find(frame);
   const auto size = transport ? tcp_segment_size(frame, *transport, *limit) : std::nullopt;
   return transport && size ? cut_segments(frames_, frame, *transport, *size) : std::vector<Frame>{};
