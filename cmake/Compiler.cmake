@@ -16,8 +16,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-
 add_compile_options(-fno-semantic-interposition)
 add_link_options(LINKER:-Bsymbolic-functions)
 
-# A packet's way leads through many small functions in several folders, and GCC stalls on each
-# std::optional that one returns unless it can inline them. Its `rep` instructions are slow to start.
+# GCC would clear and copy headers with `rep` instructions, which are slow to start.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-mstringop-strategy=libcall)
 endif()

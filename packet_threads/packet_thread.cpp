@@ -18,6 +18,7 @@ PacketThread::PacketThread(ThreadContext& context, std::vector<Emission>& held, 
       arrival_{arrival},
       frame_{frame},
       head_{context.room_for_head()} {
+  if (!context.is_watched()) standing_time_ = arrival;
   head_size_ = head_size_for(frame.size());
   frame.read(0, head_.first(head_size_));
 }

@@ -13,14 +13,19 @@ class Verdict {
  public:
   constexpr Verdict() = default;
   constexpr explicit Verdict(Destination destination) : destination_{destination} {}
-  constexpr explicit Verdict(DropReason reason) : drop_reason_{reason} {}
+  constexpr explicit Verdict(DropReason reason) : refused_{reason} {}
 
-  [[nodiscard]] constexpr std::optional<Destination> destination() const { return destination_; }
-  [[nodiscard]] constexpr std::optional<DropReason> drop_reason() const { return drop_reason_; }
+  [[nodiscard]] constexpr std::optional<Destination> destination() const {
+    return destination_.is_nowhere() ? std::nullopt : std::optional{destination_};
+  }
+  [[nodiscard]] constexpr std::optional<DropReason> drop_reason() const {
+    return refused_ ? std::optional{*refused_} : std::nullopt;
+  }
 
  private:
-  std::optional<Destination> destination_;
-  std::optional<DropReason> drop_reason_;
+  // Two whole words, so that a verdict travels in registers.
+  Refused refused_;
+  Destination destination_;
 };
 
 constexpr Verdict forward(Port port) { return Verdict{Destination{port}}; }

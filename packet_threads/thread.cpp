@@ -21,7 +21,9 @@ Thread::Thread(ThreadContext& context, std::vector<Emission>* held)
   renew_budget();
 }
 
-Time Thread::now() const { return context_.surroundings().clock.now(); }
+Time Thread::now() const {
+  return standing_time_ ? *standing_time_ : context_.surroundings().clock.now();
+}
 
 FramePool& Thread::frames() const { return context_.surroundings().frames; }
 

@@ -38,6 +38,7 @@ class Thread : Pinned {
   using As = std::type_identity_t<T>;
 
  public:
+  // Under `fast` timing a packet's thread takes no time, so this stays at the packet's arrival.
   [[nodiscard]] Time now() const;
 
   // New frames. A packet thread's leave after its packet, and a timer thread's at once. Each counts
@@ -276,6 +277,7 @@ class Thread : Pinned {
   std::int64_t reserve_ = 0;
   std::size_t head_size_ = 0;
   std::size_t local_taken_ = 0;
+  std::optional<Time> standing_time_;
   bool is_traced_;
 };
 

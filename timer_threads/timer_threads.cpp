@@ -100,7 +100,7 @@ void Timer::wake() const {
 
 TimerThreads::TimerThreads(ThreadPool& pool)
     : pool_{pool}, origin_{pool.surroundings().clock.moment()} {
-  pool.add_source(*this);
+  pool.serve_timers(*this);
 }
 
 std::unique_ptr<Timer> TimerThreads::every(Duration period, Task task) {

@@ -83,7 +83,8 @@ set_source_files_properties(report/version.cpp PROPERTIES SKIP_UNITY_BUILD_INCLU
 triode_digest_sources(triode_tools "${PROJECT_BINARY_DIR}/rooms/tools/triode/version_digest.hpp")
 triode_link("${CMAKE_CURRENT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
 
-foreach(source model_aggregation multicast_admission speed/aggregation_in_memory speed/flood)
+foreach(source model_aggregation multicast_admission speed/aggregation_in_memory
+               speed/bare_forwarder speed/flood)
   cmake_path(GET source FILENAME benchmark)
   add_executable(${benchmark} benchmarks/${source}.cpp)
   target_link_libraries(${benchmark} PRIVATE triode_internal fmt::fmt)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/in_place.hpp"
 
 namespace triode {
 namespace {
@@ -28,19 +29,20 @@ bool has_length_of(Format format, const DatagramView& view) {
 // The datagram must have the format's length.
 std::optional<Received> decode(PacketThread& thread, const DatagramView& view, Format format) {
   const Bytes header = view.udp.payload();
-  std::optional<Message> message;
-  if (format == Format::plain) {
-    message = decode_plain(header);
-  } else {
-    TrailerBytes trailer{};
+  TrailerBytes trailer{};
+  std::optional<Received> packet;
+  if (format == Format::full) {
     thread.read_packet(view.payload_offset() + view.payload_size() - trailer_size, trailer);
-    message = decode_full(header, trailer);
+    if (!is_full_message(header, trailer)) return packet;
   }
-  if (!message) return std::nullopt;
-  return Received{
-      .message = *message,
-      .values = thread.part(view.payload_offset() + header_size, message->values_size()),
-      .origin = {.port = thread.port(), .endpoint = view.sender(), .tags = view.ethernet.tags()}};
+  packet.emplace(InPlace{[&] {
+    return Received{
+        .message = format == Format::full ? decode_full(header, trailer) : decode_plain(header),
+        .values = thread.part(view.payload_offset() + header_size,
+                              value_count_in(header) * bytes_per_value),
+        .origin = {.port = thread.port(), .endpoint = view.sender(), .tags = view.ethernet.tags()}};
+  }});
+  return packet;
 }
 
 // Whatever else a worker sends, it sends to the root.
@@ -144,7 +146,7 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
     Origin& origin = packet->origin;
     origin.port = bridge_.port_of(thread, origin.endpoint.mac, origin.tags).value_or(origin.port);
   }
-  if (root != nullptr) return root->on_message(thread, std::move(*packet));
+  if (root != nullptr) return root->on_message(thread, *packet);
   if (signpost && !may_be_for_a_relay(packet->message)) {
     return signpost->answer(thread, *packet, courier_at(view));
   }

@@ -30,7 +30,7 @@ void Root::close() {
   chip_.close();
 }
 
-Verdict Root::on_message(PacketThread& thread, Received packet) {
+Verdict Root::on_message(PacketThread& thread, Received& packet) {
   const Message& message = packet.message;
   if (!everyone_.contains(message.source) || !(message.ranks - everyone_).empty()) {
     if (message.kind == MessageKind::join) {
@@ -158,6 +158,7 @@ void Root::finish(Thread& thread, std::size_t slot, Slot block) {
   block.overflow = block.overflow || total.saturated;
   thread.store(history_, position_of(block.block) % layout_.history,
                {.label = block, .payload = total.values});
+  if (block.contributors == everyone_) forget_what_all_have(thread, block.block.seq, *run);
   policy_->on_close(thread, slot, block);
   close_slot();
 
@@ -171,6 +172,15 @@ void Root::finish(Thread& thread, std::size_t slot, Slot block) {
     counters.overflowed_blocks += result.overflow ? 1 : 0;
     counters.values += block.value_count;
   });
+}
+
+// A worker that joined sends a block only once it has every result up to a window before it. So
+// while nobody lags, the history stays small, and its memory is used again while still in the
+// cache.
+void Root::forget_what_all_have(Thread& thread, std::uint64_t seq_sent_by_all, const Run& run) {
+  const std::size_t lap = layout_.slots;
+  if (run.block == 0 || seq_sent_by_all < lap || layout_.history < 2 * lap) return;
+  thread.store(history_, (seq_sent_by_all - lap) % layout_.history, {});
 }
 
 std::optional<Slot> Root::open_block(Thread& thread, std::size_t slot) {

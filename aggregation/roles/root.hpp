@@ -32,7 +32,7 @@ class Root : Pinned {
  public:
   Root(Chip& chip, const SwitchAddress& address, const JobSettings& job);
 
-  Verdict on_message(PacketThread& thread, Received packet);
+  Verdict on_message(PacketThread& thread, Received& packet);
 
   // Stops the job's timers, and frees its tables' names.
   void close();
@@ -89,6 +89,7 @@ class Root : Pinned {
   Verdict on_request(PacketThread& thread, const Received& packet, const Run& run);
   void add(PacketThread& thread, std::size_t slot, const Slot& claimed, const Received& packet);
   void finish(Thread& thread, std::size_t slot, Slot block);
+  void forget_what_all_have(Thread& thread, std::uint64_t seq_sent_by_all, const Run& run);
 
   Verdict repeat_result(Thread& thread, const Received& packet, const Run& run, const Slot& newer);
   Verdict refuse_mismatch(Thread& thread, const Message& contribution, const Run& run,

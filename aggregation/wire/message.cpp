@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "triode/emu_core/in_place.hpp"
 #include "triode/emu_core/net/datagram.hpp"
 
 namespace triode {
@@ -57,15 +58,10 @@ std::size_t largest_block(std::size_t mtu) {
   return mtu <= overhead ? 0 : std::min((mtu - overhead) / bytes_per_value, max_full_block);
 }
 
-std::optional<std::size_t> values_in(const BlockId& block, std::size_t block_size) {
-  const std::uint64_t start = std::uint64_t{block.index} * block_size;
-  if (start >= block.tensor_length && block.index != 0) return std::nullopt;
-  return std::min<std::uint64_t>(block_size, block.tensor_length - start);
-}
+namespace {
 
-HeaderBytes encode_header(const Message& message) {
+void write_header(const Message& message, std::span<std::uint8_t, header_size> header) {
   using namespace in_header;
-  HeaderBytes header{};
   job_id.set(header, static_cast<std::uint8_t>(message.job.value()));
   block_id.set(header, message.block.index);
   flags.set(header,
@@ -75,12 +71,10 @@ HeaderBytes encode_header(const Message& message) {
   src_cnt.set(header, static_cast<std::uint8_t>(message.ranks.size()));
   gen_id.set(header, static_cast<std::uint16_t>(message.block.generation));
   grad_cnt.set(header, static_cast<std::uint16_t>(message.value_count));
-  return header;
 }
 
-TrailerBytes encode_trailer(const Message& message) {
+void write_trailer(const Message& message, std::span<std::uint8_t, trailer_size> trailer) {
   using namespace in_trailer;
-  TrailerBytes trailer{};
   version.set(trailer, protocol_version);
   kind.set(trailer, message.kind);
   flags.set(trailer, static_cast<std::uint8_t>(
@@ -94,12 +88,26 @@ TrailerBytes encode_trailer(const Message& message) {
   const RankSet::Words& words = message.ranks.words();
   for (std::size_t word = 0; word < words.size(); ++word)
     bitmap_word(word).set(trailer, words[word]);
+}
+
+}  // namespace
+
+HeaderBytes encode_header(const Message& message) {
+  HeaderBytes header{};
+  write_header(message, header);
+  return header;
+}
+
+TrailerBytes encode_trailer(const Message& message) {
+  TrailerBytes trailer{};
+  write_trailer(message, trailer);
   return trailer;
 }
 
 MutableBytes frame_message(const Message& message, MutableBytes datagram) {
-  Field<HeaderBytes>{0}.set(datagram, encode_header(message));
-  Field<TrailerBytes>{header_size + message.values_size()}.set(datagram, encode_trailer(message));
+  write_header(message, datagram.first<header_size>());
+  write_trailer(message,
+                datagram.subspan(header_size + message.values_size()).first<trailer_size>());
   return datagram.subspan(header_size, message.values_size());
 }
 
@@ -128,12 +136,15 @@ Message decode_plain(Bytes header) {
           .degraded = (bits & degraded) != 0};
 }
 
-std::optional<Message> decode_full(Bytes header, const TrailerBytes& trailer) {
+bool is_full_message(Bytes header, Bytes trailer) {
   using namespace in_trailer;
-  if (version.get(trailer) != protocol_version || !is_known(kind.get(trailer)) ||
-      in_header::gen_id.get(header) != static_cast<std::uint16_t>(generation.get(trailer))) {
-    return std::nullopt;
-  }
+  return trailer.size() == trailer_size && version.get(trailer) == protocol_version &&
+         is_known(kind.get(trailer)) &&
+         in_header::gen_id.get(header) == static_cast<std::uint16_t>(generation.get(trailer));
+}
+
+Message decode_full(Bytes header, Bytes trailer) {
+  using namespace in_trailer;
   const auto word = [&](std::size_t index) { return bitmap_word(index).get(trailer); };
   const unsigned header_bits = in_header::flags.get(header);
   const unsigned bits = flags.get(trailer);
@@ -157,15 +168,16 @@ std::optional<Message> decode_full(Bytes header, const TrailerBytes& trailer) {
 }
 
 std::optional<Datagram> Datagram::parse(Bytes bytes) {
-  if (bytes.size() < header_size ||
-      bytes.size() != datagram_size(Format::full, value_count_in(bytes))) {
-    return std::nullopt;
+  std::optional<Datagram> parsed;
+  if (bytes.size() >= header_size &&
+      bytes.size() == datagram_size(Format::full, value_count_in(bytes)) &&
+      is_full_message(bytes, bytes.last(trailer_size))) {
+    parsed.emplace(InPlace{[&] {
+      return Datagram{.message = decode_full(bytes, bytes.last(trailer_size)),
+                      .values = bytes.first(bytes.size() - trailer_size).subspan(header_size)};
+    }});
   }
-  const auto message =
-      decode_full(bytes, Field<TrailerBytes>{bytes.size() - trailer_size}.get(bytes));
-  if (!message) return std::nullopt;
-  return Datagram{.message = *message,
-                  .values = bytes.subspan(header_size, message->values_size())};
+  return parsed;
 }
 
 std::optional<FramedMessage> FramedMessage::in(const Frame& frame) {
@@ -177,9 +189,8 @@ std::optional<FramedMessage> FramedMessage::in(const Frame& frame) {
   if (view->payload_size() != size || end > frame.size()) return std::nullopt;
   TrailerBytes trailer{};
   frame.read(end - trailer_size, trailer);
-  const auto message = decode_full(view->udp.payload(), trailer);
-  if (!message) return std::nullopt;
-  return FramedMessage{.message = *message,
+  if (!is_full_message(view->udp.payload(), trailer)) return std::nullopt;
+  return FramedMessage{.message = decode_full(view->udp.payload(), trailer),
                        .destination = view->ip.destination(),
                        .destination_port = view->udp.destination_port(),
                        .values_offset = view->payload_offset() + header_size};

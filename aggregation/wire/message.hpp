@@ -97,7 +97,11 @@ constexpr std::uint64_t blocks_in(std::uint64_t tensor_length, std::size_t block
 }
 
 // The values in the block, or nothing if it lies beyond its tensor.
-std::optional<std::size_t> values_in(const BlockId& block, std::size_t block_size);
+constexpr std::optional<std::size_t> values_in(const BlockId& block, std::size_t block_size) {
+  const std::uint64_t start = std::uint64_t{block.index} * block_size;
+  if (start >= block.tensor_length && block.index != 0) return std::nullopt;
+  return std::min<std::uint64_t>(block_size, block.tensor_length - start);
+}
 
 HeaderBytes encode_header(const Message& message);
 TrailerBytes encode_trailer(const Message& message);
@@ -109,8 +113,10 @@ JobId job_in(Bytes header);
 std::size_t value_count_in(Bytes header);
 std::size_t sum_count_in(Bytes header);
 Message decode_plain(Bytes header);
-// Nothing, if the trailer is of another version or an unknown kind, or contradicts the header.
-std::optional<Message> decode_full(Bytes header, const TrailerBytes& trailer);
+// Not so if the trailer is of another version or an unknown kind, or contradicts the header.
+bool is_full_message(Bytes header, Bytes trailer);
+// Only for what passes that test.
+Message decode_full(Bytes header, Bytes trailer);
 
 struct Datagram {
   // Takes a whole datagram in the `full` format.

@@ -37,9 +37,9 @@ class RankSet {
     return (words_[0] | words_[1] | words_[2] | words_[3]) == 0;
   }
   [[nodiscard]] constexpr std::size_t size() const {
-    int count = 0;
-    for (const std::uint64_t word : words_) count += word == 0 ? 0 : std::popcount(word);
-    return static_cast<std::size_t>(count);
+    std::size_t count = 0;
+    for (const std::uint64_t word : words_) count += word == 0 ? 0 : bits_in(word);
+    return count;
   }
   [[nodiscard]] constexpr const Words& words() const { return words_; }
 
@@ -69,6 +69,14 @@ class RankSet {
 
  private:
   static constexpr std::uint64_t bit(Rank rank) { return std::uint64_t{1} << (rank.value() % 64); }
+
+  // On plain x86-64, std::popcount is a call into a library.
+  static constexpr std::size_t bits_in(std::uint64_t word) {
+    constexpr std::uint64_t ones = ~std::uint64_t{0};
+    const std::uint64_t pairs = word - ((word >> 1U) & (ones / 3));
+    const std::uint64_t fours = (pairs & (ones / 5)) + ((pairs >> 2U) & (ones / 5));
+    return (((fours + (fours >> 4U)) & (ones / 17)) * (ones / 255)) >> 56U;
+  }
 
   Words words_{};
 };

@@ -35,7 +35,7 @@ struct DeviceCounters {
 class PortDevice : public Interface {
  public:
   // Takes a frame, to leave no later than the next flush(), or says why it cannot.
-  virtual std::optional<DropReason> send(Frame frame) = 0;
+  virtual Refused send(Frame frame) = 0;
   virtual void flush() {}
   // The largest IP packet that the device carries, if there is a limit.
   [[nodiscard]] virtual std::optional<std::size_t> mtu() const { return std::nullopt; }

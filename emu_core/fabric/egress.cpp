@@ -22,10 +22,10 @@ void Egress::attach(Port port, PortDevice& device) {
   by_port_[port.value()].device = &device;
 }
 
-std::optional<DropReason> Egress::send(Destination destination, Frame frame) {
+Refused Egress::send(Destination destination, Frame frame) {
   if (!destination.is_flood()) return send_one(destination.port(), std::move(frame));
 
-  std::optional<DropReason> refusal = no_such_port;
+  Refused refusal = no_such_port;
   for (std::size_t number = 1; number < by_port_.size(); ++number) {
     const Port port{number};
     if (port == destination.port() || !has(port)) continue;
@@ -35,7 +35,7 @@ std::optional<DropReason> Egress::send(Destination destination, Frame frame) {
   return refusal;
 }
 
-std::optional<DropReason> Egress::send_one(Port port, Frame frame) {
+Refused Egress::send_one(Port port, Frame frame) {
   if (!has(port)) return no_such_port;
   Attachment& attachment = by_port_[port.value()];
   if (!std::exchange(attachment.awaits_flush, true)) awaiting_flush_.push_back(port);

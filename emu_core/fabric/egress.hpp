@@ -15,7 +15,7 @@ class Egress : Pinned {
   void attach(Port port, PortDevice& device);
 
   // Returns a reason if no port took the frame.
-  std::optional<DropReason> send(Destination destination, Frame frame);
+  Refused send(Destination destination, Frame frame);
   void flush();
 
   [[nodiscard]] bool has(Port port) const;
@@ -29,7 +29,7 @@ class Egress : Pinned {
     bool awaits_flush = false;
   };
 
-  std::optional<DropReason> send_one(Port port, Frame frame);
+  Refused send_one(Port port, Frame frame);
 
   std::vector<Attachment> by_port_;
   std::deque<Port> awaiting_flush_;

@@ -16,7 +16,7 @@ std::size_t memory_of(const Frame& frame) { return frame.size() + Frame::max_hea
 Link::Link(Clock& clock, const LinkSettings& settings, std::seed_seq& seed, FarEnd far_end)
     : clock_{clock}, settings_{settings}, far_end_{std::move(far_end)}, random_{seed} {}
 
-std::optional<DropReason> Link::send(Frame frame) {
+Refused Link::send(Frame frame) {
   const std::size_t wire_size = size_on_the_wire(frame.size() + frame.marks().bytes_cut);
   const auto departure =
       held_.bytes + memory_of(frame) <= most_held.bytes ? transmit(wire_size) : std::nullopt;

@@ -50,7 +50,7 @@ class Link : Pinned {
   Link(Clock& clock, const LinkSettings& settings, std::seed_seq& seed, FarEnd far_end);
 
   // Takes a frame, or says why it will never arrive.
-  std::optional<DropReason> send(Frame frame);
+  Refused send(Frame frame);
   // Discards the frames that are on their way, and returns their number.
   std::size_t cut();
   // Nothing, if no frame is on its way.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "triode/emu_core/id.hpp"
@@ -16,19 +17,28 @@ inline constexpr std::uint32_t max_ports = 1024;
 // Where a frame goes: to one port, or to every port but one.
 class Destination {
  public:
-  constexpr Destination(Port only) : port_{only} {}
-  static constexpr Destination all_but(Port port) { return {port, true}; }
+  constexpr Destination(Port only) : code_{only.value()} {}
+  static constexpr Destination all_but(Port port) {
+    Destination others{port};
+    others.code_ |= flood;
+    return others;
+  }
   static constexpr Destination all() { return all_but(Port{0}); }
 
-  [[nodiscard]] constexpr bool is_flood() const { return is_flood_; }
+  [[nodiscard]] constexpr bool is_flood() const { return (code_ & flood) != 0; }
   // The one port, or the one that a flood leaves out.
-  [[nodiscard]] constexpr Port port() const { return port_; }
+  [[nodiscard]] constexpr Port port() const { return Port{code_}; }
 
  private:
-  constexpr Destination(Port port, bool is_flood) : port_{port}, is_flood_{is_flood} {}
+  friend class Verdict;
 
-  Port port_;
-  bool is_flood_ = false;
+  static constexpr std::uint64_t flood = std::uint64_t{1} << 32U;
+  static constexpr std::uint64_t nowhere = flood << 1U;
+
+  constexpr Destination() = default;
+  [[nodiscard]] constexpr bool is_nowhere() const { return code_ == nowhere; }
+
+  std::uint64_t code_ = nowhere;  // the port, and above it one of those marks
 };
 
 // Why a frame was dropped: a literal in snake_case, under which reports count it.
@@ -42,10 +52,28 @@ class DropReason {
   [[nodiscard]] constexpr std::string_view name() const { return name_; }
 
  private:
+  friend class Refused;
+
+  constexpr DropReason() = default;
   // Never defined: a call to it makes the compiler quote its name.
   static void a_drop_reason_is_in_snake_case();
 
-  const char* name_;
+  const char* name_ = nullptr;
+};
+
+// Why a frame was refused, if it was. Every frame's way returns several of these, and GCC returns
+// a std::optional through memory, which stalls the processor.
+class Refused {
+ public:
+  constexpr Refused() = default;
+  constexpr Refused(std::nullopt_t /*none*/) {}
+  constexpr Refused(DropReason reason) : reason_{reason} {}
+
+  constexpr explicit operator bool() const { return reason_.name_ != nullptr; }
+  constexpr DropReason operator*() const { return reason_; }
+
+ private:
+  DropReason reason_;
 };
 
 }  // namespace triode

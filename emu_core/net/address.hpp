@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -17,7 +18,10 @@ struct Ipv4Address {
 
   [[nodiscard]] constexpr bool is_multicast() const { return (octets[0] & 0xF0U) == 0xE0U; }
   [[nodiscard]] constexpr bool is_unicast() const { return octets[0] != 0 && octets[0] < 0xE0U; }
-  constexpr bool operator==(const Ipv4Address&) const = default;
+  // GCC's own comparison of arrays calls memcmp.
+  constexpr bool operator==(const Ipv4Address& other) const {
+    return std::bit_cast<std::uint32_t>(octets) == std::bit_cast<std::uint32_t>(other.octets);
+  }
 };
 
 struct MacAddress {

@@ -3,15 +3,6 @@
 #include <cstring>
 
 namespace triode {
-namespace {
-
-std::uint16_t folded(std::uint64_t sum) {
-  while (sum > 0xFFFF) sum = (sum & 0xFFFFU) + (sum >> 16U);
-  return static_cast<std::uint16_t>(sum);
-}
-
-}  // namespace
-
 // The sum commutes with swapping bytes, so the loop adds native words and the total is swapped.
 Checksum& Checksum::add(Bytes bytes) {
   std::uint64_t native = 0;
@@ -27,7 +18,5 @@ Checksum& Checksum::add(Bytes bytes) {
   at_odd_offset_ = at_odd_offset_ != (bytes.size() % 2 == 1);
   return *this;
 }
-
-std::uint16_t Checksum::sum() const { return folded(sum_); }
 
 }  // namespace triode

@@ -19,13 +19,19 @@ class Checksum {
 
   // The one's-complement sum. A checksum that a host left for its NIC to finish holds this sum
   // of the pseudo-header.
-  [[nodiscard]] std::uint16_t sum() const;
+  [[nodiscard]] std::uint16_t sum() const { return folded(sum_); }
   // What the checksum field must hold, if it was zero while the message was added.
   [[nodiscard]] std::uint16_t field() const { return static_cast<std::uint16_t>(~sum()); }
   // Whether a message that was added with its checksum field is intact.
   [[nodiscard]] bool verifies() const { return sum() == 0xFFFF; }
 
  private:
+  // With no branch, as the number of rounds would be hard to predict.
+  static std::uint16_t folded(std::uint64_t sum) {
+    const auto half = static_cast<std::uint32_t>((sum + std::rotl(sum, 32)) >> 32U);
+    return static_cast<std::uint16_t>((half + std::rotl(half, 16)) >> 16U);
+  }
+
   std::uint64_t sum_ = 0;
   bool at_odd_offset_ = false;
 };

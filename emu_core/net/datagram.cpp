@@ -23,32 +23,44 @@ void set_ip_payload_size(MutableBytes ip_header, std::size_t payload_size) {
   Ipv4View::checksum_field.set(ip_header, Checksum{}.add(ip_header).field());
 }
 
-}  // namespace
-
-HeaderWriter::HeaderWriter(const Route& route, EtherType type)
-    : source_{route.from.ip}, destination_{route.to.ip} {
-  const MutableBytes addresses = add(EthernetView::tags_offset);
-  EthernetView::destination_field.set(addresses, route.to.mac);
-  EthernetView::source_field.set(addresses, route.from.mac);
-  std::ranges::copy(route.tags.bytes(), add(route.tags.bytes().size()).begin());
-  Field<std::uint16_t>{0}.set(add(2), static_cast<std::uint16_t>(type));
+std::size_t ethernet_size(const Route& route) {
+  return EthernetView::untagged_size + route.tags.bytes().size();
 }
 
-void HeaderWriter::add_ipv4(IpProtocol protocol, std::size_t payload_size) {
-  const MutableBytes header = add(Ipv4View::min_size);
+void write_ethernet(MutableBytes header, const Route& route, EtherType type) {
+  EthernetView::destination_field.set(header, route.to.mac);
+  EthernetView::source_field.set(header, route.from.mac);
+  std::ranges::copy(route.tags.bytes(), header.subspan(EthernetView::tags_offset).begin());
+  Field<EtherType>{header.size() - 2}.set(header, type);
+}
+
+void write_ipv4(MutableBytes header, Ipv4Address source, Ipv4Address destination,
+                IpProtocol protocol, std::size_t payload_size) {
+  std::ranges::fill(header.first<Ipv4View::min_size>(), 0);
   Ipv4View::version_and_size_field.set(header, plain_ipv4_header);
   Ipv4View::fragment_field.set(header, do_not_fragment);
   Ipv4View::time_to_live_field.set(header, usual_time_to_live);
   Ipv4View::protocol_field.set(header, static_cast<std::uint8_t>(protocol));
-  Ipv4View::source_field.set(header, source_);
-  Ipv4View::destination_field.set(header, destination_);
+  Ipv4View::source_field.set(header, source);
+  Ipv4View::destination_field.set(header, destination);
   const std::uint16_t total = total_length(header.size(), payload_size);
   Ipv4View::total_length_field.set(header, total);
   // From the values: to read back bytes that were just written stalls the processor.
-  Checksum sum = ipv4_pseudo_header(source_, destination_, protocol, total);
+  Checksum sum = ipv4_pseudo_header(source, destination, protocol, total);
   sum.add_number((unsigned{plain_ipv4_header} << 8U) + do_not_fragment +
                  (unsigned{usual_time_to_live} << 8U));
   Ipv4View::checksum_field.set(header, sum.field());
+}
+
+}  // namespace
+
+HeaderWriter::HeaderWriter(const Route& route, EtherType type)
+    : source_{route.from.ip}, destination_{route.to.ip} {
+  write_ethernet(add(ethernet_size(route)), route, type);
+}
+
+void HeaderWriter::add_ipv4(IpProtocol protocol, std::size_t payload_size) {
+  write_ipv4(add(Ipv4View::min_size), source_, destination_, protocol, payload_size);
 }
 
 MutableBytes HeaderWriter::add(std::size_t size) {
@@ -59,29 +71,25 @@ MutableBytes HeaderWriter::add(std::size_t size) {
 Frame make_datagram(FramePool& pool, const Route& route, Bytes header, Payload payload,
                     Bytes trailer) {
   const std::size_t length = UdpView::size + header.size() + payload.size() + trailer.size();
-  HeaderWriter headers{route, EtherType::ipv4};
-  headers.add_ipv4(IpProtocol::udp, length);
+  const std::size_t ip_offset = ethernet_size(route);
+  const std::size_t udp_offset = ip_offset + Ipv4View::min_size;
+  Frame frame =
+      pool.blank_frame(udp_offset + UdpView::size + header.size(), std::move(payload), trailer);
+  const MutableBytes headers = frame.edit_headers();
+  write_ethernet(headers.first(ip_offset), route, EtherType::ipv4);
+  write_ipv4(headers.subspan(ip_offset, Ipv4View::min_size), route.from.ip, route.to.ip,
+             IpProtocol::udp, length);
+
   const Checksum pseudo_header =
       ipv4_pseudo_header(route.from.ip, route.to.ip, IpProtocol::udp, length);
-
-  const MutableBytes udp = headers.add(UdpView::size);
+  const MutableBytes udp = headers.subspan(udp_offset, UdpView::size);
   UdpView::source_port_field.set(udp, route.from.udp_port);
   UdpView::destination_port_field.set(udp, route.to.udp_port);
   UdpView::length_field.set(udp, static_cast<std::uint16_t>(length));
   UdpView::checksum_field.set(udp, pseudo_header.sum());
-  std::ranges::copy(header, headers.add(header.size()).begin());
-
-  Frame frame = pool.frame(headers.bytes(), std::move(payload), trailer);
+  std::ranges::copy(header, headers.last(header.size()).begin());
   frame.marks().checksum_unfinished = true;
   return frame;
-}
-
-std::optional<DatagramView> DatagramView::parse(Bytes frame) {
-  const auto ethernet = EthernetView::parse(frame);
-  const auto ip = ethernet ? Ipv4View::parse(*ethernet) : std::nullopt;
-  const auto udp = ip ? UdpView::parse(*ip) : std::nullopt;
-  if (!ethernet || !ip || !udp) return std::nullopt;
-  return DatagramView{.ethernet = *ethernet, .ip = *ip, .udp = *udp};
 }
 
 void DatagramView::resize(MutableBytes headers, std::size_t payload_size) const {

@@ -51,7 +51,15 @@ struct DatagramView {
   static constexpr std::size_t max_size =
       EthernetView::max_size + Ipv4View::max_size + UdpView::size;
 
-  static std::optional<DatagramView> parse(Bytes frame);
+  static std::optional<DatagramView> parse(Bytes frame) {
+    const auto ethernet = EthernetView::parse(frame);
+    if (!ethernet) return std::nullopt;
+    const auto ip = Ipv4View::parse(*ethernet);
+    if (!ip) return std::nullopt;
+    const auto udp = UdpView::parse(*ip);
+    if (!udp) return std::nullopt;
+    return DatagramView{.ethernet = *ethernet, .ip = *ip, .udp = *udp};
+  }
 
   [[nodiscard]] std::size_t udp_offset() const { return ethernet.header_size() + ip.header_size(); }
   [[nodiscard]] std::size_t payload_offset() const { return udp_offset() + UdpView::size; }

@@ -152,10 +152,16 @@ std::size_t FramePool::bytes_allocated() const {
 }
 
 Frame FramePool::frame(Bytes headers, Payload payload, Bytes trailer) {
-  if (headers.size() > Frame::max_headers || trailer.size() > Frame::max_trailer) {
+  Frame frame = blank_frame(headers.size(), std::move(payload), trailer);
+  std::ranges::copy(headers, frame.edit_headers().begin());
+  return frame;
+}
+
+Frame FramePool::blank_frame(std::size_t headers_size, Payload payload, Bytes trailer) {
+  if (headers_size > Frame::max_headers || trailer.size() > Frame::max_trailer) {
     throw std::length_error{"a frame's headers hold at most 256 bytes, and its trailer 64"};
   }
-  require_frame_size(headers.size() + payload.size() + trailer.size());
+  require_frame_size(headers_size + payload.size() + trailer.size());
   if (free_parts_ == nullptr) {
     for (Frame::Parts& fresh : pages_.emplace_back()) {
       fresh.next_free = std::exchange(free_parts_, &fresh);
@@ -166,9 +172,8 @@ Frame FramePool::frame(Bytes headers, Payload payload, Bytes trailer) {
   parts.pool = this;
   parts.payload = std::move(payload);
   parts.marks = {};
-  parts.headers_size = headers.size();
+  parts.headers_size = headers_size;
   parts.trailer_size = trailer.size();
-  std::ranges::copy(headers, parts.headers.begin());
   std::ranges::copy(trailer, parts.trailer.begin());
   return Frame{&parts};
 }

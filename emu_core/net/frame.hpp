@@ -105,6 +105,10 @@ class Frame {
   [[nodiscard]] const FrameMarks& marks() const { return parts_->marks; }
   [[nodiscard]] FrameMarks& marks() { return parts_->marks; }
 
+  [[nodiscard]] MutableBytes edit_headers() {
+    return {parts_->headers.data(), parts_->headers_size};
+  }
+
   // These address the frame as one run of bytes. They throw std::out_of_range past its end.
   [[nodiscard]] std::array<Bytes, 3> pieces(std::size_t offset, std::size_t size) const;
   void read(std::size_t offset, MutableBytes into) const {
@@ -178,6 +182,8 @@ class FramePool : Pinned {
   Payload payload(std::size_t size);
   Payload payload(Bytes bytes);
   Frame frame(Bytes headers, Payload payload, Bytes trailer = {});
+  // Its headers are unspecified until they are edited.
+  Frame blank_frame(std::size_t headers_size, Payload payload, Bytes trailer = {});
   Frame frame(Bytes whole) { return frame({}, payload(whole)); }
 
   // In use or waiting to be used again.

@@ -35,6 +35,15 @@ class VlanTags {
 
   // Takes the tags, if any, with which `bytes` begins.
   static VlanTags parse(Bytes bytes);
+  // How many bytes they take.
+  static std::size_t size_in(Bytes bytes) {
+    std::size_t size = 0;
+    for (; size < max_tags * tag_size && size + tag_size <= bytes.size(); size += tag_size) {
+      const EtherType type{Field<std::uint16_t>{size}.get(bytes)};
+      if (type != EtherType::vlan && type != EtherType::service_vlan) break;
+    }
+    return size;
+  }
 
   [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] Bytes bytes() const { return {bytes_.data(), count_ * tag_size}; }
@@ -60,23 +69,31 @@ class EthernetView {
   static constexpr Field<MacAddress> source_field{6};
   static constexpr std::size_t tags_offset = 12;
 
-  static std::optional<EthernetView> parse(Bytes frame);
+  static std::optional<EthernetView> parse(Bytes frame) {
+    if (frame.size() < untagged_size) return std::nullopt;
+    const std::size_t size = untagged_size + VlanTags::size_in(frame.subspan(tags_offset));
+    if (frame.size() < size) return std::nullopt;
+    return EthernetView{frame, size};
+  }
 
   [[nodiscard]] MacAddress destination() const { return destination_field.get(bytes_); }
   [[nodiscard]] MacAddress source() const { return source_field.get(bytes_); }
-  [[nodiscard]] const VlanTags& tags() const { return tags_; }
+  [[nodiscard]] VlanTags tags() const {
+    return header_size_ == untagged_size ? VlanTags{}
+                                         : VlanTags::parse(bytes_.subspan(tags_offset));
+  }
   // The type of what follows the tags.
   [[nodiscard]] EtherType type() const {
     return EtherType{Field<std::uint16_t>{header_size() - 2}.get(bytes_)};
   }
-  [[nodiscard]] std::size_t header_size() const { return untagged_size + tags_.bytes().size(); }
+  [[nodiscard]] std::size_t header_size() const { return header_size_; }
   [[nodiscard]] Bytes payload() const { return bytes_.subspan(header_size()); }
 
  private:
-  EthernetView(Bytes bytes, VlanTags tags) : bytes_{bytes}, tags_{tags} {}
+  EthernetView(Bytes bytes, std::size_t header_size) : bytes_{bytes}, header_size_{header_size} {}
 
   Bytes bytes_;
-  VlanTags tags_;
+  std::size_t header_size_;
 };
 
 // ARP for IPv4 over Ethernet.
@@ -107,8 +124,15 @@ class ArpView {
   Bytes bytes_;
 };
 
-Checksum ipv4_pseudo_header(Ipv4Address source, Ipv4Address destination, IpProtocol protocol,
-                            std::size_t length);
+inline Checksum ipv4_pseudo_header(Ipv4Address source, Ipv4Address destination, IpProtocol protocol,
+                                   std::size_t length) {
+  constexpr Field<std::uint32_t> number{0};
+  return Checksum{}
+      .add_number(number.get(source.octets))
+      .add_number(number.get(destination.octets))
+      .add_number(static_cast<std::uint32_t>(protocol))
+      .add_number(static_cast<std::uint32_t>(length));
+}
 
 class Ipv4View {
  public:
@@ -123,7 +147,16 @@ class Ipv4View {
   static constexpr Field<Ipv4Address> source_field{12};
   static constexpr Field<Ipv4Address> destination_field{16};
 
-  static std::optional<Ipv4View> parse(const EthernetView& ethernet);
+  static std::optional<Ipv4View> parse(const EthernetView& ethernet) {
+    const Bytes bytes = ethernet.payload();
+    if (ethernet.type() != EtherType::ipv4 || bytes.size() < min_size) return std::nullopt;
+    const Ipv4View view{bytes};
+    if (version_and_size_field.get(bytes) >> 4U != 4 || view.header_size() < min_size ||
+        view.header_size() > bytes.size()) {
+      return std::nullopt;
+    }
+    return view;
+  }
 
   [[nodiscard]] Ipv4Address source() const { return source_field.get(bytes_); }
   [[nodiscard]] Ipv4Address destination() const { return destination_field.get(bytes_); }
@@ -140,6 +173,11 @@ class Ipv4View {
   [[nodiscard]] std::size_t total_length() const { return total_length_field.get(bytes_); }
   [[nodiscard]] bool header_is_intact() const {
     return Checksum{}.add(bytes_.first(header_size())).verifies();
+  }
+  // Whether the packet is whole, and a header of that protocol and size is at hand.
+  [[nodiscard]] bool carries(IpProtocol expected, std::size_t size) const {
+    return protocol() == expected && !is_fragment() && payload().size() >= size &&
+           total_length() >= header_size() + size;
   }
   // The start of the checksum of a TCP or UDP message of `length` bytes.
   [[nodiscard]] Checksum pseudo_header(std::size_t length) const {
@@ -188,7 +226,12 @@ class UdpView {
   static constexpr Field<std::uint16_t> checksum_field{6};
 
   // Refuses a fragment, and a length that disagrees with the IP header's.
-  static std::optional<UdpView> parse(const Ipv4View& ip);
+  static std::optional<UdpView> parse(const Ipv4View& ip) {
+    if (!ip.carries(IpProtocol::udp, size)) return std::nullopt;
+    const std::size_t length = length_field.get(ip.payload());
+    if (ip.header_size() + length != ip.total_length()) return std::nullopt;
+    return UdpView{ip.payload().first(std::min(length, ip.payload().size()))};
+  }
 
   [[nodiscard]] std::uint16_t source_port() const { return source_port_field.get(bytes_); }
   [[nodiscard]] std::uint16_t destination_port() const {

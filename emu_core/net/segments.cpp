@@ -23,10 +23,17 @@ void fit_ip_header(MutableBytes header, bool is_ipv6, std::size_t payload_size,
         header, static_cast<std::uint16_t>(total - Transport::ipv6_header_size));
     return;
   }
-  Ipv4View::total_length_field.set(header, static_cast<std::uint16_t>(total));
-  ipv4_id_field.set(header, static_cast<std::uint16_t>(ipv4_id_field.get(header) + number));
-  Ipv4View::checksum_field.set(header, 0);
-  Ipv4View::checksum_field.set(header, Checksum{}.add(header).field());
+  // Adding a number's complement takes it out of the sum, which is quicker than summing afresh.
+  Checksum sum = Checksum{}.add(header);
+  const auto replace = [&](Field<std::uint16_t> field, std::size_t value) {
+    sum.add_number(static_cast<std::uint16_t>(~field.get(header)))
+        .add_number(static_cast<std::uint16_t>(value));
+    field.set(header, static_cast<std::uint16_t>(value));
+  };
+  replace(Ipv4View::total_length_field, total);
+  replace(ipv4_id_field, ipv4_id_field.get(header) + number);
+  replace(Ipv4View::checksum_field, 0);
+  Ipv4View::checksum_field.set(header, sum.field());
 }
 
 void fit_headers(MutableBytes headers, const Transport& transport, const Piece& piece) {
@@ -55,14 +62,16 @@ std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Tran
   std::array<std::uint8_t, Frame::max_headers> storage{};
   const MutableBytes headers = MutableBytes{storage}.first(transport.payload_offset());
   const std::size_t total = transport.payload_size();
+  merged.read(0, headers);
   std::vector<Frame> segments;
   segments.reserve((total / segment_size) + 1);
   for (std::size_t offset = 0; offset < total; offset += segment_size) {
     const std::size_t size = std::min(segment_size, total - offset);
-    merged.read(0, headers);
-    fit_headers(headers, transport, {.number = segments.size(), .offset = offset, .size = size});
-    segments.push_back(pool.frame(headers, merged.slice(headers.size() + offset, size)));
-    segments.back().marks().checksum_unfinished = true;
+    const Piece piece{.number = segments.size(), .offset = offset, .size = size};
+    Frame& segment =
+        segments.emplace_back(pool.frame(headers, merged.slice(headers.size() + offset, size)));
+    fit_headers(segment.edit_headers(), transport, piece);
+    segment.marks().checksum_unfinished = true;
   }
   return segments;
 }

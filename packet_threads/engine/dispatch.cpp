@@ -23,7 +23,7 @@ Dispatch::Dispatch(ThreadPool& pool, DispatchLimits limits)
       limits_{limits},
       waiting_{limits.waiting_packets},
       reorder_{pool.surroundings(), ledger_} {
-  pool.add_source(*this);
+  pool.serve_packets(*this);
 }
 
 void Dispatch::receive(Port port, Frame frame) {
@@ -66,11 +66,11 @@ void Dispatch::count_in(Port port) {
 // was made in this process, so no offload has had it.
 std::vector<Frame> Dispatch::datagrams_in(const Frame& frame) const {
   if (frame.marks().checksum_unfinished) return {};
-  std::array<std::uint8_t, DatagramView::max_size> storage{};
+  std::array<std::uint8_t, DatagramView::max_size> storage;
   const Bytes start = frame.view_start(storage);
   const auto view = DatagramView::parse(start);
-  if (!view || !view->checksum_is_unfinished() || !view->ip.header_is_intact() ||
-      frame.marks().bytes_cut > 0 || program_ == nullptr) {
+  if (!view || !view->checksum_is_unfinished() || frame.marks().bytes_cut > 0 ||
+      program_ == nullptr || !view->ip.header_is_intact()) {
     return {};
   }
   const auto transport = Transport::find(start, frame.size());

@@ -16,6 +16,7 @@ void ThreadPool::run() {
       context.resume();
     } else {
       work_off(context);
+      return;
     }
   }
 }
@@ -47,10 +48,8 @@ bool ThreadPool::is_busy() const {
 }
 
 WorkSource* ThreadPool::source_with_work() const {
-  for (WorkSource* source : sources_) {
-    if (source->has_work()) return source;
-  }
-  return nullptr;
+  if (timers_ != nullptr && timers_->has_work()) return timers_;
+  return packets_ != nullptr && packets_->has_work() ? packets_ : nullptr;
 }
 
 void ThreadPool::work_off(ThreadContext& context) {

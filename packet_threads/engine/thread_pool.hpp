@@ -23,8 +23,9 @@ class ThreadPool : Pinned {
   ThreadPool(const Surroundings& surroundings, std::size_t limit)
       : surroundings_{surroundings}, limit_{limit} {}
 
-  // Sources that were added earlier get threads first.
-  void add_source(WorkSource& source) { sources_.push_back(&source); }
+  // Timers get threads ahead of packets.
+  void serve_timers(WorkSource& timers) { timers_ = &timers; }
+  void serve_packets(WorkSource& packets) { packets_ = &packets; }
 
   // Gives threads to waiting work, and returns when all have finished or parked.
   void run();
@@ -48,7 +49,8 @@ class ThreadPool : Pinned {
 
   Surroundings surroundings_;
   std::size_t limit_;
-  std::vector<WorkSource*> sources_;
+  WorkSource* timers_ = nullptr;
+  WorkSource* packets_ = nullptr;
   std::vector<ThreadContext*> idle_;  // last in, first out: that stack is still in the cache
   std::vector<std::unique_ptr<ThreadContext>> threads_;
 };

@@ -91,8 +91,8 @@ class CaptureFile {
 
 class CaptureFormat : public Interface {
  public:
-  // The frame's bytes last until the next call.
-  virtual std::optional<CapturedFrame> next() = 0;
+  // Returns false at the end of the file. The frame's bytes last until the next call.
+  virtual bool read(CapturedFrame& frame) = 0;
   // Those on the whole file.
   [[nodiscard]] virtual std::vector<std::string> comments() const { return {}; }
 };

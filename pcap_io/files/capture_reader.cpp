@@ -36,10 +36,10 @@ CaptureReader::CaptureReader(std::unique_ptr<InputStream> stream) : file_{std::m
   if (!format_) throw refusal(what_it_is_instead(file_.record_up_to(4)));
 }
 
-std::optional<CapturedFrame> CaptureReader::next() {
-  auto frame = format_->next();
-  if (frame && frame->link != ethernet_link) convert_to_ethernet(*frame, converted_);
-  return frame;
+const CapturedFrame* CaptureReader::next() {
+  if (!format_->read(frame_)) return nullptr;
+  if (frame_.link != ethernet_link) convert_to_ethernet(frame_, converted_);
+  return &frame_;
 }
 
 }  // namespace triode

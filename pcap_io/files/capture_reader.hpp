@@ -10,8 +10,8 @@ class CaptureReader : Pinned {
  public:
   explicit CaptureReader(std::unique_ptr<InputStream> stream);
 
-  // The frame's bytes last until the next call. May throw CaptureCutShort.
-  std::optional<CapturedFrame> next();
+  // Null at the end. The frame lasts until the next call. May throw CaptureCutShort.
+  const CapturedFrame* next();
 
   [[nodiscard]] std::vector<std::string> comments() const { return format_->comments(); }
   [[nodiscard]] const InputStream& stream() const { return file_.stream(); }
@@ -19,6 +19,7 @@ class CaptureReader : Pinned {
  private:
   CaptureFile file_;
   std::unique_ptr<CaptureFormat> format_;
+  CapturedFrame frame_;
   std::vector<std::uint8_t> converted_;
 };
 

@@ -13,7 +13,8 @@ MergedCaptures::MergedCaptures(std::span<const std::string> paths) {
 
 std::optional<Time> MergedCaptures::first_time() const {
   const auto first = std::ranges::min_element(inputs_, {}, &Input::due);
-  return first != inputs_.end() && first->next ? std::optional{first->due()} : std::nullopt;
+  return first != inputs_.end() && first->next != nullptr ? std::optional{first->due()}
+                                                          : std::nullopt;
 }
 
 void MergedCaptures::for_each_frame(const Visit& visit,
@@ -21,9 +22,8 @@ void MergedCaptures::for_each_frame(const Visit& visit,
   constexpr std::uint64_t frames_in_a_step = 1024;
   for (std::uint64_t frames = 1; !inputs_.empty(); ++frames) {
     const auto input = std::ranges::min_element(inputs_, {}, &Input::due);
-    const std::optional<CapturedFrame>& frame = input->next;
-    if (!frame) return;
-    visit(static_cast<std::size_t>(input - inputs_.begin()), *frame);
+    if (input->next == nullptr) return;
+    visit(static_cast<std::size_t>(input - inputs_.begin()), *input->next);
     advance(*input);
     if (frames % frames_in_a_step == 0 && on_progress) on_progress({frames, share_read()});
   }
@@ -33,7 +33,7 @@ void MergedCaptures::advance(Input& input) {
   try {
     input.next = input.reader.next();
   } catch (const CaptureCutShort& error) {
-    input.next.reset();
+    input.next = nullptr;
     cuts_ += (cuts_.empty() ? "" : "; ") + std::string{error.what()};
   }
 }

@@ -34,10 +34,10 @@ class MergedCaptures : Pinned {
  private:
   struct Input {
     explicit Input(const std::string& path) : reader{InputStream::open(path)} {}
-    [[nodiscard]] Time due() const { return next ? next->time : Time::max(); }
+    [[nodiscard]] Time due() const { return next != nullptr ? next->time : Time::max(); }
 
     CaptureReader reader;
-    std::optional<CapturedFrame> next;
+    const CapturedFrame* next = nullptr;
   };
 
   void advance(Input& input);

@@ -31,8 +31,8 @@ class PcapFormat final : public CaptureFormat {
     link_ = LinkType{file.number<std::uint32_t>(header, 20) & 0xFFFFU};  // the rest is flags
   }
 
-  std::optional<CapturedFrame> next() override {
-    if (!file_.begin_record()) return std::nullopt;
+  bool read(CapturedFrame& frame) override {
+    if (!file_.begin_record()) return false;
     const Bytes header = file_.record(dialect_.record_header_size);
     const auto word = [&](std::size_t index) {
       return file_.number<std::uint32_t>(header, 4 * index);
@@ -44,10 +44,11 @@ class PcapFormat final : public CaptureFormat {
     if (size > max_frame_size && link_ == ethernet_link) {
       file_.fail(fmt::format("a frame claims {} bytes, and the most is 262,144", size));
     }
-    return CapturedFrame{.time = time,
-                         .bytes = file_.record(dialect_.record_header_size + size).last(size),
-                         .bytes_cut = original_size - size,
-                         .link = link_};
+    frame.time = time;
+    frame.bytes = file_.record(dialect_.record_header_size + size).last(size);
+    frame.bytes_cut = original_size - size;
+    frame.link = link_;
+    return true;
   }
 
  private:

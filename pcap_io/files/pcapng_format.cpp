@@ -25,18 +25,21 @@ class PcapngFormat final : public CaptureFormat {
 
   [[nodiscard]] std::vector<std::string> comments() const override { return comments_; }
 
-  std::optional<CapturedFrame> next() override {
+  bool read(CapturedFrame& frame) override {
     while (file_.begin_record()) {
       const auto [type, body] = read_block();
-      if (type == enhanced_packet_block || type == obsolete_packet_block) return packet(type, body);
-      if (type == simple_packet_block) return simple_packet(body);
+      if (type == enhanced_packet_block || type == obsolete_packet_block ||
+          type == simple_packet_block) {
+        frame = type == simple_packet_block ? simple_packet(body) : packet(type, body);
+        return true;
+      }
       if (type == section_header_block) {
         begin_section(body);
         ++section_;
       }
       if (type == interface_block) add_interface(body);
     }
-    return std::nullopt;
+    return false;
   }
 
  private:

@@ -71,12 +71,16 @@ void LivePort::read_mtu() {
   if (const auto mtu = probe_.mtu_of(interface_)) mtu_ = mtu;
 }
 
-std::optional<DropReason> LivePort::send(Frame frame) {
+Refused LivePort::send(Frame frame) {
   if (!connection_) return refuse("link_down");
-  const auto offload = plan(frame);
-  if (!offload) return refuse(too_big);
+  // Datagrams that will be joined need one plan between them, which the sender makes.
+  std::optional<VirtioHeader> offload;
+  if (!frame.marks().joinable || frame.size() > mtu_.value_or(0) + EthernetView::untagged_size) {
+    offload = plan(frame);
+    if (!offload) return refuse(too_big);
+  }
   if (queue_.full()) flush();
-  if (!queue_.push({.frame = std::move(frame), .offload = *offload})) return refuse("queue_full");
+  if (!queue_.push({.frame = std::move(frame), .offload = offload})) return refuse("queue_full");
   return std::nullopt;
 }
 

@@ -31,7 +31,7 @@ class LivePort final : public PortDevice {
   // If the interface is absent or down, the port waits for it. Throws a RunError.
   LivePort(LiveContext& context, Ingress& ingress, Port port, std::string interface);
 
-  std::optional<DropReason> send(Frame frame) override;
+  Refused send(Frame frame) override;
   void flush() override;
   [[nodiscard]] std::optional<std::size_t> mtu() const override { return mtu_; }
 

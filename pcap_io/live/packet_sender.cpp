@@ -21,12 +21,6 @@ DropReason reason_for(int error_number) {
   return "send_failed";
 }
 
-void add_pieces(std::vector<iovec>& pieces, const Frame& frame, std::size_t offset) {
-  for (const Bytes piece : frame.pieces(offset, frame.size() - offset)) {
-    if (!piece.empty()) pieces.push_back(as_iovec(piece));
-  }
-}
-
 // How many frames from `first` on have the same size and the same headers as it, and fit in one.
 std::size_t joinable_run(const BoundedQueue<PlannedFrame>& queue, std::size_t first,
                          const DatagramView& view) {
@@ -47,6 +41,38 @@ std::size_t joinable_run(const BoundedQueue<PlannedFrame>& queue, std::size_t fi
 }
 
 }  // namespace
+
+void PacketSender::Message::begin(std::size_t frame_count, const VirtioHeader& offload) {
+  const std::size_t room = sizeof offload + DatagramView::max_size +
+                           (frame_count * (Frame::max_headers + Frame::max_trailer));
+  if (copies.size() < room) copies.resize(room);
+  frames = frame_count;
+  pieces.clear();
+  bytes_copied = 0;
+  ends_with_copy = false;
+  add_copy(bytes_of(std::span{&offload, 1}));
+}
+
+void PacketSender::Message::add(const Frame& frame, std::size_t offset) {
+  add_copy(frame.headers().subspan(offset));
+  if (frame.payload().size() > 0) {
+    pieces.push_back(as_iovec(frame.payload().bytes()));
+    ends_with_copy = false;
+  }
+  add_copy(frame.trailer());
+}
+
+void PacketSender::Message::add_copy(Bytes piece) {
+  if (piece.empty()) return;
+  const MutableBytes place = MutableBytes{copies}.subspan(bytes_copied, piece.size());
+  std::ranges::copy(piece, place.begin());
+  bytes_copied += piece.size();
+  if (std::exchange(ends_with_copy, true)) {
+    pieces.back().iov_len += piece.size();
+  } else {
+    pieces.push_back(as_iovec(place));
+  }
+}
 
 PacketSender::PacketSender(int interface_index) : socket_{open_packet_socket()} {
   checked(set_option(socket_, SOL_PACKET, PACKET_VNET_HDR, 1), "use virtio headers");
@@ -95,22 +121,22 @@ void PacketSender::compose(Message& message, const BoundedQueue<PlannedFrame>& q
   const auto view = kernel_cuts_datagrams_ && leader.marks().joinable
                         ? DatagramView::parse(leader.headers())
                         : std::nullopt;
-  message.frames = view ? joinable_run(queue, first, *view) : 1;
-  message.pieces.assign({as_iovec(bytes_of(std::span{&message.offload, 1}))});
-  if (!view || message.frames == 1) {
-    message.offload = queue[first].offload;
-    add_pieces(message.pieces, leader, 0);
+  const std::size_t frames = view ? joinable_run(queue, first, *view) : 1;
+  if (!view || frames == 1) {
+    const std::optional<VirtioHeader>& planned = queue[first].offload;
+    message.begin(
+        1, (planned ? planned : plan_offload(leader, leader.size())).value_or(VirtioHeader{}));
+    message.add(leader, 0);
     return;
   }
 
-  message.offload = plan_joined_datagrams(*view);
-  const MutableBytes headers = MutableBytes{message.joined_headers}.first(view->payload_offset());
+  std::array<std::uint8_t, DatagramView::max_size> storage{};
+  const MutableBytes headers = MutableBytes{storage}.first(view->payload_offset());
   leader.read(0, headers);
-  view->resize(headers, message.frames * view->payload_size());
-  message.pieces.push_back(as_iovec(headers));
-  for (std::size_t i = 0; i < message.frames; ++i) {
-    add_pieces(message.pieces, queue[first + i].frame, headers.size());
-  }
+  view->resize(headers, frames * view->payload_size());
+  message.begin(frames, plan_joined_datagrams(*view));
+  message.add_copy(headers);
+  for (std::size_t i = 0; i < frames; ++i) message.add(queue[first + i].frame, headers.size());
 }
 
 }  // namespace triode

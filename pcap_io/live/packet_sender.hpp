@@ -14,7 +14,7 @@ namespace triode {
 
 struct PlannedFrame {
   Frame frame;
-  VirtioHeader offload;
+  std::optional<VirtioHeader> offload;  // may be left out for a frame that fits the MTU
 };
 
 // Sends frames on an interface in batches, each behind a virtio header, so that the kernel
@@ -31,9 +31,15 @@ class PacketSender {
   static constexpr std::size_t batch_size = 64;
 
   struct Message {
-    VirtioHeader offload;
-    std::array<std::uint8_t, DatagramView::max_size> joined_headers{};
+    void begin(std::size_t frame_count, const VirtioHeader& offload);
+    void add(const Frame& frame, std::size_t offset);
+    // The kernel pays for each piece, so small neighbours are copied together.
+    void add_copy(Bytes piece);
+
     std::vector<iovec> pieces;
+    std::vector<std::uint8_t> copies;
+    std::size_t bytes_copied = 0;
+    bool ends_with_copy = false;
     std::size_t frames = 0;
   };
 

@@ -36,7 +36,7 @@ std::optional<TrailerBytes> trailer_of(const Glimpse& payload, std::size_t offse
 // Merged datagrams all have the first one's size, but for the last.
 std::optional<Format> format_of(const Glimpse& payload, Bytes header, bool is_known_port) {
   const auto trailer = trailer_of(payload, 0, header);
-  if (trailer && decode_full(header, *trailer)) return Format::full;
+  if (trailer && is_full_message(header, *trailer)) return Format::full;
   if (!is_known_port) return std::nullopt;
 
   const std::size_t plain = datagram_size(Format::plain, value_count_in(header));
@@ -71,11 +71,11 @@ std::optional<Sighting> from_header(Bytes header, Clarity clarity) {
 std::optional<Sighting> from_full(const Glimpse& payload, std::size_t offset, Bytes header) {
   const auto trailer = trailer_of(payload, offset, header);
   if (!trailer) return from_header(header, Clarity::header_only);
-  const auto message = decode_full(header, *trailer);
-  if (!message) return std::nullopt;
+  if (!is_full_message(header, *trailer)) return std::nullopt;
 
-  Sighting sighting{.message = *message, .sum_count = message->ranks.size()};
-  if (message->kind == MessageKind::offer) {
+  const Message message = decode_full(header, *trailer);
+  Sighting sighting{.message = message, .sum_count = message.ranks.size()};
+  if (message.kind == MessageKind::offer) {
     const auto body =
         payload.read<std::array<std::uint8_t, Offer::least_size>>(offset + header_size);
     if (const auto offer = body ? Offer::decode(*body) : std::nullopt)

@@ -368,5 +368,18 @@ TEST_CASE("the switch's memory stops growing once its history is full") {
   CHECK(memory_after(200) < 100'000);
 }
 
+TEST_CASE("the history keeps no result that every worker is known to have, despite loss") {
+  World world{
+      {.jobs = {{.job = {.id = JobId{1}, .workers = 3, .block = 64, .window = 8}}}, .loss = 0.01}};
+  world.add_hosts({.steps = 200, .tensor_lengths = {2000}});
+  world.run();
+  const JobCounters counters = world.root().counters();
+  REQUIRE(counters.blocks == 200 * 32);
+  REQUIRE(counters.degraded_blocks == 0);
+  CHECK(counters.results_repeated > 100);
+  // All results together are 1.6 MB, and the job has room for them.
+  CHECK(world.frames.bytes_allocated() < 100'000);
+}
+
 }  // namespace
 }  // namespace triode::test

@@ -1,10 +1,13 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <deque>
 #include <vector>
 
 #include "tests/support/check.hpp"
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/dice.hpp"
 #include "triode/emu_core/files/descriptor.hpp"
 #include "triode/emu_core/time/event_loop.hpp"
 #include "triode/emu_core/time/quantities.hpp"
@@ -41,6 +44,33 @@ TEST_CASE("alarms ring in order on either clock") {
   check_alarms(clock, [&] { clock.run_for(1s); }, [] {});
   EventLoop loop;
   check_alarms(loop, [&] { loop.run(); }, [&] { loop.stop(); });
+}
+
+TEST_CASE("many alarms that are set, moved and cancelled ring as a sorted list says") {
+  constexpr std::size_t count = 50;
+  VirtualClock clock;
+  std::vector<std::size_t> rung;
+  std::deque<Alarm> alarms;
+  for (std::size_t i = 0; i < count; ++i)
+    alarms.emplace_back(clock, [&rung, i] { rung.push_back(i); });
+
+  Dice dice{1};
+  for (int round = 0; round < 200; ++round) {
+    std::vector<std::pair<Duration, std::size_t>> settings;
+    for (int change = 0; change < 150; ++change) {
+      const std::size_t which = dice.below(count);
+      std::erase_if(settings, [&](const auto& setting) { return setting.second == which; });
+      if (dice.below(4) == 0) {
+        alarms[which].cancel();
+      } else {
+        alarms[which].set_after(settings.emplace_back(1us * dice.below(20), which).first);
+      }
+    }
+    std::ranges::stable_sort(settings, {}, &std::pair<Duration, std::size_t>::first);
+    clock.run_for(1ms);
+    REQUIRE(std::ranges::equal(std::exchange(rung, {}), settings, {}, {},
+                               &std::pair<Duration, std::size_t>::second));
+  }
 }
 
 TEST_CASE("virtual time never goes back") {

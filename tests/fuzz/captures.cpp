@@ -25,7 +25,7 @@ class MemoryStream final : public InputStream {
 
 void read_all(Bytes file) {
   CaptureReader reader{std::make_unique<MemoryStream>(file)};
-  while (const auto frame = reader.next()) {
+  while (const auto* frame = reader.next()) {
     Checksum{}.add(frame->bytes);  // so that the sanitizer sees each byte read
     if (frame->time < Time{} || frame->bytes.size() > file.size()) std::abort();
   }

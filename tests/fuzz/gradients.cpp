@@ -22,7 +22,7 @@ class Onlooker final : public PortDevice, public Findings {
  public:
   explicit Onlooker(const Clock& clock) : clock_{clock} {}
 
-  std::optional<DropReason> send(Frame frame) override {
+  Refused send(Frame frame) override {
     analysis.observe(clock_.now(), frame);
     return std::nullopt;
   }

@@ -35,7 +35,7 @@ class CallbackPort final : public PortDevice {
  public:
   explicit CallbackPort(std::function<void(Octets)> on_frame) : on_frame_{std::move(on_frame)} {}
 
-  std::optional<DropReason> send(Frame frame) override {
+  Refused send(Frame frame) override {
     Octets bytes = frame.to_vector();
     if (frame.marks().checksum_unfinished) finish_checksum(bytes);
     on_frame_(std::move(bytes));

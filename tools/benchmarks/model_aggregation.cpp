@@ -58,7 +58,7 @@ class Experiment final : public PortDevice {
                 core.catalogue().tables().at("job1.sums")->site().memory == Store::Memory::on_chip};
   }
 
-  std::optional<DropReason> send(Frame result) override {
+  Refused send(Frame result) override {
     const Message message = decode_plain(result.headers().last(header_size));
     total_latency_ += clock_.now() - sent_at_.at(message.block.index);
     ++results_;

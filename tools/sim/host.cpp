@@ -25,7 +25,7 @@ void Host::transmit(const Ends& ends, Bytes header, Payload payload, Bytes trail
 }
 
 // Every frame of a simulation comes from make_datagram(), so its headers are all in one piece.
-std::optional<DropReason> Host::send(Frame frame) {
+Refused Host::send(Frame frame) {
   ++tally().frames_out;
   const auto view = DatagramView::parse(frame.headers());
   if (!view || view->ip.destination() != address_.ip) return std::nullopt;

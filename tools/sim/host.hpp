@@ -29,7 +29,7 @@ class Host final : public PortDevice {
   void transmit(const Ends& ends, Bytes header, Payload payload, Bytes trailer);
 
   // From the switch.
-  std::optional<DropReason> send(Frame frame) override;
+  Refused send(Frame frame) override;
 
   [[nodiscard]] FramePool& frames() const { return frames_; }
 

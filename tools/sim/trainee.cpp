@@ -66,11 +66,10 @@ MutableBytes Trainee::add(Ipv4Address to, const Message& message) {
 }
 
 void Trainee::receive(const Frame& frame, const DatagramView& view) {
-  if (stage_ == Stage::ended || frame.trailer().size() != trailer_size) return;
-  const auto message = decode_full(view.udp.payload(), Field<TrailerBytes>{0}.get(frame.trailer()));
-  if (!message) return;
+  if (stage_ == Stage::ended || !is_full_message(view.udp.payload(), frame.trailer())) return;
   const Payload& values = frame.payload();
-  core_.receive({.message = *message, .values = values.is_length_only() ? Bytes{} : values.bytes()},
+  core_.receive({.message = decode_full(view.udp.payload(), frame.trailer()),
+                 .values = values.is_length_only() ? Bytes{} : values.bytes()},
                 place_.clock.now());
   pump();
 }

@@ -36,7 +36,7 @@ VirtualFabric::VirtualFabric(Clock& clock, FramePool& frames, const Scenario& sc
   }
 }
 
-std::optional<DropReason> VirtualFabric::Patch::send(Frame frame) {
+Refused VirtualFabric::Patch::send(Frame frame) {
   ++tally().frames_out;
   has_sent_ = true;
   far_end_.receive(port_, std::move(frame));

@@ -23,7 +23,7 @@ class VirtualFabric : Pinned {
   class Patch final : public PortDevice {
    public:
     Patch(Cable& far_end, Port port) : far_end_{far_end}, port_{port} {}
-    std::optional<DropReason> send(Frame frame) override;
+    Refused send(Frame frame) override;
     void flush() override;
 
    private:

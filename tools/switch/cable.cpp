@@ -3,6 +3,17 @@
 #include "triode/emu_core/net/segments.hpp"
 
 namespace triode {
+namespace {
+
+bool fits(const Frame& frame, const std::optional<std::size_t>& mtu) {
+  const std::size_t size = frame.size() + frame.marks().bytes_cut;
+  if (!mtu || size <= *mtu + EthernetView::untagged_size) return true;
+  std::array<std::uint8_t, EthernetView::max_size> start{};
+  const auto ethernet = EthernetView::parse(frame.read_start(start));
+  return !ethernet || size - ethernet->header_size() <= *mtu;
+}
+
+}  // namespace
 
 Cable::Cable(const Surroundings& surroundings, Port port, const PortConfig& config,
              std::string source)
@@ -38,8 +49,7 @@ std::optional<std::size_t> Cable::mtu() const {
 std::vector<Frame> Cable::tcp_segments_in(const Frame& frame) const {
   const auto limit = mtu();
   if (!limit) return {};
-  const bool fits = frame.size() <= *limit + EthernetView::untagged_size;
-  if (fits && frame.marks().segment_size == 0) return {};
+  if (fits(frame, limit) && frame.marks().segment_size == 0) return {};
   const auto transport = Transport::find(frame);
   const auto size = transport ? tcp_segment_size(frame, *transport, *limit) : std::nullopt;
   return transport && size ? cut_segments(frames_, frame, *transport, *size) : std::vector<Frame>{};
@@ -53,12 +63,15 @@ std::vector<Frame> Cable::datagrams_in(const Frame& frame) const {
   }
 }
 
-std::optional<DropReason> Cable::send(Frame frame) {
+Refused Cable::send(Frame frame) {
   if (!outbound_ && !own_mtu_) return hand_to_device(std::move(frame));
+  if (frame.marks().segment_size == 0 && fits(frame, own_mtu_) && fits(frame, device_->mtu())) {
+    return send_what_fits(std::move(frame));
+  }
   std::vector<Frame> segments = tcp_segments_in(frame);
   if (segments.empty()) return send_whole(std::move(frame));
 
-  std::optional refusal{DropReason{"queue_full"}};
+  Refused refusal = DropReason{"queue_full"};
   for (Frame& segment : segments) {
     const auto outcome = send_whole(std::move(segment));
     if (refusal) refusal = outcome;
@@ -66,25 +79,23 @@ std::optional<DropReason> Cable::send(Frame frame) {
   return refusal;
 }
 
-std::optional<DropReason> Cable::send_whole(Frame frame) {
-  const auto exceeds = [&](std::optional<std::size_t> limit) {
-    const std::size_t size = frame.size() + frame.marks().bytes_cut;
-    if (!limit || size <= *limit + EthernetView::untagged_size) return false;
-    std::array<std::uint8_t, EthernetView::max_size> start{};
-    const auto ethernet = EthernetView::parse(frame.read_start(start));
-    return ethernet && size - ethernet->header_size() > *limit;
-  };
-  std::optional refusal{DropReason{"too_big"}};
-  if (!exceeds(own_mtu_)) {
-    // What the device will refuse goes to it now, while the ledger can still hear of it.
-    if (!outbound_ || exceeds(device_->mtu())) return hand_to_device(std::move(frame));
-    refusal = outbound_->send(std::move(frame));
-  }
+Refused Cable::send_whole(Frame frame) {
+  if (!fits(frame, own_mtu_)) return count(DropReason{"too_big"});
+  // What the device will refuse goes to it now, while the ledger can still hear of it.
+  if (!fits(frame, device_->mtu())) return hand_to_device(std::move(frame));
+  return send_what_fits(std::move(frame));
+}
+
+Refused Cable::send_what_fits(Frame frame) {
+  return outbound_ ? count(outbound_->send(std::move(frame))) : hand_to_device(std::move(frame));
+}
+
+Refused Cable::count(Refused refusal) {
   if (refusal) tally().dropped_out.add(*refusal);
   return refusal;
 }
 
-std::optional<DropReason> Cable::hand_to_device(Frame frame) {
+Refused Cable::hand_to_device(Frame frame) {
   if (observer_ == nullptr) return device_->send(std::move(frame));
   const auto refusal = device_->send(frame.copy());
   if (!refusal) observer_->observe(port_, Direction::out, frame);
@@ -111,8 +122,11 @@ void Cable::receive(Port /*port*/, Frame frame) {
 }
 
 void Cable::arrive(Frame frame) {
-  const bool goes_singly = observer_ != nullptr || adder_ != nullptr;
-  std::vector<Frame> datagrams = goes_singly ? datagrams_in(frame) : std::vector<Frame>{};
+  if (observer_ == nullptr && adder_ == nullptr) {
+    core_.ingress().receive(port_, std::move(frame));
+    return;
+  }
+  std::vector<Frame> datagrams = datagrams_in(frame);
   if (datagrams.empty()) hand_to_switch(std::move(frame));
   for (Frame& datagram : datagrams) hand_to_switch(std::move(datagram));
 }

@@ -37,7 +37,7 @@ class Cable final : public PortDevice, public Ingress {
   // The device must be there for as long as the clock runs.
   void plug(PortDevice& device) { device_ = &device; }
 
-  std::optional<DropReason> send(Frame frame) override;
+  Refused send(Frame frame) override;
   void flush() override;
   [[nodiscard]] std::optional<std::size_t> mtu() const override;
 
@@ -62,8 +62,10 @@ class Cable final : public PortDevice, public Ingress {
  private:
   [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const;
   [[nodiscard]] std::vector<Frame> tcp_segments_in(const Frame& frame) const;
-  std::optional<DropReason> send_whole(Frame frame);
-  std::optional<DropReason> hand_to_device(Frame frame);
+  Refused send_whole(Frame frame);
+  Refused send_what_fits(Frame frame);
+  Refused count(Refused refusal);
+  Refused hand_to_device(Frame frame);
   void hand_to_switch(Frame frame);
 
   Switch& core_;

@@ -23,7 +23,7 @@ class ReplayPort final : public PortDevice {
   ReplayPort(Port port, std::optional<std::size_t> mtu, const FrameSink& sink)
       : port_{port}, mtu_{mtu}, sink_{sink} {}
 
-  std::optional<DropReason> send(Frame frame) override {
+  Refused send(Frame frame) override {
     if (mtu_ && !plan_offload(frame, *mtu_)) {
       constexpr DropReason too_big{"too_big"};
       tally().dropped_out.add(too_big);

@@ -85,7 +85,7 @@ class Sender final : public PortDevice, public Outbox {
     cable_.end_batch();
   }
 
-  std::optional<DropReason> send(Frame frame) override {
+  Refused send(Frame frame) override {
     if (core_.terms() != nullptr) {
       ++results;
       last_sums = frame.payload();

@@ -13,8 +13,10 @@ from star import BUILD, Host, Program, require, run, star, wait_for
 
 OVS = "Open vSwitch"
 LINUX = "Linux bridge"
+BARE = "a bare forwarder"
 SWITCHES: dict[str, switches.Switch] = {
-    TRIODE: switches.triode, OVS: switches.open_vswitch, LINUX: switches.linux_bridge}
+    TRIODE: switches.triode, OVS: switches.open_vswitch, LINUX: switches.linux_bridge,
+    BARE: switches.bare_forwarder}
 SECONDS = 3
 
 
@@ -70,4 +72,5 @@ def small_frames() -> list[Contest]:
 
 def ping() -> list[Contest]:
     figure = "ping, µs"
-    return contest(figure, ping_microseconds, [Comparison(figure, OVS, at_most=0.5)])
+    return contest(figure, ping_microseconds, [Comparison(figure, OVS, at_most=0.5),
+                                               Comparison(figure, BARE)])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Callable, ContextManager
 
-from star import COMMAND, ROOT, Host, Program, run, wait_for
+from star import BUILD, COMMAND, ROOT, Host, Program, run, wait_for
 
 Switch = Callable[[Sequence[Host]], ContextManager[object]]
 
@@ -19,6 +19,13 @@ def triode(hosts: Sequence[Host], *flags: object, **job: object) -> Iterator[Pro
     with Program(COMMAND, "run", "--json", *ports, *address, *keys, *flags) as switch:
         switch.await_log("ready")
         yield switch
+
+
+@contextlib.contextmanager
+def bare_forwarder(hosts: Sequence[Host]) -> Iterator[None]:
+    with Program(BUILD / "bare_forwarder", *(host.port for host in hosts)) as forwarder:
+        forwarder.await_log("ready")
+        yield
 
 
 @contextlib.contextmanager
