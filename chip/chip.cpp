@@ -68,6 +68,7 @@ void Chip::control(const Task& task) {
   Surroundings untimed{.clock = usual.clock,
                        .frames = usual.frames,
                        .egress = usual.egress,
+                       .departures = usual.departures,
                        .limits = usual.limits,
                        .is_quiet = usual.is_quiet};
   untimed.limits.xtxns = std::numeric_limits<std::int64_t>::max();

@@ -61,7 +61,7 @@ class Switch : Pinned {
 
   // For the end of a run in virtual time.
   void stop_timers() { timers_.stop(); }
-  [[nodiscard]] bool is_busy() const { return pool_.is_busy(); }
+  [[nodiscard]] bool is_busy() const { return pool_.is_busy() || !departures_.is_empty(); }
 
   // For reports.
   [[nodiscard]] const SwitchSettings& settings() const { return settings_; }
@@ -82,6 +82,7 @@ class Switch : Pinned {
   std::unique_ptr<Shuffle> shuffle_;
   Catalogue catalogue_;
   Egress egress_;
+  Departures departures_;
   ThreadPool pool_;
   TimerThreads timers_;  // before dispatch, so that a flood of packets cannot starve timers
   Dispatch dispatch_;

@@ -1,5 +1,5 @@
 triode_room(emu_core
-  USES hwy::hwy Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
+  USES hwy::hwy nlohmann_json::nlohmann_json Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
   PUBLIC_HEADERS
     fabric/port.hpp
     id.hpp
@@ -20,6 +20,7 @@ triode_room(emu_core
     memory/sum_store.hpp
   SOURCES
     diagnostics.cpp
+    fabric/departures.cpp
     fabric/egress.cpp
     fabric/ledger.cpp
     fabric/link.cpp
@@ -28,6 +29,7 @@ triode_room(emu_core
     fabric/topology.cpp
     files/csv.cpp
     files/input_stream.cpp
+    files/json_tree.cpp
     files/lock_file.cpp
     files/safe_file.cpp
     files/settings.cpp

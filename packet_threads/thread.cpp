@@ -27,10 +27,9 @@ Time Thread::now() const {
 
 FramePool& Thread::frames() const { return context_.surroundings().frames; }
 
-void Thread::emit(Destination destination, Frame frame) {
+void Thread::begin_emitting(Destination destination, const Frame& frame) {
   if (--credit_ < 0) spend_reserve();
-  Egress& egress = context_.surroundings().egress;
-  if (!destination.is_flood() && !egress.has(destination.port())) {
+  if (!destination.is_flood() && !context_.surroundings().egress.has(destination.port())) {
     throw std::out_of_range{
         fmt::format("the switch has no port {} to emit on", destination.port().value())};
   }
@@ -38,11 +37,23 @@ void Thread::emit(Destination destination, Frame frame) {
     context_.trace({.phase = TraceEvent::Phase::instant, .category = "xtxn", .name = "emit"},
                    {{"bytes", frame.size()}});
   }
+}
+
+void Thread::emit(Destination destination, Frame frame) {
+  begin_emitting(destination, frame);
   if (held_ != nullptr) {
     held_->push_back({.destination = destination, .frame = std::move(frame)});
   } else {
-    egress.send(destination, std::move(frame));
+    context_.surroundings().egress.send(destination, std::move(frame));
   }
+}
+
+bool Thread::emit_at(Time time, Destination destination, Frame frame) {
+  if (time > now() + std::chrono::days{1})
+    throw std::out_of_range{"a frame can wait a day at most"};
+  begin_emitting(destination, frame);
+  return context_.surroundings().departures.hold(std::max(time, now()), destination,
+                                                 std::move(frame));
 }
 
 void Thread::add_vector(const SumTable& sums, std::size_t row, const Payload& values) {

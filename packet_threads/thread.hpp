@@ -48,6 +48,10 @@ class Thread : Pinned {
   void emit(Destination destination, Frame frame);
   void emit(Destination destination, Bytes frame) { emit(destination, frames().frame(frame)); }
 
+  // Hands the frame to egress at once, to leave at `time`, which is at most a day away. So it keeps
+  // to no flow's order, and outlasts an exception. Returns false if 64 MiB of frames wait already.
+  [[nodiscard]] bool emit_at(Time time, Destination destination, Frame frame);
+
   // Shared memory.
 
   template <class T>
@@ -257,6 +261,7 @@ class Thread : Pinned {
     return store;
   }
 
+  void begin_emitting(Destination destination, const Frame& frame);
   void renew_budget();
   void refuse_if_indivisible() const;
   void spend_reserve();

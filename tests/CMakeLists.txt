@@ -21,6 +21,8 @@ add_executable(unit_tests
   packet_threads/threads_test.cpp
   packet_threads/timing_test.cpp
   pcap_io/offload_test.cpp
+  photonics/datapath_test.cpp
+  photonics/models_test.cpp
   planning/multicast_test.cpp
   planning/roles_test.cpp
   straggler/policies_test.cpp
@@ -37,7 +39,8 @@ target_link_libraries(unit_tests PRIVATE triode_internal doctest::doctest fmt::f
 # The tests' own code is not worth the time that optimising it takes.
 target_compile_options(unit_tests PRIVATE -O1)
 
-foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation planning straggler tools)
+foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation planning straggler
+             photonics tools)
   add_test(NAME ${room} COMMAND unit_tests "--source-file=*/tests/${room}/*")
   set_tests_properties(${room} PROPERTIES
     FAIL_REGULAR_EXPRESSION "test cases: +0 "

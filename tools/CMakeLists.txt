@@ -1,5 +1,5 @@
 triode_room(tools
-  INCLUDES pcap_io planning straggler
+  INCLUDES fibre_planning pcap_io planning straggler
   USES nlohmann_json::nlohmann_json pugixml::pugixml Threads::Threads ${CMAKE_DL_LIBS}
   SOURCES
     analysis/analyze.cpp
@@ -12,6 +12,10 @@ triode_room(tools
     control/requests.cpp
     control/role_requests.cpp
     control/services.cpp
+    inference/fibre_report.cpp
+    inference/infer.cpp
+    inference/serving_report.cpp
+    inference/transports.cpp
     lab/attach.cpp
     lab/demo.cpp
     lab/ip_command.cpp
@@ -32,6 +36,7 @@ triode_room(tools
     report/trace_file.cpp
     report/training_report.cpp
     report/version.cpp
+    scenario/fibre_reader.cpp
     scenario/job_reader.cpp
     scenario/job_summary.cpp
     scenario/limits.cpp
@@ -39,6 +44,8 @@ triode_room(tools
     scenario/outcome.cpp
     scenario/placement.cpp
     scenario/planner_settings.cpp
+    scenario/request_reader.cpp
+    scenario/request_summary.cpp
     scenario/roles.cpp
     scenario/scenario.cpp
     scenario/straggler_reader.cpp
@@ -46,6 +53,7 @@ triode_room(tools
     scenario/traffic_source.cpp
     sim/auditor.cpp
     sim/host.cpp
+    sim/requester.cpp
     sim/simulation.cpp
     sim/trainee.cpp
     sim/virtual_fabric.cpp
@@ -65,6 +73,7 @@ triode_room(tools
     switch/explore.cpp
     switch/job_config.cpp
     switch/jobs.cpp
+    switch/lightning_config.cpp
     switch/live.cpp
     switch/outputs.cpp
     switch/pace.cpp
@@ -76,7 +85,6 @@ triode_room(tools
     topology/gml.cpp
     topology/graph_file.cpp
     topology/graphml.cpp
-    topology/json_tree.cpp
     topology/steiner_file.cpp)
 # It changes with every source, and so must not take its folder along.
 set_source_files_properties(report/version.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -95,6 +103,8 @@ add_executable(triode_command
   cli/analysis_table.cpp
   cli/cells.cpp
   cli/crash_notice.cpp
+  cli/inference_commands.cpp
+  cli/inference_tables.cpp
   cli/main.cpp
   cli/plan_commands.cpp
   cli/plan_tables.cpp

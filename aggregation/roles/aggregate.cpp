@@ -16,12 +16,6 @@ SwitchAddress address_of(const Chip& chip) {
   return *address;
 }
 
-bool checksum_holds(PacketThread& thread, const DatagramView& view) {
-  if (view.udp.checksum() == 0 || view.checksum_is_unfinished()) return true;
-  const std::size_t length = view.udp.length();
-  return thread.sum_packet(view.ip.pseudo_header(length), view.udp_offset(), length).verifies();
-}
-
 bool has_length_of(Format format, const DatagramView& view) {
   return view.payload_size() == datagram_size(format, value_count_in(view.udp.payload()));
 }
@@ -120,8 +114,7 @@ Verdict Aggregate::on_packet(PacketThread& thread) {
 }
 
 Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
-  if (const auto fault = fault_in(thread, view.ethernet, view.ip)) return drop(*fault);
-  if (!checksum_holds(thread, view)) return drop("bad_checksum");
+  if (const auto fault = fault_in(thread, view)) return drop(*fault);
   if (view.udp.payload().size() < header_size) return drop("short_header");
 
   const JobId job = job_in(view.udp.payload());

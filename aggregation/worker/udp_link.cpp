@@ -40,17 +40,6 @@ struct SegmentNote {
   }
 };
 
-sockaddr_in socket_address(Ipv4Address address, std::uint16_t port) {
-  return {.sin_family = AF_INET,
-          .sin_port = network_order(port),
-          .sin_addr = std::bit_cast<in_addr>(address)};
-}
-
-Descriptor open_udp_socket() {
-  return Descriptor{checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                            "open a UDP socket")};
-}
-
 }  // namespace
 
 UdpLink::Socket::Socket(UdpLink& link, const sockaddr_in& address)

@@ -20,6 +20,7 @@ bool is_link_local(MacAddress address) {
 Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
     : address_{chip.address()},
       is_routed_{!settings.routes.empty()},
+      hairpin_{settings.hairpin},
       stations_{chip.hash_table<Station, Port>(
           "bridge.stations", is_routed_ ? settings.routes.size() : settings.stations)} {
   if (!settings.blocked_ports.empty()) {
@@ -86,7 +87,7 @@ Verdict Bridge::on_packet(PacketThread& thread) {
   if (destination.is_multicast()) return flood(thread);
   const auto port = port_of(thread, destination, ethernet->tags());
   if (!port) return flood(thread);
-  return *port == thread.port() ? drop("same_port") : forward(*port);
+  return *port == thread.port() && !hairpin_ ? drop("same_port") : forward(*port);
 }
 
 }  // namespace triode

@@ -31,6 +31,8 @@ struct BridgeSettings {
   std::vector<StaticRoute> routes;
   // Floods neither enter nor leave by these.
   std::vector<Port> blocked_ports;
+  // Whether a frame for a known station may leave by the port that it came in by.
+  bool hairpin = false;
 };
 
 class Bridge final : public Program {
@@ -56,6 +58,7 @@ class Bridge final : public Program {
 
   std::optional<SwitchAddress> address_;
   bool is_routed_;
+  bool hairpin_;
   std::optional<std::vector<Port>> unblocked_ports_;  // if any is blocked
   HashTable<Station, Port> stations_;
 };

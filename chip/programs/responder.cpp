@@ -60,6 +60,14 @@ std::optional<DropReason> fault_in(const PacketThread& thread, const EthernetVie
   return std::nullopt;
 }
 
+std::optional<DropReason> fault_in(PacketThread& thread, const DatagramView& view) {
+  if (const auto fault = fault_in(thread, view.ethernet, view.ip)) return fault;
+  if (view.udp.checksum() == 0 || view.checksum_is_unfinished()) return std::nullopt;
+  const std::size_t length = view.udp.length();
+  const Checksum sum = thread.sum_packet(view.ip.pseudo_header(length), view.udp_offset(), length);
+  return sum.verifies() ? std::nullopt : std::optional{DropReason{"bad_checksum"}};
+}
+
 void ask_by_arp(Thread& thread, Port port, const SwitchAddress& self, Ipv4Address wanted) {
   emit_arp(thread, port,
            {.from = {.mac = self.mac, .ip = self.ip},

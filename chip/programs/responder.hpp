@@ -13,6 +13,9 @@ namespace triode {
 std::optional<DropReason> fault_in(const PacketThread& thread, const EthernetView& ethernet,
                                    const Ipv4View& ip);
 
+// The same for a datagram, whose own checksum counts too.
+std::optional<DropReason> fault_in(PacketThread& thread, const DatagramView& view);
+
 // Asks, on a port, who has an address.
 void ask_by_arp(Thread& thread, Port port, const SwitchAddress& self, Ipv4Address wanted);
 

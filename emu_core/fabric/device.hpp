@@ -14,6 +14,9 @@ namespace triode {
 // As the switch sees it.
 enum class Direction : std::uint8_t { in, out };
 
+// What a frame counts against the limit of a queue.
+inline std::size_t memory_of(const Frame& frame) { return frame.size() + Frame::max_headers; }
+
 // Where ports deliver what they receive.
 class Ingress : public Interface {
  public:

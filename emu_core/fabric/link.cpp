@@ -9,8 +9,6 @@ namespace {
 
 constexpr DropReason queue_full{"queue_full"};
 
-std::size_t memory_of(const Frame& frame) { return frame.size() + Frame::max_headers; }
-
 }  // namespace
 
 Link::Link(Clock& clock, const LinkSettings& settings, std::seed_seq& seed, FarEnd far_end)

@@ -6,8 +6,7 @@
 #include <optional>
 #include <random>
 
-#include "triode/emu_core/fabric/port.hpp"
-#include "triode/emu_core/net/frame.hpp"
+#include "triode/emu_core/fabric/device.hpp"
 #include "triode/emu_core/time/clock.hpp"
 
 namespace triode {

@@ -15,7 +15,7 @@ class FileStream final : public InputStream {
  public:
   explicit FileStream(const std::string& path) : name_{path == "-" ? "standard input" : path} {
     if (path == "-" && ::isatty(STDIN_FILENO) != 0) {
-      throw InputError{"standard input is a terminal; pipe a capture into it, or name a file"};
+      throw InputError{"standard input is a terminal; pipe the data into it, or name a file"};
     }
     const int descriptor = path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                        : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);

@@ -64,6 +64,13 @@ template std::int64_t parse_number(std::string_view, Range<std::int64_t>);
 template std::uint64_t parse_number(std::string_view, Range<std::uint64_t>);
 template double parse_number(std::string_view, Range<double>);
 
+void check_version(const Settings& file, std::size_t latest) {
+  const auto version = file.count("version", {1, UINT32_MAX});
+  if (version.value_or(1) > latest) {
+    file.fail("version", fmt::format("this Triode reads version {}; upgrade it", latest));
+  }
+}
+
 double parse_share(std::string_view text) {
   if (!text.ends_with('%')) return parse_number<double>(text, {0, 1});
   return parse_number<double>(text.substr(0, text.find_last_not_of(" %") + 1), {0, 100}) / 100;

@@ -146,6 +146,9 @@ class Settings {
   std::filesystem::path folder_;
 };
 
+// Refuses a file whose `version` is later than `latest`.
+void check_version(const Settings& file, std::size_t latest);
+
 // For std::int64_t, std::uint64_t and double. Throws an InputError.
 template <class Number>
 Number parse_number(std::string_view text, Range<Number> range);

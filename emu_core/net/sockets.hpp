@@ -1,13 +1,16 @@
 // The few socket calls that ports and workers share, with their casts in one place.
 #pragma once
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
 #include <algorithm>
 #include <type_traits>
 
+#include "triode/emu_core/diagnostics.hpp"
 #include "triode/emu_core/files/descriptor.hpp"
+#include "triode/emu_core/net/address.hpp"
 #include "triode/emu_core/net/bytes.hpp"
 #include "triode/emu_core/time/units.hpp"
 
@@ -20,6 +23,17 @@ constexpr std::size_t segments_in_one_send(std::size_t segment_size) {
   constexpr std::size_t kernel_limit = 64;
   return std::clamp<std::size_t>(max_merged_payload / std::max<std::size_t>(segment_size, 1), 1,
                                  kernel_limit);
+}
+
+inline sockaddr_in socket_address(Ipv4Address address, std::uint16_t port) {
+  return {.sin_family = AF_INET,
+          .sin_port = network_order(port),
+          .sin_addr = std::bit_cast<in_addr>(address)};
+}
+
+inline Descriptor open_udp_socket() {
+  return Descriptor{checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+                            "open a UDP socket")};
 }
 
 template <class Address>

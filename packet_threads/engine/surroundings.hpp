@@ -1,6 +1,6 @@
 #pragma once
 
-#include "triode/emu_core/fabric/egress.hpp"
+#include "triode/emu_core/fabric/departures.hpp"
 #include "triode/emu_core/time/clock.hpp"
 #include "triode/packet_threads/timing/chip_timing.hpp"
 #include "triode/packet_threads/timing/shuffle.hpp"
@@ -13,6 +13,7 @@ struct Surroundings {
   Clock& clock;
   FramePool& frames;
   Egress& egress;
+  Departures& departures;
   ThreadLimits limits;
   ChipTiming* timing = nullptr;
   Shuffle* shuffle = nullptr;

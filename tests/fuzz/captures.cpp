@@ -1,27 +1,12 @@
 // Any bytes, as a capture file: they give frames or an InputError, and nothing else.
 #include <cstdlib>
 
+#include "memory_stream.hpp"
 #include "triode/emu_core/net/checksum.hpp"
 #include "triode/pcap_io/files/capture_reader.hpp"
 
 namespace triode {
 namespace {
-
-class MemoryStream final : public InputStream {
- public:
-  explicit MemoryStream(Bytes bytes) : rest_{bytes} {}
-
-  [[nodiscard]] std::string name() const override { return "memory"; }
-  std::size_t read(MutableBytes into) override {
-    const std::size_t count = std::min(into.size(), rest_.size());
-    std::ranges::copy(rest_.first(count), into.begin());
-    rest_ = rest_.subspan(count);
-    return count;
-  }
-
- private:
-  Bytes rest_;
-};
 
 void read_all(Bytes file) {
   CaptureReader reader{std::make_unique<MemoryStream>(file)};

@@ -1,9 +1,13 @@
 """make_seeds.py FOLDER: writes a few sound inputs for each fuzzer to start from."""
+import io
 import struct
 import sys
 from pathlib import Path
 
+import numpy
+
 sys.path.insert(0, str(Path(__file__).parent.parent / "support"))
+import lightning  # noqa: E402
 import pcapng  # noqa: E402
 from trio_ml import full, plain  # noqa: E402
 
@@ -29,7 +33,22 @@ def gradients():
         yield b"".join(struct.pack("!BH", 0x30, len(payload)) + payload for payload in payloads)
 
 
-for target in [captures, gradients]:
+def models():
+    first, second = lightning.random_layers(3, 2, 1)
+    yield lightning.safetensors({"fc1.weight": first, "fc2.weight": second.astype("float16")})
+    yield lightning.safetensors({"in.weight": first.astype("float64"),
+                                 "out.weight": second.astype("uint16")})
+
+
+def data_sets():
+    for array in [lightning.random_images(2, 2, 3), lightning.random_images(5)]:
+        yield lightning.idx(array)
+        for dtype, version in [("u1", (1, 0)), (">i8", (2, 0)), ("<f4", (3, 0))]:
+            numpy.lib.format.write_array(file := io.BytesIO(), array.astype(dtype), version)
+            yield file.getvalue()
+
+
+for target in [captures, gradients, models, data_sets]:
     folder = Path(sys.argv[1], target.__name__)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target()):

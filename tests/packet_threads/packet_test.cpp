@@ -215,5 +215,25 @@ TEST_CASE("a packet goes to many ports, and new ones follow it") {
   CHECK(box.take(4) == Packets{{1, 2, 3}, {9}});
 }
 
+TEST_CASE("a frame that is emitted for later leaves at its time, and only so many can wait") {
+  BenchSwitch bench{2};
+  bench.run([](PacketThread& thread) {
+    const Time time = thread.now() + std::chrono::microseconds{thread.head().front()};
+    return thread.emit_at(time, Port{2}, thread.copy()) ? consume() : drop("no_room");
+  });
+  for (const Octets& frame : Packets{{9, 1}, {5, 2}, {5, 3}}) bench.receive(1, frame);
+  bench.clock.run_for(5us - 1ns);
+  CHECK(bench.take(2).empty());
+  bench.clock.run_for(1ns);
+  CHECK(bench.take(2) == Packets{{5, 2}, {5, 3}});
+  CHECK(bench.core.is_busy());
+  bench.clock.run_for(4us);
+  CHECK(bench.take(2) == Packets{{9, 1}});
+  CHECK(!bench.core.is_busy());
+
+  for (int i = 0; i < 260; ++i) bench.receive(1, Octets(max_frame_size - Frame::max_headers, 1));
+  CHECK(bench.dropped("no_room") == 4);
+}
+
 }  // namespace
 }  // namespace triode::test

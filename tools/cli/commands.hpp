@@ -95,6 +95,22 @@ struct PlanArguments {
   std::uint64_t seed = 1;
 };
 
+struct InferArguments {
+  std::string model;
+  std::string images;
+  std::optional<std::string> labels;
+  std::optional<std::size_t> first;
+  std::optional<std::string> csv;
+  std::size_t window = 1;
+  std::string deadline = "10s";
+  std::optional<std::string> server;
+  std::optional<std::uint16_t> port;
+  std::vector<std::string> noises;
+  std::optional<std::uint64_t> seed;
+  std::size_t seeds = 1;
+  std::vector<std::string> overrides;
+};
+
 struct ControlArguments {
   std::vector<std::string> sockets;
   ControlRequest request;
@@ -129,6 +145,9 @@ int apply_command(const ControlArguments& arguments, Output output);
 int plan_command(const ScenarioArguments& source, const PlanArguments& arguments, Output output);
 int plan_tree_command(const PlanArguments& arguments, Output output);
 int plan_topology_command(const PlanArguments& arguments, Output output);
+int plan_fibre_command(const ScenarioArguments& source, bool simulates, Output output);
+int infer_command(const InferArguments& arguments, Output output);
+int serving_command(const ScenarioArguments& study, Output output);
 int worker_command(const WorkerArguments& arguments, Output output);
 int demo_command(Output output);
 int sim_command(const ScenarioArguments& scenario, Output output);

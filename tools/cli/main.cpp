@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "triode/tools/cli/options/inference_options.hpp"
 #include "triode/tools/cli/options/plan_options.hpp"
 #include "triode/tools/cli/options/switch_options.hpp"
 #include "triode/tools/cli/reference.hpp"
@@ -59,6 +60,7 @@ int dispatch(std::span<char*> words, Output output) {
   BuildArguments program;
   ControlArguments orders;
   WorkerArguments host;
+  InferArguments data_set;
 
   const CLI::App& demo =
       add_command(app, "demo", "Compare the straggler policies on a real switch and four workers",
@@ -111,6 +113,15 @@ int dispatch(std::span<char*> words, Output output) {
                   "triode worker --root 10.0.0.254 --job 1 --rank 0 --size 100MB --iterations 10"),
       host);
 
+  CLI::App& infer =
+      add_command(app, "infer", "Send a data set through an emulated photonic datapath",
+                  "triode infer --model net.safetensors --images images.npy --labels labels.npy");
+  add_infer_options(infer, data_set);
+  CLI::App& serving =
+      add_command(app, "serving", "Model accelerators' serve time and energy against load",
+                  "triode serving examples/inference/serving.toml --loads 10Mbps,60Mbps");
+  add_serving_options(serving, scenario);
+
   // For the build alone.
   if (words.size() == 3 && std::string_view{words[1]} == "--write-reference") {
     write_reference(app, words[2]);
@@ -131,6 +142,8 @@ int dispatch(std::span<char*> words, Output output) {
   if (sweep.parsed()) return sweep_command(scenario, design, output);
   if (plot.parsed()) return plot_command(drawing, output);
   if (lab.parsed() || plan.parsed()) return action();
+  if (infer.parsed()) return infer_command(data_set, output);
+  if (serving.parsed()) return serving_command(scenario, output);
   if (build.parsed()) return build_command(program, output);
   if (control.parsed()) return control_command(orders, output);
   return worker_command(host, output);

@@ -57,6 +57,7 @@ void add_steps_from(const PlanFile& earlier, const Planned& planned, Report& rep
 int plan_command(const ScenarioArguments& source, const PlanArguments& arguments, Output output) {
   if (source.file.empty()) throw InputError{"name a scenario (see `triode plan --help`)"};
   const Scenario scenario = Scenario::load(source.file, source.overrides);
+  scenario.require_a_job("to place operations, use `triode plan fibre`");
   const std::vector<Algorithm> algorithms = algorithms_of(arguments, scenario);
   if (arguments.compares) {
     return print_with_warnings(comparison_report(scenario, algorithms, arguments.simulates), output,

@@ -93,18 +93,20 @@ std::string estimate(const Report& row, const std::string& column, double scale)
 std::string scenario_table(const Report& report) {
   std::string lines;
   for (const Report& job : report.at("jobs")) lines += job_table(job) + '\n';
+  lines += requests_table(report);
   for (const Report& flow : report.at("traffic")) {
     lines += fmt::format("traffic from {} to {}: {} of {} packets had arrived by the end\n",
                          text(flow.at("from")), text(flow.at("to")), text(flow.at("received")),
                          text(flow.at("sent")));
   }
-  return lines + fmt::format(
-                     "{}, plan `{}`, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped "
-                     "by full queues\n",
-                     report.at("live") == true ? "live" : "in virtual time",
-                     text(report.at("plan")), text(report.at("seed")),
-                     report.at("network_bytes").get<double>() / 1e6, text(report.at("lost_frames")),
-                     text(report.at("queue_drops")));
+  return lines +
+         fmt::format(
+             "{}{}, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped "
+             "by full queues\n",
+             report.at("live") == true ? "live" : "in virtual time",
+             report.at("jobs").empty() ? "" : fmt::format(", plan `{}`", text(report.at("plan"))),
+             text(report.at("seed")), report.at("network_bytes").get<double>() / 1e6,
+             text(report.at("lost_frames")), text(report.at("queue_drops")));
 }
 
 std::string sweep_table(const Report& report) {

@@ -22,6 +22,12 @@ std::string comparison_table(const Report& report);
 std::string steiner_table(const Report& report);
 std::string topology_table(const Report& report);
 
+// For inference in the network.
+std::string inference_table(const Report& report);
+std::string serving_table(const Report& report);
+std::string fibre_table(const Report& report);
+std::string requests_table(const Report& report);  // of a scenario
+
 // For `triode ctl`.
 std::string plan_change_table(const Report& report);
 std::string counters_table(const Report& report);

@@ -116,6 +116,7 @@ class LiveRun : Pinned {
 
 Report run_in_lab(const Scenario& scenario, const Roles& roles, const LabOptions& options) {
   require_fit_for_lab(scenario);
+  scenario.require_a_job("for a model, use `triode lab up` and `triode infer --server`");
   gain_network_privilege();
   return scenario_report(scenario, roles, LiveRun{scenario, roles, options}.run());
 }

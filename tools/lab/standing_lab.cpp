@@ -103,6 +103,7 @@ void enter(const std::string& path, int kind) {
 // NOLINTBEGIN(concurrency-mt-unsafe): a process that can enter a user namespace has one thread
 void export_job_of(const Report& lab, const std::string& node) {
   const Report& jobs = lab.at("jobs");
+  if (jobs.empty()) return;
   const auto rank_in = [&](const Report& job) {
     return std::ranges::find(job.at("hosts"), Report(node)) - job.at("hosts").begin();
   };

@@ -31,6 +31,11 @@ Command switch_command(const Topology& topology, NodeId node, const LabOptions& 
   return command;
 }
 
+NodeId switch_to_record(const Scenario& scenario, const Roles& roles) {
+  if (scenario.jobs.empty()) return scenario.computing.models.at(0).node;
+  return roles.at(scenario.jobs.front().id()).root();
+}
+
 }  // namespace
 
 Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions& options,
@@ -42,7 +47,7 @@ Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions&
     const MemoryFile config{node_config(scenario, roles, node)};
     Command command = switch_command(scenario.topology(), node, options);
     command.arguments.push_back("--config=" + config.path());
-    if (options.capture && node == roles.at(scenario.jobs.front().id()).root()) {
+    if (options.capture && node == switch_to_record(scenario, roles)) {
       command.arguments.push_back("--capture=" + options.capture->string());
     }
     command.inside = &space_of(node);

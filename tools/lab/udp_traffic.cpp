@@ -1,9 +1,5 @@
 #include "triode/tools/lab/udp_traffic.hpp"
 
-#include <netinet/in.h>
-
-#include <bit>
-
 #include "triode/emu_core/net/sockets.hpp"
 
 namespace triode {
@@ -11,18 +7,13 @@ namespace {
 
 sockaddr_in end_of(const Scenario& scenario, std::size_t flow) {
   const Ipv4Address address = scenario.topology().address(scenario.traffic[flow].to).ip;
-  return {.sin_family = AF_INET,
-          .sin_port = network_order(TrafficSource::port_of(flow)),
-          .sin_addr = std::bit_cast<in_addr>(address)};
+  return socket_address(address, TrafficSource::port_of(flow));
 }
 
 // A socket stays in the namespace where it was made, whichever thread uses it.
 Descriptor socket_in(const NetworkNamespace& space) {
   Descriptor socket;
-  space.visit([&] {
-    socket = Descriptor{checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                                "open a UDP socket")};
-  });
+  space.visit([&] { socket = open_udp_socket(); });
   return socket;
 }
 

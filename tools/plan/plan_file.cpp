@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "triode/aggregation/planning/model/windows.hpp"
+#include "triode/emu_core/files/json_tree.hpp"
 #include "triode/emu_core/files/whole_file.hpp"
 #include "triode/emu_core/time/quantities.hpp"
 #include "triode/tools/plan/planned.hpp"
@@ -11,7 +12,6 @@
 #include "triode/tools/scenario/setting_nodes.hpp"
 #include "triode/tools/scenario/topology_reader.hpp"
 #include "triode/tools/switch/config.hpp"
-#include "triode/tools/topology/json_tree.hpp"
 
 namespace triode {
 namespace {

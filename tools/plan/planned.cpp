@@ -123,6 +123,7 @@ std::vector<std::string> Planned::warnings() const {
 }
 
 Roles roles_for(Scenario& scenario) {
+  if (scenario.jobs.empty()) return {};
   if (const auto* file = std::get_if<std::filesystem::path>(&scenario.planner.source)) {
     return PlanFile{*file}.roles_in(scenario, scenario.warnings);
   }

@@ -23,5 +23,8 @@ std::string to_json_text(const Report& report, int indent = -1);
 
 // Rounded to a microsecond.
 double reported_milliseconds(Duration duration);
+inline double reported_microseconds(Duration duration) {
+  return static_cast<double>(duration.count()) / 1000;
+}
 
 }  // namespace triode

@@ -26,6 +26,13 @@ Report time_summary(std::vector<double> milliseconds) {
           {"p99", percentile(99)}};
 }
 
+Report latency_summary(const std::vector<Duration>& latencies) {
+  if (latencies.empty()) return nullptr;
+  std::vector<double> times(latencies.size());
+  std::ranges::transform(latencies, times.begin(), reported_microseconds);
+  return time_summary(std::move(times));
+}
+
 std::vector<double> step_milliseconds(const TrainingRecord& record) {
   std::vector<double> times(record.steps.size());
   std::ranges::transform(record.steps, times.begin(), reported_milliseconds, &StepRecord::time);

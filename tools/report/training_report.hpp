@@ -9,6 +9,8 @@ namespace triode {
 
 // `mean`, `p50` and `p99` of some times in milliseconds, by nearest rank. There must be some.
 Report time_summary(std::vector<double> milliseconds);
+// The same in microseconds. Null if there are none.
+Report latency_summary(const std::vector<Duration>& latencies);
 
 std::vector<double> step_milliseconds(const TrainingRecord& record);
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <numeric>
+
 namespace triode {
 namespace {
 
@@ -47,9 +49,39 @@ void require_short_record(const Scenario& scenario) {
   }
 }
 
+double multiplications_in(const Computing& computing, const RequestFlow& flow) {
+  if (const auto* call = std::get_if<RequestFlow::OfModel>(&flow.purpose)) {
+    return real(computing.models[call->index].file.model->magnitudes().size_bytes());
+  }
+  const auto& values =
+      computing.fibre.streams[std::get<RequestFlow::OfStream>(flow.purpose).index].values;
+  // At most: only a dot product has one for each input and output.
+  return real(std::inner_product(values.begin() + 1, values.end(), values.begin(), std::size_t{0}));
+}
+
+// Returns the seconds until the last is sent.
+double require_few_requests(const Scenario& scenario) {
+  using Exact = std::chrono::duration<double>;
+  Budget requests{5e6, "requests", "lower `count`"};
+  Budget products{1e12, "multiplications for its requests", "lower `count`"};
+  double longest = 0;
+  const std::vector<Settings> tables = scenario.source.tables("request");
+  for (std::size_t index = 0; const RequestFlow& flow : scenario.computing.flows) {
+    const Settings& table = tables[index++];
+    const double seconds = (Exact{flow.start} + (Exact{flow.interval} * flow.count)).count();
+    Budget{Exact{longest_run}.count(), "seconds of requests", "lower `count` or `interval`"}.spend(
+        seconds, table, "count");
+    requests.spend(real(flow.count), table, "count");
+    products.spend(real(flow.count) * multiplications_in(scenario.computing, flow), table, "count");
+    longest = std::max(longest, seconds);
+  }
+  return longest;
+}
+
 }  // namespace
 
 void require_fit_for_simulation(const Scenario& scenario, const Roles& roles) {
+  if (scenario.computing.flows.empty()) scenario.require_a_job("add one, or a [[request]]");
   require_short_record(scenario);
   Budget values{4e9, "bytes of real values", "set payload = \"lengths\""};
   Budget blocks{5e7, "blocks in all its workers' tensors", "raise `block`, or lower `size`"};
@@ -66,6 +98,7 @@ void require_fit_for_simulation(const Scenario& scenario, const Roles& roles) {
     packets.spend(workers * real(job.blocks()) * job.workload.steps, table, "iterations");
     longest = std::max(longest, seconds_of(job));
   }
+  longest = std::max(longest, require_few_requests(scenario));
   const std::vector<Settings> tables = scenario.source.tables("traffic");
   for (std::size_t i = 0; i < scenario.traffic.size(); ++i) {
     const Traffic& traffic = scenario.traffic[i];
@@ -78,6 +111,13 @@ void require_fit_for_lab(const Scenario& scenario) {
   require_short_record(scenario);
   const Topology& topology = scenario.topology();
   const std::string_view cure = "use `triode sim`";
+  if (!scenario.computing.fibre.streams.empty()) {
+    scenario.source.fail("request",
+                         "transponders and servers are only simulated; use `triode sim`");
+  }
+  if (!scenario.computing.models.empty() && !scenario.jobs.empty()) {
+    scenario.source.fail("model", "a lab has either jobs or models; for both, use `triode sim`");
+  }
   Budget{most_live_hosts, "hosts", cure}.spend(real(topology.hosts().size()), scenario.source,
                                                "topology");
   Budget{most_live_switches, "switches", cure}.spend(real(topology.switches().size()),

@@ -27,11 +27,19 @@ class Writer {
       for (const Port port : scenario_.network.blocked_ports(node_)) {
         blocked.push_back(value("", port.value()));
       }
-      tables.push_back(table("bridge", {list("blocked_ports", std::move(blocked))}));
+      Nodes bridge{list("blocked_ports", std::move(blocked))};
+      // A request may go to a transponder and straight back.
+      if (!scenario_.computing.fibre.streams.empty()) bridge.push_back(value("hairpin", true));
+      tables.push_back(table("bridge", std::move(bridge)));
       tables.push_back(routes());
     }
     if (scenario_.source.has("chip")) {
       tables.push_back(relocated(scenario_.source.table("chip"), absolute_path));
+    }
+    if (scenario_.computing.has_models_on(node_)) {
+      tables.push_back(models());
+      if (scenario_.source.has("lightning"))
+        tables.push_back(relocated(scenario_.source.table("lightning"), absolute_path));
     }
     Nodes jobs;
     for (const ScenarioJob& job : scenario_.jobs) {
@@ -75,9 +83,11 @@ class Writer {
   }
 
   [[nodiscard]] SettingNode box(Links links) const {
-    Nodes keys{value("address", address_of(node_)), value("program", "aggregate"),
-               value("seed", Dice{scenario_.seed, node_.value()}.next() >> 1U),
-               value("fabric", fabric_digest(topology_))};
+    Nodes keys{
+        value("address", address_of(node_)),
+        value("program", scenario_.computing.has_models_on(node_) ? "lightning" : "aggregate"),
+        value("seed", Dice{scenario_.seed, node_.value()}.next() >> 1U),
+        value("fabric", fabric_digest(topology_))};
     const Node& node = topology_.node(node_);
     if (node.memory) keys.push_back(value("memory", node.memory->bytes));
     if (links == Links::real) return table("switch", std::move(keys));
@@ -113,11 +123,29 @@ class Writer {
         by_port[*port].push_back(value("", address_of(NodeId{index})));
       }
     }
+    for (std::size_t stream = 0;
+         const photonics::StreamRoute& route : scenario_.computing.plan.routes) {
+      for (const auto& [node, port, stage] : route.hops) {
+        if (node == node_)
+          by_port[port].push_back(value("", to_string(photonics::label_of(stream, stage))));
+      }
+      ++stream;
+    }
     Nodes all;
     for (auto& [port, stations] : by_port) {
       all.push_back(table("", {value("port", port.value()), list("to", std::move(stations))}));
     }
     return list("route", std::move(all));
+  }
+
+  [[nodiscard]] SettingNode models() const {
+    Nodes all;
+    for (const auto& [node, file] : scenario_.computing.models) {
+      if (node != node_) continue;
+      all.push_back(
+          table("", {value("path", absolute_path(file.path).string()), value("name", file.name)}));
+    }
+    return list("model", std::move(all));
   }
 
   // For the ranks whose node is not the one that they would have `anyway`.

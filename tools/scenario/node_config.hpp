@@ -9,7 +9,8 @@
 
 namespace triode {
 
-// The switches that have a link, and the jobs' servers. Each runs `aggregate`.
+// The switches that have a link, and the jobs' servers. Each runs `aggregate`, or `lightning` if it
+// has a model.
 std::vector<NodeId> nodes_with_firmware(const Scenario& scenario);
 
 // In someone else's testbed, the links and the adders are as fast as they are.

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "triode/tools/scenario/job_summary.hpp"
+#include "triode/tools/scenario/request_summary.hpp"
 
 namespace triode {
 namespace {
@@ -90,6 +91,7 @@ Report scenario_report(const Scenario& scenario, const Roles& roles,
     warnings.push_back(fmt::format("the run was over before the `start` of flow {}", i + 1));
   }
 
+  const Report requests = request_summary(scenario, outcome, warnings);
   Report report = new_report();
   report.update({{"triode", triode_version()},
                  {"sources", triode_sources()},
@@ -108,6 +110,8 @@ Report scenario_report(const Scenario& scenario, const Roles& roles,
   for (const Report& job : jobs) {
     if (job.contains("error") && !report.contains("error")) report["error"] = job.at("error");
   }
+  // A job's error comes first, as no request is sent if a job cannot begin.
+  for (const auto& [key, part] : requests.items()) report.emplace(key, Report(part));
   return report;
 }
 

@@ -29,10 +29,23 @@ struct TrafficOutcome {
   std::uint64_t received = 0;
 };
 
+struct RequestOutcome {
+  std::size_t sent = 0;
+  std::size_t wrong = 0;
+  std::vector<Duration> latencies;  // of those that had a result
+};
+
+struct SiteOutcome {
+  std::uint64_t operations_done = 0;
+  std::uint64_t queue_drops = 0;
+};
+
 struct ScenarioOutcome {
   bool is_live = false;
   std::map<JobId, JobOutcome> jobs;
   std::vector<TrafficOutcome> traffic;
+  std::vector<RequestOutcome> requests;
+  std::vector<SiteOutcome> sites;
   std::map<NodeId, std::shared_ptr<const Report>> switches;  // as `triode run` reports them
 };
 

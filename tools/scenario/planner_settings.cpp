@@ -27,7 +27,8 @@ PlannerSettings PlannerSettings::read(const Settings& file, const Topology& topo
   }
 
   const Settings table = file.table("planner");
-  table.allow_only({"trees", "largest_window", "nodes", "switch", "cache"});
+  table.allow_only({"trees", "largest_window", "nodes", "switch", "cache", "transponders"});
+  settings.uses_transponders = table.flag("transponders").value_or(true);
   planning::Options& options = settings.options;
   options.multicast = table.choice("trees", multicast_words);
   options.nodes = table.count("nodes", {1, 1'000'000'000}).value_or(options.nodes);

@@ -41,6 +41,7 @@ struct PlannerSettings {
   std::variant<Racks, planning::Algorithm, std::filesystem::path> source;
   planning::Options options;
   std::size_t largest_window = 4096;
+  bool uses_transponders = true;  // if not, operations go to servers alone
 };
 
 }  // namespace triode

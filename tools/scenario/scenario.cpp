@@ -9,6 +9,7 @@
 #include "triode/emu_core/net/headers.hpp"
 #include "triode/tools/scenario/job_reader.hpp"
 #include "triode/tools/scenario/limits.hpp"
+#include "triode/tools/scenario/request_reader.hpp"
 #include "triode/tools/scenario/topology_reader.hpp"
 #include "triode/tools/switch/chip_config.hpp"
 #include "triode/tools/switch/config.hpp"
@@ -29,13 +30,8 @@ Traffic read_traffic(const Settings& table, const Scenario& scenario) {
   table.allow_only({"from", "to", "rate", "packet", "pattern", "start", "stop"});
   table.require({"from", "to", "rate"});
   const auto host = [&](std::string_view key) {
-    const NodeId id = read_host(table, key, scenario.topology()).value_or(NodeId{});
-    for (const ScenarioJob& job : scenario.jobs) {
-      if (job.server == id) table.fail(key, "a job's server does nothing else; use another host");
-    }
-    return id;
+    return read_free_host(table, key, scenario).value_or(NodeId{});
   };
-  constexpr auto patterns = std::to_array<Choice<bool>>({{"constant", false}, {"poisson", true}});
   const Traffic traffic{
       .from = host("from"),
       .to = host("to"),
@@ -43,7 +39,7 @@ Traffic read_traffic(const Settings& table, const Scenario& scenario) {
       .packet = table.size("packet", {ByteSize{64}, ByteSize{scenario.mtu}})
                     .value_or(ByteSize{std::min(usual_mtu, scenario.mtu)})
                     .bytes,
-      .is_poisson = table.choice("pattern", patterns).value_or(false),
+      .is_poisson = table.choice("pattern", arrival_words).value_or(false),
       .start = table.duration("start", {0s, longest_run}).value_or(0s),
       .stop = table.duration("stop", {0s, longest_run})};
   if (traffic.stop && *traffic.stop < traffic.start)
@@ -82,19 +78,32 @@ Scenario Scenario::read(const Settings& file) {
     file.fail("switch", "this looks like a switch's config, for `triode run`; give a scenario");
   }
   file.allow_only({"version", "seed", "iterations", "topology", "node", "link", "job", "traffic",
-                   "chip", "plan", "planner"});
-  if (file.tables("job").empty()) file.fail("job", "a scenario needs a [[job]]; add one");
+                   "chip", "plan", "planner", "lightning", "model", "operation", "transponder",
+                   "server", "request"});
+  const bool has_jobs = !file.tables("job").empty();
+  if (!has_jobs && file.tables("request").empty() && file.tables("model").empty()) {
+    file.fail("job", "a scenario needs a [[job]], or a [[request]]; add one");
+  }
   read_chip(file);
 
   std::vector<std::string> warnings;
+  Topology topology = read_topology(file, has_jobs ? hosts_wanted_by_jobs(file) : 2, warnings);
+  std::vector<PlacedModel> models = read_placed_models(file, topology);
   Scenario scenario{.source = file,
                     .seed = file.count("seed", {0, largest_seed}).value_or(1),
-                    .network = Network{read_topology(file, hosts_wanted_by_jobs(file), warnings)}};
-  scenario.warnings = std::move(warnings);
+                    .network = Network{std::move(topology)},
+                    .computing = {.models = std::move(models)},
+                    .warnings = std::move(warnings)};
   scenario.planner = PlannerSettings::read(file, scenario.topology());
   const auto mtu = file.table("topology").count("mtu", mtu_range);
   read_jobs(scenario, mtu);
-  scenario.mtu = mtu.value_or(usual_mtu);
+  read_requests(scenario);
+  const std::size_t needed = largest_packet_of(scenario.computing);
+  if (mtu.value_or(needed) < needed) {
+    file.table("topology")
+        .fail("mtu", fmt::format("the requests, or their results, need {}", needed));
+  }
+  scenario.mtu = mtu.value_or(std::max(usual_mtu, needed));
   for (const ScenarioJob& job : scenario.jobs) {
     scenario.mtu = std::max(scenario.mtu, packet_size_of(job));
   }
@@ -108,6 +117,23 @@ const ScenarioJob& Scenario::job(JobId id) const {
   const auto found = std::ranges::find(jobs, id, &ScenarioJob::id);
   if (found == jobs.end()) throw InputError{fmt::format("the scenario has no job {}", id.value())};
   return *found;
+}
+
+void Scenario::require_a_job(std::string_view cure) const {
+  if (jobs.empty()) source.fail("job", fmt::format("this command needs a [[job]]; {}", cure));
+}
+
+std::optional<NodeId> read_free_host(const Settings& table, std::string_view key,
+                                     const Scenario& scenario) {
+  const auto host = read_host(table, key, scenario.topology());
+  if (!host) return std::nullopt;
+  if (std::ranges::count(scenario.jobs, host, &ScenarioJob::server) > 0) {
+    table.fail(key, "a job's server does nothing else; use another host");
+  }
+  if (scenario.topology().sockets(*host).empty()) {
+    table.fail(key, fmt::format("'{}' has no link", scenario.topology().name(*host)));
+  }
+  return host;
 }
 
 std::string Scenario::to_toml(const Locate& locate) const {

@@ -9,6 +9,7 @@
 
 #include "triode/emu_core/fabric/network.hpp"
 #include "triode/straggler/workload/training_loop.hpp"
+#include "triode/tools/scenario/computing.hpp"
 #include "triode/tools/scenario/planner_settings.hpp"
 #include "triode/tools/switch/job_config.hpp"
 
@@ -19,6 +20,10 @@ enum class Cargo : std::uint8_t { values, lengths };
 
 inline constexpr auto cargo_words =
     std::to_array<Choice<Cargo>>({{"values", Cargo::values}, {"lengths", Cargo::lengths}});
+
+// Whether arrivals are Poisson's.
+inline constexpr auto arrival_words =
+    std::to_array<Choice<bool>>({{"constant", false}, {"poisson", true}});
 
 struct ScenarioJob {
   [[nodiscard]] JobId id() const { return config.job.id; }
@@ -72,6 +77,8 @@ struct Scenario {
 
   [[nodiscard]] const Topology& topology() const { return network.topology(); }
   [[nodiscard]] const ScenarioJob& job(JobId id) const;
+  // For a command that has nothing to do without one. Throws an InputError that ends in `cure`.
+  void require_a_job(std::string_view cure) const;
 
   // A file that means the same wherever it lies, if `locate` says where each file that it names is.
   using Locate = std::function<std::filesystem::path(const std::filesystem::path& file)>;
@@ -83,9 +90,14 @@ struct Scenario {
   std::size_t mtu = 0;
   std::vector<ScenarioJob> jobs;
   std::vector<Traffic> traffic;
+  Computing computing;
   PlannerSettings planner;
   std::vector<std::string> warnings;
 };
+
+// A host that has a link, and is no job's server. Throws an InputError.
+std::optional<NodeId> read_free_host(const Settings& table, std::string_view key,
+                                     const Scenario& scenario);
 
 // A copy of a table of a scenario, in which `locate` has replaced the paths of files.
 SettingNode relocated(const Settings& table, const Scenario::Locate& locate);

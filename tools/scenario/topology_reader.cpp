@@ -134,11 +134,8 @@ void read_cable(const Settings& table, const Pattern& pattern, Topology& topolog
                 std::set<std::size_t>& seen) {
   table.allow_only({"from", "to", "rate", "queue", "delay", "jitter", "loss"});
   table.require({"from", "to"});
-  const auto end = [&](const char* key) {
-    return table.parsed(key, std::bind_front(&Topology::named, &topology)).value_or(NodeId{});
-  };
-  const NodeId from = end("from");
-  const NodeId to = end("to");
+  const NodeId from = read_node_name(table, "from", topology).value_or(NodeId{});
+  const NodeId to = read_node_name(table, "to", topology).value_or(NodeId{});
   if (!topology.cable_between(from, to)) {
     table.blaming("to", [&] { topology.connect(from, to, pattern.link); });
   }
@@ -182,6 +179,11 @@ std::string parse_name(std::string_view name) {
         longest_name - 1)};
   }
   return std::string{name};
+}
+
+std::optional<NodeId> read_node_name(const Settings& table, std::string_view key,
+                                     const Topology& topology) {
+  return table.parsed(key, std::bind_front(&Topology::named, &topology));
 }
 
 NodeId host_named(const Topology& topology, std::string_view name) {

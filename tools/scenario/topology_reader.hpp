@@ -15,6 +15,8 @@ Topology read_topology(const Settings& file, std::size_t hosts_wanted,
 // Names go into the names of files, and into commands, so they are kept plain.
 std::string parse_name(std::string_view name);
 
+std::optional<NodeId> read_node_name(const Settings& table, std::string_view key,
+                                     const Topology& topology);
 NodeId host_named(const Topology& topology, std::string_view name);
 std::optional<NodeId> read_host(const Settings& table, std::string_view key,
                                 const Topology& topology);

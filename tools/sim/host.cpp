@@ -18,9 +18,10 @@ void Host::listen_at(std::uint16_t udp_port, Listener listener) {
 }
 
 void Host::transmit(const Ends& ends, Bytes header, Payload payload, Bytes trailer) {
-  const Route route{
-      .from = {.mac = address_.mac, .ip = address_.ip, .udp_port = ends.own_port},
-      .to = {.mac = MacAddress::derived_from(ends.to), .ip = ends.to, .udp_port = ends.their_port}};
+  const Route route{.from = {.mac = address_.mac, .ip = address_.ip, .udp_port = ends.own_port},
+                    .to = {.mac = ends.label.value_or(MacAddress::derived_from(ends.to)),
+                           .ip = ends.to,
+                           .udp_port = ends.their_port}};
   uplink_.receive(port_, make_datagram(frames_, route, header, std::move(payload), trailer));
 }
 

@@ -25,6 +25,7 @@ class Host final : public PortDevice {
     std::uint16_t own_port;
     Ipv4Address to;
     std::uint16_t their_port;
+    std::optional<MacAddress> label;  // in place of their own MAC address
   };
   void transmit(const Ends& ends, Bytes header, Payload payload, Bytes trailer);
 

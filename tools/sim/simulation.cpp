@@ -6,6 +6,7 @@
 #include "triode/tools/report/switch_report.hpp"
 #include "triode/tools/scenario/limits.hpp"
 #include "triode/tools/scenario/traffic_source.hpp"
+#include "triode/tools/sim/requester.hpp"
 #include "triode/tools/sim/trainee.hpp"
 #include "triode/tools/sim/virtual_fabric.hpp"
 
@@ -31,6 +32,9 @@ class Simulation : Pinned {
       clock_.run_for(settling_time());
       for (Trainee& trainee : trainees_) trainee.begin();
       for (std::size_t flow = 0; flow < scenario_.traffic.size(); ++flow) start_traffic(flow);
+      for (std::size_t flow = 0; flow < scenario_.computing.flows.size(); ++flow) {
+        requesters_.emplace_back(clock_, fabric_, scenario_, flow);
+      }
       run_while([](const Trainee& each) { return !each.has_ended(); });
     }
     return outcome();
@@ -75,16 +79,23 @@ class Simulation : Pinned {
                           });
   }
 
-  // Every trainee that is busy has an alarm set, if only for its deadline.
+  // Whoever is busy has an alarm set, if only for a deadline.
   void run_while(bool (*is_busy)(const Trainee&)) {
-    while (std::ranges::any_of(trainees_, is_busy)) {
+    while (std::ranges::any_of(trainees_, is_busy) ||
+           !std::ranges::all_of(requesters_, &Requester::has_ended)) {
       clock_.run_until(clock_.next_alarm().value_or(clock_.now()) + 1ms);
       end_hopeless_jobs();
-      if (!options_.on_progress) continue;
-      std::size_t done = 0;
-      for (const Trainee& trainee : trainees_) done += trainee.steps_done();
-      options_.on_progress(static_cast<double>(done) / static_cast<double>(steps_to_do_));
+      if (options_.on_progress) options_.on_progress(share_done());
     }
+  }
+
+  [[nodiscard]] double share_done() const {
+    std::size_t done = 0;
+    for (const Trainee& trainee : trainees_) done += trainee.steps_done();
+    double share =
+        trainees_.empty() ? 1 : static_cast<double>(done) / static_cast<double>(steps_to_do_);
+    for (const Requester& requester : requesters_) share = std::min(share, requester.share_done());
+    return share;
   }
 
   // Their deadlines would end them too, but only after half a minute of all other traffic.
@@ -110,6 +121,11 @@ class Simulation : Pinned {
     for (std::size_t flow = 0; flow < sources_.size(); ++flow) {
       outcome.traffic.push_back({.sent = sources_[flow].sent(), .received = received_[flow]});
     }
+    for (const Requester& requester : requesters_) outcome.requests.push_back(requester.outcome());
+    outcome.requests.resize(scenario_.computing.flows.size());
+    for (const photonics::WorkingSite& site : fabric_.sites()) {
+      outcome.sites.push_back({site.operations_done(), site.queue_drops()});
+    }
     for (auto& [node, appliance] : fabric_.appliances()) {
       appliance.stop();
       outcome.switches[node] = std::make_shared<Report>(switch_report(appliance));
@@ -125,6 +141,7 @@ class Simulation : Pinned {
   std::map<JobId, Auditor> auditors_;
   std::deque<Trainee> trainees_;  // job by job, and rank by rank
   std::size_t steps_to_do_ = 0;
+  std::deque<Requester> requesters_;
   std::deque<TrafficSource> sources_;
   std::vector<std::uint64_t> received_;
 };

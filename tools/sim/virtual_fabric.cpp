@@ -22,17 +22,55 @@ VirtualFabric::VirtualFabric(Clock& clock, FramePool& frames, const Scenario& sc
     }
   }
 
+  FarEnds far_ends;
   for (auto& [node, appliance] : appliances_) {
     for (auto& [port, cable] : appliance.cables()) {
       const auto [peer, peer_port, index] = topology.socket(node, port);
+      PortDevice*& far_end = far_ends[{node, port}];
       if (const auto other = appliances_.find(peer); other != appliances_.end()) {
-        cable.plug(patches_.emplace_back(other->second.cables().at(peer_port), peer_port));
+        far_end = &patches_.emplace_back(other->second.cables().at(peer_port), peer_port);
       } else {
-        cable.plug(
-            hosts_.try_emplace(peer, frames, topology.address(peer), cable, port).first->second);
+        far_end =
+            &hosts_.try_emplace(peer, frames, topology.address(peer), cable, port).first->second;
       }
     }
+  }
+  install_sites(clock, frames, scenario, far_ends);
+  for (auto& [node, appliance] : appliances_) {
+    for (auto& [port, cable] : appliance.cables()) cable.plug(*far_ends.at({node, port}));
     appliance.start();
+  }
+}
+
+// A site gets an entrance wherever the plan leads a stream into it.
+void VirtualFabric::install_sites(Clock& clock, FramePool& frames, const Scenario& scenario,
+                                  FarEnds& far_ends) {
+  const photonics::FibreProblem& fibre = scenario.computing.fibre;
+  for (const photonics::Site& site : fibre.sites) sites_.emplace_back(clock, frames, site);
+
+  std::map<std::pair<NodeId, Port>, photonics::WorkingSite::Entrance*> entrances;
+  const auto entrance_for = [&](const photonics::StreamRoute::Stop& stop) {
+    const std::pair socket{stop.entered_from, stop.port};
+    auto*& entrance = entrances[socket];
+    if (entrance != nullptr) return entrance;
+    PortDevice*& far_end = far_ends.at(socket);
+    // A server sends its results back by its own link.
+    PortDevice& computed =
+        fibre.sites[stop.site].is_server
+            ? patches_.emplace_back(appliances_.at(stop.entered_from).cables().at(stop.port),
+                                    stop.port)
+            : *far_end;
+    far_end = entrance = &sites_[stop.site].add_entrance(*far_end, computed);
+    return entrance;
+  };
+  for (std::size_t stream = 0; stream < fibre.streams.size(); ++stream) {
+    const auto& stops = scenario.computing.plan.routes[stream].stops;
+    for (std::size_t stage = 0; stage < stops.size(); ++stage) {
+      entrance_for(stops[stage])
+          ->assign(photonics::label_of(stream, stage),
+                   fibre.operations[fibre.streams[stream].chain[stage]],
+                   photonics::label_of(stream, stage + 1));
+    }
   }
 }
 

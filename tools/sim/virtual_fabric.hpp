@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "triode/photonics/fibre/site.hpp"
 #include "triode/tools/scenario/roles.hpp"
 #include "triode/tools/sim/host.hpp"
 #include "triode/tools/switch/appliance.hpp"
@@ -18,6 +19,8 @@ class VirtualFabric : Pinned {
   [[nodiscard]] Host& host(NodeId node) { return hosts_.at(node); }
   [[nodiscard]] std::map<NodeId, Appliance>& appliances() { return appliances_; }
 
+  [[nodiscard]] const std::deque<photonics::WorkingSite>& sites() const { return sites_; }
+
  private:
   // Hands what leaves one switch's link straight to the next switch.
   class Patch final : public PortDevice {
@@ -32,7 +35,13 @@ class VirtualFabric : Pinned {
     bool has_sent_ = false;  // since the last flush
   };
 
+  // What each port of each switch leads to.
+  using FarEnds = std::map<std::pair<NodeId, Port>, PortDevice*>;
+
+  void install_sites(Clock& clock, FramePool& frames, const Scenario& scenario, FarEnds& far_ends);
+
   std::deque<SwitchConfig> configs_;
+  std::deque<photonics::WorkingSite> sites_;
   std::deque<Patch> patches_;
   std::map<NodeId, Host> hosts_;
   std::map<NodeId, Appliance> appliances_;

@@ -77,6 +77,7 @@ class Sweep : Pinned {
     try {
       Scenario scenario =
           Scenario::read(file.with(plan_.design.overrides_for(point.values), "--vary "));
+      scenario.require_a_job("for requests, run `triode sim` with --set");
       require_fit_for_simulation(scenario, stand_in_roles_for(scenario));
       warnings_.insert(scenario.warnings.begin(), scenario.warnings.end());
       for (const ScenarioJob& job : scenario.jobs) point.jobs.push_back(job.id().value());

@@ -53,6 +53,9 @@ void Appliance::start() {
     case StockProgram::bridge:
       core_.load<Bridge>(config_.bridge);
       break;
+    case StockProgram::lightning:
+      core_.load<photonics::Lightning>(config_.bridge, config_.lightning);
+      break;
     case StockProgram::aggregate:
       jobs_ = std::make_unique<Jobs>(core_, config_.bridge, config_.memory);
       for (const JobConfig& job : config_.jobs) jobs_->add(job);

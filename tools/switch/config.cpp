@@ -37,8 +37,9 @@ void read_routes(const Settings& file, BridgeSettings& bridge) {
 
 BridgeSettings read_bridge(const Settings& file) {
   const Settings table = file.table("bridge");
-  table.allow_only({"ageing", "stations", "blocked_ports"});
+  table.allow_only({"ageing", "stations", "blocked_ports", "hairpin"});
   BridgeSettings bridge;
+  bridge.hairpin = table.flag("hairpin").value_or(bridge.hairpin);
   bridge.ageing = table.duration("ageing", {1ms, 1000h}).value_or(bridge.ageing);
   bridge.stations = table.count("stations", {1, 1U << 24U}).value_or(bridge.stations);
   bridge.blocked_ports = table.parsed_list("blocked_ports", [](std::string_view text) {
@@ -63,7 +64,7 @@ std::variant<StockProgram, OwnProgram> parse_program(std::string_view name,
 }
 
 std::variant<StockProgram, OwnProgram> choose_program(const ConfigSource& source,
-                                                      const Settings& file, bool has_jobs) {
+                                                      const Settings& file, StockProgram usual) {
   const Settings options = file.table("program");
   if (source.program) {
     try {
@@ -77,7 +78,33 @@ std::variant<StockProgram, OwnProgram> choose_program(const ConfigSource& source
               [&](std::string_view name) {
                 return parse_program(name, source.file.value_or("").parent_path(), options);
               })
-      .value_or(has_jobs ? StockProgram::aggregate : StockProgram::bridge);
+      .value_or(usual);
+}
+
+StockProgram usual_program(const SwitchConfig& config) {
+  if (!config.jobs.empty()) return StockProgram::aggregate;
+  return config.model_files.empty() ? StockProgram::bridge : StockProgram::lightning;
+}
+
+void require_address(const SwitchConfig& config, const Settings& file, std::string_view deed) {
+  if (config.core.address) return;
+  file.table("switch").fail("address",
+                            fmt::format("a switch that {} needs an address; add one under "
+                                        "[switch], or --set switch.address=10.0.0.254",
+                                        deed));
+}
+
+void check_models(SwitchConfig& config, const Settings& file) {
+  const auto* stock = std::get_if<StockProgram>(&config.program);
+  if (stock != nullptr && *stock == StockProgram::lightning) {
+    if (config.model_files.empty()) {
+      file.fail("model", "`lightning` needs a model; add a [[model]], or --set model.path=FILE");
+    }
+    require_address(config, file, "answers inference requests");
+  } else if (file.has("model") || file.has("lightning")) {
+    config.warnings.emplace_back(
+        "only the program `lightning` serves models, so [[model]] and [lightning] are idle");
+  }
 }
 
 void check_program(SwitchConfig& config, const Settings& file) {
@@ -96,24 +123,16 @@ void check_program(SwitchConfig& config, const Settings& file) {
           "only the program `aggregate` serves jobs, so the config's jobs are idle");
     }
     config.jobs.clear();
-  } else if (!config.core.address) {
-    file.table("switch").fail("address",
-                              "a switch that aggregates needs an address; add one under [switch], "
-                              "or --set switch.address=10.0.0.254");
-  } else if (config.core.limits.xtxns < least_xtxn_budget) {
+    return;
+  }
+  require_address(config, file, "aggregates");
+  if (config.core.limits.xtxns < least_xtxn_budget) {
     file.table("chip").fail("xtxn_budget", fmt::format("a switch that aggregates needs at least {}",
                                                        least_xtxn_budget));
   }
 }
 
 }  // namespace
-
-void check_version(const Settings& file, std::size_t latest) {
-  const auto version = file.count("version", {1, std::numeric_limits<std::uint32_t>::max()});
-  if (version.value_or(1) > latest) {
-    file.fail("version", fmt::format("this Triode reads version {}; upgrade it", latest));
-  }
-}
 
 AdderSettings read_adder(const Settings& table, AdderSettings adder) {
   if (const auto rate = table.rate("aggregation_rate", rate_range)) adder.rate = rate;
@@ -134,8 +153,9 @@ AnalysisSettings SwitchConfig::analysis_settings() const {
 SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   const Settings file = Settings::load(source.text, source.overrides);
   check_version(file, config_version);
-  constexpr auto keys = std::to_array<std::string_view>(
-      {"version", "switch", "chip", "program", "bridge", "route", "port", "job"});
+  constexpr auto keys =
+      std::to_array<std::string_view>({"version", "switch", "chip", "program", "bridge", "route",
+                                       "port", "job", "lightning", "model"});
   file.allow_only(keys);
   SwitchConfig config{.source = source, .ports = PortConfigs::read(file)};
   if (source.text &&
@@ -172,7 +192,15 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
     config.jobs.push_back(std::move(job));
   }
 
-  config.program = choose_program(source, file, !config.jobs.empty());
+  config.lightning = read_lightning(file.table("lightning"));
+  config.lightning.seed = config.seed;
+  for (const auto& [path, name, model] : read_models(file)) {
+    config.lightning.models[name] = model;
+    config.model_files.push_back(path);
+  }
+
+  config.program = choose_program(source, file, usual_program(config));
+  check_models(config, file);
   check_program(config, file);
   return config;
 }

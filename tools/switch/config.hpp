@@ -14,22 +14,21 @@
 #include "triode/straggler/analysis/analysis.hpp"
 #include "triode/tools/switch/adder.hpp"
 #include "triode/tools/switch/job_config.hpp"
+#include "triode/tools/switch/lightning_config.hpp"
 #include "triode/tools/switch/port_config.hpp"
 
 namespace triode {
 
-enum class StockProgram : std::uint8_t { wire, bridge, aggregate };
+enum class StockProgram : std::uint8_t { wire, bridge, aggregate, lightning };
 
 inline constexpr auto program_words =
     std::to_array<Choice<StockProgram>>({{"wire", StockProgram::wire},
                                          {"bridge", StockProgram::bridge},
-                                         {"aggregate", StockProgram::aggregate}});
+                                         {"aggregate", StockProgram::aggregate},
+                                         {"lightning", StockProgram::lightning}});
 inline constexpr auto timing_words =
     std::to_array<Choice<Timing>>({{"fast", Timing::fast}, {"chip", Timing::chip}});
 inline constexpr Range<ByteSize> memory_range{ByteSize{0}, mebibytes(1U << 20U)};
-
-// Refuses a file whose `version` is later than `latest`.
-void check_version(const Settings& file, std::size_t latest);
 
 // `aggregation_rate` and `aggregation_latency`, as far as the table has them.
 AdderSettings read_adder(const Settings& table, AdderSettings adder);
@@ -59,11 +58,13 @@ struct SwitchConfig {
   SwitchSettings core;
   BridgeSettings bridge;
   std::vector<JobConfig> jobs;
+  photonics::LightningSettings lightning;
+  std::vector<std::filesystem::path> model_files;
   PortConfigs ports;
   std::optional<AdderSettings> adder;
   std::optional<ByteSize> memory;  // for all jobs' blocks
   std::string fabric;              // the digest of a plan's topology, if it is a node of one
-  std::uint64_t seed = 1;          // for the ports' loss and jitter
+  std::uint64_t seed = 1;          // for loss, jitter and noise
 };
 
 }  // namespace triode

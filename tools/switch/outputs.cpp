@@ -22,6 +22,7 @@ bool is_standard_output(const fs::path& path) {
 FilesInUse::FilesInUse(const SwitchConfig& config) {
   if (config.source.file) add_input(*config.source.file);
   if (const auto* own = std::get_if<OwnProgram>(&config.program)) add_input(own->library);
+  for (const fs::path& model : config.model_files) add_input(model);
   for (const JobConfig& job : config.jobs) {
     if (job.mitigation.policy == PolicyKind::own) add_input(job.source.path("policy").value_or(""));
   }

@@ -2,7 +2,7 @@
 // and the lists `nodes` and `edges`. They throw an InputError that gives the file and the line.
 #pragma once
 
-#include "triode/tools/topology/json_tree.hpp"
+#include "triode/emu_core/files/json_tree.hpp"
 
 namespace triode {
 

@@ -42,8 +42,16 @@ inline void add_plan_commands(CLI::App& plan, ScenarioArguments& scenario, Actio
                   "triode plan topology Abilene.graphml");
   options_of(topology)("FILE", arguments->graph, " ", "GraphML, GML or node-link JSON")->required();
 
+  CLI::App& fibre = add_command(
+      plan, "fibre", "Place operations on transponders, and compare with the servers alone",
+      "triode plan fibre abilene.toml --simulate");
+  add_scenario_options(fibre, scenario, false);
+  fibre.get_option("FILE")->required();
+  fibre.add_flag("--simulate", arguments->simulates, "Also send the requests, packet by packet");
+
   plan.callback([&, arguments, output] {
     chosen = [&, arguments, output] {
+      if (fibre.parsed()) return plan_fibre_command(scenario, arguments->simulates, output);
       if (tree.parsed()) return plan_tree_command(*arguments, output);
       return topology.parsed() ? plan_topology_command(*arguments, output)
                                : plan_command(scenario, *arguments, output);

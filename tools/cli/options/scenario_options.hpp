@@ -61,7 +61,7 @@ inline void add_sweep_options(CLI::App& command, SweepArguments& arguments) {
 inline void add_plot_options(CLI::App& command, PlotRequest& request) {
   const auto option = options_of(command);
   option("FOLDER", request.results, " ",
-         "A sweep's results; or a report from `sim --json`, for its timeline")
+         "A sweep's results; or a report of `sim`, `infer` or `serving`, from --json")
       ->required();
   option("--x", request.x, "KEY",
          "The varied key along the axis; by default, the last that has numbers");
@@ -98,7 +98,7 @@ inline void add_lab_commands(CLI::App& lab, ScenarioArguments& scenario, Action&
   for (CLI::App* command : {&run, &up}) {
     add_scenario_options(*command, scenario);
     options_of (*command)("--capture", scenario.capture, "FILE.pcapng",
-                          "Record the first job's root");
+                          "Record the first job's root, or the first model's switch");
   }
   for (CLI::App* command : {&up, &exec, &down}) {
     options_of (*command)("--name", standing->name, "NAME", "For more than one lab at a time");

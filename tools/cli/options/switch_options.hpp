@@ -20,8 +20,9 @@ inline void add_switch_options(CLI::App& command, SwitchArguments& arguments,
   option("--set", arguments.overrides, "KEY=VALUE",
          "Override a key of the config, such as job.policy=wait")
       ->allow_extra_args(is_live);
-  option("--program", arguments.program, "NAME|FILE.so",
-         "wire, bridge (the default), aggregate (the default with a job), or your own");
+  option(
+      "--program", arguments.program, "NAME|FILE.so",
+      "wire, bridge (the default), aggregate (with a job), lightning (with a model), or your own");
   option("--trace", arguments.trace, "FILE.json", "Write a timeline of the threads, for Perfetto");
   option("--capture", arguments.capture, "FILE.pcapng",
          "Record every port, both ways, with the config");

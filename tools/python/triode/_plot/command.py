@@ -8,7 +8,7 @@ from typing import Optional
 
 from matplotlib.figure import Figure
 
-from . import curves, style, timeline
+from . import curves, inference, style, timeline
 from .results import Refusal, Report, Sweep, matching, read_json
 
 FORMATS = (".png", ".pdf", ".svg")
@@ -35,8 +35,12 @@ def timeline_of_sweep(sweep: Sweep, layout: curves.Layout) -> Figure:
     return timeline.draw(jobs, f"Simulated: {', '.join(settings)}.")
 
 
-def timeline_of_run(path: Path) -> Figure:
+def figure_of_run(path: Path) -> Figure:
     report = read_json(path)
+    if "first_outputs" in report:
+        return inference.accuracy_against_noise(report)
+    if "models" in report:
+        return inference.serving_against_load(report)
     jobs = [(f"job {job['id']}, {style.short(job['policy'])}", job)
             for job in report.get("jobs", report.get("runs", [])) if "each_iteration_ms" in job]
     if not jobs:
@@ -79,7 +83,7 @@ def plot(request: argparse.Namespace) -> Report:
     style.apply()
     warnings = []
     if is_one_run:
-        figures = {output: timeline_of_run(source)}
+        figures = {output: figure_of_run(source)}
     else:
         sweep = Sweep(source)
         layout = curves.layout_of(sweep, request.x, request.by)

@@ -6,7 +6,7 @@
 
 namespace triode {
 
-// For graphs and plans, which are larger and may be deeper than settings.
+// For graphs, plans and models, which are larger and may be deeper than settings.
 inline constexpr std::size_t most_tree_entries = 1'000'000;
 inline constexpr std::size_t most_tree_depth = 32;
 

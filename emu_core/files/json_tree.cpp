@@ -1,4 +1,4 @@
-#include "triode/tools/topology/json_tree.hpp"
+#include "triode/emu_core/files/json_tree.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+namespace triode::photonics {
+
+// Counts events. At the target it starts again, and fires its action, which may load any unit.
+class CountAction {
+ public:
+  explicit CountAction(std::function<void()> action) : action_{std::move(action)} {}
+
+  void load(std::size_t target) {
+    target_ = target;
+    count_ = 0;
+  }
+
+  void count() {
+    if (++count_ != target_) return;
+    count_ = 0;
+    action_();
+  }
+
+  // Since it last fired, or was loaded.
+  [[nodiscard]] std::size_t counted() const { return count_; }
+
+ private:
+  std::size_t count_ = 0;
+  std::size_t target_ = 0;
+  std::function<void()> action_;
+};
+
+}  // namespace triode::photonics

@@ -1,0 +1,52 @@
+// A network of dense layers, as the datapath holds it: weights, and a list of settings.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "triode/photonics/datapath/core.hpp"
+#include "triode/photonics/files/safetensors.hpp"
+
+namespace triode::photonics {
+
+enum class Nonlinearity : std::uint8_t { none, relu };
+
+struct Layer {
+  [[nodiscard]] std::size_t words_in_a_row() const { return words_for(inputs); }
+
+  std::size_t inputs = 0;
+  std::size_t outputs = 0;
+  std::size_t weight_address = 0;  // in words; a row for each output, padded with zeros
+  Nonlinearity nonlinearity = Nonlinearity::none;
+};
+
+class DenseModel {
+ public:
+  // A request and its answer each fit one datagram.
+  static constexpr std::size_t most_inputs = 65'000;
+  static constexpr std::size_t most_outputs = 32'000;
+  static constexpr std::size_t most_layers = 256;
+  static constexpr std::size_t most_words = std::size_t{1} << 22U;
+
+  // These throw an InputError that names the file, and the tensor.
+  static DenseModel load(const std::filesystem::path& path);
+  DenseModel(std::vector<StoredTensor> tensors, const std::string& file);
+
+  [[nodiscard]] std::span<const Layer> layers() const { return layers_; }
+  [[nodiscard]] std::size_t inputs() const { return layers_.front().inputs; }
+  [[nodiscard]] std::size_t outputs() const { return layers_.back().outputs; }
+
+  [[nodiscard]] std::span<const Word> magnitudes() const { return magnitudes_; }
+  [[nodiscard]] std::span<const SignWord> signs() const { return signs_; }
+
+ private:
+  void quantise(const StoredTensor& tensor, const Layer& layer, double scale);
+
+  std::vector<Layer> layers_;
+  std::vector<Word> magnitudes_;
+  std::vector<SignWord> signs_;
+};
+
+}  // namespace triode::photonics

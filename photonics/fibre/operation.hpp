@@ -1,0 +1,58 @@
+// What a transponder can do to the values of a packet in flight.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "triode/emu_core/dice.hpp"
+#include "triode/emu_core/net/bytes.hpp"
+
+namespace triode::photonics {
+
+// Each is a sign and an 8-bit magnitude: -255 to 255.
+using Values = std::vector<std::int16_t>;
+
+std::int16_t random_value(Dice& dice);
+
+enum class Primitive : std::uint8_t { dot, match, nonlinear };
+
+// For each row of weights: the sum of the core's products, shifted right and clamped.
+struct DotProduct {
+  std::size_t inputs = 1;
+  Values weights;  // row by row
+  unsigned shift = 0;
+};
+
+// For each place: 255 if the pattern begins there, with each value within the tolerance; else 0.
+struct PatternMatch {
+  Values pattern;
+  int tolerance = 0;
+};
+
+enum class NonlinearFunction : std::uint8_t { relu, step, sigmoid };
+
+struct Operation {
+  [[nodiscard]] Primitive primitive() const { return static_cast<Primitive>(action.index()); }
+  // Nothing, if it cannot take so many.
+  [[nodiscard]] std::optional<std::size_t> outputs_for(std::size_t inputs) const;
+  // It must be able to take them.
+  [[nodiscard]] Values apply(const Values& values) const;
+
+  std::string name;
+  std::variant<DotProduct, PatternMatch, NonlinearFunction> action;  // in the order of Primitive
+};
+
+// A UDP payload: the request's number in 32 bits, and 16 for each value.
+struct Parcel {
+  static constexpr std::size_t size_for(std::size_t values) { return 4 + (2 * values); }
+  static Parcel decode(Bytes payload);
+  [[nodiscard]] std::vector<std::uint8_t> encode() const;
+
+  std::uint32_t number = 0;
+  Values values;
+};
+
+}  // namespace triode::photonics

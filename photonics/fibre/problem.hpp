@@ -1,0 +1,59 @@
+// Where operations can be done, and the streams of requests that want them.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "triode/emu_core/fabric/topology.hpp"
+#include "triode/emu_core/net/headers.hpp"
+#include "triode/photonics/fibre/operation.hpp"
+
+namespace triode::photonics {
+
+// A transponder on the link between two switches, or a server: a host, and the switch that it
+// hangs from. Both ways of the link share its slots and its rate.
+struct Site {
+  NodeId one;
+  NodeId other;  // the host, for a server
+  bool is_server = false;
+  std::set<Primitive> offers;
+  std::optional<std::size_t> slots;  // for different operations
+  std::optional<BitRate> rate;       // of packets into operations, counted as on a wire
+  Duration latency{};                // of each operation
+};
+
+// Requests that all take one route. A request is at stage k when k operations are done.
+struct Stream {
+  [[nodiscard]] std::size_t packet_size(std::size_t stage) const {
+    return Ipv4View::min_size + UdpView::size + Parcel::size_for(values[stage]);
+  }
+  [[nodiscard]] double wire_bits(std::size_t stage) const {
+    return 8 *
+           static_cast<double>(size_on_the_wire(EthernetView::untagged_size + packet_size(stage)));
+  }
+  [[nodiscard]] double requests_a_second() const {
+    return 1 / std::chrono::duration<double>{interval}.count();
+  }
+
+  NodeId from;
+  NodeId to;
+  std::vector<std::size_t> chain;   // of operations
+  std::vector<std::size_t> values;  // in a packet, at each stage
+  Duration interval{};              // the mean
+};
+
+struct FibreProblem {
+  std::vector<Operation> operations;
+  std::vector<Site> sites;
+  std::vector<Stream> streams;
+};
+
+// Switches know nothing of operations. They forward each stage of a stream by a static route for
+// this address, and the site that does an operation writes the next stage's.
+constexpr MacAddress label_of(std::size_t stream, std::size_t stage) {
+  const auto octet = [](std::size_t number) { return static_cast<std::uint8_t>(number); };
+  return {{0x06, 0x00, 0x00, octet(stream >> 8U), octet(stream), octet(stage)}};
+}
+
+}  // namespace triode::photonics

@@ -1,0 +1,59 @@
+// lightning: answers inference requests that come over UDP, and bridges all else.
+//
+// A request's thread hands it to the photonic datapath, which stands beside the chip and serves one
+// request at a time, in order of arrival. The answer leaves when the datapath's cycles have passed.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "triode/chip/programs/bridge.hpp"
+#include "triode/photonics/lightning/wire.hpp"
+
+namespace triode::photonics {
+
+struct LightningSettings {
+  static constexpr std::size_t most_models = 256;
+
+  // The same request always meets the same noise, so a repeated one gets the same answer.
+  [[nodiscard]] Dice noise_for(RequestId id) const { return Dice{seed, id.value()}; }
+
+  std::uint16_t udp_port = usual_inference_port;
+  DatapathSettings datapath;
+  Duration longest_wait = std::chrono::milliseconds{100};  // for the datapath
+  std::uint64_t seed = 1;
+  std::map<std::string, std::shared_ptr<const DenseModel>> models;
+};
+
+class Lightning final : public Program {
+ public:
+  // Throws an InputError if the switch has no address.
+  Lightning(Chip& chip, const BridgeSettings& bridge, const LightningSettings& settings);
+
+  Verdict on_packet(PacketThread& thread) override;
+
+ private:
+  // A request, and the way back to its client.
+  struct Call {
+    PacketThread& thread;
+    Route back;
+    Request request;
+  };
+
+  Verdict serve(const Call& call);
+  Verdict answer(const Call& call, const DenseModel& model);
+  static Verdict reject(const Call& call, Rejection rejection, DropReason reason);
+  [[nodiscard]] std::string model_names() const;
+
+  Chip& chip_;
+  LightningSettings settings_;
+  SwitchAddress address_;
+  Bridge bridge_;
+  Datapath datapath_;
+  SharedArray<Duration::rep> free_at_;  // the datapath's, in nanoseconds since 1970
+  Counter answers_;
+  Counter cycles_;
+};
+
+}  // namespace triode::photonics

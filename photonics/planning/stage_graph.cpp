@@ -1,0 +1,132 @@
+#include "triode/photonics/planning/stage_graph.hpp"
+
+#include <algorithm>
+#include <boost/graph/adjacency_list.hpp>
+#include <boost/graph/dijkstra_shortest_paths_no_color_map.hpp>
+#include <map>
+#include <ranges>
+
+namespace triode::photonics {
+namespace {
+
+struct WeightedArc {
+  double weight;
+  std::size_t index;
+};
+
+using Digraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS,
+                                      boost::no_property, WeightedArc>;
+
+Microseconds time_through(const std::optional<BitRate>& rate, Duration delay, double bits) {
+  const double seconds = rate ? bits / static_cast<double>(rate->bits_per_second) : 0;
+  return delay + std::chrono::duration<double>{seconds};
+}
+
+Microseconds time_on(const Topology& topology, const Topology::Socket& socket, double bits) {
+  const LinkSettings& link = topology.cables()[socket.cable];
+  return time_through(link.rate, link.delay, bits);
+}
+
+}  // namespace
+
+double share_of_room(const Site& site, double bits_a_second) {
+  if (!site.rate) return 0;
+  return bits_a_second / (highest_utilisation * static_cast<double>(site.rate->bits_per_second));
+}
+
+// A site lies at the far end of its link. The last host is a place too, after the switches.
+StageGraph::StageGraph(const Topology& topology, const FibreProblem& problem, const Stream& stream)
+    : stages_{stream.chain.size() + 1},
+      places_{topology.switches().size() + 1},
+      start_{vertex(topology.position(topology.sockets(stream.from).front().peer), 0)},
+      finish_{vertex(places_ - 1, stages_ - 1)},
+      first_link_{time_on(topology, topology.sockets(stream.from).front(), stream.wire_bits(0))} {
+  const Topology::Socket& last_link = topology.sockets(stream.to).front();
+  add_hops(topology, stream, last_link.peer, last_link.peer_port, places_ - 1);
+
+  std::map<std::optional<std::size_t>, std::size_t> site_on_cable;
+  for (std::size_t index = 0; const Site& site : problem.sites) {
+    site_on_cable[topology.cable_between(site.other, site.one)] = index++;
+  }
+  for (const NodeId node : topology.switches()) {
+    for (std::size_t number = 1; number <= topology.sockets(node).size(); ++number) {
+      const Topology::Socket& socket = topology.socket(node, Port{number});
+      const bool is_to_a_switch = topology.node(socket.peer).is_switch;
+      const auto site = site_on_cable.find(socket.cable);
+      if (site == site_on_cable.end()) {
+        if (is_to_a_switch)
+          add_hops(topology, stream, node, Port{number}, topology.position(socket.peer));
+        continue;
+      }
+      const std::size_t place = places_++;
+      add_hops(topology, stream, node, Port{number}, place);
+      add_operations(problem, stream,
+                     {.site = site->second, .entered_from = node, .port = Port{number}}, place);
+      // From a transponder a packet is at the next switch, and from a server it goes back.
+      for (std::size_t stage = 0; stage < stages_; ++stage) {
+        arcs_.push_back(
+            {.from = vertex(place, stage),
+             .to = vertex(topology.position(is_to_a_switch ? socket.peer : node), stage),
+             .time = is_to_a_switch ? Microseconds{}
+                                    : time_on(topology, socket, stream.wire_bits(stage)),
+             .stage = stage});
+      }
+    }
+  }
+}
+
+void StageGraph::add_hops(const Topology& topology, const Stream& stream, NodeId node, Port port,
+                          std::size_t place) {
+  for (std::size_t stage = 0; stage < stages_; ++stage) {
+    arcs_.push_back(
+        {.from = vertex(topology.position(node), stage),
+         .to = vertex(place, stage),
+         .time = time_on(topology, topology.socket(node, port), stream.wire_bits(stage)),
+         .stage = stage,
+         .hop = StreamRoute::Hop{node, port, stage}});
+  }
+}
+
+void StageGraph::add_operations(const FibreProblem& problem, const Stream& stream,
+                                StreamRoute::Stop stop, std::size_t place) {
+  const Site& site = problem.sites[stop.site];
+  for (std::size_t stage = 0; stage < stream.chain.size(); ++stage) {
+    const double bits = stream.wire_bits(stage);
+    if (!site.offers.contains(problem.operations[stream.chain[stage]].primitive()) ||
+        share_of_room(site, bits * stream.requests_a_second()) > 1) {
+      continue;
+    }
+    arcs_.push_back({.from = vertex(place, stage),
+                     .to = vertex(place, stage + 1),
+                     .time = time_through(site.rate, site.latency, bits),
+                     .stage = stage,
+                     .stop = stop});
+  }
+}
+
+std::optional<StreamRoute> StageGraph::shortest_route(std::span<const std::size_t> sites) const {
+  Digraph graph{vertices()};
+  for (std::size_t index = 0; index < arcs_.size(); ++index) {
+    const Arc& arc = arcs_[index];
+    if (arc.stop && !sites.empty() && sites[arc.stage] != arc.stop->site) continue;
+    boost::add_edge(arc.from, arc.to, WeightedArc{arc.time.count(), index}, graph);
+  }
+  std::vector<std::size_t> before(vertices());
+  boost::dijkstra_shortest_paths_no_color_map(
+      graph, start_,
+      boost::predecessor_map(before.data()).weight_map(get(&WeightedArc::weight, graph)));
+  if (before[finish_] == finish_) return std::nullopt;
+
+  StreamRoute route{.latency = first_link_};
+  for (std::size_t at = finish_; at != start_; at = before[at]) {
+    const Arc& arc = arcs_[graph[boost::edge(before[at], at, graph).first].index];
+    route.latency += arc.time;
+    if (arc.hop) route.hops.push_back(*arc.hop);
+    if (arc.stop) route.stops.push_back(*arc.stop);
+  }
+  std::ranges::reverse(route.hops);
+  std::ranges::reverse(route.stops);
+  return route;
+}
+
+}  // namespace triode::photonics
