@@ -14,6 +14,7 @@ namespace triode::photonics {
 // What the converters move in one cycle.
 inline constexpr std::size_t word_size = 16;
 using Word = std::array<std::uint8_t, word_size>;
+using WordView = std::span<const std::uint8_t, word_size>;
 using SignWord = std::array<std::int8_t, word_size>;  // each is 1 or -1
 
 inline constexpr std::uint8_t brightest = 255;
@@ -46,10 +47,8 @@ class Wavelength {
   }
 
   // The word that begins at one of the detector's samples, from the last two cycles.
-  [[nodiscard]] Word detect(std::size_t sample) const {
-    Word light;
-    std::memcpy(light.data(), &ring_[(sample - delay_) & mask_], word_size);
-    return light;
+  [[nodiscard]] WordView detect(std::size_t sample) const {
+    return WordView{&ring_[(sample - delay_) & mask_], word_size};
   }
 
  private:

@@ -10,7 +10,7 @@ namespace {
 constexpr Word dark{};
 
 // Sixteen products cannot overflow 16 bits, in which this is a few vector instructions.
-std::int16_t signed_sum(const Word& products, const SignWord& signs) {
+std::int16_t signed_sum(WordView products, const SignWord& signs) {
   std::int16_t sum = 0;
   for (std::size_t lane = 0; lane < word_size; ++lane) {
     sum = static_cast<std::int16_t>(sum + (products[lane] * signs[lane]));

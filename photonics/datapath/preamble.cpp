@@ -25,7 +25,7 @@ void PreambleDetector::arm() {
   by_rotation_.front().load(preamble_words);
 }
 
-void PreambleDetector::inspect(const Word& samples) {
+void PreambleDetector::inspect(WordView samples) {
   unsigned high_lanes = 0;
   for (std::size_t lane = 0; lane < word_size; ++lane) {
     if (samples[lane] < least_low) return;

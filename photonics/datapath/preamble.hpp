@@ -22,7 +22,7 @@ class PreambleDetector {
   explicit PreambleDetector(const std::function<void(std::size_t rotation)>& align);
 
   void arm();
-  void inspect(const Word& samples);
+  void inspect(WordView samples);
 
  private:
   std::vector<CountAction> by_rotation_;

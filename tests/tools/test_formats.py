@@ -26,6 +26,26 @@ def test_a_switch_in_a_fabric():
         (2, "10.0.2.254", 16)]
 
 
+def test_a_switch_with_a_model():
+    report = report_of(triode("replay", "--json", "--linger=1ms", "-c",
+                              FORMATS / "switch-v1-lightning.toml"))
+    assert report["program"] == "lightning"
+
+
+def test_a_scenario_of_requests():
+    chain, model = report_of(triode("sim", "--json", FORMATS / "scenario-v1-requests.toml"))[
+        "requests"]
+    assert [step["site"] for step in chain["chain"]] == ["leaf1/spine1", "leaf1/spine1", "h4"]
+    assert [(flow["received"], flow["verified"]) for flow in (chain, model)] == [
+        (5, True), (3, True)]
+
+
+def test_a_serving_study():
+    report = report_of(triode("serving", "--json", FORMATS / "serving-v1.toml"))
+    assert report["models"][0]["multiplications"] == 2 * 27 * 800 + 3 * 12 * 24
+    assert [point["serve_ms"]["p50"] > 1 for point in report["points"]] == [False, True] * 2
+
+
 def test_a_plan():
     report = report_of(triode("sim", "--json", FORMATS / "plan-v1.toml",
                               "--plan", FORMATS / "plan-v1.json"))

@@ -67,6 +67,24 @@ def test_plans_change_as_it_is_written(tmp_path, namespaces):
         assert "move job 1" in run_with_examples(script + blocks_of("plans.md", "sh")[2], tmp_path)
 
 
+def test_inference_works_as_it_is_written(tmp_path, namespaces):
+    script = "".join(blocks_of("inference.md", "sh")[:2])
+    with tempfile.TemporaryDirectory() as folder:
+        output = run_with_examples(f"export XDG_RUNTIME_DIR={folder}\n"
+                                   f"trap 'triode lab down || true' EXIT\n{script}", tmp_path)
+    exact, emulated = map(float, re.findall(r"accuracy.*?([\d.]+)%", output))
+    assert exact > 80 and emulated == pytest.approx(exact, abs=2)
+    assert (tmp_path / "noise.png").exists()
+
+
+def test_the_fibre_works_as_it_is_written(tmp_path):
+    (tmp_path / "scenario.toml").write_text(blocks_of("fibre.md", "toml")[0])
+    output = run_with_examples(blocks_of("fibre.md", "sh")[0] + "triode sim scenario.toml", tmp_path)
+    times = re.search(r"^mean +([\d.]+) +([\d.]+)", output, re.M).groups()
+    row = "| all | | | {:.2f} ms | {:.2f} ms |".format(*(float(time) / 1000 for time in times))
+    assert row in (ROOT / "docs" / "fibre.md").read_text() and "score at leaf1/spine1" in output
+
+
 def run_in_namespaces(script, folder):
     """A namespace of process ids ends whatever the script leaves running."""
     return subprocess.run(
