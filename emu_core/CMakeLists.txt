@@ -1,5 +1,6 @@
 triode_room(emu_core
   USES hwy::hwy nlohmann_json::nlohmann_json Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
+       ${CMAKE_DL_LIBS}
   PUBLIC_HEADERS
     fabric/port.hpp
     id.hpp
@@ -46,9 +47,16 @@ triode_room(emu_core
     net/headers.cpp
     net/segments.cpp
     net/transport.cpp
+    solver/linear_program.cpp
     time/clock.cpp
     time/event_loop.cpp
     time/quantities.cpp)
 # Its internal headers include Boost's.
 target_link_libraries(triode_emu_core PUBLIC Boost::headers)
 target_link_libraries(triode_internal INTERFACE Boost::headers)
+
+add_library(triode_solver MODULE solver/coin.cpp)
+target_include_directories(triode_solver PRIVATE "${PROJECT_BINARY_DIR}/rooms/emu_core")
+target_link_libraries(triode_solver PRIVATE PkgConfig::cbc)
+set_target_properties(triode_solver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+add_dependencies(triode triode_solver)

@@ -3,6 +3,7 @@ triode_room(photonics
   SOURCES
     datapath/core.cpp
     datapath/datapath.cpp
+    datapath/layer_order.cpp
     datapath/model.cpp
     datapath/preamble.cpp
     fibre/operation.cpp
@@ -12,6 +13,10 @@ triode_room(photonics
     lightning/client.cpp
     lightning/program.cpp
     lightning/wire.cpp
+    planning/allocation.cpp
+    planning/fibre_planner.cpp
+    planning/packer.cpp
+    planning/stage_graph.cpp
     serving/cores.cpp
     serving/study.cpp
     serving/study_file.cpp)

@@ -1,5 +1,5 @@
 triode_room(tools
-  INCLUDES fibre_planning pcap_io planning straggler
+  INCLUDES pcap_io photonics planning straggler
   USES nlohmann_json::nlohmann_json pugixml::pugixml Threads::Threads ${CMAKE_DL_LIBS}
   SOURCES
     analysis/analyze.cpp

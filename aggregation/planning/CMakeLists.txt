@@ -1,6 +1,5 @@
 triode_room(planning
   INCLUDES aggregation
-  USES ${CMAKE_DL_LIBS}
   SOURCES
     model/forecast.cpp
     model/model.cpp
@@ -19,11 +18,4 @@ triode_room(planning
     roles/modes.cpp
     roles/nearest.cpp
     roles/packing.cpp
-    roles/search.cpp
-    solver/linear_program.cpp)
-
-add_library(triode_solver MODULE solver/coin.cpp)
-target_include_directories(triode_solver PRIVATE "${PROJECT_BINARY_DIR}/rooms/aggregation")
-target_link_libraries(triode_solver PRIVATE PkgConfig::cbc)
-set_target_properties(triode_solver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-add_dependencies(triode triode_solver)
+    roles/search.cpp)

@@ -53,33 +53,34 @@ void Joiner::poll(Time now, Outbox& outbox) {
 }
 
 WorkerError Joiner::diagnosis() const {
-  using Cause = WorkerError::Cause;
   const std::string failed =
       fmt::format("job {} did not start within {}", setup_.job.value(), to_string(setup_.deadline));
   const RankSet missing = never_seen_.empty() ? missing_now_ : never_seen_;
 
   if (latest_.holder && !missing.empty() && missing.size() + 1 == latest_.terms.workers) {
-    return {Cause::rank_clash, fmt::format("{}: no other rank is joining (missing {}), and the "
-                                           "switch's current run has its rank {} at {}. "
-                                           "So this worker clashes with that one, or restarted "
-                                           "alone; start all ranks again, each with its own rank",
-                                           failed, to_string(missing), setup_.rank.value(),
-                                           to_string(*latest_.holder))};
+    return {
+        WorkerError::Cause::rank_clash,
+        fmt::format("{}: no other rank is joining (missing {}), and the "
+                    "switch's current run has its rank {} at {}. "
+                    "So this worker clashes with that one, or restarted "
+                    "alone; start all ranks again, each with its own rank",
+                    failed, to_string(missing), setup_.rank.value(), to_string(*latest_.holder))};
   }
   if (clash_) {
     return {
-        Cause::rank_clash,
+        WorkerError::Cause::rank_clash,
         fmt::format("{}: workers at {} and {} clash over rank {}{}; give each its own rank", failed,
                     to_string(clash_->first), to_string(clash_->second), clash_->rank.value(),
                     missing.empty() ? "" : fmt::format(", with {} missing", to_string(missing)))};
   }
   if (missing.empty()) {
-    return {Cause::missing_ranks,
+    return {WorkerError::Cause::missing_ranks,
             fmt::format("{}: every rank joined, but not all confirmed; check the network for loss",
                         failed)};
   }
-  return {Cause::missing_ranks, fmt::format("{}: missing {} of {}; start a worker for every rank",
-                                            failed, to_string(missing), latest_.terms.workers)};
+  return {WorkerError::Cause::missing_ranks,
+          fmt::format("{}: missing {} of {}; start a worker for every rank", failed,
+                      to_string(missing), latest_.terms.workers)};
 }
 
 }  // namespace triode

@@ -3,21 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "triode/emu_core/diagnostics.hpp"
 #include "triode/emu_core/files/whole_file.hpp"
+#include "triode/photonics/datapath/layer_order.hpp"
 
 namespace triode::photonics {
 namespace {
 
 using Tensors = std::vector<StoredTensor>;
 
-std::size_t inputs_of(const StoredTensor& tensor) { return tensor.shape[1]; }
-std::size_t outputs_of(const StoredTensor& tensor) { return tensor.shape[0]; }
+constexpr std::uint8_t least_sound_magnitude = 32;  // five of the eight bits
 
 InputError flaw_of(const StoredTensor& tensor, std::string_view flaw) {
   return InputError{fmt::format("'{}' {}", tensor.name, flaw)};
@@ -41,55 +39,6 @@ void require_dense(const StoredTensor& tensor) {
     throw flaw_of(tensor, fmt::format("has the shape {}; a layer has 1 to {} outputs, and 1 to {} "
                                       "inputs",
                                       shape, DenseModel::most_outputs, DenseModel::most_inputs));
-  }
-}
-
-// A name without its numbers, and those, each as its length and its digits so that they compare.
-struct NumberedName {
-  explicit NumberedName(std::string_view name) {
-    while (!name.empty()) {
-      const std::string_view digits = name.substr(0, name.find_first_not_of("0123456789"));
-      words += digits.empty() ? name.front() : '0';
-      name.remove_prefix(std::max<std::size_t>(digits.size(), 1));
-      if (digits.empty()) continue;
-      const auto number = digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
-      numbers.emplace_back(number.size(), number);
-    }
-  }
-
-  std::string words;
-  std::vector<std::pair<std::size_t, std::string>> numbers;
-};
-
-// The first layer takes what no other gives, and each later one is the only one that fits.
-void order_by_shape(Tensors& tensors) {
-  std::multiset<std::size_t> given;
-  for (const StoredTensor& tensor : tensors) given.insert(outputs_of(tensor));
-  for (auto place = tensors.begin(); place != tensors.end(); ++place) {
-    const auto fits = [&](const StoredTensor& tensor) {
-      if (place != tensors.begin()) return inputs_of(tensor) == outputs_of(*std::prev(place));
-      return given.count(inputs_of(tensor)) == (inputs_of(tensor) == outputs_of(tensor) ? 1 : 0);
-    };
-    if (std::count_if(place, tensors.end(), fits) != 1) {
-      throw flaw_of(*place,
-                    "has no certain place among the layers; number them, as in "
-                    "fc1.weight and fc2.weight");
-    }
-    std::iter_swap(place, std::find_if(place, tensors.end(), fits));
-  }
-}
-
-// The file's own order means nothing: its writer sorts the names as text.
-void put_in_order(Tensors& tensors) {
-  const std::string words = NumberedName{tensors.front().name}.words;
-  const auto is_alike = [&](const StoredTensor& each) {
-    return NumberedName{each.name}.words == words;
-  };
-  if (std::ranges::all_of(tensors, is_alike)) {
-    std::ranges::sort(tensors, {},
-                      [](const StoredTensor& each) { return NumberedName{each.name}.numbers; });
-  } else {
-    order_by_shape(tensors);
   }
 }
 
@@ -146,13 +95,19 @@ DenseModel::DenseModel(Tensors tensors, const std::string& file) try {
   layers_ = layers_of(tensors);
   const double scale = scale_for(tensors);
   for (std::size_t index = 0; index < layers_.size(); ++index) {
-    quantise(tensors[index], layers_[index], scale);
+    const std::uint8_t largest = quantise(tensors[index], layers_[index], scale);
+    if (largest >= least_sound_magnitude || warning_) continue;
+    warning_ = fmt::format(
+        "{}: the weights of '{}' reach only {} of {} levels, which costs accuracy; "
+        "divide each layer by its largest weight before you save it",
+        file, tensors[index].name, largest, brightest);
   }
 } catch (const InputError& error) {
   throw InputError{fmt::format("{}: {}", file, error.what())};
 }
 
-void DenseModel::quantise(const StoredTensor& tensor, const Layer& layer, double scale) {
+std::uint8_t DenseModel::quantise(const StoredTensor& tensor, const Layer& layer, double scale) {
+  std::uint8_t largest = 0;
   magnitudes_.resize(layer.weight_address + (layer.words_in_a_row() * layer.outputs));
   signs_.resize(magnitudes_.size());
   for (std::size_t row = 0; row < layer.outputs; ++row) {
@@ -162,8 +117,10 @@ void DenseModel::quantise(const StoredTensor& tensor, const Layer& layer, double
           layer.weight_address + (row * layer.words_in_a_row()) + (column / word_size);
       magnitudes_[word][column % word_size] = static_cast<std::uint8_t>(std::abs(weight));
       signs_[word][column % word_size] = weight < 0 ? -1 : 1;
+      largest = std::max(largest, magnitudes_[word][column % word_size]);
     }
   }
+  return largest;
 }
 
 }  // namespace triode::photonics

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,13 +39,18 @@ class DenseModel {
   [[nodiscard]] std::size_t inputs() const { return layers_.front().inputs; }
   [[nodiscard]] std::size_t outputs() const { return layers_.back().outputs; }
 
+  // If a layer's weights are so small that rounding them is likely to cost accuracy.
+  [[nodiscard]] std::optional<std::string> warning() const { return warning_; }
+
   [[nodiscard]] std::span<const Word> magnitudes() const { return magnitudes_; }
   [[nodiscard]] std::span<const SignWord> signs() const { return signs_; }
 
  private:
-  void quantise(const StoredTensor& tensor, const Layer& layer, double scale);
+  // Returns the largest magnitude.
+  std::uint8_t quantise(const StoredTensor& tensor, const Layer& layer, double scale);
 
   std::vector<Layer> layers_;
+  std::optional<std::string> warning_;
   std::vector<Word> magnitudes_;
   std::vector<SignWord> signs_;
 };

@@ -32,18 +32,25 @@ struct Stream {
     return 8 *
            static_cast<double>(size_on_the_wire(EthernetView::untagged_size + packet_size(stage)));
   }
-  [[nodiscard]] double requests_a_second() const {
-    return 1 / std::chrono::duration<double>{interval}.count();
+  [[nodiscard]] double bits_a_second(std::size_t stage) const {
+    return wire_bits(stage) / std::chrono::duration<double>{interval}.count();
   }
 
   NodeId from;
   NodeId to;
   std::vector<std::size_t> chain;   // of operations
   std::vector<std::size_t> values;  // in a packet, at each stage
-  Duration interval{};              // the mean
+  std::size_t requests = 1;
+  Duration interval{};  // the mean
 };
 
 struct FibreProblem {
+  // Of all requests.
+  [[nodiscard]] double share_of(const Stream& stream) const {
+    std::size_t all = 0;
+    for (const Stream& each : streams) all += each.requests;
+    return static_cast<double>(stream.requests) / static_cast<double>(all);
+  }
   std::vector<Operation> operations;
   std::vector<Site> sites;
   std::vector<Stream> streams;

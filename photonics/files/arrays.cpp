@@ -52,7 +52,8 @@ class ArrayReader {
   explicit ArrayReader(InputStream& stream) : stream_{stream}, layout_{read_layout()} {
     double count = 1;  // which cannot wrap around
     for (const std::size_t side : layout_.shape) count *= static_cast<double>(side);
-    if (layout_.shape.empty() || !(count >= 1 && count <= most_array_values)) {
+    const bool is_in_range = count >= 1 && count <= most_array_values;
+    if (layout_.shape.empty() || !is_in_range) {
       fail(fmt::format(
           "an array has 1 to {} values along one axis or more, and this has the shape {}",
           most_array_values, shape()));
@@ -76,7 +77,8 @@ class ArrayReader {
       const auto bytes = take(std::min(piece, count_ - all.size()) * size, "its values");
       for (std::size_t at = 0; at < bytes.size(); at += size) {
         const double value = layout_.type->decode(Bytes{bytes}.subspan(at), layout_.is_big_endian);
-        if (!(value >= 0 && value <= most) || value != static_cast<Whole>(value)) {
+        const bool is_in_range = value >= 0 && value <= most;  // which NaN is not
+        if (!is_in_range || value != static_cast<Whole>(value)) {
           fail(fmt::format("item {} holds {:g}, which is no whole number from 0 to {}; {}",
                            all.size() / row_size(), value, most, cure));
         }

@@ -1,31 +1,30 @@
 #include "triode/photonics/planning/allocation.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
-#include "triode/aggregation/planning/solver/linear_program.hpp"
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/solver/linear_program.hpp"
 
 namespace triode::photonics {
 namespace {
 
 using planning::LinearProgram;
 
-constexpr std::size_t most_columns = 100'000;
+constexpr std::size_t most_columns = 50'000;
+constexpr std::size_t pivots_for_each_node = 50;
+constexpr Microseconds least_gain{1e-4};
 
 class Allocation {
  public:
   explicit Allocation(const FibreProblem& problem)
-      : problem_{problem}, loads_(problem.sites.size()) {
-    for (const Stream& stream : problem.streams) all_requests_ += stream.requests_a_second();
-  }
+      : problem_{problem}, loads_(problem.sites.size()) {}
 
   void add_stream(const Stream& stream, const StageGraph& graph) {
     first_columns_.push_back(program_.columns.size());
-    const double weight = stream.requests_a_second() / all_requests_;
+    const double weight = problem_.share_of(stream);
+    first_links_ += weight * graph.first_link();
     std::vector<LinearProgram::Terms> balances(graph.vertices());
     std::map<std::pair<std::size_t, std::size_t>, LinearProgram::Terms> by_site_and_stage;
     for (const StageGraph::Arc& arc : graph.arcs()) {
@@ -35,8 +34,8 @@ class Allocation {
       balances[arc.to].push_back({column, -1});
       if (!arc.stop) continue;
       const std::size_t site = arc.stop->site;
-      const double bits_a_second = stream.wire_bits(arc.stage) * stream.requests_a_second();
-      loads_[site].push_back({column, share_of_room(problem_.sites[site], bits_a_second)});
+      loads_[site].push_back(
+          {column, share_of_room(problem_.sites[site], stream.bits_a_second(arc.stage))});
       if (problem_.sites[site].slots) by_site_and_stage[{site, arc.stage}].push_back({column, 1});
     }
     for (std::size_t vertex = 0; vertex < balances.size(); ++vertex) {
@@ -47,15 +46,12 @@ class Allocation {
       uses.push_back({slot_for(where.first, stream.chain[where.second]), -1});
       program_.at_most(std::move(uses), 0);
     }
-    if (program_.columns.size() > most_columns) {
-      throw InputError{fmt::format(
-          "too large to plan: streams that compete may have {} choices of a link or a site in all; "
-          "give fewer, or more `slots` and `rate`",
-          most_columns)};
-    }
   }
 
-  planning::Solution solve(std::size_t solver_nodes) {
+  // The part of the mean latency that the program's cost leaves out.
+  [[nodiscard]] Microseconds first_links() const { return first_links_; }
+
+  planning::Solution solve(std::optional<Microseconds> to_beat, std::size_t solver_nodes) {
     for (std::size_t index = 0; index < problem_.sites.size(); ++index) {
       const Site& site = problem_.sites[index];
       if (site.rate) program_.at_most(std::move(loads_[index]), 1);
@@ -64,7 +60,11 @@ class Allocation {
       for (const auto& [operation, column] : slots_[index]) held.push_back({column, 1});
       program_.at_most(std::move(held), static_cast<double>(*site.slots));
     }
-    return planning::solve(program_, {.nodes = solver_nodes});
+    return planning::solve(
+        program_,
+        {.pivots = pivots_for_each_node * solver_nodes,
+         .nodes = solver_nodes,
+         .cutoff = to_beat ? (*to_beat - first_links_ - least_gain).count() : planning::unbounded});
   }
 
   [[nodiscard]] std::vector<std::size_t> sites_of(std::size_t stream, const StageGraph& graph,
@@ -85,7 +85,7 @@ class Allocation {
   }
 
   const FibreProblem& problem_;
-  double all_requests_ = 0;
+  Microseconds first_links_{};
   LinearProgram program_;
   std::vector<std::size_t> first_columns_;                           // of each stream's arcs
   std::vector<LinearProgram::Terms> loads_;                          // by site
@@ -94,27 +94,30 @@ class Allocation {
 
 }  // namespace
 
-FibrePlan allocate(const FibreProblem& problem, std::span<const StageGraph> graphs,
-                   std::size_t solver_nodes) {
+Allocated allocate(const FibreProblem& problem, std::span<const StageGraph> graphs,
+                   std::optional<Microseconds> to_beat, std::size_t solver_nodes) {
+  std::size_t columns = 0;
+  for (const StageGraph& graph : graphs) columns += graph.arcs().size();
+  if (columns > most_columns) return {};
+
   Allocation allocation{problem};
   for (std::size_t stream = 0; stream < graphs.size(); ++stream) {
     allocation.add_stream(problem.streams[stream], graphs[stream]);
   }
-  const planning::Solution solution = allocation.solve(solver_nodes);
-  if (solution.values.empty()) {
-    throw InputError{solution.is_finished
-                         ? "the transponders and servers lack room for all requests together; "
-                           "raise their `slots` or `rate`, or add a [[server]]"
-                         : "the solver found no plan within its limit; raise planner.nodes"};
-  }
-  FibrePlan plan{.is_optimal = solution.is_finished};
-  for (std::size_t stream = 0; stream < graphs.size(); ++stream) {
-    auto route =
-        graphs[stream].shortest_route(allocation.sites_of(stream, graphs[stream], solution));
+  const planning::Solution solution = allocation.solve(to_beat, solver_nodes);
+  Allocated allocated{.is_finished = solution.is_finished,
+                      .bound = Microseconds{solution.bound} + allocation.first_links()};
+  if (solution.values.empty()) return allocated;
+
+  std::vector<StreamRoute>& routes = allocated.routes.emplace();
+  for (const StageGraph& graph : graphs) {
+    const auto sites = allocation.sites_of(routes.size(), graph, solution);
+    auto route = graph.shortest_route(
+        [&](std::size_t stage, std::size_t site) { return sites[stage] == site; });
     if (!route) throw RunError{"the solver's plan has no route"};
-    plan.routes.push_back(std::move(*route));
+    routes.push_back(std::move(*route));
   }
-  return plan;
+  return allocated;
 }
 
 }  // namespace triode::photonics

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <vector>
 
+#include "triode/emu_core/diagnostics.hpp"
 #include "triode/photonics/fibre/problem.hpp"
 
 namespace triode::photonics {
@@ -35,18 +36,33 @@ struct StreamRoute {
 
 struct FibrePlan {
   std::vector<StreamRoute> routes;  // for each stream
-  bool is_optimal = true;           // unless the solver stopped at its limit
+  // Unless they are proved the best: no plan has a lower mean latency than this.
+  std::optional<Microseconds> lower_bound;
 };
 
-// Throws an InputError if there is no plan, or none within the solver's limits.
+// A stream could not be served even if it were alone.
+class NoRoute : public InputError {
+ public:
+  NoRoute(std::size_t stream, const std::string& cause) : InputError{cause}, stream_{stream} {}
+  [[nodiscard]] std::size_t stream() const { return stream_; }
+
+ private:
+  std::size_t stream_;
+};
+
+// Throws an InputError if there is no plan, or it finds none.
 FibrePlan plan_fibre(const Topology& topology, const FibreProblem& problem,
                      std::size_t solver_nodes);
+
+Microseconds mean_latency(const FibreProblem& problem, const std::vector<StreamRoute>& routes);
 
 // What a plan asks of a site.
 struct SiteUse {
   static std::vector<SiteUse> of(const FibreProblem& problem,
                                  const std::vector<StreamRoute>& routes);
+  void add(const Stream& stream, std::size_t stage);
   [[nodiscard]] bool fits(const Site& site) const;
+  [[nodiscard]] bool has_room(const Site& site, const Stream& stream, std::size_t stage) const;
 
   std::set<std::size_t> operations;
   double bits_a_second = 0;

@@ -4,7 +4,6 @@
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/dijkstra_shortest_paths_no_color_map.hpp>
 #include <map>
-#include <ranges>
 
 namespace triode::photonics {
 namespace {
@@ -93,7 +92,7 @@ void StageGraph::add_operations(const FibreProblem& problem, const Stream& strea
   for (std::size_t stage = 0; stage < stream.chain.size(); ++stage) {
     const double bits = stream.wire_bits(stage);
     if (!site.offers.contains(problem.operations[stream.chain[stage]].primitive()) ||
-        share_of_room(site, bits * stream.requests_a_second()) > 1) {
+        !SiteUse{}.has_room(site, stream, stage)) {
       continue;
     }
     arcs_.push_back({.from = vertex(place, stage),
@@ -104,11 +103,11 @@ void StageGraph::add_operations(const FibreProblem& problem, const Stream& strea
   }
 }
 
-std::optional<StreamRoute> StageGraph::shortest_route(std::span<const std::size_t> sites) const {
+std::optional<StreamRoute> StageGraph::shortest_route(const MayUse& may_use) const {
   Digraph graph{vertices()};
   for (std::size_t index = 0; index < arcs_.size(); ++index) {
     const Arc& arc = arcs_[index];
-    if (arc.stop && !sites.empty() && sites[arc.stage] != arc.stop->site) continue;
+    if (arc.stop && !may_use(arc.stage, arc.stop->site)) continue;
     boost::add_edge(arc.from, arc.to, WeightedArc{arc.time.count(), index}, graph);
   }
   std::vector<std::size_t> before(vertices());

@@ -3,6 +3,7 @@
 // link.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -32,9 +33,11 @@ class StageGraph {
   [[nodiscard]] std::size_t start() const { return start_; }
   [[nodiscard]] std::size_t finish() const { return finish_; }
 
-  // With `sites`, each operation must be done at the one that is given for it.
-  [[nodiscard]] std::optional<StreamRoute> shortest_route(
-      std::span<const std::size_t> sites = {}) const;
+  // Of every route, and in no arc.
+  [[nodiscard]] Microseconds first_link() const { return first_link_; }
+
+  using MayUse = std::function<bool(std::size_t stage, std::size_t site)>;
+  [[nodiscard]] std::optional<StreamRoute> shortest_route(const MayUse& may_use) const;
 
  private:
   [[nodiscard]] std::size_t vertex(std::size_t place, std::size_t stage) const {

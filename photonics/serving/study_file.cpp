@@ -36,7 +36,7 @@ std::vector<DotProducts> read_layer_shape(const Settings& table) {
   };
   const double count = factor("outputs") * factor("side") * factor("side") * factor("rows");
   std::vector<DotProducts> parts =
-      table.parsed_list("inputs", [&, kernel = factor("kernel")](auto text) {
+      table.parsed_list("inputs", [&, kernel = factor("kernel")](std::string_view text) {
         const double length = static_cast<double>(parse_number(text, side_range)) * kernel * kernel;
         if (length * count > most_multiplications) {
           throw InputError{

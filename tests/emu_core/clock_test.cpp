@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "tests/support/check.hpp"
@@ -66,10 +67,11 @@ TEST_CASE("many alarms that are set, moved and cancelled ring as a sorted list s
         alarms[which].set_after(settings.emplace_back(1us * dice.below(20), which).first);
       }
     }
-    std::ranges::stable_sort(settings, {}, &std::pair<Duration, std::size_t>::first);
+    // It keeps those of one time in the order of their setting.
+    const std::multimap in_order(settings.begin(), settings.end());
     clock.run_for(1ms);
-    REQUIRE(std::ranges::equal(std::exchange(rung, {}), settings, {}, {},
-                               &std::pair<Duration, std::size_t>::second));
+    REQUIRE(std::ranges::equal(std::exchange(rung, {}), in_order, {}, {},
+                               &std::pair<const Duration, std::size_t>::second));
   }
 }
 

@@ -26,6 +26,7 @@ struct WholeNetwork {
 
   [[nodiscard]] DenseModel model() const {
     std::vector<StoredTensor> tensors;
+    tensors.reserve(weights.size());
     for (std::size_t layer = 0; layer < weights.size(); ++layer) {
       tensors.push_back({.name = fmt::format("{}.weight", layer),
                          .shape = {widths[layer + 1], widths[layer]},

@@ -33,7 +33,8 @@ class Case:
                       for ends in dice.sample(list(self.graph.edges), 3)]
         self.streams = [{"from": dice.randrange(5), "to": dice.randrange(5),
                          "chain": dice.choices("abc", k=dice.randint(1, 2)),
-                         "interval": dice.choice([1, 2])} for _ in range(3)]
+                         "interval": dice.choice([1, 2]), "count": dice.choice([10, 30])}
+                        for _ in range(3)]
 
     def toml(self):
         text = OPERATIONS + '[topology]\nrate = "100Tbps"\ndelay = "0s"\n'
@@ -48,7 +49,7 @@ class Case:
                      ).format(**site)
         for stream in self.streams:
             text += ('[[request]]\nfrom = "h{from}"\nto = "h{to}"\nchain = {chain}\nvalues = 8\n'
-                     'interval = "{interval}ms"\ncount = 20\n').format(**stream)
+                     'interval = "{interval}ms"\ncount = {count}\n').format(**stream)
         return text
 
     def latency(self, stream, choice):
@@ -75,7 +76,7 @@ class Case:
 
     def least_mean_latency(self):
         each = [itertools.product(range(3), repeat=len(stream["chain"])) for stream in self.streams]
-        weights = [1 / stream["interval"] for stream in self.streams]
+        weights = [stream["count"] for stream in self.streams]
         return min((sum(weight * self.latency(*pair)
                         for weight, pair in zip(weights, zip(self.streams, choices))) / sum(weights)
                     for choices in itertools.product(*each) if self.fits(choices)), default=None)
@@ -93,7 +94,7 @@ def test_the_planner_matches_brute_force(tmp_path):
         report = report_of(done)
         assert report["optimal"] and report["predicted_us"] == pytest.approx(best, abs=0.01), seed
         for flow in report["requests"]:
-            assert flow["verified"] and flow["received"] == 20, seed
+            assert flow["verified"] and flow["received"] == flow["sent"], seed
             assert flow["latency_us"]["p50"] >= flow["predicted_us"] - 0.02, seed
     assert 50 < feasible < 100
 
@@ -106,6 +107,15 @@ def test_packets_take_the_predicted_time_on_abilene():
             assert flow["latency_us"]["p50"] == pytest.approx(flow["predicted_us"], abs=0.02)
     assert [site["name"] for site in report["servers_alone"]["sites"]] == ["server"]
     assert report["simulated_us"] < report["servers_alone"]["simulated_us"]
+
+
+def test_a_solver_that_stops_at_once_still_leaves_a_plan_and_a_bound():
+    report = report_of(triode("plan", "fibre", "--json", ABILENE,
+                              *sets("transponder.slots=1", "planner.fibre_nodes=1")))
+    assert not report["optimal"] and "not proved" in report["warnings"][0]
+    assert all(len(site["operations"]) == 1 for site in report["sites"] if site["name"] != "server")
+    assert (report["lower_bound_us"] < report["predicted_us"]
+            < report["servers_alone"]["predicted_us"])
 
 
 LINE = OPERATIONS + """
@@ -149,8 +159,8 @@ def test_lost_requests_are_told_of(tmp_path):
     ("request.chain=a,d", "no [[operation]] is named 'd'"),
     ("request.values=9", "'a' cannot take the 9 values"),
     ("request.model=net", "give either this or `model`"),
-    ("transponder.offers=dot", "need 'b', and no transponder or server offers"),
-    ("transponder.slots=1", "lack room"), ("request.interval=1us", "have the `rate`"),
+    ("transponder.offers=dot", "no transponder or server offers the kind of 'b'"),
+    ("transponder.slots=1", "lack room"), ("request.interval=1us", "'a' gets 688 Mbit/s"),
     ("transponder.to=leaf1", "none such joins 'leaf2' and 'leaf1'"),
     ("transponder.to=h2", "between two switches"), ("server.host=leaf1", "is no host"),
     ("operation.1.weights=1,2", "which is 64, not 2"), ("operation.3.pattern=256", "-255 to 255"),

@@ -54,6 +54,7 @@ def test_lenet(lenet):
     assert (report["correct"], report["images"], report["accuracy"]) == (9598, 10000, 0.9598)
     assert report["first_outputs"] == [-74, -2, 8, -32, -6, -40, -130, 202, 4, 10]
     assert report["cycles"] == 14700 + 1900 + 70 + 3 * (10 + 19)
+    assert report["warnings"] == []
     assert report["runs"][1]["accuracy"] == pytest.approx(0.9588, abs=0.0015)
 
 
@@ -120,8 +121,16 @@ def test_weights_of_other_types(infer, dtype):
     assert report_of(infer(model=model))["first_outputs"] == outputs_of(layers, IMAGES[0])
 
 
-@pytest.mark.parametrize("names, widths", [(["2", "10", "11"], (35, 35, 35, 35)),
-                                           (["input", "hidden", "out"], (35, 21, 17, 5))])
+def test_weights_or_pixels_that_are_too_small_get_a_warning(infer):
+    assert report_of(infer())["warnings"] == []
+    model = safetensors({f"{n}.weight": layer / 20 for n, layer in enumerate(LAYERS)})
+    assert "'0.weight' reach only" in report_of(infer(model=model))["warnings"][0]
+    assert "zero for 40" in report_of(infer(images=idx(IMAGES // 128)))["warnings"][0]
+
+
+@pytest.mark.parametrize("names, widths", [
+    (["2", "10", "11"], (35, 35, 35, 35)), (["input", "hidden", "out"], (35, 21, 17, 5)),
+    (["input", "hidden.0", "hidden.1", "end"], (35, 9, 9, 9, 5))])
 def test_layers_go_by_number_or_else_by_shape(infer, names, widths):
     layers = random_layers(*widths)
     model = safetensors({f"{name}.weight": layer for name, layer in zip(names, layers)})

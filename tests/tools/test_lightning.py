@@ -109,6 +109,13 @@ def test_a_simulated_datapath_queues_as_theory_says(folder):
     assert flow["latency_us"]["mean"] == pytest.approx(1.5 * cycles + 2, rel=0.07)
 
 
+def test_an_overloaded_datapath_rejects_and_loses_nothing(folder):
+    report = simulate(folder, REQUESTS, "request.interval=100ns", "lightning.longest_wait=10us")
+    flow, = report["requests"]
+    assert 0 < flow["rejected"] == 2000 - flow["received"] and flow["latency_us"]["p99"] < 14
+    assert ["longest_wait" in warning for warning in report["warnings"]] == [True]
+
+
 def test_a_job_keeps_off_the_switch_that_has_a_model(folder):
     report = simulate(folder, SMALL + REQUESTS, "topology.kind=leaf-spine", "topology.leaves=2",
                       "topology.spines=1", "topology.hosts_per_leaf=2", "model.switch=spine1")

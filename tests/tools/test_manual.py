@@ -79,7 +79,8 @@ def test_inference_works_as_it_is_written(tmp_path, namespaces):
 
 def test_the_fibre_works_as_it_is_written(tmp_path):
     (tmp_path / "scenario.toml").write_text(blocks_of("fibre.md", "toml")[0])
-    output = run_with_examples(blocks_of("fibre.md", "sh")[0] + "triode sim scenario.toml", tmp_path)
+    script = blocks_of("fibre.md", "sh")[0] + "triode sim scenario.toml"
+    output = run_with_examples(script, tmp_path)
     times = re.search(r"^mean +([\d.]+) +([\d.]+)", output, re.M).groups()
     row = "| all | | | {:.2f} ms | {:.2f} ms |".format(*(float(time) / 1000 for time in times))
     assert row in (ROOT / "docs" / "fibre.md").read_text() and "score at leaf1/spine1" in output

@@ -33,8 +33,12 @@ Report inferred(const InferArguments& arguments) {
   if (arguments.port) plan.udp_port = *arguments.port;
   if (arguments.seed) plan.overrides.push_back("switch.seed=" + std::to_string(*arguments.seed));
   for (const std::string& sigma : arguments.noises) {
-    plan.noises.push_back(
-        parse_flag("--noise", sigma, [](auto text) { return parse_number(text, noise_range); }));
+    const double noise =
+        parse_flag("--noise", sigma, [](auto text) { return parse_number(text, noise_range); });
+    if (std::ranges::count(plan.noises, noise) == 0) plan.noises.push_back(noise);
+  }
+  if (!plan.labels && (plan.noises.size() > 1 || plan.seeds > 1)) {
+    throw InputError{"several runs differ only in their accuracy; give --labels"};
   }
   return infer(plan);
 }

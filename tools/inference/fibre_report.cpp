@@ -10,18 +10,17 @@
 namespace triode {
 namespace {
 
-// Over all requests, and so with each stream weighted by its rate. Null if a stream lacks its time.
-Report mean_latency(const Scenario& scenario, const Report& flows, const char* pointer) {
+// Null if a stream lacks its time.
+Report mean_over_requests(const photonics::FibreProblem& fibre, const Report& flows,
+                          const char* pointer) {
   const Report::json_pointer where{pointer};
-  double sum = 0;
-  double weights = 0;
-  for (std::size_t index = 0; const photonics::Stream& stream : scenario.computing.fibre.streams) {
+  double mean = 0;
+  for (std::size_t index = 0; const photonics::Stream& stream : fibre.streams) {
     const Report& flow = flows[index++];
     if (!flow.contains(where)) return nullptr;
-    sum += stream.requests_a_second() * flow.at(where).get<double>();
-    weights += stream.requests_a_second();
+    mean += fibre.share_of(stream) * flow.at(where).get<double>();
   }
-  return sum / weights;
+  return mean;
 }
 
 Report streams_report(Scenario& scenario, bool simulates) {
@@ -31,9 +30,13 @@ Report streams_report(Scenario& scenario, bool simulates) {
   for (const Report& flow : whole.at("requests")) {
     if (flow.contains("chain")) flows.push_back(flow);
   }
-  Report report{{"optimal", scenario.computing.plan.is_optimal},
-                {"predicted_us", mean_latency(scenario, flows, "/predicted_us")},
-                {"simulated_us", mean_latency(scenario, flows, "/latency_us/mean")},
+  const photonics::FibreProblem& fibre = scenario.computing.fibre;
+  const auto& bound = scenario.computing.plan.lower_bound;
+  const Report predicted = mean_over_requests(fibre, flows, "/predicted_us");
+  Report report{{"optimal", !bound},
+                {"lower_bound_us", bound ? Report(bound->count()) : predicted},
+                {"predicted_us", predicted},
+                {"simulated_us", mean_over_requests(fibre, flows, "/latency_us/mean")},
                 {"requests", flows},
                 {"sites", whole.at("sites")},
                 {"warnings", whole.value("warnings", scenario.warnings)}};

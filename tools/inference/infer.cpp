@@ -41,12 +41,15 @@ class Tally {
 
   void note(std::size_t image, const photonics::Answer& answer, Duration latency) {
     if (image == 0) first_ = answer;
+    if (std::ranges::all_of(answer.inference.outputs, std::logical_not{})) ++dark_;
     if (!data_.labels.empty() && data_.labels[image] == answer.inference.best()) ++correct_;
     if (csv_ != nullptr) write_row(image, answer.inference, latency);
     latencies_.push_back(latency);
   }
 
   [[nodiscard]] const photonics::Answer& first() const { return first_; }
+
+  [[nodiscard]] std::size_t dark() const { return dark_; }
 
   [[nodiscard]] Report report(std::uint64_t resent) const {
     const bool is_labelled = !data_.labels.empty();
@@ -81,6 +84,7 @@ class Tally {
   std::size_t rows_written_ = 0;
   photonics::Answer first_;
   std::size_t correct_ = 0;
+  std::size_t dark_ = 0;  // answers whose outputs are all zero
   std::vector<Duration> latencies_;
 };
 
@@ -99,7 +103,8 @@ class Examination {
   explicit Examination(const InferPlan& plan) : plan_{plan}, data_{plan} {
     report_.update({{"model", ModelFile::usual_name(plan.model)},
                     {"live", plan.server.has_value()},
-                    {"images", data_.images.count()}});
+                    {"images", data_.images.count()},
+                    {"warnings", Report::array()}});
     if (!plan.csv) return;
     FilesInUse files;
     for (const std::string& input : {plan.model, plan.images, plan.labels.value_or("")})
@@ -126,14 +131,18 @@ class Examination {
     report_.update(settings);
     report_.update({{"cycles", inference.cycles.count},
                     {"datapath_us", reported_microseconds(computing)},
-                    {"first_outputs", inference.outputs},
-                    {"warnings", Report::array()}});
+                    {"first_outputs", inference.outputs}});
+    if (tally.dark() > 0) {
+      warn(fmt::format("all outputs are zero for {} of the images; pixels should span 0 to 255",
+                       tally.dark()));
+    }
     if (!data_.labels.empty() && std::ranges::max(data_.labels) >= inference.outputs.size()) {
-      report_["warnings"].push_back(
-          fmt::format("the labels go up to {}, and the model's classes to {}",
-                      std::ranges::max(data_.labels), inference.outputs.size() - 1));
+      warn(fmt::format("the labels go up to {}, and the model's classes to {}",
+                       std::ranges::max(data_.labels), inference.outputs.size() - 1));
     }
   }
+
+  void warn(const std::string& text) { report_.at("warnings").push_back(text); }
 
   Report finish() {
     if (csv_) csv_->commit();
@@ -167,6 +176,9 @@ Report infer(const InferPlan& plan) {
   SwitchConfig config = config_for(plan);
   Examination examination{plan};
   photonics::LightningSettings& lightning = config.lightning;
+  for (const auto& [name, model] : lightning.models) {
+    if (const auto warning = model->warning()) examination.warn(*warning);
+  }
   for (const double noise :
        plan.noises.empty() ? std::vector{lightning.datapath.noise} : plan.noises) {
     // With no noise, every seed would give the same.

@@ -31,6 +31,7 @@ struct RequestFlow {
   Duration interval{};
   bool is_poisson = true;
   Duration start{};
+  Duration deadline{};  // for the next result, once all requests have left
 };
 
 struct Computing {

@@ -23,6 +23,7 @@ constexpr auto function_words = std::to_array<Choice<photonics::NonlinearFunctio
      {"step", photonics::NonlinearFunction::step},
      {"sigmoid", photonics::NonlinearFunction::sigmoid}});
 
+constexpr std::uint64_t key_of_weights = 0x7765'6967;  // which sets these draws apart from others
 constexpr std::size_t most_operations = 256;
 constexpr std::size_t most_weights = std::size_t{1} << 20U;
 constexpr std::int64_t largest_value = photonics::brightest;
@@ -83,8 +84,8 @@ Site read_site(const Settings& table, Site site) {
   if (const auto slots = table.count("slots", {1, most_operations})) site.slots = slots;
   site.latency = table.duration("latency", {0s, 1s}).value_or(site.latency);
   if (!table.has("offers")) return site;
-  const auto offers =
-      table.parsed_list("offers", [](auto word) { return choose(word, primitive_words); });
+  const auto offers = table.parsed_list(
+      "offers", [](std::string_view word) { return choose(word, primitive_words); });
   site.offers = {offers.begin(), offers.end()};
   return site;
 }
@@ -160,7 +161,7 @@ photonics::FibreProblem read_fibre(const Scenario& scenario) {
       table.fail("name", fmt::format("a scenario has at most {} operations", most_operations));
     }
     photonics::Operation operation =
-        read_operation(table, Dice{scenario.seed, fibre.operations.size()});
+        read_operation(table, Dice{scenario.seed, key_of_weights, fibre.operations.size()});
     if (std::ranges::count(fibre.operations, operation.name, &photonics::Operation::name) > 0) {
       table.fail("name", "an earlier [[operation]] has this name too");
     }

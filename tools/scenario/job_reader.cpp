@@ -23,9 +23,9 @@ struct Model {
 };
 
 // The sizes are about those of the float32 parameters. The compute times are assumptions.
-constexpr auto models = std::to_array<Choice<Model>>({{"resnet50", {{98'000'000}, 100ms}},
-                                                      {"densenet161", {{109'000'000}, 240ms}},
-                                                      {"vgg11", {{507'000'000}, 560ms}}});
+constexpr auto model_words = std::to_array<Choice<Model>>({{"resnet50", {{98'000'000}, 100ms}},
+                                                           {"densenet161", {{109'000'000}, 240ms}},
+                                                           {"vgg11", {{507'000'000}, 560ms}}});
 
 constexpr std::size_t usual_block = 1024;
 constexpr std::size_t usual_iterations = 100;
@@ -59,7 +59,7 @@ BitRate slowest_link_of(const ScenarioJob& job, const Topology& topology) {
 }
 
 void read_workload(const Settings& table, Scenario& scenario, ScenarioJob& job) {
-  const auto model = table.choice("model", models);
+  const auto model = table.choice("model", model_words);
   if (!model && !table.has("size"))
     table.fail("size", "a job needs a `size` or a `model`; add one");
   if (model && table.has("size") && table.has("compute")) {

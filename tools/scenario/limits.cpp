@@ -59,7 +59,7 @@ double multiplications_in(const Computing& computing, const RequestFlow& flow) {
   return real(std::inner_product(values.begin() + 1, values.end(), values.begin(), std::size_t{0}));
 }
 
-// Returns the seconds until the last is sent.
+// Returns the seconds until the last has had its time.
 double require_few_requests(const Scenario& scenario) {
   using Exact = std::chrono::duration<double>;
   Budget requests{5e6, "requests", "lower `count`"};
@@ -73,7 +73,7 @@ double require_few_requests(const Scenario& scenario) {
         seconds, table, "count");
     requests.spend(real(flow.count), table, "count");
     products.spend(real(flow.count) * multiplications_in(scenario.computing, flow), table, "count");
-    longest = std::max(longest, seconds);
+    longest = std::max(longest, seconds + Exact{flow.deadline}.count());
   }
   return longest;
 }

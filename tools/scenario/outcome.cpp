@@ -76,10 +76,11 @@ Report scenario_report(const Scenario& scenario, const Roles& roles,
   const Report links = links_report(scenario.topology(), outcome);
   const Report switches = switches_report(scenario.topology(), outcome);
   if (const std::uint64_t drops = total_of(links, "queue_drops"); drops > 0) {
+    const char* cure = scenario.jobs.empty()
+                           ? "; send less"
+                           : ", and the protocol has no congestion control; lower `window`";
     warnings.push_back(
-        fmt::format("full queues dropped {} frames, and the protocol has no congestion control; "
-                    "lower `window`, or raise `queue`",
-                    drops));
+        fmt::format("full queues dropped {} frames{}, or raise `queue`", drops, cure));
   }
   if (const std::uint64_t drops = total_of(switches, "kernel_drops"); drops > 0) {
     warnings.push_back(fmt::format(

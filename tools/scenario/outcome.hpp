@@ -32,6 +32,7 @@ struct TrafficOutcome {
 struct RequestOutcome {
   std::size_t sent = 0;
   std::size_t wrong = 0;
+  std::size_t rejected = 0;
   std::vector<Duration> latencies;  // of those that had a result
 };
 

@@ -27,7 +27,10 @@ PlannerSettings PlannerSettings::read(const Settings& file, const Topology& topo
   }
 
   const Settings table = file.table("planner");
-  table.allow_only({"trees", "largest_window", "nodes", "switch", "cache", "transponders"});
+  table.allow_only(
+      {"trees", "largest_window", "nodes", "switch", "cache", "transponders", "fibre_nodes"});
+  settings.fibre_nodes =
+      table.count("fibre_nodes", {1, 1'000'000'000}).value_or(settings.fibre_nodes);
   settings.uses_transponders = table.flag("transponders").value_or(true);
   planning::Options& options = settings.options;
   options.multicast = table.choice("trees", multicast_words);

@@ -36,7 +36,8 @@ photonics::Stream read_stream(const Settings& table, const RequestFlow& flow,
   std::vector<std::string_view> names(operations.size());
   std::ranges::transform(operations, names.begin(),
                          [](const auto& each) { return std::string_view{each.name}; });
-  photonics::Stream stream{.from = flow.from, .to = flow.to, .interval = flow.interval};
+  photonics::Stream stream{
+      .from = flow.from, .to = flow.to, .requests = flow.count, .interval = flow.interval};
   stream.chain = table.parsed_list("chain", [&](std::string_view name) {
     const auto found = std::ranges::find(names, name);
     if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
@@ -62,15 +63,16 @@ photonics::Stream read_stream(const Settings& table, const RequestFlow& flow,
 }
 
 RequestFlow read_flow(const Settings& table, Scenario& scenario) {
-  table.allow_only(
-      {"from", "to", "model", "chain", "values", "count", "interval", "pattern", "start"});
+  table.allow_only({"from", "to", "model", "chain", "values", "count", "interval", "pattern",
+                    "start", "deadline"});
   table.require({"from"});
   if (table.has("model") == table.has("chain")) table.fail("chain", "give either this or `model`");
   RequestFlow flow{.from = read_free_host(table, "from", scenario).value_or(NodeId{}),
                    .count = table.count("count", {1, 1'000'000}).value_or(100),
                    .interval = table.duration("interval", {1ns, 1h}).value_or(1ms),
                    .is_poisson = table.choice("pattern", arrival_words).value_or(true),
-                   .start = table.duration("start", {0s, longest_run}).value_or(0s)};
+                   .start = table.duration("start", {0s, longest_run}).value_or(0s),
+                   .deadline = table.duration("deadline", {1us, longest_run}).value_or(5s)};
   Computing& computing = scenario.computing;
   if (table.has("model")) {
     if (table.has("values")) table.fail("values", "the model sets this; remove it");
@@ -120,19 +122,30 @@ std::vector<PlacedModel> read_placed_models(const Settings& file, Topology& topo
 void read_requests(Scenario& scenario) {
   Computing& computing = scenario.computing;
   computing.fibre = read_fibre(scenario);
+  std::vector<Settings> streams;
   for (const Settings& table : scenario.source.tables("request")) {
     if (computing.flows.size() == most_flows) {
       table.fail("from", fmt::format("a scenario has at most {} tables [[request]]", most_flows));
     }
     computing.flows.push_back(read_flow(table, scenario));
+    if (table.has("chain")) streams.push_back(table);
   }
-  computing.plan = scenario.source.blaming("request", [&] {
-    return plan_fibre(scenario.topology(), computing.fibre, scenario.planner.options.nodes);
-  });
-  if (!computing.plan.is_optimal) {
-    scenario.warnings.emplace_back(
-        "the solver stopped at its limit, so the operations' places are not proved optimal; raise "
-        "planner.nodes");
+  try {
+    computing.plan = plan_fibre(scenario.topology(), computing.fibre, scenario.planner.fibre_nodes);
+  } catch (const photonics::NoRoute& error) {
+    streams[error.stream()].fail("chain", error.what());
+  } catch (const InputError& error) {
+    scenario.source.fail("request", error.what());
+  }
+  if (const auto bound = computing.plan.lower_bound) {
+    const double excess = (mean_latency(computing.fibre, computing.plan.routes) / *bound) - 1;
+    scenario.warnings.push_back(fmt::format(
+        "the operations' places are not proved the best: the mean latency may be up to {:.1f}% "
+        "above the least. A higher planner.fibre_nodes searches longer",
+        100 * excess));
+  }
+  for (const PlacedModel& each : computing.models) {
+    if (auto warning = each.file.model->warning()) scenario.warnings.push_back(std::move(*warning));
   }
 }
 

@@ -84,20 +84,25 @@ Report request_summary(const Scenario& scenario, const ScenarioOutcome& outcome,
   Report report = planned_requests(scenario);
   report["sites"] = sites_report(scenario, outcome.sites);
   for (std::size_t index = 0; index < outcome.requests.size(); ++index) {
-    const auto& [sent, wrong, latencies] = outcome.requests[index];
+    const auto& [sent, wrong, rejected, latencies] = outcome.requests[index];
     report["requests"][index].update({{"sent", sent},
                                       {"received", latencies.size()},
+                                      {"rejected", rejected},
                                       {"verified", wrong == 0 && !latencies.empty()},
                                       {"latency_us", latency_summary(latencies)}});
     const std::string whose = fmt::format("[[request]] {}", index + 1);
-    if (wrong > 0) {
-      report["error"] = fmt::format("{}: {} results were wrong", whose, wrong);
-    } else if (latencies.empty()) {
-      report["error"] = whose + ": no result came";
-    } else if (latencies.size() < sent) {
+    if (wrong > 0) report["error"] = fmt::format("{}: {} results were wrong", whose, wrong);
+    if (latencies.empty()) report["error"] = whose + ": no result came";
+    if (rejected > 0) {
       warnings.push_back(
-          fmt::format("{}: {} of {} were lost or refused, and are not in its latency", whose,
-                      sent - latencies.size(), sent));
+          fmt::format("{}: the switch rejected {} of {}, which would have waited over "
+                      "lightning.longest_wait",
+                      whose, rejected, sent));
+    }
+    if (const std::size_t missing = sent - rejected - latencies.size(); missing > 0) {
+      warnings.push_back(
+          fmt::format("{}: {} of {} were lost, or still on their way after its `deadline`", whose,
+                      missing, sent));
     }
   }
   return report;

@@ -7,13 +7,17 @@
 namespace triode {
 namespace {
 
-using namespace std::chrono_literals;
 using Errand = Requester::Errand;
+using Fate = Errand::Fate;
+
+// So that these draws have nothing in common with a job's, or with each other.
+constexpr std::uint64_t key_of_values = 0x7661'6C75;
+constexpr std::uint64_t key_of_gaps = 0x6761'7073;
 
 // What both kinds of errand are given.
 struct Brief {
   [[nodiscard]] Dice dice_for(std::uint32_t number) const {
-    return Dice{scenario.seed, index, number};
+    return Dice{scenario.seed, key_of_values, index, number};
   }
   [[nodiscard]] const RequestFlow& flow() const { return scenario.computing.flows[index]; }
 
@@ -23,9 +27,10 @@ struct Brief {
     host.transmit(ends, {}, host.frames().payload(payload), {});
   }
 
-  [[nodiscard]] std::uint16_t listen(NodeId host, const std::function<void(Bytes)>& receive) const {
-    return fabric.host(host).listen([receive](const Frame& frame, const DatagramView& view) {
-      receive(frame.slice(view.payload_offset(), view.payload_size()).bytes());
+  template <class Listener>
+  [[nodiscard]] std::uint16_t listen(NodeId host, Listener& listener) const {
+    return fabric.host(host).listen([&listener](const Frame& frame, const DatagramView& view) {
+      listener.receive(frame.slice(view.payload_offset(), view.payload_size()).bytes());
     });
   }
 
@@ -42,12 +47,17 @@ class ModelErrand final : public Errand {
         file_{file},
         settings_{brief_.fabric.appliances().at(brief_.flow().to).config().lightning},
         reference_{settings_.datapath},
-        port_{brief_.listen(brief_.flow().from, std::bind_front(&ModelErrand::receive, this))} {}
+        port_{brief_.listen(brief_.flow().from, *this)} {}
 
   void send(std::uint32_t number) override {
     const std::vector<std::uint8_t> input = input_of(number);
     brief_.transmit({.own_port = port_, .their_port = settings_.udp_port},
                     photonics::Request{photonics::RequestId{number}, file_.name, input}.encode());
+  }
+
+  void receive(Bytes payload) {
+    const auto reply = photonics::Reply::parse(payload);
+    if (reply) brief_.report({reply->id.value(), fate_of(*reply)});
   }
 
  private:
@@ -59,13 +69,12 @@ class ModelErrand final : public Errand {
     return input;
   }
 
-  void receive(Bytes payload) {
-    const auto reply = photonics::Reply::parse(payload);
-    const auto* answer = reply ? std::get_if<photonics::Answer>(&reply->content) : nullptr;
-    if (!reply || answer == nullptr) return;
+  Fate fate_of(const photonics::Reply& reply) {
+    const auto* answer = std::get_if<photonics::Answer>(&reply.content);
+    if (answer == nullptr) return Fate::rejected;
     const auto expected =
-        reference_.infer(*file_.model, input_of(reply->id.value()), settings_.noise_for(reply->id));
-    brief_.report({reply->id.value(), answer->inference.outputs == expected.outputs});
+        reference_.infer(*file_.model, input_of(reply.id.value()), settings_.noise_for(reply.id));
+    return answer->inference.outputs == expected.outputs ? Fate::right : Fate::wrong;
   }
 
   Brief brief_;
@@ -81,11 +90,20 @@ class ChainErrand final : public Errand {
       : brief_{std::move(brief)},
         stream_{brief_.scenario.computing.fibre.streams[stream]},
         label_{photonics::label_of(stream, 0)},
-        port_{brief_.listen(stream_.to, std::bind_front(&ChainErrand::receive, this))} {}
+        port_{brief_.listen(stream_.to, *this)} {}
 
   void send(std::uint32_t number) override {
     brief_.transmit({.own_port = port_, .their_port = port_, .label = label_},
                     photonics::Parcel{number, values_of(number)}.encode());
+  }
+
+  void receive(Bytes payload) const {
+    const auto [number, values] = photonics::Parcel::decode(payload);
+    photonics::Values expected = values_of(number);
+    for (const std::size_t operation : stream_.chain) {
+      expected = brief_.scenario.computing.fibre.operations[operation].apply(expected);
+    }
+    brief_.report({number, values == expected ? Fate::right : Fate::wrong});
   }
 
  private:
@@ -95,15 +113,6 @@ class ChainErrand final : public Errand {
       return photonics::random_value(dice);
     });
     return values;
-  }
-
-  void receive(Bytes payload) const {
-    const auto [number, values] = photonics::Parcel::decode(payload);
-    photonics::Values expected = values_of(number);
-    for (const std::size_t operation : stream_.chain) {
-      expected = brief_.scenario.computing.fibre.operations[operation].apply(expected);
-    }
-    brief_.report({number, values == expected});
   }
 
   Brief brief_;
@@ -118,45 +127,40 @@ Requester::Requester(Clock& clock, VirtualFabric& fabric, const Scenario& scenar
                      std::size_t flow)
     : clock_{clock},
       flow_{scenario.computing.flows[flow]},
-      gaps_{scenario.seed, flow},
-      patience_{1s} {
+      gaps_{scenario.seed, key_of_gaps, flow} {
   Brief brief{fabric, scenario, flow, std::bind_front(&Requester::note, this)};
-  const Computing& computing = scenario.computing;
   if (const auto* call = std::get_if<RequestFlow::OfModel>(&flow_.purpose)) {
-    const ModelFile& file = computing.models[call->index].file;
-    errand_ = std::make_unique<ModelErrand>(std::move(brief), file);
-    const photonics::LightningSettings& settings =
-        fabric.appliances().at(flow_.to).config().lightning;
-    patience_ += settings.longest_wait +
-                 (2 * settings.datapath.time_of(Cycles{file.model->magnitudes().size()}));
-    for (const Topology::Socket& socket : scenario.network.path(flow_.from, flow_.to)) {
-      patience_ += 4 * scenario.topology().cables()[socket.cable].delay;
-    }
+    errand_ = std::make_unique<ModelErrand>(std::move(brief),
+                                            scenario.computing.models[call->index].file);
   } else {
-    const std::size_t stream = std::get<RequestFlow::OfStream>(flow_.purpose).index;
-    errand_ = std::make_unique<ChainErrand>(std::move(brief), stream);
-    patience_ += std::chrono::round<Duration>(2 * computing.plan.routes[stream].latency);
+    errand_ = std::make_unique<ChainErrand>(std::move(brief),
+                                            std::get<RequestFlow::OfStream>(flow_.purpose).index);
   }
   alarm_.set_after(flow_.start);
 }
 
 void Requester::send_next() {
-  if (outcome_.sent == flow_.count) return;  // patience has run out
+  if (outcome_.sent == flow_.count) return;  // the deadline has passed
   sent_at_.push_back(clock_.now());
   const double gaps = flow_.is_poisson ? -std::log1p(-gaps_.share()) : 1;
   alarm_.set_after(++outcome_.sent == flow_.count
-                       ? patience_
+                       ? flow_.deadline
                        : std::chrono::round<Duration>(gaps * flow_.interval));
   errand_->send(static_cast<std::uint32_t>(outcome_.sent - 1));
 }
 
 void Requester::note(Errand::Result result) {
-  outcome_.latencies.push_back(clock_.now() - sent_at_.at(result.number));
-  if (!result.is_right) ++outcome_.wrong;
-  if (outcome_.latencies.size() == flow_.count) {
+  if (has_ended()) return;
+  if (result.fate == Fate::rejected) {
+    ++outcome_.rejected;
+  } else {
+    outcome_.latencies.push_back(clock_.now() - sent_at_.at(result.number));
+  }
+  if (result.fate == Fate::wrong) ++outcome_.wrong;
+  if (outcome_.latencies.size() + outcome_.rejected == flow_.count) {
     alarm_.cancel();
   } else if (outcome_.sent == flow_.count) {
-    alarm_.set_after(patience_);
+    alarm_.set_after(flow_.deadline);
   }
 }
 

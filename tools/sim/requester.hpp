@@ -16,9 +16,11 @@ class Requester : Pinned {
   // What is asked for, and how a right result is known.
   class Errand : public Interface {
    public:
+    enum class Fate : std::uint8_t { right, wrong, rejected };
+
     struct Result {
       std::uint32_t number;
-      bool is_right;
+      Fate fate;
     };
 
     virtual void send(std::uint32_t number) = 0;
@@ -40,7 +42,6 @@ class Requester : Pinned {
   Clock& clock_;
   const RequestFlow& flow_;
   Dice gaps_;
-  Duration patience_;  // for the next result, once all requests have left
   std::unique_ptr<Errand> errand_;
   std::vector<Time> sent_at_;
   RequestOutcome outcome_;

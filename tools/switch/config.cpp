@@ -197,6 +197,7 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   for (const auto& [path, name, model] : read_models(file)) {
     config.lightning.models[name] = model;
     config.model_files.push_back(path);
+    if (auto warning = model->warning()) config.warnings.push_back(std::move(*warning));
   }
 
   config.program = choose_program(source, file, usual_program(config));

@@ -11,7 +11,12 @@ using namespace std::chrono_literals;
 std::string ModelFile::usual_name(const std::filesystem::path& path) {
   std::string name = path.filename().string();
   if (path.extension() == ".safetensors") name = path.stem().string();
-  return name.substr(0, photonics::longest_model_name);
+  std::size_t end = std::min(name.size(), photonics::longest_model_name);
+  const auto continues_a_letter = [](unsigned char byte) {
+    return (byte & 0xC0U) == 0x80;
+  };  // of UTF-8
+  while (end > 1 && continues_a_letter(static_cast<unsigned char>(name[end]))) --end;
+  return name.substr(0, end);
 }
 
 ModelFile ModelFile::read(const Settings& table) {

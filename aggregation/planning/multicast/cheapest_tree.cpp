@@ -4,7 +4,7 @@
 #include <map>
 
 #include "triode/aggregation/planning/multicast/grower.hpp"
-#include "triode/aggregation/planning/solver/linear_program.hpp"
+#include "triode/emu_core/solver/linear_program.hpp"
 
 namespace triode::planning {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "triode/aggregation/planning/roles/modes.hpp"
-#include "triode/aggregation/planning/solver/linear_program.hpp"
 #include "triode/emu_core/dice.hpp"
+#include "triode/emu_core/solver/linear_program.hpp"
 
 namespace triode::planning {
 

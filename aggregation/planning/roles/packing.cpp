@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "triode/aggregation/planning/roles/search.hpp"
-#include "triode/aggregation/planning/solver/linear_program.hpp"
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/solver/linear_program.hpp"
 
 namespace triode::planning {
 namespace {

@@ -19,9 +19,9 @@ def accuracy_against_noise(report: Report) -> Figure:
 
     figure = Figure(figsize=(4.8, 3.2), layout="constrained")
     axes = figure.subplots()
-    axes.fill_between(noises, list(map(min, runs)), list(map(max, runs)), color=style.BLUE,
-                      alpha=0.2, linewidth=0, label="range over the seeds")
-    axes.plot(noises, list(map(mean, runs)), color=style.BLUE, marker="o", label="mean")
+    axes.fill_between(noises, [min(each) for each in runs], [max(each) for each in runs],
+                      color=style.BLUE, alpha=0.2, linewidth=0, label="range over the seeds")
+    axes.plot(noises, [mean(each) for each in runs], color=style.BLUE, marker="o", label="mean")
     axes.set(xlabel="noise, sigma on the scale of 0 to 255", ylabel="accuracy (%)",
              title=f"{report['model']}, {report['images']:,} images, emulated")
     axes.grid()

@@ -1,4 +1,4 @@
-#include "triode/aggregation/planning/solver/linear_program.hpp"
+#include "triode/emu_core/solver/linear_program.hpp"
 
 #include <dlfcn.h>
 

@@ -7,7 +7,7 @@
 #include <OsiClpSolverInterface.hpp>
 #include <algorithm>
 
-#include "triode/aggregation/planning/solver/linear_program.hpp"
+#include "triode/emu_core/solver/linear_program.hpp"
 
 namespace triode::planning {
 namespace {
