@@ -38,6 +38,9 @@ target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE triode_internal doctest::doctest fmt::fmt hwy::hwy rapidcheck)
 # The tests' own code is not worth the time that optimising it takes.
 target_compile_options(unit_tests PRIVATE -O1)
+# Clang 22 calls the __COUNTER__ in doctest's macros an extension. Older ones lack that warning.
+target_compile_options(unit_tests PRIVATE
+  "$<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-warning-option;-Wno-c2y-extensions>")
 
 foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation planning straggler
              photonics tools)
@@ -46,6 +49,9 @@ foreach(room emu_core pcap_io packet_threads timer_threads chip aggregation plan
     FAIL_REGULAR_EXPRESSION "test cases: +0 "
     TIMEOUT 900)
 endforeach()
+# Over thousands of worlds the sanitizer's stand-in stack fills up, and each call then searches it.
+set_tests_properties(aggregation straggler PROPERTIES
+  ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 
 # What the Python tests start or load.
 add_executable(api_client live/api_client.cpp)
