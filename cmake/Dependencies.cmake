@@ -1,4 +1,5 @@
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context fiber)
+# Not Boost.Fiber: we need no scheduler, and conda-forge's needs a newer C++ runtime than Debian's.
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)

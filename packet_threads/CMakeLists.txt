@@ -1,6 +1,6 @@
 triode_room(packet_threads
   INCLUDES emu_core
-  USES Boost::context Boost::fiber
+  USES Boost::context
   PUBLIC_HEADERS packet_thread.hpp program.hpp tables.hpp thread.hpp
   SUPPORT_HEADERS xtxn.hpp
   SOURCES

@@ -2,9 +2,8 @@
 
 #include <cxxabi.h>
 
-#include <boost/fiber/context.hpp>
-#include <boost/fiber/fiber.hpp>
-#include <boost/fiber/protected_fixedsize_stack.hpp>
+#include <boost/context/fiber.hpp>
+#include <boost/context/protected_fixedsize_stack.hpp>
 #include <cstring>
 #include <exception>
 #include <utility>
@@ -15,8 +14,6 @@
 
 namespace triode {
 namespace {
-
-namespace fibers = boost::fibers;
 
 // Only the pages that a thread touches take memory.
 constexpr std::size_t stack_size = 256U << 10U;
@@ -37,7 +34,7 @@ void swap_with_current(ExceptionsInHand& aside) {
 
 // One side of a switch between stacks.
 struct Side {
-  fibers::context* context = nullptr;
+  boost::context::fiber paused;  // empty while this side runs
   const void* stack_bottom = nullptr;
   std::size_t stack_size = 0;
 };
@@ -59,7 +56,7 @@ void announce_arrival(void* /*saved*/, Side& /*from*/) {}
 void switch_to(Side& other) {
   void* saved = nullptr;
   announce_departure(&saved, other);
-  other.context->resume();
+  other.paused = std::move(other.paused).resume();
   announce_arrival(saved, other);
 }
 
@@ -78,16 +75,16 @@ class NotedStack {
   void deallocate(boost::context::stack_context& stack) noexcept { allocator_.deallocate(stack); }
 
  private:
-  fibers::protected_fixedsize_stack allocator_{stack_size};
+  boost::context::protected_fixedsize_stack allocator_{stack_size};
   Side* owner_;
 };
 
 }  // namespace
 
 struct Fiber::State {
-  void run() {
-    self.context = fibers::context::active();
-    self.context->suspend();  // lets the constructor return
+  // Returns where to go on, as this fiber ends.
+  boost::context::fiber run(boost::context::fiber&& first_resumer) {
+    resumer.paused = std::move(first_resumer);
     announce_arrival(nullptr, resumer);
     try {
       if (!unwinding) body();
@@ -96,20 +93,18 @@ struct Fiber::State {
     } catch (...) {
       escaped = std::current_exception();
     }
-    while (!unwinding) switch_to(resumer);
     announce_departure(nullptr, resumer);
-    resumer.context->resume();  // the destructor then has Boost's scheduler end this fiber
+    return std::move(resumer.paused);
   }
 
   void enter() {
-    resumer.context = fibers::context::active();
+    if (!self.paused) return;  // the body has returned
     swap_with_current(exceptions);
     switch_to(self);
     swap_with_current(exceptions);
   }
 
   std::function<void()> body;
-  fibers::fiber fiber;
   Side self;
   Side resumer;
   ExceptionsInHand exceptions;
@@ -119,15 +114,13 @@ struct Fiber::State {
 
 Fiber::Fiber(std::function<void()> body) : state_{std::make_unique<State>()} {
   state_->body = std::move(body);
-  state_->fiber = fibers::fiber{fibers::launch::dispatch, std::allocator_arg,
-                                NotedStack{state_->self}, &State::run, state_.get()};
+  state_->self.paused = {std::allocator_arg, NotedStack{state_->self},
+                         std::bind_front(&State::run, state_.get())};
 }
 
 Fiber::~Fiber() {
   state_->unwinding = true;
   state_->enter();
-  fibers::context::active()->schedule(state_->self.context);
-  state_->fiber.join();
 }
 
 void Fiber::resume() {

@@ -7,8 +7,8 @@
 
 namespace triode {
 
-// A Boost.Fiber that runs only when it is told to, and hands control straight back. No scheduler
-// chooses among fibers, so the event loop stays in charge and virtual time stays repeatable.
+// A fiber that runs only when it is told to, and hands control straight back. No scheduler chooses
+// among fibers, so the event loop stays in charge and virtual time stays repeatable.
 class Fiber : Pinned {
  public:
   // Not a std::exception, so that no ordinary handler catches it.
