@@ -9,6 +9,7 @@
 #include <random>
 
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/net/copy_bytes.hpp"
 
 namespace triode {
 namespace {
@@ -49,7 +50,7 @@ SafeFile::~SafeFile() {
   if (!draft_.empty()) ::unlink(draft_.c_str());
 }
 
-void SafeFile::write(Bytes piece) { std::ranges::copy(piece, extend(piece.size()).begin()); }
+void SafeFile::write(Bytes piece) { copy_bytes(extend(piece.size()), piece); }
 
 void SafeFile::make_room(std::size_t size) {
   if (pending_ + size > write_size) flush();

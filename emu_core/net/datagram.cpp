@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "triode/emu_core/net/copy_bytes.hpp"
+
 namespace triode {
 namespace {
 
@@ -30,7 +32,7 @@ std::size_t ethernet_size(const Route& route) {
 void write_ethernet(MutableBytes header, const Route& route, EtherType type) {
   EthernetView::destination_field.set(header, route.to.mac);
   EthernetView::source_field.set(header, route.from.mac);
-  std::ranges::copy(route.tags.bytes(), header.subspan(EthernetView::tags_offset).begin());
+  copy_bytes(header.subspan(EthernetView::tags_offset), route.tags.bytes());
   Field<EtherType>{header.size() - 2}.set(header, type);
 }
 
@@ -87,7 +89,7 @@ Frame make_datagram(FramePool& pool, const Route& route, Bytes header, Payload p
   UdpView::destination_port_field.set(udp, route.to.udp_port);
   UdpView::length_field.set(udp, static_cast<std::uint16_t>(length));
   UdpView::checksum_field.set(udp, pseudo_header.sum());
-  std::ranges::copy(header, headers.last(header.size()).begin());
+  copy_bytes(headers.last(header.size()), header);
   frame.marks().checksum_unfinished = true;
   return frame;
 }

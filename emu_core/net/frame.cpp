@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "triode/emu_core/net/copy_bytes.hpp"
+
 namespace triode {
 namespace {
 
@@ -141,7 +143,7 @@ Payload FramePool::payload(std::size_t size) {
 
 Payload FramePool::payload(Bytes bytes) {
   Payload fresh = payload(bytes.size());
-  std::ranges::copy(bytes, fresh.bytes_to_fill().begin());
+  copy_bytes(fresh.bytes_to_fill(), bytes);
   return fresh;
 }
 
@@ -153,7 +155,7 @@ std::size_t FramePool::bytes_allocated() const {
 
 Frame FramePool::frame(Bytes headers, Payload payload, Bytes trailer) {
   Frame frame = blank_frame(headers.size(), std::move(payload), trailer);
-  std::ranges::copy(headers, frame.edit_headers().begin());
+  copy_bytes(frame.edit_headers(), headers);
   return frame;
 }
 
@@ -174,7 +176,7 @@ Frame FramePool::blank_frame(std::size_t headers_size, Payload payload, Bytes tr
   parts.marks = {};
   parts.headers_size = headers_size;
   parts.trailer_size = trailer.size();
-  std::ranges::copy(trailer, parts.trailer.begin());
+  copy_bytes(parts.trailer, trailer);
   return Frame{&parts};
 }
 

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/net/copy_bytes.hpp"
 #include "triode/emu_core/net/sockets.hpp"
 #include "triode/pcap_io/live/interface.hpp"
 
@@ -65,7 +66,7 @@ void PacketSender::Message::add(const Frame& frame, std::size_t offset) {
 void PacketSender::Message::add_copy(Bytes piece) {
   if (piece.empty()) return;
   const MutableBytes place = MutableBytes{copies}.subspan(bytes_copied, piece.size());
-  std::ranges::copy(piece, place.begin());
+  copy_bytes(place, piece);
   bytes_copied += piece.size();
   if (std::exchange(ends_with_copy, true)) {
     pieces.back().iov_len += piece.size();
