@@ -1,6 +1,6 @@
 #include "triode/chip/catalogue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

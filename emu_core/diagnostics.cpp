@@ -1,6 +1,6 @@
 #include "triode/emu_core/diagnostics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <iostream>

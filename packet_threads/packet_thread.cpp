@@ -1,6 +1,6 @@
 #include "triode/packet_threads/packet_thread.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "triode/packet_threads/thread.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "triode/straggler/policy_host.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "triode/aggregation/planning/planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -1,6 +1,6 @@
 #include "triode/aggregation/roles/copier.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -1,6 +1,6 @@
 #include "triode/aggregation/roles/partial.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

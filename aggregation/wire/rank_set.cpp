@@ -1,6 +1,7 @@
 #include "triode/aggregation/wire/rank_set.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <vector>
 

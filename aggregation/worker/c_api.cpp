@@ -1,6 +1,6 @@
 #include "triode/aggregation/worker/c_api.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

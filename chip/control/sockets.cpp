@@ -1,6 +1,6 @@
 #include "triode/chip/control/sockets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/stat.h>
 #include <sys/un.h>

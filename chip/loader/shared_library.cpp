@@ -1,7 +1,7 @@
 #include "triode/chip/loader/shared_library.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/chip/loader/library_file.hpp"
 #include "triode/chip/loader/option_reader.hpp"

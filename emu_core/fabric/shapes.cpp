@@ -1,6 +1,6 @@
 #include "triode/emu_core/fabric/shapes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

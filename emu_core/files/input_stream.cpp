@@ -1,7 +1,7 @@
 #include "triode/emu_core/files/input_stream.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>

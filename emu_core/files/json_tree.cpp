@@ -1,6 +1,6 @@
 #include "triode/emu_core/files/json_tree.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

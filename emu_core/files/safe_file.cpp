@@ -1,7 +1,7 @@
 #include "triode/emu_core/files/safe_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "triode/emu_core/files/whole_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cerrno>

@@ -1,6 +1,7 @@
 #include "triode/emu_core/memory/store.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "triode/emu_core/net/bytes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "triode/emu_core/time/quantities.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

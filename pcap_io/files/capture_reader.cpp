@@ -1,6 +1,6 @@
 #include "triode/pcap_io/files/capture_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/pcap_io/files/link_layer.hpp"
 

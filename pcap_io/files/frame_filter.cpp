@@ -1,6 +1,6 @@
 #include "triode/pcap_io/files/frame_filter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pcap/pcap.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // libpcap refuses a file whose interfaces differ in link type or snap length, or whose sections
 // differ in byte order. Wireshark writes all of those.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "triode/pcap_io/files/pcapng_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

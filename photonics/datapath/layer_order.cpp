@@ -1,6 +1,6 @@
 #include "triode/photonics/datapath/layer_order.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

@@ -1,6 +1,7 @@
 #include "triode/photonics/datapath/model.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

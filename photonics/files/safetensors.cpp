@@ -1,6 +1,6 @@
 #include "triode/photonics/files/safetensors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "triode/photonics/lightning/client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "triode/photonics/planning/fibre_planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Reads a ServingStudy. docs/serving.md lists the keys.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "triode/straggler/analysis/job_tracker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "triode/straggler/workload/step_trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

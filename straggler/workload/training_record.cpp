@@ -1,6 +1,6 @@
 #include "triode/straggler/workload/training_record.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

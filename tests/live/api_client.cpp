@@ -1,6 +1,6 @@
 // Uses the public C++ API as both ranks of two jobs: job 1 sums float32, and job 2 int32.
 // Prints each check that fails.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <future>

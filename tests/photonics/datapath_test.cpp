@@ -1,6 +1,6 @@
 #include "triode/photonics/datapath/datapath.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidcheck.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "triode/tools/analysis/records_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/emu_core/time/quantities.hpp"
 

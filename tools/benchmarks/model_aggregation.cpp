@@ -3,7 +3,7 @@
 //
 // Four clients of a plain job each keep a window of blocks in flight, over links that have a delay
 // and no limit of rate, so that the chip is the only bottleneck.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <span>

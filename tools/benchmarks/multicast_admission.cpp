@@ -2,7 +2,7 @@
 // bound that each method admits, over 20 networks or as many as its argument says.
 // docs/planning-results.md has the table.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

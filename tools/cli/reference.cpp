@@ -1,6 +1,7 @@
 #include "triode/tools/cli/reference.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/algorithm/string/replace.hpp>
 

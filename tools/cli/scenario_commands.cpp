@@ -1,6 +1,7 @@
 // The commands that take a scenario, and those that follow from them.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "triode/tools/cli/switch_arguments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "triode/tools/control/plan_change.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <thread>

@@ -1,6 +1,7 @@
 #include "triode/tools/control/requests.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

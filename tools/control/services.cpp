@@ -1,6 +1,6 @@
 #include "triode/tools/control/services.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/tools/control/metrics.hpp"
 #include "triode/tools/control/requests.hpp"

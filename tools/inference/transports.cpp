@@ -1,6 +1,6 @@
 #include "triode/tools/inference/transports.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 

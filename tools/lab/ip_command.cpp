@@ -1,6 +1,6 @@
 #include "triode/tools/lab/ip_command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <sstream>

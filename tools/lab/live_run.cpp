@@ -1,6 +1,6 @@
 #include "triode/tools/lab/live_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <nlohmann/json.hpp>

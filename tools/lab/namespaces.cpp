@@ -1,7 +1,7 @@
 #include "triode/tools/lab/namespaces.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <linux/nsfs.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 #include "triode/tools/plan/drawing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/tools/lab/process.hpp"
 

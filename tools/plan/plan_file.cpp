@@ -1,5 +1,7 @@
 #include "triode/tools/plan/plan_file.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
 #include <nlohmann/json.hpp>
 

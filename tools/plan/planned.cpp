@@ -1,6 +1,6 @@
 #include "triode/tools/plan/planned.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/aggregation/planning/multicast/reconfiguration.hpp"
 #include "triode/tools/plan/plan_file.hpp"

@@ -1,6 +1,7 @@
 #include "triode/tools/report/trace_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "triode/tools/report/training_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

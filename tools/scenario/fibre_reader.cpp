@@ -1,6 +1,6 @@
 #include "triode/tools/scenario/fibre_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

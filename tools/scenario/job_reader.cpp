@@ -1,6 +1,6 @@
 #include "triode/tools/scenario/job_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

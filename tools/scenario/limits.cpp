@@ -1,6 +1,6 @@
 #include "triode/tools/scenario/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <numeric>

@@ -1,5 +1,7 @@
 #include "triode/tools/scenario/node_config.hpp"
 
+#include <fmt/format.h>
+
 #include "triode/emu_core/dice.hpp"
 #include "triode/tools/scenario/setting_nodes.hpp"
 #include "triode/tools/switch/port_config.hpp"

@@ -1,6 +1,6 @@
 #include "triode/tools/scenario/planner_settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/aggregation/roles/job.hpp"
 #include "triode/tools/switch/job_config.hpp"

@@ -1,6 +1,6 @@
 #include "triode/tools/scenario/request_summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

@@ -1,7 +1,7 @@
 // For writing settings.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

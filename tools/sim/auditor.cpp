@@ -1,6 +1,6 @@
 #include "triode/tools/sim/auditor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "triode/tools/sweep/design.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>

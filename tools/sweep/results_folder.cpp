@@ -1,6 +1,6 @@
 #include "triode/tools/sweep/results_folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/crc.hpp>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "triode/tools/sweep/shard.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "triode/tools/sweep/sweep.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <list>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "triode/tools/switch/chip_config.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace triode {
 namespace {

@@ -1,6 +1,6 @@
 #include "triode/tools/switch/job_config.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/emu_core/files/toml_file.hpp"
 

@@ -1,6 +1,6 @@
 #include "triode/tools/switch/jobs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace triode {
 

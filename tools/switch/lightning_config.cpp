@@ -1,6 +1,6 @@
 #include "triode/tools/switch/lightning_config.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "triode/tools/switch/port_spec.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

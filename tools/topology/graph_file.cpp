@@ -1,6 +1,6 @@
 #include "triode/tools/topology/graph_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <boost/pending/disjoint_sets.hpp>

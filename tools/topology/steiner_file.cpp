@@ -1,6 +1,6 @@
 #include "triode/tools/topology/steiner_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "triode/aggregation/planning/model/model.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "triode/aggregation/planning/roles/baselines.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

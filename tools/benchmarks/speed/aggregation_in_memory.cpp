@@ -2,7 +2,7 @@
 // frames of four workers with tensors of so many blocks. `switch` gives the frames to a default
 // job, and takes its results; `bare` only swaps and adds their values. Making the frames is not
 // timed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <span>
