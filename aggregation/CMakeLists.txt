@@ -24,6 +24,7 @@ triode_room(aggregation
     worker/exchange.cpp
     worker/failures.cpp
     worker/joiner.cpp
+    worker/path_probe.cpp
     worker/reduction.cpp
     worker/tensor.cpp
     worker/udp_link.cpp

@@ -1,6 +1,6 @@
 #include "triode/chip/chip.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <stdexcept>
@@ -78,6 +78,12 @@ void Chip::control(const Task& task) {
   usual.egress.flush();
 }
 
+void Chip::on_link_change(LinkTask task) & {
+  std::erase_if(switch_.link_tasks_, [](const auto& earlier) { return earlier.expired(); });
+  switch_.link_tasks_.push_back(
+      link_tasks_.emplace_back(std::make_shared<LinkTask>(std::move(task))));
+}
+
 std::vector<Port> Chip::ports() const { return switch_.egress_.ports(); }
 
 std::optional<std::size_t> Chip::mtu(Port port) const { return switch_.egress_.mtu(port); }
@@ -93,6 +99,7 @@ Chip Chip::section(std::string_view name) {
 
 void Chip::close() {
   timers_.clear();
+  link_tasks_.clear();
   for (const auto& store : stores_) switch_.catalogue_.remove(*store);
   stores_.clear();
 }

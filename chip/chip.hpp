@@ -69,6 +69,10 @@ class Chip : Pinned {
   // a program fills its tables before the first packet.
   void control(const Task& task);
 
+  // Runs `task` as the control plane whenever a port's link goes down or comes up. Links start up,
+  // so one that is down at the start goes down as soon as the program has been made.
+  void on_link_change(LinkTask task) &;
+
   // The switch.
 
   [[nodiscard]] std::vector<Port> ports() const;
@@ -83,7 +87,7 @@ class Chip : Pinned {
   // A view of the same switch, whose tables and counters are named "name.x". It closes when it is
   // destroyed, so keep it in a variable. It must not outlive the program.
   [[nodiscard]] Chip section(std::string_view name);
-  // Stops the timers that were made here, and frees the names. Handles stay usable.
+  // Stops the timers and tasks that were made here, and frees the names. Handles stay usable.
   void close();
   // Keeps `part` until every thread that is now running has ended.
   void retire(const std::shared_ptr<void>& part);
@@ -102,6 +106,7 @@ class Chip : Pinned {
   std::string prefix_;
   std::vector<std::shared_ptr<Store>> stores_;
   std::vector<std::unique_ptr<Timer>> timers_;
+  std::vector<std::shared_ptr<const LinkTask>> link_tasks_;
 };
 
 }  // namespace triode

@@ -1,6 +1,10 @@
 #include "triode/chip/switch.hpp"
 
+#include <fmt/format.h>
+
 #include <stdexcept>
+
+#include "triode/emu_core/diagnostics.hpp"
 
 namespace triode {
 
@@ -30,12 +34,41 @@ Switch::~Switch() { pool_.stop(); }
 void Switch::load(const std::function<std::unique_ptr<Program>(Chip&)>& make) {
   if (program_) throw std::logic_error{"a switch runs one program"};
   try {
+    const auto loading = is_loading_.hold(true);
     program_ = make(chip_);
   } catch (...) {
     chip_.close();  // its timers point to a program that is gone
     throw;
   }
   dispatch_.set_program(*program_);
+}
+
+void Switch::change_link(Port port, bool is_up) {
+  const auto in_hand = link_in_hand_.hold(port);
+  for (const auto& each : std::vector{link_tasks_}) {  // a copy, as a task may add others
+    const auto task = each.lock();
+    try {
+      if (task) chip_.control([&](Thread& thread) { (*task)(thread, port, is_up); });
+    } catch (...) {
+      if (settings_.is_quiet) continue;
+      log_warning(fmt::format("when the link of port {} changed, {}", port.value(),
+                              Fault::of_current_exception().cause));
+    }
+  }
+}
+
+std::optional<std::string> Switch::work_in_hand() const {
+  if (is_loading_.get()) return "while it was being made";
+  if (const std::string* timer = timers_.timer_in_hand()) {
+    return fmt::format("in its timer '{}'", *timer);
+  }
+  if (const Port port = dispatch_.port_in_hand(); port != Port{}) {
+    return fmt::format("on a packet from port {}", port.value());
+  }
+  if (const Port port = link_in_hand_.get(); port != Port{}) {
+    return fmt::format("on a change in the link of port {}", port.value());
+  }
+  return std::nullopt;
 }
 
 }  // namespace triode

@@ -53,9 +53,19 @@ class Switch : Pinned {
   [[nodiscard]] Chip& chip() { return chip_; }
   [[nodiscard]] Ingress& ingress() { return dispatch_; }
 
+  [[nodiscard]] std::size_t datagram_size_in(const Frame& frame) const {
+    return dispatch_.datagram_size_in(frame);
+  }
   [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const {
     return dispatch_.datagrams_in(frame);
   }
+
+  // Tells the program.
+  void change_link(Port port, bool is_up);
+
+  // What the program is at work on, in words, or nothing if it is not running. Another OS thread
+  // may ask, while this one's is held up.
+  [[nodiscard]] std::optional<std::string> work_in_hand() const;
 
   void on_stall(std::function<void(Stall)> listener) { timers_.on_stall(std::move(listener)); }
 
@@ -86,6 +96,9 @@ class Switch : Pinned {
   ThreadPool pool_;
   TimerThreads timers_;  // before dispatch, so that a flood of packets cannot starve timers
   Dispatch dispatch_;
+  std::vector<std::weak_ptr<const LinkTask>> link_tasks_;
+  InHand<bool> is_loading_;
+  InHand<Port> link_in_hand_;
   Chip chip_{*this, ""};
   std::unique_ptr<Program> program_;
 };

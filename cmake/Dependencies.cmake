@@ -1,5 +1,4 @@
-# Not Boost.Fiber: we need no scheduler, and conda-forge's needs a newer C++ runtime than Debian's.
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context fiber)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
@@ -10,4 +9,5 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(cbc REQUIRED IMPORTED_TARGET cbc)
+pkg_check_modules(nl REQUIRED IMPORTED_TARGET libnl-3.0)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)

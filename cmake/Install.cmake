@@ -54,7 +54,7 @@ install(FILES "${PROJECT_BINARY_DIR}/triode.bash" RENAME triode
 install(DIRECTORY examples tools/mininet tools/wireshark DESTINATION "${share}"
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY docs DESTINATION "${docs}")
-install(FILES README.md LICENSE DESTINATION "${docs}")
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION "${docs}")
 triode_install_link("${docs}/examples" "${share}/examples")
 
 set(CPACK_GENERATOR DEB)

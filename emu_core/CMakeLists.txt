@@ -45,6 +45,8 @@ triode_room(emu_core
     net/datagram.cpp
     net/frame.cpp
     net/headers.cpp
+    net/ip_packet.cpp
+    net/nested_message.cpp
     net/segments.cpp
     net/transport.cpp
     solver/linear_program.cpp

@@ -14,7 +14,7 @@ topology:
   nodes:
     switch:
       # Containerlab lays the links after it has started the containers.
-      cmd: triode run -c examples/switch.toml -i 1@eth1 -i 2@eth2 -i 3@eth3 --io raw --wait 2min
+      cmd: triode run -c examples/switch.toml -i 1@eth1 -i 2@eth2 -i 3@eth3 --wait 2min
     h1:
       exec: ["ip address add 10.0.0.1/24 dev eth1"]
     h2:

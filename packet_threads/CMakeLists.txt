@@ -1,11 +1,12 @@
 triode_room(packet_threads
   INCLUDES emu_core
-  USES Boost::context
+  USES Boost::context Boost::fiber
   PUBLIC_HEADERS packet_thread.hpp program.hpp tables.hpp thread.hpp
   SUPPORT_HEADERS xtxn.hpp
   SOURCES
     engine/dispatch.cpp
     engine/fiber.cpp
+    engine/fiber_scheduler.cpp
     engine/reorder.cpp
     engine/thread_context.cpp
     engine/thread_pool.cpp

@@ -6,6 +6,7 @@ add_executable(unit_tests
   aggregation/full_format_test.cpp
   aggregation/handover_test.cpp
   aggregation/partial_test.cpp
+  aggregation/path_probe_test.cpp
   aggregation/plain_format_test.cpp
   aggregation/promises_test.cpp
   aggregation/worker_test.cpp
@@ -20,6 +21,7 @@ add_executable(unit_tests
   packet_threads/packet_test.cpp
   packet_threads/threads_test.cpp
   packet_threads/timing_test.cpp
+  pcap_io/arrived_offload_test.cpp
   pcap_io/offload_test.cpp
   photonics/datapath_test.cpp
   photonics/models_test.cpp

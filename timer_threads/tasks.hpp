@@ -9,6 +9,7 @@ namespace triode {
 
 using Task = std::function<void(Thread& thread)>;
 using SlotTask = std::function<void(Thread& thread, std::size_t slot)>;
+using LinkTask = std::function<void(Thread& thread, Port port, bool is_up)>;
 
 // Each of `threads` threads starts once a period, and they start period / threads apart.
 struct Stagger {

@@ -1,6 +1,6 @@
 #include "triode/timer_threads/timer_threads.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <utility>
@@ -153,7 +153,10 @@ void TimerThreads::run_next(ThreadContext& context) {
   const Ticker::Duty& duty = ticker->duty();
   context.begin_work("timer", duty.name);
   Thread thread{context};
-  const auto fault = context.attempt([&] { duty.task(thread); });
+  const auto fault = context.attempt([&] {
+    const auto in_hand = timer_in_hand_.hold(&duty.name);
+    duty.task(thread);
+  });
   if (fault) {
     if (counters_.failed_ticks.of(fault->reason.name()) == 0 && !context.surroundings().is_quiet) {
       log_warning(fmt::format("timer '{}': {}; such ticks end there, and count as {}", duty.name,

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "triode/packet_threads/engine/in_hand.hpp"
 #include "triode/packet_threads/engine/thread_pool.hpp"
 #include "triode/timer_threads/tasks.hpp"
 
@@ -70,6 +71,9 @@ class TimerThreads final : public WorkSource {
 
   [[nodiscard]] const TimerCounters& counters() const { return counters_; }
 
+  // The name of the timer whose task is running, or null. Any OS thread may ask.
+  [[nodiscard]] const std::string* timer_in_hand() const { return timer_in_hand_.get(); }
+
   [[nodiscard]] bool has_work() const override { return !due_.empty(); }
   void run_next(ThreadContext& context) override;
 
@@ -81,6 +85,7 @@ class TimerThreads final : public WorkSource {
   std::function<void(Stall)> on_stall_;
   std::deque<std::shared_ptr<Ticker>> due_;  // bounded: a ticker is in it once at most
   TimerCounters counters_;
+  InHand<const std::string*> timer_in_hand_;
   bool is_stopped_ = false;
 };
 

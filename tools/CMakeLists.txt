@@ -18,6 +18,7 @@ triode_room(tools
     inference/transports.cpp
     lab/attach.cpp
     lab/demo.cpp
+    lab/host_offloads.cpp
     lab/ip_command.cpp
     lab/live_run.cpp
     lab/namespaces.cpp
@@ -82,6 +83,7 @@ triode_room(tools
     switch/recorder.cpp
     switch/recording.cpp
     switch/replay.cpp
+    switch/watchdog.cpp
     topology/gml.cpp
     topology/graph_file.cpp
     topology/graphml.cpp

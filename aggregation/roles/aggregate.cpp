@@ -1,6 +1,6 @@
 #include "triode/aggregation/roles/aggregate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -36,6 +36,7 @@ std::optional<Received> decode(PacketThread& thread, const DatagramView& view, F
                               value_count_in(header) * bytes_per_value),
         .origin = {.port = thread.port(), .endpoint = view.sender(), .tags = view.ethernet.tags()}};
   }});
+  packet->origin.takes_merged = !packet->message.unmerged;
   return packet;
 }
 

@@ -24,18 +24,18 @@ Courier::Parcel Courier::pack_refusal(Thread& thread, const Message& question,
 }
 
 void Courier::send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags,
-                            const Parcel& parcel) const {
+                            const Parcel& parcel, bool may_merge) const {
   const Endpoint listeners{
       .mac = MacAddress::of_group(group), .ip = group, .udp_port = self_.udp_port};
-  send(thread, Destination::all(), listeners, tags, parcel);
+  send(thread, Destination::all(), listeners, tags, parcel, may_merge);
 }
 
 void Courier::send(Thread& thread, Destination destination, const Endpoint& to,
-                   const VlanTags& tags, const Parcel& parcel) const {
+                   const VlanTags& tags, const Parcel& parcel, bool may_merge) const {
   const Route route{.from = self_, .to = to, .tags = tags};
   const Bytes trailer = format_ == Format::full ? Bytes{parcel.trailer} : Bytes{};
   Frame frame = make_datagram(thread.frames(), route, parcel.header, parcel.values, trailer);
-  frame.marks().joinable = parcel.joinable;
+  frame.marks().joinable = parcel.joinable && may_merge;
   thread.emit(destination, std::move(frame));
 }
 

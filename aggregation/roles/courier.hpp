@@ -12,6 +12,7 @@ struct Origin {
   Port port;
   Endpoint endpoint;
   VlanTags tags;
+  bool takes_merged = true;
 };
 
 // A worker's packet, checked and decoded.
@@ -43,12 +44,12 @@ class Courier {
                                     const Refusal& refusal) const;
 
   void send(Thread& thread, Destination destination, const Endpoint& to, const VlanTags& tags,
-            const Parcel& parcel) const;
+            const Parcel& parcel, bool may_merge = true) const;
   void send(Thread& thread, const Origin& worker, const Parcel& parcel) const {
-    send(thread, worker.port, worker.endpoint, worker.tags, parcel);
+    send(thread, worker.port, worker.endpoint, worker.tags, parcel, worker.takes_merged);
   }
-  void send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags,
-                     const Parcel& parcel) const;
+  void send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags, const Parcel& parcel,
+                     bool may_merge) const;
   // A partial has no use for a refusal. Its workers will ask for themselves.
   void refuse(Thread& thread, const Received& question, const Refusal& refusal) const {
     if (question.message.relays > 0) return;

@@ -161,7 +161,7 @@ Courier::Parcel Handover::notice(Thread& thread, Epoch epoch, std::uint32_t stre
 Verdict Signpost::answer(PacketThread& thread, const Received& packet,
                          const Courier& courier) const {
   const Message& question = packet.message;
-  const bool is_joining = question.kind == MessageKind::join;
+  const bool is_joining = question.kind == MessageKind::join || question.kind == MessageKind::probe;
   if (!is_joining && question.epoch != baton.epoch) {
     courier.refuse(thread, packet, {.reason = Refusal::Reason::other_run});
     return drop("wrong_epoch");

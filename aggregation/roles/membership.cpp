@@ -123,15 +123,18 @@ Membership::RollCall Membership::call_roll(Thread& thread, Epoch offer) {
 }
 
 void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy) {
+  bool all_take_merged = true;
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
-    thread.write(members_, rank, thread.update(joiners_, rank, [](Member& entry) {
-      return std::exchange(entry, {});
-    }));
+    const Member member =
+        thread.update(joiners_, rank, [](Member& entry) { return std::exchange(entry, {}); });
+    thread.write(members_, rank, member);
+    all_take_merged = all_take_merged && member.origin.takes_merged;
   }
   const VlanTags tags = thread.read(members_, 0).origin.tags;
   thread.update(run_, 0, [&](Run& run) {
     run.begin_next(epoch, block);
     run.group_tags = tags;
+    run.group_takes_merged = all_take_merged;
   });
   policy.on_run_start(thread);
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
@@ -144,10 +147,20 @@ std::optional<Run> Membership::admit(Thread& thread, Received& packet, Policy& p
   if (job_.format == Format::plain) return admit_plain(thread, packet, policy);
   const Run run =
       job_.adopts_epochs ? admit_recorded(thread, packet, policy) : thread.read(run_, 0);
-  if (run.exists() && run.epoch == packet.message.epoch) return run;
+  if (run.exists() && run.epoch == packet.message.epoch) {
+    if (packet.message.unmerged && packet.message.resent) stop_merging_for(thread, packet);
+    return run;
+  }
   courier_.refuse(thread, packet,
                   {.reason = run.exists() ? Refusal::Reason::other_run : Refusal::Reason::no_run});
   return std::nullopt;
+}
+
+// A worker that finds out in mid-run has lost results, and so asks again.
+void Membership::stop_merging_for(Thread& thread, const Received& packet) {
+  thread.update(members_, packet.message.source.value(),
+                [](Member& member) { member.origin.takes_merged = false; });
+  thread.update(run_, 0, [](Run& run) { run.group_takes_merged = false; });
 }
 
 Run Membership::admit_plain(Thread& thread, Received& packet, Policy& policy) {
@@ -213,7 +226,7 @@ void Membership::send_result(Thread& thread, const Run& run, const Courier::Parc
 
 void Membership::send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel) {
   if (job_.group) {
-    courier_.send_to_group(thread, *job_.group, run.group_tags, parcel);
+    courier_.send_to_group(thread, *job_.group, run.group_tags, parcel, run.group_takes_merged);
   } else {
     send_to(thread, everyone_, parcel);
   }

@@ -20,6 +20,7 @@ struct Run {
 
   std::size_t block = 0;  // zero if the workers did not agree on it with us
   VlanTags group_tags;
+  bool group_takes_merged = true;
   bool is_halted = false;               // see handover.hpp
   std::uint32_t stretch = 0;            // likewise
   Time last_packet;                     // in replay
@@ -103,6 +104,7 @@ class Membership : Pinned {
                    Lobby& lobby, Policy& policy);
   RollCall call_roll(Thread& thread, Epoch offer);
   void start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy);
+  void stop_merging_for(Thread& thread, const Received& packet);
   Run admit_plain(Thread& thread, Received& packet, Policy& policy);
   Run admit_recorded(Thread& thread, const Received& packet, Policy& policy);
   [[nodiscard]] Terms terms(Rank rank, std::size_t block, const Policy& policy) const;

@@ -1,6 +1,6 @@
 #include "triode/aggregation/roles/root.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace triode {
 namespace {
@@ -44,6 +44,7 @@ Verdict Root::on_message(PacketThread& thread, Received& packet) {
     const auto mtu = chip_.mtu(thread.port());
     return membership_.join(thread, packet, mtu ? largest_block(*mtu) : max_full_block, *policy_);
   }
+  if (message.kind == MessageKind::probe) return on_probe(thread, packet);
   if (message.value_count > layout_.block ||
       (job_.format == Format::plain && message.value_count == 0)) {
     return drop(bad_length);
@@ -58,6 +59,14 @@ Verdict Root::on_message(PacketThread& thread, Received& packet) {
     return handover_.on_resume(thread, packet, *run, *policy_);
   if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
   if (message.kind == MessageKind::present) policy_->on_presence(thread, RankSet{message.source});
+  return consume();
+}
+
+Verdict Root::on_probe(PacketThread& thread, const Received& probe) const {
+  if (probe.message.final) {
+    const Message echo{.kind = MessageKind::echo, .job = job_.id, .block = probe.message.block};
+    courier_.send(thread, probe.origin, courier_.pack(echo, probe.values));
+  }
   return consume();
 }
 

@@ -83,6 +83,7 @@ class Root : Pinned {
 
  private:
   [[nodiscard]] std::size_t position_of(const BlockId& block) const;
+  Verdict on_probe(PacketThread& thread, const Received& probe) const;
   Verdict on_block(PacketThread& thread, const Received& packet, const Run& run);
   Verdict on_contribution(PacketThread& thread, const Received& packet, const Run& run,
                           std::uint64_t first_seq);

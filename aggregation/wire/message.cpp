@@ -39,6 +39,7 @@ constexpr Field<std::uint64_t> bitmap_word(std::size_t word) { return {52 - (8 *
 constexpr unsigned resent = 0x01;
 constexpr unsigned overflow = 0x02;
 constexpr unsigned integers = 0x04;
+constexpr unsigned unmerged = 0x08;
 }  // namespace in_trailer
 
 constexpr std::uint8_t protocol_version = 1;
@@ -46,15 +47,18 @@ constexpr std::uint8_t protocol_version = 1;
 constexpr unsigned bit_if(bool is_set, unsigned bit) { return is_set ? bit : 0; }
 
 bool is_known(MessageKind kind) {
-  return (kind >= MessageKind::contribution && kind <= MessageKind::resume) ||
-         (kind >= MessageKind::result && kind <= MessageKind::halt);
+  return (kind >= MessageKind::contribution && kind <= MessageKind::probe) ||
+         (kind >= MessageKind::result && kind <= MessageKind::echo);
 }
 
 }  // namespace
 
+std::size_t packet_size(std::size_t value_count) {
+  return Ipv4View::min_size + UdpView::size + datagram_size(Format::full, value_count);
+}
+
 std::size_t largest_block(std::size_t mtu) {
-  constexpr std::size_t overhead =
-      Ipv4View::min_size + UdpView::size + datagram_size(Format::full, 0);
+  const std::size_t overhead = packet_size(0);
   return mtu <= overhead ? 0 : std::min((mtu - overhead) / bytes_per_value, max_full_block);
 }
 
@@ -79,7 +83,8 @@ void write_trailer(const Message& message, std::span<std::uint8_t, trailer_size>
   kind.set(trailer, message.kind);
   flags.set(trailer, static_cast<std::uint8_t>(
                          bit_if(message.resent, resent) | bit_if(message.overflow, overflow) |
-                         bit_if(message.values == ValueType::int32, integers)));
+                         bit_if(message.values == ValueType::int32, integers) |
+                         bit_if(message.unmerged, unmerged)));
   relays.set(trailer, message.relays);
   epoch.set(trailer, message.epoch.value());
   seq.set(trailer, message.block.seq);
@@ -164,7 +169,8 @@ Message decode_full(Bytes header, Bytes trailer) {
                  .final = (header_bits & in_header::final) != 0,
                  .degraded = (header_bits & in_header::degraded) != 0,
                  .resent = (bits & resent) != 0,
-                 .overflow = (bits & overflow) != 0};
+                 .overflow = (bits & overflow) != 0,
+                 .unmerged = (bits & unmerged) != 0};
 }
 
 std::optional<Datagram> Datagram::parse(Bytes bytes) {

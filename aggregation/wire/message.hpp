@@ -42,6 +42,7 @@ enum class MessageKind : std::uint8_t {
   subscribe = 5,
   enlist = 6,
   resume = 7,
+  probe = 8,
   // From the root.
   result = 129,
   pending = 130,
@@ -49,6 +50,7 @@ enum class MessageKind : std::uint8_t {
   offer = 132,
   refusal = 133,
   halt = 134,
+  echo = 135,
 };
 
 struct BlockId {
@@ -78,6 +80,7 @@ struct Message {
   bool degraded = false;
   bool resent = false;
   bool overflow = false;
+  bool unmerged = false;  // its sender's path loses merged datagrams, so none should go to it
 
   [[nodiscard]] bool is_from_root() const { return kind >= MessageKind::result; }
   [[nodiscard]] std::size_t values_size() const { return value_count * bytes_per_value; }
@@ -88,6 +91,8 @@ constexpr std::size_t datagram_size(Format format, std::size_t value_count) {
          (format == Format::full ? trailer_size : 0);
 }
 
+// The size of the IP packet that carries a `full` datagram.
+std::size_t packet_size(std::size_t value_count);
 // The most values that a `full` datagram holds within an IP packet of the given size.
 std::size_t largest_block(std::size_t mtu);
 

@@ -14,7 +14,10 @@ void WorkerCore::receive(Bytes datagram, Time now) {
 void WorkerCore::receive(const Datagram& datagram, Time now) {
   if (!datagram.message.is_from_root() || datagram.message.job != setup_.job) return;
   try {
-    if (run_) {
+    if (datagram.message.kind == MessageKind::echo) {
+      path_.on_echo(datagram.message, now);
+      tell_joiner_of_path(now);
+    } else if (run_) {
       receive_while_running(*run_, datagram, now);
     } else if (!failure_) {
       receive_while_joining(datagram, now);
@@ -37,11 +40,23 @@ void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
   const auto offer =
       message.kind == MessageKind::offer ? Offer::decode(datagram.values) : std::nullopt;
   if (!offer) return;
+  if (setup_.probes_path) path_.aim_at(offer->terms.block);
   if (offer->started) {
     run_.emplace(setup_, message.epoch, offer->terms, now);
   } else {
     joiner_.on_offer(message, *offer, now);
+    tell_joiner_of_path(now);
   }
+}
+
+void WorkerCore::tell_joiner_of_path(Time now) {
+  if (!setup_.probes_path) return;
+  const std::size_t block = path_.narrowest().value_or(largest_block(setup_.mtu));
+  joiner_.set_largest_block(path_.is_settled() ? std::optional{block} : std::nullopt, now);
+}
+
+bool WorkerCore::has_use_for_path() const {
+  return !run_ || run_->exchange.calls().oldest() != nullptr;
 }
 
 // Results are taken even after a failure, so that skipping ahead knows where the others are.
@@ -49,6 +64,12 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   const Message& message = datagram.message;
   if (message.epoch != run.exchange.epoch()) return;
   run.last_heard = now;
+  const bool names_contributors =
+      message.kind == MessageKind::result || message.kind == MessageKind::pending;
+  if (names_contributors && !message.ranks.contains(setup_.rank) &&
+      run.exchange.has_sent(message.block.seq)) {
+    path_.doubt(now);
+  }
   if (message.kind == MessageKind::result) {
     if (run.exchange.on_result(datagram, now) && run.undecided_step) run.catch_up.on_result(now);
     collect_finished(run);
@@ -76,6 +97,7 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
 
 void WorkerCore::poll(Time now, Outbox& outbox) {
   if (failure_) return;
+  if (has_use_for_path()) path_.poll(now, outbox);
   if (!run_) {
     if (now >= joiner_.deadline()) {
       fail(diagnose_join(now));
@@ -92,8 +114,9 @@ void WorkerCore::poll(Time now, Outbox& outbox) {
 
 std::optional<Time> WorkerCore::next_poll() const {
   if (failure_) return std::nullopt;
-  if (!run_) return std::min(joiner_.next_poll(), joiner_.deadline());
-  const Time next = std::min({run_->exchange.next_poll().value_or(Time::max()),
+  const Time probing = has_use_for_path() ? path_.next_poll().value_or(Time::max()) : Time::max();
+  if (!run_) return std::min({joiner_.next_poll(), joiner_.deadline(), probing});
+  const Time next = std::min({probing, run_->exchange.next_poll().value_or(Time::max()),
                               call_deadline(*run_).value_or(Time::max()),
                               run_->undecided_step ? run_->catch_up.wait_until() : Time::max()});
   return next == Time::max() ? std::nullopt : std::optional{next};
@@ -180,8 +203,15 @@ WorkerError WorkerCore::diagnose_join(Time now) const {
 WorkerError WorkerCore::diagnose_call(const Running& run, Time now) const {
   if (seems_gone(now - run.last_heard)) return silent_switch(setup_, now - run.last_heard);
   if (run.exchange.is_halted()) return still_halted(setup_);
-  return unfinished(setup_, run.exchange.calls().oldest()->reduction.generation,
-                    run.exchange.holding_us_up());
+  const Exchange& exchange = run.exchange;
+  const std::uint32_t generation = exchange.calls().oldest()->reduction.generation;
+  const auto missing = exchange.holding_us_up();
+  const bool is_unheard = missing && missing->contains(setup_.rank) &&
+                          exchange.has_sent(exchange.calls().lowest_missing());
+  if (is_unheard || path_.narrowest().value_or(max_full_block) < exchange.terms().block) {
+    return blocks_lost(setup_, generation, exchange.terms().block, path_.narrowest());
+  }
+  return unfinished(setup_, generation, missing);
 }
 
 // We have asked at least eight times in this long.

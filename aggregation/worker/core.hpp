@@ -10,6 +10,7 @@
 #include "triode/aggregation/worker/catch_up.hpp"
 #include "triode/aggregation/worker/exchange.hpp"
 #include "triode/aggregation/worker/joiner.hpp"
+#include "triode/aggregation/worker/path_probe.hpp"
 
 namespace triode {
 
@@ -27,6 +28,9 @@ class WorkerCore : Pinned {
   [[nodiscard]] const Terms* terms() const { return run_ ? &run_->exchange.terms() : nullptr; }
   // Once this is set, no call that has not finished ever will, and their tensors are left alone.
   [[nodiscard]] const std::optional<WorkerError>& failure() const { return failure_; }
+
+  // Once this is true, the driver must send each datagram by itself.
+  [[nodiscard]] bool must_not_merge() const { return path_.loses_merged_sends(); }
 
   [[nodiscard]] ByteSize early_bytes() const {
     return run_ ? run_->exchange.calls().early_bytes() : ByteSize{};
@@ -62,6 +66,8 @@ class WorkerCore : Pinned {
   Running& running();
   void receive_while_joining(const Datagram& datagram, Time now);
   void receive_while_running(Running& run, const Datagram& datagram, Time now);
+  void tell_joiner_of_path(Time now);
+  [[nodiscard]] bool has_use_for_path() const;
   void collect_finished(Running& run);
   void decide_on_sitting_out(Running& run, Time now);
   [[nodiscard]] std::optional<Time> call_deadline(const Running& run) const;
@@ -71,6 +77,7 @@ class WorkerCore : Pinned {
 
   WorkerSetup setup_;
   Joiner joiner_;
+  PathProbe path_{setup_};
   std::optional<Running> run_;
   std::deque<Reduction> finished_;
   std::optional<bool> sits_out_;

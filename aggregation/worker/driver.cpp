@@ -1,6 +1,6 @@
 #include "triode/aggregation/worker/driver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <stdexcept>
@@ -44,6 +44,7 @@ WorkerError host_failure(const std::exception& error) {
 
 WorkerSetup on_link(WorkerSetup setup, const UdpLink& link) {
   setup.mtu = link.mtu();
+  setup.probes_path = true;
   setup.receive_buffer = link.receive_buffer();
   return setup;
 }
@@ -121,6 +122,11 @@ void WorkerDriver::run() {
 }
 
 void WorkerDriver::pump() {
+  if (core_.must_not_merge() && link_.stop_merging()) {
+    log_warning(
+        "this worker's merged datagrams go unanswered, while single ones are answered; it stops "
+        "merging them, which is slower. The log of the first switch on its path may say why");
+  }
   core_.poll(loop_.now(), link_);
   link_.flush();
   if (const auto next = core_.next_poll()) alarm_.set(*next);

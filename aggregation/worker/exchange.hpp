@@ -46,6 +46,10 @@ class Exchange : Pinned {
   }
   // How many of the calls that we have yet to make are sure to have finished without us.
   [[nodiscard]] std::uint64_t calls_finished_ahead() const;
+  // Whether we have sent values for the block, and it is still to finish.
+  [[nodiscard]] bool has_sent(std::uint64_t seq) const {
+    return seq < next_to_send_ && contributes_to(seq);
+  }
   // Who the root last said was missing from our lowest block that has no result.
   [[nodiscard]] std::optional<RankSet> holding_us_up() const;
 

@@ -1,6 +1,6 @@
 #include "triode/aggregation/worker/failures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -53,7 +53,8 @@ WorkerError refused(const WorkerSetup& setup, const Message& message, const Refu
     case Refusal::Reason::block_too_large:
       return {Cause::refused,
               fmt::format("job {} has blocks of {} values, but the MTU between this worker and the "
-                          "switch allows {}; raise the MTU, or leave `block` out of the job",
+                          "switch allows {}; raise it on every link of the path, or leave `block` "
+                          "out of the job",
                           job, refusal.expected, refusal.got)};
     case Refusal::Reason::no_run:
       return {Cause::switch_restarted,
@@ -94,6 +95,24 @@ WorkerError unfinished(const WorkerSetup& setup, std::uint32_t generation,
   return {Cause::missing_ranks, fmt::format("{}: missing {}; restart a rank that has died together "
                                             "with all the others, or raise the deadline",
                                             failed, to_string(*missing))};
+}
+
+WorkerError blocks_lost(const WorkerSetup& setup, std::uint32_t generation, std::size_t block,
+                        std::optional<std::size_t> carried) {
+  const std::string cause =
+      carried ? fmt::format(
+                    "the path now carries only {}; raise the MTU of its narrowest link, or "
+                    "start all ranks again, so that they agree on smaller blocks",
+                    packet_size(*carried))
+              : "small ones do pass, so look for a link with a smaller MTU, a firewall, or heavy "
+                "loss; the reports of the switches on the path count what they drop";
+  return {
+      Cause::missing_ranks,
+      fmt::format("all-reduce {} did not finish within {}: this worker, rank {}, is the one that "
+                  "is missing. Its packets of {} bytes are lost between it and the switch at "
+                  "{}: {}",
+                  generation, to_string(setup.deadline), setup.rank.value(), packet_size(block),
+                  root_of(setup), cause)};
 }
 
 WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::uint64_t other) {

@@ -14,6 +14,9 @@ WorkerError silent_switch(const WorkerSetup& setup, Duration silence);
 WorkerError refused(const WorkerSetup& setup, const Message& message, const Refusal& refusal);
 WorkerError unfinished(const WorkerSetup& setup, std::uint32_t generation,
                        const std::optional<RankSet>& missing);
+// `carried` is the largest block that the path was found to carry, if it was.
+WorkerError blocks_lost(const WorkerSetup& setup, std::uint32_t generation, std::size_t block,
+                        std::optional<std::size_t> carried);
 WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::uint64_t other);
 WorkerError still_halted(const WorkerSetup& setup);
 WorkerError too_much_lag(const WorkerSetup& setup);

@@ -1,6 +1,6 @@
 #include "triode/aggregation/worker/joiner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -21,7 +21,8 @@ Joiner::Joiner(const WorkerSetup& setup, Time now)
       jitter_{setup.nonce},
       deadline_{now + setup.deadline},
       next_join_{now},
-      next_prompt_echo_{now} {}
+      next_prompt_echo_{now},
+      largest_block_{largest_block(setup.mtu)} {}
 
 void Joiner::on_offer(const Message& message, const Offer& offer, Time now) {
   last_heard_ = now;
@@ -37,16 +38,21 @@ void Joiner::on_offer(const Message& message, const Offer& offer, Time now) {
   }
 }
 
+void Joiner::set_largest_block(std::optional<std::size_t> block, Time now) {
+  if (std::exchange(largest_block_, block) != block && block) next_join_ = now;
+}
+
 void Joiner::poll(Time now, Outbox& outbox) {
   if (now < next_join_) return;
   // The root serves one join at a time, so joiners must not keep in step.
   next_join_ = now + join_interval + Duration{jitter_() % (join_interval.count() / 2)};
 
-  const Join::Body body = Join{.largest_block = largest_block(setup_.mtu)}.encode();
+  const Join::Body body =
+      Join{.largest_block = largest_block_.value_or(largest_block(setup_.mtu))}.encode();
   const Message join{.kind = MessageKind::join,
                      .job = setup_.job,
                      .source = setup_.rank,
-                     .epoch = offered_,
+                     .epoch = largest_block_ ? offered_ : Epoch{},
                      .block = {.seq = setup_.nonce},
                      .value_count = body.size() / bytes_per_value};
   std::ranges::copy(body, outbox.add(setup_.root, join).begin());

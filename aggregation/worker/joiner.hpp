@@ -16,6 +16,8 @@ class Joiner {
 
   // Takes an offer that says that the run has not started.
   void on_offer(const Message& message, const Offer& offer, Time now);
+  // The largest block that we can take. While that is unknown we echo no offer, so no run starts.
+  void set_largest_block(std::optional<std::size_t> block, Time now);
   void poll(Time now, Outbox& outbox);
 
   [[nodiscard]] Time next_poll() const { return next_join_; }
@@ -32,6 +34,7 @@ class Joiner {
   Time next_prompt_echo_;
   std::optional<Time> last_heard_;
   Epoch offered_;
+  std::optional<std::size_t> largest_block_;
   RankSet never_seen_ = RankSet::first(max_workers);
   RankSet missing_now_;
   Offer latest_;

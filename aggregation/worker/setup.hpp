@@ -18,6 +18,8 @@ struct WorkerSetup {
   Rank rank;
   std::uint64_t nonce = 0;  // random: it tells this process from any other of the same rank
   std::size_t mtu = 0;
+  // A real host knows only its own link's MTU, and not what becomes of datagrams that it merges.
+  bool probes_path = false;
   ByteSize receive_buffer;  // the datagrams that the host can hold for us
   ByteSize early_results;
   Duration deadline{};

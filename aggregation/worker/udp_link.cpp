@@ -1,6 +1,6 @@
 #include "triode/aggregation/worker/udp_link.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/udp.h>
 
 #include <bit>
@@ -122,13 +122,17 @@ MutableBytes UdpLink::add(Ipv4Address to, const Message& message) {
   destination_ = to;
   segment_size_ = size;
 
-  return frame_message(message, MutableBytes{outgoing_}.subspan(segments_++ * size, size));
+  const MutableBytes place = MutableBytes{outgoing_}.subspan(segments_++ * size, size);
+  if (!path_loses_merged_) return frame_message(message, place);
+  Message marked = message;
+  marked.unmerged = true;
+  return frame_message(marked, place);
 }
 
 void UdpLink::flush() {
   const std::size_t segments = std::exchange(segments_, 0);
   const Bytes datagrams = Bytes{outgoing_}.first(segments * segment_size_);
-  if (segments > 1 && kernel_cuts_datagrams_) {
+  if (segments > 1 && kernel_cuts_datagrams_ && !path_loses_merged_) {
     // Older kernels refuse to cut for an interface that has checksum offload turned off.
     if (send(datagrams, true) || (errno != EIO && errno != EINVAL)) return;
     kernel_cuts_datagrams_ = false;

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "triode/aggregation/worker/setup.hpp"
@@ -27,6 +28,8 @@ class UdpLink final : public Outbox {
   // The bytes of datagrams that the kernel will surely hold for us.
   [[nodiscard]] ByteSize receive_buffer() const;
   void join_group(Ipv4Address group);
+  // And asks the switches to do the same. Returns false if it has stopped already.
+  bool stop_merging() { return !std::exchange(path_loses_merged_, true); }
 
   MutableBytes add(Ipv4Address to, const Message& message) override;
   // What the kernel has no room for is lost, as it could be on any link.
@@ -63,6 +66,7 @@ class UdpLink final : public Outbox {
   std::size_t segment_size_ = 0;
   std::size_t segments_ = 0;
   bool kernel_cuts_datagrams_ = true;
+  bool path_loses_merged_ = false;
 };
 
 }  // namespace triode

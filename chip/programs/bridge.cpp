@@ -36,6 +36,17 @@ Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
   }
   chip.sweep(stations_, {.period = settings.ageing, .threads = ageing_threads},
              [this](Thread& thread, std::size_t slot) { thread.age(stations_, slot); });
+  chip.on_link_change([this](Thread& thread, Port port, bool is_up) {
+    is_link_down_[port.value()] = !is_up;
+    forget_stations_at(thread, port);
+  });
+}
+
+void Bridge::forget_stations_at(Thread& thread, Port port) const {
+  thread.scan(stations_, [&](std::size_t slot) {
+    const auto entry = thread.entry_at(stations_, slot);
+    if (entry && entry->value == port) thread.erase(stations_, entry->key);
+  });
 }
 
 std::string Bridge::Station::describe() const {
@@ -75,7 +86,7 @@ Verdict Bridge::on_packet(PacketThread& thread) {
   if (!ethernet) return drop("runt");
   if (ethernet->source().is_multicast()) return drop("bad_source");
 
-  if (!is_routed_) {
+  if (!is_routed_ && !is_link_down_[thread.port().value()]) {
     thread.insert(stations_, station_of(ethernet->source(), ethernet->tags()), thread.port());
   }
 

@@ -3,13 +3,14 @@
 // bridge: a learning Ethernet switch.
 //
 // Every port carries every VLAN, tags pass unchanged, and each VLAN learns on its own. Timer
-// threads forget a station that has sent nothing for between one and two ageing times. If
-// the switch has an address, it answers ARP and ping. A program can hold a Bridge, and pass it the
-// packets that it has no other use for.
+// threads forget a station that has sent nothing for between one and two ageing times, and a port's
+// stations are forgotten when its link goes down. If the switch has an address, it answers ARP and
+// ping. A program can hold a Bridge, and pass it the packets that it has no other use for.
 //
 // In a network with cycles, give every bridge routes and block the ports outside one spanning tree.
 #pragma once
 
+#include <bitset>
 #include <chrono>
 #include <optional>
 #include <vector>
@@ -55,11 +56,14 @@ class Bridge final : public Program {
 
   [[nodiscard]] Station station_of(MacAddress mac, const VlanTags& tags) const;
   Verdict flood(PacketThread& thread) const;
+  void forget_stations_at(Thread& thread, Port port) const;
 
   std::optional<SwitchAddress> address_;
   bool is_routed_;
   bool hairpin_;
   std::optional<std::vector<Port>> unblocked_ports_;  // if any is blocked
+  // Frames that were on their way when a link went down must not bring its stations back.
+  std::bitset<max_ports + 1> is_link_down_;
   HashTable<Station, Port> stations_;
 };
 

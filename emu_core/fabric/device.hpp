@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "triode/emu_core/fabric/ledger.hpp"
 
@@ -27,6 +28,16 @@ class Ingress : public Interface {
   virtual void end_batch() = 0;
 };
 
+// What a port on a real interface also needs of the switch.
+class LiveIngress : public Ingress {
+ public:
+  // The size of the datagrams that offload merged into the frame, or zero if the program cannot
+  // tell it.
+  virtual std::size_t datagram_size_in(const Frame& frame) = 0;
+  // A link is taken to be up until this says otherwise.
+  virtual void change_link(bool is_up) = 0;
+};
+
 struct DeviceCounters {
   std::uint64_t frames_out = 0;
   DropCounts dropped_out;
@@ -42,6 +53,8 @@ class PortDevice : public Interface {
   virtual void flush() {}
   // The largest IP packet that the device carries, if there is a limit.
   [[nodiscard]] virtual std::optional<std::size_t> mtu() const { return std::nullopt; }
+  // How it receives, if it has a choice.
+  [[nodiscard]] virtual std::string_view io() const { return {}; }
   [[nodiscard]] const DeviceCounters& counters() const { return counters_; }
 
  protected:

@@ -85,9 +85,7 @@ struct FrameMarks {
   bool checksum_unfinished = false;
   // Egress may merge this datagram with like ones, for the kernel to cut apart again.
   bool joinable = false;
-  // The frame was larger than the MTU of the port that it came by, so offload had merged it.
-  bool exceeded_mtu = false;
-  // The payload of each segment of merged TCP, if the port was told; otherwise zero.
+  // In merged TCP, the most payload that a segment may have; otherwise zero.
   std::uint16_t segment_size = 0;
 };
 

@@ -23,7 +23,7 @@ enum class EtherType : std::uint16_t {
   service_vlan = 0x88A8,
 };
 
-enum class IpProtocol : std::uint8_t { icmp = 1, tcp = 6, udp = 17 };
+enum class IpProtocol : std::uint8_t { icmp = 1, tcp = 6, udp = 17, gre = 47, sctp = 132 };
 
 using VlanId = Id<struct VlanKind>;
 
@@ -148,8 +148,11 @@ class Ipv4View {
   static constexpr Field<Ipv4Address> destination_field{16};
 
   static std::optional<Ipv4View> parse(const EthernetView& ethernet) {
-    const Bytes bytes = ethernet.payload();
-    if (ethernet.type() != EtherType::ipv4 || bytes.size() < min_size) return std::nullopt;
+    return ethernet.type() == EtherType::ipv4 ? at_start_of(ethernet.payload()) : std::nullopt;
+  }
+  // For a header that follows no Ethernet header, as in a tunnel.
+  static std::optional<Ipv4View> at_start_of(Bytes bytes) {
+    if (bytes.size() < min_size) return std::nullopt;
     const Ipv4View view{bytes};
     if (version_and_size_field.get(bytes) >> 4U != 4 || view.header_size() < min_size ||
         view.header_size() > bytes.size()) {

@@ -15,12 +15,24 @@ struct Piece {
   std::size_t size;
 };
 
+// Linux gives a merged packet of over 64 KiB a jumbogram's option, which no segment may have.
+void blank_jumbo_option(MutableBytes ipv6_headers) {
+  constexpr Field<std::uint16_t> first_option{IpPacket::ipv6_header_size + 2};
+  constexpr std::uint16_t jumbo_payload = 0xC204;
+  constexpr std::uint16_t padding = 0x0104;
+  const bool has_hop_by_hop_options = ipv6_headers[6] == 0;
+  if (!has_hop_by_hop_options || first_option.get(ipv6_headers) != jumbo_payload) return;
+  first_option.set(ipv6_headers, padding);
+  Field<std::uint32_t>{first_option.offset + 2}.set(ipv6_headers, 0);
+}
+
 void fit_ip_header(MutableBytes header, bool is_ipv6, std::size_t payload_size,
                    std::size_t number) {
   const std::size_t total = header.size() + payload_size;
   if (is_ipv6) {
-    Transport::ipv6_length_field.set(
-        header, static_cast<std::uint16_t>(total - Transport::ipv6_header_size));
+    IpPacket::ipv6_length_field.set(header,
+                                    static_cast<std::uint16_t>(total - IpPacket::ipv6_header_size));
+    blank_jumbo_option(header);
     return;
   }
   // Adding a number's complement takes it out of the sum, which is quicker than summing afresh.
@@ -55,6 +67,24 @@ void fit_headers(MutableBytes headers, const Transport& transport, const Piece& 
   tcp_flags_field.set(header, static_cast<std::uint8_t>(flags));
 }
 
+// What lies within the tunnel must be final. A checksum that the sender left out stays out.
+void fit_tunnel(MutableBytes frame, const IpPacket& tunnel, std::size_t number) {
+  const MutableBytes payload = frame.subspan(tunnel.payload_offset);
+  fit_ip_header(frame.first(tunnel.payload_offset).subspan(tunnel.offset), tunnel.is_ipv6,
+                payload.size(), number);
+  if (tunnel.protocol == IpProtocol::udp) {
+    const auto length = static_cast<std::uint16_t>(payload.size());
+    UdpView::length_field.set(payload, length);
+    if (UdpView::checksum_field.get(payload) == 0) return;
+    UdpView::checksum_field.set(payload, 0);
+    const std::uint16_t sum = Checksum{tunnel.addresses}.add_number(length).add(payload).field();
+    UdpView::checksum_field.set(payload, sum == 0 ? 0xFFFF : sum);
+  } else if (tunnel.protocol == IpProtocol::gre && Gre::has_checksum(payload)) {
+    Gre::checksum_field.set(payload, 0);
+    Gre::checksum_field.set(payload, Checksum{}.add(payload).field());
+  }
+}
+
 }  // namespace
 
 std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Transport& transport,
@@ -72,6 +102,30 @@ std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Tran
         segments.emplace_back(pool.frame(headers, merged.slice(headers.size() + offset, size)));
     fit_headers(segment.edit_headers(), transport, piece);
     segment.marks().checksum_unfinished = true;
+  }
+  return segments;
+}
+
+std::vector<Frame> cut_segments(FramePool& pool, Bytes merged, const NestedMessage& message,
+                                std::size_t segment_size) {
+  const Transport& inner = message.inner;
+  const Bytes headers = merged.first(inner.payload_offset());
+  const std::size_t total = inner.payload_size();
+  std::vector<Frame> segments;
+  for (std::size_t offset = 0; offset < total; offset += segment_size) {
+    const std::size_t size = std::min(segment_size, total - offset);
+    const Piece piece{.number = segments.size(), .offset = offset, .size = size};
+    Payload segment = pool.payload(headers.size() + size);
+    const MutableBytes bytes = segment.bytes_to_fill();
+    std::ranges::copy(headers, bytes.begin());
+    std::ranges::copy(merged.subspan(headers.size() + offset, size), bytes.last(size).begin());
+    fit_headers(bytes, inner, piece);
+    const Checksum sum = Checksum{}.add(bytes.subspan(inner.offset));
+    inner.checksum_field().set(bytes, inner.on_the_wire(sum.field()));
+    for (std::size_t depth = message.tunnels.size(); depth > 0; --depth) {
+      fit_tunnel(bytes, message.tunnels[depth - 1], piece.number);
+    }
+    segments.push_back(pool.frame({}, std::move(segment)));
   }
   return segments;
 }

@@ -3,13 +3,18 @@
 
 #include <vector>
 
-#include "triode/emu_core/net/transport.hpp"
+#include "triode/emu_core/net/nested_message.hpp"
 
 namespace triode {
 
 // The TCP segments or UDP datagrams that carry a merged frame's payload, `segment_size` bytes at a
 // time. They share its bytes, and their checksums are left unfinished.
 std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Transport& transport,
+                                std::size_t segment_size);
+
+// The same for any merged message. These are copies, and all their checksums are finished, as no
+// port can ask the kernel to finish one that lies in a tunnel.
+std::vector<Frame> cut_segments(FramePool& pool, Bytes merged, const NestedMessage& message,
                                 std::size_t segment_size);
 
 // The payload of each segment, if the frame is merged TCP that can be cut to fit the MTU, and is

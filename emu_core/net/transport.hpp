@@ -3,18 +3,16 @@
 #include <optional>
 
 #include "triode/emu_core/net/frame.hpp"
-#include "triode/emu_core/net/headers.hpp"
+#include "triode/emu_core/net/ip_packet.hpp"
 
 namespace triode {
 
-// A TCP or UDP message in a frame, directly over IPv4 or IPv6. Offsets count from the frame's
-// start.
+// A TCP or UDP message in a frame. Offsets count from the frame's start.
 struct Transport {
-  static constexpr std::size_t ipv6_header_size = 40;
-  static constexpr Field<std::uint16_t> ipv6_length_field{4};
-
-  // `start` is as much of the frame as is at hand. Finds nothing in a fragment but the first, in a
-  // message that the frame cuts short, or in UDP with no checksum.
+  // `start` is as much of the frame as is at hand. Finds nothing in a message that the frame cuts
+  // short, or in UDP with no checksum.
+  static std::optional<Transport> in(const IpPacket& ip, Bytes start, std::size_t frame_size);
+  // In the frame's outermost packet, if its headers are short enough for a Frame to hold apart.
   static std::optional<Transport> find(Bytes start, std::size_t frame_size);
   static std::optional<Transport> find(const Frame& frame);
 

@@ -45,11 +45,14 @@ void EventLoop::post(std::function<void()> action) {
   asio::post(state_->context, std::move(action));
 }
 
-void EventLoop::stop_on_signals() {
-  state_->signals.emplace(state_->context, SIGINT, SIGTERM)
-      .async_wait([this](const error_code& error, int /*signal*/) {
-        if (!error) stop();
-      });
+void EventLoop::on_ending_signal(std::function<void()> action) {
+  asio::signal_set& signals = state_->signals.emplace(state_->context, SIGINT, SIGTERM);
+  struct sigaction on_hang_up{};
+  ::sigaction(SIGHUP, nullptr, &on_hang_up);
+  if (on_hang_up.sa_handler != SIG_IGN) signals.add(SIGHUP);
+  signals.async_wait([action = std::move(action)](const error_code& error, int /*signal*/) {
+    if (!error) action();
+  });
 }
 
 // The timer only ever moves earlier: one idle wake-up is cheaper than a system call a setting.

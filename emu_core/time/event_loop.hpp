@@ -27,8 +27,9 @@ class EventLoop final : public Clock {
   void stop();
   void post(std::function<void()> action);
 
-  // From now on SIGINT and SIGTERM stop the loop, not the process.
-  void stop_on_signals();
+  // From now on SIGINT, SIGTERM and SIGHUP do not end the process, and the first of them runs
+  // `action`. A SIGHUP that is ignored, as under nohup, stays so.
+  void on_ending_signal(std::function<void()> action);
 
  private:
   friend class Watch;

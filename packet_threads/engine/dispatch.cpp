@@ -1,6 +1,6 @@
 #include "triode/packet_threads/engine/dispatch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -33,6 +33,7 @@ void Dispatch::receive(Port port, Frame frame) {
   }
   std::vector<Frame> datagrams;
   try {
+    const auto in_hand = port_in_hand_.hold(port);
     datagrams = datagrams_in(frame);
   } catch (...) {
     refuse(port, warn_of(Fault::of_current_exception()));
@@ -64,24 +65,29 @@ void Dispatch::count_in(Port port) {
 
 // Offload merges only datagrams whose checksums it has yet to finish. One that bears our own mark
 // was made in this process, so no offload has had it.
-std::vector<Frame> Dispatch::datagrams_in(const Frame& frame) const {
-  if (frame.marks().checksum_unfinished) return {};
+std::size_t Dispatch::datagram_size_in(const Frame& frame) const {
+  if (frame.marks().checksum_unfinished) return 0;
   std::array<std::uint8_t, DatagramView::max_size> storage;
-  const Bytes start = frame.view_start(storage);
-  const auto view = DatagramView::parse(start);
+  const auto view = DatagramView::parse(frame.view_start(storage));
   if (!view || !view->checksum_is_unfinished() || frame.marks().bytes_cut > 0 ||
-      program_ == nullptr || !view->ip.header_is_intact()) {
-    return {};
+      program_ == nullptr || !view->ip.header_is_intact() ||
+      view->payload_offset() + view->payload_size() > frame.size()) {
+    return 0;
   }
-  const auto transport = Transport::find(start, frame.size());
-  const std::size_t size = transport ? program_->segment_size(frame, *view).value_or(0) : 0;
-  if (!transport || size == 0 || size >= transport->payload_size()) return {};
+  return std::min(program_->segment_size(frame, *view).value_or(0), view->payload_size());
+}
+
+std::vector<Frame> Dispatch::datagrams_in(const Frame& frame) const {
+  const std::size_t size = datagram_size_in(frame);
+  const auto transport = size != 0 ? Transport::find(frame) : std::nullopt;
+  if (!transport || size == transport->payload_size()) return {};
   return cut_segments(pool_.surroundings().frames, frame, *transport, size);
 }
 
 void Dispatch::enqueue(Port port, Frame frame) {
   Arrival arrival{.port = port, .frame = std::move(frame)};
   try {
+    const auto in_hand = port_in_hand_.hold(port);
     arrival.flow = program_->flow_of(port, arrival.frame);
   } catch (...) {
     refuse(port, warn_of(Fault::of_current_exception()));
@@ -103,7 +109,11 @@ void Dispatch::run_next(ThreadContext& context) {
       .packet = std::move(packet.frame), .emitted = std::move(spare_list_), .arrival = packet.time};
 
   PacketThread thread{context, outcome.emitted, packet.port, outcome.packet, packet.time};
-  if (const auto fault = context.attempt([&] { outcome.verdict = program_->on_packet(thread); })) {
+  const auto run_program = [&] {
+    const auto in_hand = port_in_hand_.hold(packet.port);
+    outcome.verdict = program_->on_packet(thread);
+  };
+  if (const auto fault = context.attempt(run_program)) {
     outcome.verdict = drop(warn_of(*fault));
     outcome.emitted.clear();
   }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "triode/emu_core/fabric/bounded_queue.hpp"
+#include "triode/packet_threads/engine/in_hand.hpp"
 #include "triode/packet_threads/engine/reorder.hpp"
 #include "triode/packet_threads/engine/thread_pool.hpp"
 #include "triode/packet_threads/program.hpp"
@@ -27,8 +28,13 @@ class Dispatch final : public Ingress, public WorkSource {
     return port.value() < frames_in_.size() ? frames_in_[port.value()] : 0;
   }
 
-  // Those that offload merged into the frame, if the program knows their size. It may throw.
+  // The size of the datagrams that offload merged into the frame, or zero if the program cannot
+  // tell it; and those datagrams. Both may throw.
+  [[nodiscard]] std::size_t datagram_size_in(const Frame& frame) const;
   [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const;
+
+  // The port of the packet that the program is at work on, or port 0. Any OS thread may ask.
+  [[nodiscard]] Port port_in_hand() const { return port_in_hand_.get(); }
 
   void receive(Port port, Frame frame) override;
   void refuse(Port port, DropReason reason) override;
@@ -55,6 +61,7 @@ class Dispatch final : public Ingress, public WorkSource {
   ThreadPool& pool_;
   DispatchLimits limits_;
   Program* program_ = nullptr;
+  InHand<Port> port_in_hand_;
   std::optional<Time> batch_began_;  // the clock is read once a batch
   Ledger ledger_;
   std::vector<std::uint64_t> frames_in_;  // by port

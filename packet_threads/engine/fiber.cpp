@@ -2,11 +2,15 @@
 
 #include <cxxabi.h>
 
-#include <boost/context/fiber.hpp>
-#include <boost/context/protected_fixedsize_stack.hpp>
+#include <boost/fiber/context.hpp>
+#include <boost/fiber/fiber.hpp>
+#include <boost/fiber/operations.hpp>
+#include <boost/fiber/protected_fixedsize_stack.hpp>
 #include <cstring>
 #include <exception>
 #include <utility>
+
+#include "triode/packet_threads/engine/fiber_scheduler.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
@@ -14,6 +18,8 @@
 
 namespace triode {
 namespace {
+
+namespace fibers = boost::fibers;
 
 // Only the pages that a thread touches take memory.
 constexpr std::size_t stack_size = 256U << 10U;
@@ -34,7 +40,7 @@ void swap_with_current(ExceptionsInHand& aside) {
 
 // One side of a switch between stacks.
 struct Side {
-  boost::context::fiber paused;  // empty while this side runs
+  fibers::context* context = nullptr;
   const void* stack_bottom = nullptr;
   std::size_t stack_size = 0;
 };
@@ -52,11 +58,11 @@ void announce_departure(void** /*saved*/, const Side& /*to*/) {}
 void announce_arrival(void* /*saved*/, Side& /*from*/) {}
 #endif
 
-// Returns when the other side switches back.
-void switch_to(Side& other) {
+// The other side must be scheduled. Returns when it switches back.
+void give_way_to(Side& other) {
   void* saved = nullptr;
   announce_departure(&saved, other);
-  other.paused = std::move(other.paused).resume();
+  fibers::context::active()->suspend();
   announce_arrival(saved, other);
 }
 
@@ -75,52 +81,68 @@ class NotedStack {
   void deallocate(boost::context::stack_context& stack) noexcept { allocator_.deallocate(stack); }
 
  private:
-  boost::context::protected_fixedsize_stack allocator_{stack_size};
+  fibers::protected_fixedsize_stack allocator_{stack_size};
   Side* owner_;
 };
 
 }  // namespace
 
 struct Fiber::State {
-  // Returns where to go on, as this fiber ends.
-  boost::context::fiber run(boost::context::fiber&& first_resumer) {
-    resumer.paused = std::move(first_resumer);
+  void run() {
+    self.context = fibers::context::active();
     announce_arrival(nullptr, resumer);
     try {
-      if (!unwinding) body();
+      body();
     } catch (const Unwind&) {
       escaped = nullptr;
     } catch (...) {
       escaped = std::current_exception();
     }
+    has_ended = true;
+    self.context->schedule(resumer.context);
     announce_departure(nullptr, resumer);
-    return std::move(resumer.paused);
   }
 
   void enter() {
-    if (!self.paused) return;  // the body has returned
+    if (has_ended) return;
+    if (fiber.joinable()) {
+      fibers::context::active()->schedule(self.context);
+    } else {
+      use_handover_scheduler();
+      fiber = fibers::fiber{fibers::launch::post, std::allocator_arg, NotedStack{self},
+                            [this] { run(); }};
+    }
+    resumer.context = fibers::context::active();
     swap_with_current(exceptions);
-    switch_to(self);
+    give_way_to(self);
     swap_with_current(exceptions);
   }
 
+  void leave() {
+    self.context->schedule(resumer.context);
+    give_way_to(resumer);
+  }
+
   std::function<void()> body;
+  fibers::fiber fiber;  // from the first resume()
   Side self;
   Side resumer;
   ExceptionsInHand exceptions;
   std::exception_ptr escaped;
   bool unwinding = false;
+  bool has_ended = false;
 };
 
 Fiber::Fiber(std::function<void()> body) : state_{std::make_unique<State>()} {
   state_->body = std::move(body);
-  state_->self.paused = {std::allocator_arg, NotedStack{state_->self},
-                         std::bind_front(&State::run, state_.get())};
 }
 
 Fiber::~Fiber() {
+  if (!state_->fiber.joinable()) return;
   state_->unwinding = true;
   state_->enter();
+  state_->fiber.join();
+  boost::this_fiber::yield();  // to Boost's dispatcher, which frees the stack
 }
 
 void Fiber::resume() {
@@ -129,7 +151,7 @@ void Fiber::resume() {
 }
 
 void Fiber::suspend() {
-  if (!state_->unwinding) switch_to(state_->resumer);
+  if (!state_->unwinding) state_->leave();
   keep_unwinding();
 }
 

@@ -7,8 +7,8 @@
 
 namespace triode {
 
-// A fiber that runs only when it is told to, and hands control straight back. No scheduler chooses
-// among fibers, so the event loop stays in charge and virtual time stays repeatable.
+// A Boost.Fiber fiber that runs only when it is told to, and hands control straight back. It stays
+// on the OS thread that first resumed it.
 class Fiber : Pinned {
  public:
   // Not a std::exception, so that no ordinary handler catches it.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "triode/emu_core/net/transport.hpp"
+#include "triode/emu_core/net/ip_packet.hpp"
 
 namespace triode {
 namespace {
@@ -98,7 +98,7 @@ Addresses derived_from_ip(EtherType type, Bytes packet) {
     if (to.is_multicast()) addresses.destination = MacAddress::of_group(to);
     return addresses;
   }
-  if (type == EtherType::ipv6 && packet.size() >= Transport::ipv6_header_size) {
+  if (type == EtherType::ipv6 && packet.size() >= IpPacket::ipv6_header_size) {
     // From each address's last four bytes, as Ethernet itself does for a group (RFC 2464).
     Addresses addresses{MacAddress::derived_from(Field<Ipv4Address>{20}.get(packet)),
                         MacAddress::derived_from(Field<Ipv4Address>{36}.get(packet))};

@@ -1,8 +1,12 @@
 #include "triode/pcap_io/live/interface.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <net/if_arp.h>
+#include <netlink/attr.h>
+#include <netlink/msg.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -39,7 +43,33 @@ std::vector<std::string> interface_names() {
                              fmt::join(interface_names(), ", "))};
 }
 
+// The kernel's IFF_LOWER_UP, whose header clashes with libc's.
+constexpr unsigned carrier_flag = 1U << 16U;
+
+std::string kind_in(nlattr* link_info) {
+  if (link_info == nullptr) return {};
+  nlattr* kind =
+      nla_find(static_cast<nlattr*>(nla_data(link_info)), nla_len(link_info), IFLA_INFO_KIND);
+  return kind != nullptr ? nla_get_string(kind) : "";
+}
+
 }  // namespace
+
+std::optional<InterfaceState> InterfaceState::in(nlmsghdr& message) {
+  if (message.nlmsg_type != RTM_NEWLINK && message.nlmsg_type != RTM_DELLINK) return std::nullopt;
+  const auto& link = *static_cast<const ifinfomsg*>(nlmsg_data(&message));
+  InterfaceState state{.index = link.ifi_index,
+                       .is_up = (link.ifi_flags & IFF_UP) != 0,
+                       .has_carrier = (link.ifi_flags & carrier_flag) != 0,
+                       .is_ethernet = link.ifi_type == ARPHRD_ETHER};
+  const auto attribute = [&](int type) { return nlmsg_find_attr(&message, sizeof link, type); };
+  if (nlattr* name = attribute(IFLA_IFNAME)) state.name = nla_get_string(name);
+  if (nlattr* mtu = attribute(IFLA_MTU)) state.mtu = nla_get_u32(mtu);
+  if (nlattr* index = attribute(IFLA_LINK)) state.peer.index = nla_get_s32(index);
+  if (nlattr* id = attribute(IFLA_LINK_NETNSID)) state.peer.namespace_id = nla_get_s32(id);
+  state.kind = kind_in(attribute(IFLA_LINKINFO));
+  return state;
+}
 
 InterfaceProbe::InterfaceProbe()
     : socket_{checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket")} {}
@@ -63,7 +93,7 @@ ifreq request_about(const std::string& name) {
 }
 
 bool InterfaceProbe::ask(unsigned long question, ifreq& request) const {
-  return ::ioctl(socket_.get(), question, &request) == 0;
+  return ::ioctl(socket_.get(), question, &request) >= 0;
 }
 
 std::optional<std::size_t> InterfaceProbe::mtu_of(const std::string& name) const {
@@ -73,15 +103,35 @@ std::optional<std::size_t> InterfaceProbe::mtu_of(const std::string& name) const
 }
 
 std::optional<InterfaceState> InterfaceProbe::state_of(const std::string& name) const {
+  if (name.size() >= IFNAMSIZ) return std::nullopt;
+  NetlinkRequest request{RTM_GETLINK, 0, ifinfomsg{}};
+  request.add_text(IFLA_IFNAME, name);
+  return state_from(request);
+}
+
+std::optional<std::string> InterfaceProbe::name_of_peer(const InterfaceState& state) const {
+  if (state.kind != "veth") return std::nullopt;
+  NetlinkRequest request{RTM_GETLINK, 0, ifinfomsg{.ifi_index = state.peer.index}};
+  if (state.peer.namespace_id) request.add(IFLA_TARGET_NETNSID, *state.peer.namespace_id);
+  const auto peer = state_from(request);
+  return peer ? std::optional{peer->name} : std::nullopt;
+}
+
+std::optional<InterfaceState> InterfaceProbe::state_from(const NetlinkRequest& request) const {
+  std::optional<InterfaceState> state;
+  const auto note = [&](nlmsghdr& answer) { state = InterfaceState::in(answer); };
+  return netlink_.ask(request, note) ? state : std::nullopt;
+}
+
+void InterfaceProbe::bring_up(const std::string& name, unsigned more_flags) const {
   ifreq request = request_about(name);
-  InterfaceState state{.mtu = mtu_of(name).value_or(0)};
-  if (state.mtu == 0 || !ask(SIOCGIFINDEX, request)) return std::nullopt;
-  state.index = request.ifr_ifindex;
-  if (!ask(SIOCGIFFLAGS, request)) return std::nullopt;
-  state.is_up = (static_cast<unsigned>(request.ifr_flags) & IFF_UP) != 0;
-  if (!ask(SIOCGIFHWADDR, request)) return std::nullopt;
-  state.is_ethernet = request.ifr_hwaddr.sa_family == ARPHRD_ETHER;
-  return state;
+  const bool is_known = ask(SIOCGIFFLAGS, request);
+  const auto flags = static_cast<unsigned short>(request.ifr_flags);
+  if (is_known && (flags & IFF_UP) != 0) return;
+  request.ifr_flags = static_cast<short>(flags | IFF_UP | more_flags);
+  if (!is_known || !ask(SIOCSIFFLAGS, request)) {
+    throw_system_error(fmt::format("bring '{}' up", name));
+  }
 }
 
 void silence_ipv6_on(const std::string& name) {

@@ -1,169 +1,170 @@
 #include "triode/pcap_io/live/live_port.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <utility>
 
 #include "triode/emu_core/diagnostics.hpp"
-#include "triode/emu_core/net/transport.hpp"
+#include "triode/pcap_io/live/packet_ring.hpp"
 
 namespace triode {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t queue_capacity = 4096;
-constexpr Duration supervision_period = 200ms;
 constexpr Duration opening_poll = 5ms;
+constexpr Duration reopening_delay = 1s;
 constexpr Duration retry_delay = 100us;
+constexpr std::size_t max_last_batches = 1024;
 
-constexpr DropReason too_big{"too_big"};
+constexpr DropReason link_down{"link_down"};
 
 }  // namespace
 
-LivePort::Connection::Connection(Io io, const std::string& interface, int interface_index)
-    : index{interface_index},
-      receiver{io == Io::raw ? open_raw_receiver(index) : open_packet_ring(interface)},
-      sender{index} {}
-
-LivePort::LivePort(LiveContext& context, Ingress& ingress, Port port, std::string interface)
+LivePort::LivePort(LiveContext& context, LiveIngress& ingress, Port port, std::string interface)
     : context_{context},
       ingress_{ingress},
-      port_{port},
-      interface_{std::move(interface)},
-      queue_{queue_capacity},
-      supervision_{context.loop, [this] { supervise(); }},
+      interface_{context.probe, port, std::move(interface)},
+      follow_again_{context.loop, [this] { follow_interface(); }},
       retry_{context.loop, [this] { flush(); }} {
-  read_mtu();
-  if (const auto state = probe_.state_of(interface_); state && state->is_usable()) {
-    connect(std::make_unique<Connection>(context_.io, interface_, state->index));
-  }
-  supervision_.set_after(supervision_period);
-}
-
-void LivePort::receive_batch() {
-  const bool alive =
-      connection_->receiver->receive([this](const auto& arrival) { admit(arrival); });
-  ingress_.end_batch();
-  if (!alive) disconnect();
-}
-
-void LivePort::admit(const Receiver::Arrival& arrival) {
-  if (!arrival.is_whole) {
-    ingress_.refuse(port_, "truncated");
-  } else if (arrival.offload) {
-    absorb_offload(context_.frames, arrival.bytes, *arrival.offload, arrived_);
-    for (Frame& frame : arrived_) ingress_.receive(port_, std::move(frame));
-    arrived_.clear();
-  } else {
-    Frame frame = context_.frames.frame(arrival.bytes);
-    frame.marks().exceeded_mtu = exceeds_mtu(frame.size());
-    ingress_.receive(port_, std::move(frame));
+  if (const auto state = interface_.look_again(); state && state->is_usable()) {
+    begin_opening(*state);
   }
 }
 
-bool LivePort::exceeds_mtu(std::size_t frame_size) {
-  constexpr std::size_t largest_jumbo = 16'384;
-  const auto exceeds = [&] { return frame_size > mtu_.value_or(0) + EthernetView::max_size; };
-  if (exceeds() && frame_size <= largest_jumbo) read_mtu();  // it may have been raised just now
-  return exceeds();
+std::optional<std::size_t> LivePort::mtu() const {
+  return interface_.mtu() != 0 ? std::optional{interface_.mtu()} : std::nullopt;
 }
 
-void LivePort::read_mtu() {
-  if (const auto mtu = probe_.mtu_of(interface_)) mtu_ = mtu;
+std::string_view LivePort::io() const {
+  if (!io_) return {};
+  return io_ == Io::raw ? "raw" : "pcap";
 }
 
 Refused LivePort::send(Frame frame) {
-  if (!connection_) return refuse("link_down");
-  // Datagrams that will be joined need one plan between them, which the sender makes.
-  std::optional<VirtioHeader> offload;
-  if (!frame.marks().joinable || frame.size() > mtu_.value_or(0) + EthernetView::untagged_size) {
-    offload = plan(frame);
-    if (!offload) return refuse(too_big);
+  if (!connection_ || link_state_ != LinkState::up) {
+    tally().dropped_out.add(link_down);
+    return link_down;
   }
-  if (queue_.full()) flush();
-  if (!queue_.push({.frame = std::move(frame), .offload = offload})) return refuse("queue_full");
-  return std::nullopt;
-}
-
-std::optional<VirtioHeader> LivePort::plan(const Frame& frame) {
-  if (const auto offload = plan_offload(frame, mtu_.value_or(0))) return offload;
-  read_mtu();
-  const auto offload = plan_offload(frame, mtu_.value_or(0));
-  if (!offload) explain_too_big(frame);
-  return offload;
-}
-
-void LivePort::explain_too_big(const Frame& frame) {
-  const auto transport = Transport::find(frame);
-  if (frame.marks().exceeded_mtu && transport && !transport->is_tcp()) {
-    if (std::exchange(context_.has_advised_raw, true)) return;
-    log_warning(
-        "a host has merged UDP datagrams, whose size libpcap hides; such frames are dropped as "
-        "too_big. Run the switch with --io raw");
-  } else if (!std::exchange(has_warned_of_mtu_, true)) {
-    log_warning(fmt::format(
-        "port {}: a frame of {} bytes does not fit the MTU of '{}', {}; such frames are dropped as "
-        "too_big",
-        port_.value(), frame.size(), interface_, mtu_.value_or(0)));
-  }
-}
-
-DropReason LivePort::refuse(DropReason reason) {
-  tally().dropped_out.add(reason);
-  return reason;
+  if (io_ == Io::pcap && !frame.marks().joinable) interface_.segment_limits().note_departure(frame);
+  return connection_->output.send(std::move(frame));
 }
 
 void LivePort::flush() {
-  if (connection_) connection_->sender.drain(queue_, tally());
-  if (!queue_.empty() && !retry_.is_set()) retry_.set_after(retry_delay);
+  if (connection_ && !connection_->output.flush() && !retry_.is_set())
+    retry_.set_after(retry_delay);
+}
+
+void LivePort::receive_batch() {
+  if (connection_->input.receive_batch() != PortInput::Outcome::gone) return;
+  set_link_state(LinkState::gone);
+  begin_closing();
+  follow_again_.set_after({});
 }
 
 void LivePort::collect_kernel_drops() {
-  if (connection_) tally().kernel_drops += connection_->receiver->take_kernel_drops();
+  if (connection_) tally().kernel_drops += connection_->input.receiver().take_kernel_drops();
 }
 
-void LivePort::supervise() {
-  try {
-    follow_interface();
-  } catch (const RunError& error) {
-    log_warning(fmt::format("port {}: {}; trying again", port_.value(), error.what()));
-  }
-  supervision_.set_after(opening_.valid() ? opening_poll : supervision_period);
+// By now the link may be up again, with other stations behind it.
+void LivePort::hear(const InterfaceState& news) {
+  const bool is_open = connection_ && news.index == connection_->interface_index;
+  if (is_open && !news.has_carrier) set_link_state(link_state_of(news));
+  if (is_open || news.name == interface_.name()) follow_interface();
 }
 
 void LivePort::follow_interface() {
-  if (opening_.valid()) {
-    if (opening_.wait_for(0s) != std::future_status::ready) return;
-    connect(opening_.get());
-    log_note(fmt::format("port {}: interface '{}' is attached", port_.value(), interface_));
+  if (!settle_opening()) return;
+  const auto state = interface_.look_again();
+  if (connection_ &&
+      (!state || state->index != connection_->interface_index || !connection_->output.is_bound())) {
+    set_link_state(LinkState::gone);
   }
-  const auto current = probe_.state_of(interface_);
-  if (connection_ && (!current || current->index != connection_->index)) disconnect();
-  if (!current) return;
-
-  mtu_ = current->mtu;
-  if (!connection_ && current->is_usable()) {
-    opening_ =
-        std::async(std::launch::async, [io = context_.io, name = interface_, index = current->index,
-                                        earlier = std::move(closing_)] {
-          if (earlier.valid()) earlier.wait();  // here, so that the loop never waits for it
-          return std::make_unique<Connection>(io, name, index);
-        });
+  if (connection_ && (link_state_ == LinkState::gone || connection_->input.io() != wanted_io())) {
+    for (std::size_t left = max_last_batches; left > 0; --left) {
+      if (connection_->input.receive_batch() != PortInput::Outcome::received) break;
+    }
+    begin_closing();
+  }
+  if (connection_ || !state || !state->is_usable()) {
+    set_link_state(link_state_of(state));
+  } else {
+    begin_opening(*state);
+    follow_again_.set_after(opening_poll);
   }
 }
 
-void LivePort::connect(std::unique_ptr<Connection> connection) {
-  connection_ = std::move(connection);
-  watch_.emplace(context_.loop, connection_->receiver->descriptor(), [this] { receive_batch(); });
+LivePort::LinkState LivePort::link_state_of(const std::optional<InterfaceState>& state) {
+  if (!state) return LinkState::gone;
+  if (!state->is_usable()) return LinkState::down;
+  return state->has_carrier ? LinkState::up : LinkState::no_carrier;
 }
 
-void LivePort::disconnect() {
-  log_warning(fmt::format("port {}: interface '{}' is gone; waiting for it to come back",
-                          port_.value(), interface_));
+void LivePort::set_link_state(LinkState state) {
+  const LinkState before = std::exchange(link_state_, state);
+  if (state == before) return;
+  constexpr std::array words{"has its link up", "has no carrier", "is down", "is gone"};
+  if (io_) {
+    log_note(fmt::format("port {}: interface '{}' {}", interface_.port().value(), interface_.name(),
+                         words.at(static_cast<std::size_t>(state))));
+  }
+  if (state == LinkState::up || before == LinkState::up)
+    ingress_.change_link(state == LinkState::up);
+}
+
+Io LivePort::wanted_io() const { return context_.io.value_or(interface_.offloads().right_io()); }
+
+void LivePort::begin_opening(const InterfaceState& state) {
+  const InterfaceOffloads& offloads = interface_.offloads();
+  const RingSize ring =
+      RingSize::of(context_.port_count, state.mtu, offloads.is_virtual || offloads.merges);
+  auto open = [this, io = wanted_io(), ring, state, earlier = std::move(closing_)] {
+    if (earlier.valid()) earlier.wait();  // here, so that the loop never waits for it
+    auto receiver = io == Io::raw ? open_raw_receiver(state.index, context_.frames, context_.batch)
+                                  : open_packet_ring(state.name, ring, context_.frames);
+    // NOLINTNEXTLINE(modernize-make-unique): its halves cannot be moved into place
+    return std::unique_ptr<Connection>{
+        new Connection{.interface_index = state.index,
+                       .input = {interface_, context_.frames, ingress_, std::move(receiver), io},
+                       .output = {interface_, state.index, tally()}}};
+  };
+  opening_ = std::async(std::launch::async, std::move(open));
+}
+
+void LivePort::finish_opening() {
+  if (!opening_.valid()) return;
+  connection_ = opening_.get();
+  io_ = connection_->input.io();
+  watch_.emplace(context_.loop, connection_->input.receiver().descriptor(),
+                 [this] { receive_batch(); });
+}
+
+bool LivePort::settle_opening() {
+  if (!opening_.valid()) return true;
+  if (opening_.wait_for(0s) != std::future_status::ready) {
+    follow_again_.set_after(opening_poll);
+    return false;
+  }
+  const std::uint32_t port = interface_.port().value();
+  try {
+    finish_opening();
+  } catch (const RunError& error) {
+    log_warning(fmt::format("port {}: {}; trying again", port, error.what()));
+    follow_again_.set_after(reopening_delay);
+    return false;
+  }
+  log_note(fmt::format("port {}: interface '{}' is attached ({})", port, interface_.name(), io()));
+  if (link_state_ == LinkState::gone) link_state_ = LinkState::down;
+  return true;
+}
+
+void LivePort::begin_closing() {
+  if (!connection_) return;
   collect_kernel_drops();
   watch_.reset();
+  connection_->output.discard_waiting(link_down);
   closing_ = std::async(std::launch::async,
                         [connection = std::move(connection_)]() mutable { connection.reset(); });
-  for (; !queue_.empty(); queue_.pop()) refuse("link_down");
 }
 
 }  // namespace triode

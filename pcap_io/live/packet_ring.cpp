@@ -1,27 +1,30 @@
-#include <fmt/core.h>
+#include "triode/pcap_io/live/packet_ring.hpp"
+
+#include <fmt/format.h>
 #include <linux/if_packet.h>
 #include <pcap/pcap.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <bit>
 #include <exception>
 #include <utility>
-#include <vector>
 
 #include "triode/emu_core/diagnostics.hpp"
-#include "triode/pcap_io/live/receiver.hpp"
+#include "triode/emu_core/net/headers.hpp"
 #include "triode/pcap_io/pcap_handle.hpp"
 
 namespace triode {
 namespace {
 
-// With offloads on, every frame gets a slot for the snap length, rounded up to a power of two. This
-// one just fits in 64 KiB, so the ring holds 1,024 frames.
-constexpr int snap_length = 65'468;
-constexpr int ring_bytes = 64 << 20;
+// What libpcap puts in a slot before the frame. It rounds the two up to a power of two.
+constexpr std::size_t slot_overhead = 68;
+constexpr std::size_t merged_slot = 64U << 10U;
+constexpr int room_for_larger_frames = 16 << 20;
 
 class PacketRing final : public Receiver {
  public:
-  explicit PacketRing(const std::string& interface) {
+  PacketRing(const std::string& interface, RingSize size, FramePool& frames) : frames_{frames} {
     std::array<char, PCAP_ERRBUF_SIZE> problem{};
     const auto failure = [&](const char* cause) {
       return RunError{fmt::format("cannot open interface '{}': {}", interface, cause)};
@@ -30,10 +33,10 @@ class PacketRing final : public Receiver {
     if (!handle_) throw failure(problem.data());
 
     pcap* handle = handle_.get();
-    pcap_set_snaplen(handle, snap_length);
+    pcap_set_snaplen(handle, static_cast<int>(size.slot - slot_overhead));
     pcap_set_promisc(handle, 1);
     pcap_set_immediate_mode(handle, 1);  // otherwise the kernel holds frames back, to batch them
-    pcap_set_buffer_size(handle, ring_bytes);
+    pcap_set_buffer_size(handle, static_cast<int>(size.slot * size.slots));
     if (pcap_activate(handle) < 0 || pcap_setdirection(handle, PCAP_D_IN) < 0) {
       throw failure(pcap_geterr(handle));
     }
@@ -45,8 +48,9 @@ class PacketRing final : public Receiver {
       return ::setsockopt(socket, level, option, &value, sizeof value) == 0;
     };
     if (set(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)) set(SOL_PACKET, PACKET_COPY_THRESH, 1);
-    if (!set(SOL_SOCKET, SO_RCVBUFFORCE, ring_bytes / 4))
-      set(SOL_SOCKET, SO_RCVBUF, ring_bytes / 4);
+    if (!set(SOL_SOCKET, SO_RCVBUFFORCE, room_for_larger_frames)) {
+      set(SOL_SOCKET, SO_RCVBUF, room_for_larger_frames);
+    }
   }
 
   [[nodiscard]] int descriptor() const override { return pcap_get_selectable_fd(handle_.get()); }
@@ -80,8 +84,9 @@ class PacketRing final : public Receiver {
     auto& delivery = *reinterpret_cast<Delivery*>(context);
     try {
       const Bytes slot{bytes, header->caplen};
-      delivery.visit(slot.size() == header->len ? Arrival{.bytes = slot}
-                                                : delivery.ring.completed(slot, header->len));
+      delivery.visit(slot.size() == header->len
+                         ? Arrival{.bytes = delivery.ring.frames_.payload(slot)}
+                         : delivery.ring.completed(slot, header->len));
     } catch (...) {
       delivery.failure = std::current_exception();
       pcap_breakloop(delivery.ring.handle_.get());
@@ -92,39 +97,48 @@ class PacketRing final : public Receiver {
   // one. That copy lacks any VLAN tag that libpcap put back, so the two are lined up by their ends.
   Arrival completed(Bytes slot, std::size_t size) {
     constexpr std::size_t past_the_tag = EthernetView::tags_offset + VlanTags::tag_size;
-    whole_.resize(max_frame_size + VlanTags::tag_size);
-    const MutableBytes room = MutableBytes{whole_}.subspan(VlanTags::tag_size);
+    Payload whole = frames_.payload(std::min(size + VlanTags::tag_size, max_frame_size));
+    const MutableBytes room = whole.bytes_to_fill().subspan(VlanTags::tag_size);
     const ssize_t copied =
         ::recv(descriptor(), room.data(), room.size(), MSG_PEEK | MSG_DONTWAIT | MSG_TRUNC);
-    const Arrival cut{.bytes = slot, .is_whole = false};
     if (std::cmp_not_equal(copied, size) && std::cmp_not_equal(copied, size - VlanTags::tag_size)) {
-      return cut;
+      return {.loss = truncated_frame};
     }
-    if (size > max_frame_size) {
+    if (size > room.size()) {
       discard_queued_copy();
-      return cut;
+      return {.loss = truncated_frame};
     }
-    const MutableBytes frame = MutableBytes{whole_}
-                                   .first(VlanTags::tag_size + static_cast<std::size_t>(copied))
-                                   .last(size);
+    whole = whole.slice(VlanTags::tag_size + static_cast<std::size_t>(copied) - size, size);
+    const MutableBytes frame = whole.bytes_to_fill();
     std::ranges::copy(slot.first(past_the_tag), frame.begin());
-    if (!std::ranges::equal(slot, frame.first(slot.size()))) return cut;
+    if (!std::ranges::equal(slot, frame.first(slot.size()))) return {.loss = truncated_frame};
     discard_queued_copy();
-    return {.bytes = frame};
+    return {.bytes = std::move(whole)};
   }
 
   void discard_queued_copy() const { ::recv(descriptor(), nullptr, 0, MSG_DONTWAIT); }
 
+  FramePool& frames_;
   PcapHandle handle_;
   unsigned drops_reported_ = 0;
   std::size_t idle_calls_ = 0;
-  std::vector<std::uint8_t> whole_;
 };
 
 }  // namespace
 
-std::unique_ptr<Receiver> open_packet_ring(const std::string& interface) {
-  return std::make_unique<PacketRing>(interface);
+RingSize RingSize::of(std::size_t ports, std::size_t mtu, bool may_merge) {
+  constexpr std::size_t wanted_slots = 1024;
+  constexpr std::size_t fewest_large_slots = 128;
+  const std::size_t share = budget.bytes / ports;
+  const std::size_t unmerged = std::bit_ceil(slot_overhead + EthernetView::max_size + mtu);
+  const bool has_large_slots = may_merge && share >= fewest_large_slots * merged_slot;
+  const std::size_t slot = has_large_slots ? merged_slot : std::min(unmerged, merged_slot);
+  return {.slot = slot, .slots = std::min(wanted_slots, share / slot)};
+}
+
+std::unique_ptr<Receiver> open_packet_ring(const std::string& interface, RingSize size,
+                                           FramePool& frames) {
+  return std::make_unique<PacketRing>(interface, size, frames);
 }
 
 }  // namespace triode

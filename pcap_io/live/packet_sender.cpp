@@ -14,6 +14,7 @@ namespace triode {
 namespace {
 
 constexpr ByteSize send_buffer = mebibytes(8);
+constexpr std::size_t largest_copied_payload = 512;
 
 DropReason reason_for(int error_number) {
   if (error_number == ENETDOWN || error_number == ENXIO) return "link_down";
@@ -44,7 +45,7 @@ std::size_t joinable_run(const BoundedQueue<PlannedFrame>& queue, std::size_t fi
 }  // namespace
 
 void PacketSender::Message::begin(std::size_t frame_count, const VirtioHeader& offload) {
-  const std::size_t room = sizeof offload + DatagramView::max_size +
+  const std::size_t room = sizeof offload + DatagramView::max_size + largest_copied_payload +
                            (frame_count * (Frame::max_headers + Frame::max_trailer));
   if (copies.size() < room) copies.resize(room);
   frames = frame_count;
@@ -56,7 +57,9 @@ void PacketSender::Message::begin(std::size_t frame_count, const VirtioHeader& o
 
 void PacketSender::Message::add(const Frame& frame, std::size_t offset) {
   add_copy(frame.headers().subspan(offset));
-  if (frame.payload().size() > 0) {
+  if (frames == 1 && frame.payload().size() <= largest_copied_payload) {
+    add_copy(frame.payload().bytes());
+  } else if (frame.payload().size() > 0) {
     pieces.push_back(as_iovec(frame.payload().bytes()));
     ends_with_copy = false;
   }
@@ -80,6 +83,12 @@ PacketSender::PacketSender(int interface_index) : socket_{open_packet_socket()} 
   grow_send_buffer(socket_, send_buffer);
   const sockaddr_ll address{.sll_family = AF_PACKET, .sll_ifindex = interface_index};
   checked(::bind(socket_.get(), as_sockaddr(address), sizeof address), "bind to an interface");
+}
+
+bool PacketSender::is_bound() const {
+  sockaddr_ll address{};
+  socklen_t size = sizeof address;
+  return ::getsockname(socket_.get(), as_sockaddr(address), &size) == 0 && address.sll_ifindex > 0;
 }
 
 void PacketSender::drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& counters) {

@@ -26,6 +26,8 @@ class PacketSender {
 
   // Empties the queue, unless the kernel has no room: then the rest stays in it.
   void drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& counters);
+  // Not once the interface has left the namespace, even if it has come back with the same index.
+  [[nodiscard]] bool is_bound() const;
 
  private:
   static constexpr std::size_t batch_size = 64;

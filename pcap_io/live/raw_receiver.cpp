@@ -1,112 +1,178 @@
+// A socket with a ring takes small frames quicker than one without. But a frame whose
+// offload no virtio header can describe, such as merged SCTP, may jam a ring for good, where a
+// plain socket only reports it. So the receiver watches for such a frame, and gives its ring up at
+// the first. On a kernel that cannot describe merged UDP either, it never has one.
+#include "triode/pcap_io/live/raw_receiver.hpp"
+
+#include <linux/filter.h>
 #include <linux/if_ether.h>
-#include <linux/if_packet.h>
+#include <sys/epoll.h>
 
-#include <cerrno>
-#include <cstring>
+#include <utility>
 
-#include "triode/emu_core/diagnostics.hpp"
 #include "triode/emu_core/net/sockets.hpp"
 #include "triode/pcap_io/live/interface.hpp"
-#include "triode/pcap_io/live/receiver.hpp"
+#include "triode/pcap_io/live/small_frame_ring.hpp"
 
 namespace triode {
 namespace {
 
 constexpr ByteSize receive_buffer = mebibytes(16);
+// The kernel wakes a socket for a frame that it drops, too. Ours is always writable, so with these
+// events each wake-up is heard, and stands until it is taken.
+constexpr std::uint32_t any_wake_up = EPOLLIN | EPOLLOUT | EPOLLET;
+
+Descriptor open_virtio_socket(int interface_index) {
+  Descriptor socket = open_packet_socket();
+  checked(set_option(socket, SOL_PACKET, PACKET_VNET_HDR, 1), "use virtio headers");
+  checked(set_option(socket, SOL_PACKET, PACKET_AUXDATA, 1), "ask for VLAN tags");
+  checked(set_option(socket, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1),
+          "ignore outgoing frames, which takes Linux 4.20");
+  const packet_mreq everything{.mr_ifindex = interface_index, .mr_type = PACKET_MR_PROMISC};
+  checked(set_option(socket, SOL_PACKET, PACKET_ADD_MEMBERSHIP, everything),
+          "make an interface promiscuous");
+  grow_receive_buffer(socket, receive_buffer);
+  return socket;
+}
+
+// A kernel that answers this option, PACKET_VNET_HDR_SZ, also describes merged UDP.
+bool suits_a_ring(const Descriptor& socket) {
+  constexpr int virtio_header_size_option = 24;
+  return get_option(socket, SOL_PACKET, virtio_header_size_option) > 0;
+}
 
 class RawReceiver final : public Receiver {
  public:
-  explicit RawReceiver(int interface_index) : socket_{open_packet_socket()} {
-    checked(set_option(socket_, SOL_PACKET, PACKET_VNET_HDR, 1), "use virtio headers");
-    checked(set_option(socket_, SOL_PACKET, PACKET_AUXDATA, 1), "ask for VLAN tags");
-    checked(set_option(socket_, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1),
-            "ignore outgoing frames, which takes Linux 4.20");
-    const packet_mreq everything{.mr_ifindex = interface_index, .mr_type = PACKET_MR_PROMISC};
-    checked(set_option(socket_, SOL_PACKET, PACKET_ADD_MEMBERSHIP, everything),
-            "make an interface promiscuous");
-    grow_receive_buffer(socket_, receive_buffer);
-    const sockaddr_ll address{.sll_family = AF_PACKET,
-                              .sll_protocol = network_order(std::uint16_t{ETH_P_ALL}),
-                              .sll_ifindex = interface_index};
-    checked(::bind(socket_.get(), as_sockaddr(address), sizeof address), "bind to an interface");
+  RawReceiver(int interface_index, FramePool& frames, ReceiveBatch& batch)
+      : interface_index_{interface_index},
+        frames_{frames},
+        batch_{batch},
+        events_{checked(::epoll_create1(EPOLL_CLOEXEC), "watch a socket")},
+        socket_{open_virtio_socket(interface_index)} {
+    if (suits_a_ring(socket_)) ring_.emplace(socket_);
+    listen(socket_, ring_ ? any_wake_up : EPOLLIN);
   }
 
-  [[nodiscard]] int descriptor() const override { return socket_.get(); }
+  [[nodiscard]] int descriptor() const override { return events_.get(); }
 
-  // A link that goes down is an error once, and an interface that is gone is only silent.
+  // An interface that is gone is only silent.
   bool receive(const Visit& visit) override {
-    const int count = ::recvmmsg(socket_.get(), batch_.data(), batch_size, 0, nullptr);
-    // The kernel has discarded a frame whose offload no virtio header can describe.
-    if (count < 0 && errno == EINVAL) visit({.is_whole = false});
-    for (std::size_t i = 0; std::cmp_less(i, count); ++i) {
-      visit(arrival_in(slots_[i], batch_[i]));
-      batch_[i] = slots_[i].empty_message();
+    if (!ring_) {
+      batch_.receive(socket_.get(), batch_size, visit);
+      return true;
     }
+    taken_since_empty_ += take_from(*ring_, visit);
+    if (ring_->oldest() != nullptr) return true;
+    take_wake_up(*ring_);
+    check_drops(*ring_, visit);
     return true;
   }
 
   std::uint64_t take_kernel_drops() override {
+    if (!ring_ || has_been_full()) drops_ += take_socket_drops();
+    return std::exchange(drops_, 0);
+  }
+
+ private:
+  void watch(int operation, const Descriptor& socket, std::uint32_t events) const {
+    epoll_event wish{.events = events};
+    checked(::epoll_ctl(events_.get(), operation, socket.get(), &wish), "watch a socket");
+  }
+
+  void listen(const Descriptor& socket, std::uint32_t events) const {
+    const sockaddr_ll address{.sll_family = AF_PACKET,
+                              .sll_protocol = network_order(std::uint16_t{ETH_P_ALL}),
+                              .sll_ifindex = interface_index_};
+    checked(::bind(socket.get(), as_sockaddr(address), sizeof address), "bind to an interface");
+    watch(EPOLL_CTL_ADD, socket, events);
+  }
+
+  std::size_t take_from(SmallFrameRing& ring, const Visit& visit) {
+    std::size_t queued = 0;  // frames in a row that wait in the socket
+    const auto take_queued = [&] {
+      if (queued > 0) batch_.receive(socket_.get(), std::exchange(queued, 0), visit);
+    };
+    std::size_t taken = 0;
+    for (; taken < batch_size && ring.oldest() != nullptr; ++taken, ring.release_oldest()) {
+      const tpacket2_hdr& slot = *ring.oldest();
+      if ((slot.tp_status & TP_STATUS_COPY) != 0) {
+        ++queued;
+      } else if (slot.tp_snaplen < slot.tp_len) {
+        ++drops_;  // the socket's queue was full
+      } else {
+        take_queued();
+        const RawFrame frame = RawFrame::in(ring.contents(), slot);
+        visit({.bytes = frames_.payload(frame.bytes), .offload = frame.offload});
+      }
+    }
+    take_queued();
+    return taken;
+  }
+
+  void take_wake_up(const SmallFrameRing& ring) const {
+    epoll_event heard{};
+    ::epoll_wait(events_.get(), &heard, 1, 0);
+    if (ring.oldest() != nullptr) watch(EPOLL_CTL_MOD, socket_, any_wake_up);  // it came meanwhile
+  }
+
+  [[nodiscard]] bool has_been_full() const {
+    return ring_ && taken_since_empty_ + ring_->filled() >= SmallFrameRing::slots - batch_size;
+  }
+
+  // A ring that has not been full drops a frame only if it cannot describe it.
+  void check_drops(SmallFrameRing& ring, const Visit& visit) {
+    const std::uint64_t dropped = take_socket_drops();
+    const bool was_full = has_been_full();
+    taken_since_empty_ = 0;
+    drops_ += dropped;
+    if (dropped == 0 || was_full) return;
+    --drops_;
+    visit({.loss = merged_frame});
+    give_up(ring, visit);
+  }
+
+  void give_up(SmallFrameRing& ring, const Visit& visit) {
+    Descriptor plain;
+    try {
+      plain = open_virtio_socket(interface_index_);
+      listen(plain, EPOLLIN);
+    } catch (const RunError&) {
+      return;  // the interface has just gone, or else the next frame brings another try
+    }
+    sock_filter take_nothing{.code = BPF_RET | BPF_K};
+    set_option(socket_, SOL_SOCKET, SO_ATTACH_FILTER,
+               sock_fprog{.len = 1, .filter = &take_nothing});
+    while (take_from(ring, visit) > 0) {
+    }
+    drops_ += take_socket_drops();
+    ::epoll_ctl(events_.get(), EPOLL_CTL_DEL, socket_.get(), nullptr);
+    ring_.reset();
+    retired_socket_ = std::exchange(socket_, std::move(plain));
+  }
+
+  [[nodiscard]] std::uint64_t take_socket_drops() const {
     tpacket_stats since_last_asked{};
     socklen_t size = sizeof since_last_asked;
     ::getsockopt(socket_.get(), SOL_PACKET, PACKET_STATISTICS, &since_last_asked, &size);
     return since_last_asked.tp_drops;
   }
 
- private:
-  struct Slot {
-    using Room = std::array<std::uint8_t, max_frame_size>;
-
-    mmsghdr empty_message() {
-      // The frame's place leaves room before it for a tag.
-      pieces = {as_iovec(bytes_of(std::span{&offload, 1})),
-                as_iovec(Bytes{*room}.subspan(VlanTags::tag_size))};
-      return {.msg_hdr = {.msg_iov = pieces.data(),
-                          .msg_iovlen = pieces.size(),
-                          .msg_control = control.data(),
-                          .msg_controllen = control.size()}};
-    }
-
-    VirtioHeader offload;
-    // Left unwritten, so that only the pages that frames reach take memory.
-    std::unique_ptr<Room> room = std::make_unique_for_overwrite<Room>();
-    std::array<iovec, 2> pieces{};
-    alignas(cmsghdr) std::array<std::uint8_t, CMSG_SPACE(sizeof(tpacket_auxdata))> control{};
-  };
-
-  // The kernel takes a frame's outer VLAN tag off, and hands it over on the side.
-  static Arrival arrival_in(Slot& slot, const mmsghdr& message) {
-    if ((static_cast<unsigned>(message.msg_hdr.msg_flags) & MSG_TRUNC) != 0) {
-      return {.is_whole = false};
-    }
-    const MutableBytes tagged =
-        MutableBytes{*slot.room}.first(VlanTags::tag_size + message.msg_len - sizeof slot.offload);
-    tpacket_auxdata aside{};
-    std::memcpy(&aside, &slot.control[CMSG_LEN(0)], sizeof aside);
-    if ((aside.tp_status & TP_STATUS_VLAN_VALID) == 0) {
-      return {.bytes = tagged.subspan(VlanTags::tag_size), .offload = slot.offload};
-    }
-    std::memmove(tagged.data(), &tagged[VlanTags::tag_size], EthernetView::tags_offset);
-    Field<std::uint16_t>{EthernetView::tags_offset}.set(tagged, aside.tp_vlan_tpid);
-    Field<std::uint16_t>{EthernetView::tags_offset + 2}.set(tagged, aside.tp_vlan_tci);
-    slot.offload.checksum_start += VlanTags::tag_size;
-    return {.bytes = tagged, .offload = slot.offload};
-  }
-
-  std::array<mmsghdr, batch_size> empty_batch() {
-    std::array<mmsghdr, batch_size> batch{};
-    std::ranges::transform(slots_, batch.begin(), &Slot::empty_message);
-    return batch;
-  }
-
+  int interface_index_;
+  FramePool& frames_;
+  ReceiveBatch& batch_;
+  Descriptor events_;
   Descriptor socket_;
-  std::array<Slot, batch_size> slots_;
-  std::array<mmsghdr, batch_size> batch_ = empty_batch();
+  Descriptor retired_socket_;  // to close it would hold the switch up
+  std::optional<SmallFrameRing> ring_;
+  std::size_t taken_since_empty_ = 0;
+  std::uint64_t drops_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Receiver> open_raw_receiver(int interface_index) {
-  return std::make_unique<RawReceiver>(interface_index);
+std::unique_ptr<Receiver> open_raw_receiver(int interface_index, FramePool& frames,
+                                            ReceiveBatch& batch) {
+  return std::make_unique<RawReceiver>(interface_index, frames, batch);
 }
 
 }  // namespace triode

@@ -2,24 +2,29 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
-#include <string>
 
-#include "triode/pcap_io/live/offload.hpp"
+#include "triode/emu_core/fabric/port.hpp"
+#include "triode/emu_core/net/frame.hpp"
+#include "triode/pcap_io/live/virtio_header.hpp"
 
 namespace triode {
 
-// The frames that arrive at an interface.
+inline constexpr DropReason truncated_frame{"truncated"};
+inline constexpr DropReason merged_frame{"merged_frame"};
+
+// The frames that arrive at an interface. Any OS thread may open or close one.
 class Receiver : public Interface {
  public:
   struct Arrival {
-    Bytes bytes;  // they last only for the call
-    bool is_whole = true;
-    std::optional<VirtioHeader>
-        offload;  // what the sender's offloads left undone, if that is known
+    Payload bytes;
+    std::optional<VirtioHeader> offload;  // unless the receiver is not told
+    Refused loss;                         // why there are no bytes
   };
-  using Visit = std::function<void(const Arrival&)>;
+  using Visit = std::function<void(Arrival)>;
+
+  // Enough to share out the system calls, and few enough that other ports and timers get a turn.
+  static constexpr std::size_t batch_size = 64;
 
   // Becomes readable when frames wait.
   [[nodiscard]] virtual int descriptor() const = 0;
@@ -27,17 +32,6 @@ class Receiver : public Interface {
   virtual bool receive(const Visit& visit) = 0;
   // The frames lost, since the last call, because too many were waiting.
   virtual std::uint64_t take_kernel_drops() = 0;
-
- protected:
-  // Enough to share out the system calls, and few enough that other ports and timers get a turn.
-  static constexpr std::size_t batch_size = 64;
 };
-
-// Both throw a RunError.
-
-// libpcap's memory-mapped ring.
-std::unique_ptr<Receiver> open_packet_ring(const std::string& interface);
-// A packet socket, which tells of each frame's offloads.
-std::unique_ptr<Receiver> open_raw_receiver(int interface_index);
 
 }  // namespace triode

@@ -1,10 +1,8 @@
 #include "triode/pcap_io/live/tap.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
-#include <linux/ethtool.h>
+#include <fmt/format.h>
 #include <linux/if_tun.h>
-#include <linux/sockios.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
 
@@ -13,31 +11,12 @@
 #include <cstdlib>
 
 #include "triode/emu_core/diagnostics.hpp"
-#include "triode/pcap_io/live/interface.hpp"
+#include "triode/pcap_io/live/ethtool.hpp"
 
 namespace triode {
 namespace {
 
-// Its descriptor is not open if that failed, and errno then says why.
-Descriptor hold_tap(const std::string& name) {
-  Descriptor device{::open("/dev/net/tun", O_RDWR | O_CLOEXEC)};
-  ifreq request = request_about(name);
-  request.ifr_flags = IFF_TAP | IFF_NO_PI;
-  if (device.is_open() && ::ioctl(device.get(), TUNSETIFF, &request) < 0) {
-    const int cause = errno;
-    device = {};
-    errno = cause;
-  }
-  return device;
-}
-
-bool is_a_tap(const std::string& name) {
-  ethtool_drvinfo about{.cmd = ETHTOOL_GDRVINFO};
-  ifreq request = request_about(name);
-  request.ifr_data = reinterpret_cast<char*>(&about);
-  return InterfaceProbe{}.ask(SIOCETHTOOL, request) &&
-         std::string_view{std::data(about.bus_info)} == "tap";
-}
+bool is_a_tap(const std::string& name) { return driver_of(InterfaceProbe{}, name).bus == "tap"; }
 
 // With no owner, any user could open it.
 uid_t user_who_asked() {
@@ -51,13 +30,26 @@ uid_t user_who_asked() {
 
 }  // namespace
 
+Descriptor hold_tap(std::string& name, unsigned more_flags) {
+  Descriptor device{::open("/dev/net/tun", O_RDWR | O_CLOEXEC)};
+  ifreq request = request_about(name);
+  request.ifr_flags = static_cast<short>(IFF_TAP | IFF_NO_PI | more_flags);
+  if (device.is_open() && ::ioctl(device.get(), TUNSETIFF, &request) < 0) {
+    const int cause = errno;
+    device = {};
+    errno = cause;
+  }
+  name = std::data(request.ifr_name);
+  return device;
+}
+
 Tap::Tap(std::string name) : name_{std::move(name)} {
   require_interface_name(name_);
   is_ours_ = !InterfaceProbe{}.state_of(name_);
   if (is_ours_) {
     make();
   } else if (is_a_tap(name_)) {
-    bring_up(0);
+    InterfaceProbe{}.bring_up(name_);
   } else {
     throw RunError{
         fmt::format("interface '{}' is no tap; leave out `tap:`, or give another name", name_)};
@@ -74,7 +66,7 @@ Tap::~Tap() {
 }
 
 // Until it is made to persist, it goes with the descriptor.
-void Tap::make() const {
+void Tap::make() {
   const Descriptor device = hold_tap(name_);
   if (!device.is_open()) {
     const std::string cause = error_text(errno);
@@ -88,20 +80,8 @@ void Tap::make() const {
   }
   // The tap is only a cable, so this host should not speak on it.
   silence_ipv6_on(name_);
-  bring_up(IFF_NOARP);
+  InterfaceProbe{}.bring_up(name_, IFF_NOARP);
   checked(::ioctl(device.get(), TUNSETPERSIST, 1), "keep a tap");
-}
-
-void Tap::bring_up(unsigned more_flags) const {
-  const InterfaceProbe probe;
-  ifreq request = request_about(name_);
-  const bool is_known = probe.ask(SIOCGIFFLAGS, request);
-  const auto flags = static_cast<unsigned short>(request.ifr_flags);
-  if (is_known && (flags & IFF_UP) != 0) return;
-  request.ifr_flags = static_cast<short>(flags | IFF_UP | more_flags);
-  if (!is_known || !probe.ask(SIOCSIFFLAGS, request)) {
-    throw_system_error(fmt::format("bring the tap '{}' up", name_));
-  }
 }
 
 }  // namespace triode

@@ -2,9 +2,14 @@
 
 #include <string>
 
+#include "triode/emu_core/files/descriptor.hpp"
 #include "triode/emu_core/pinned.hpp"
 
 namespace triode {
+
+// Opens a tap's character device, and makes the tap if need be; "%d" in `name` becomes a free
+// number. The descriptor is not open if that failed, and errno then says why.
+Descriptor hold_tap(std::string& name, unsigned more_flags = 0);
 
 // A tap interface that is up, for a virtual machine to open. The machine holds its character
 // device, so a port reaches it as it does any interface.
@@ -16,8 +21,7 @@ class Tap : Pinned {
   ~Tap();
 
  private:
-  void make() const;
-  void bring_up(unsigned more_flags) const;
+  void make();
 
   std::string name_;
   bool is_ours_ = false;

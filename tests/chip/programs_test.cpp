@@ -31,6 +31,20 @@ Octets echo(std::uint8_t type, const Octets& data) {
   return message(0xFFFFU - ones_complement_sum(message(0)));
 }
 
+TEST_CASE("the bridge forgets the stations of a port whose link goes down, and no others") {
+  BridgeBench box;
+  box.pass(2, 20, everybody);
+  box.pass(3, 30, everybody);
+  box.core.change_link(Port{2}, false);
+  box.pass(2, 20, everybody);  // it was on its way
+  CHECK(box.pass(1, 10, 20) == Ports{2, 3});
+  CHECK(box.pass(1, 10, 30) == Ports{3});
+
+  box.core.change_link(Port{2}, true);
+  box.pass(2, 20, everybody);
+  CHECK(box.pass(1, 10, 20) == Ports{2});
+}
+
 TEST_CASE("wire joins ports in pairs, and passes anything") {
   BenchSwitch box{5};
   box.core.load<Wire>();

@@ -1,5 +1,6 @@
 """Scenarios in namespaces. Nothing here depends on how fast the machine is."""
 
+import json
 import os
 import signal
 import tempfile
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from command import BUILD, TRIODE, eventually, report_of, run, triode
-from processes import UNPRIVILEGED, is_running, machine
+from processes import UNPRIVILEGED, children_of, is_running, machine
 from scenarios import SMALL, job_of, links_of, rows_of, saved, sets, simulate
 from testbed import Process
 
@@ -132,6 +133,25 @@ def test_a_lab_stands_for_the_users_own_programs(lab, tmp_path):
     assert report["switches"]["spine2"]["frames_in"] < 1000
     assert machine() == before and not Path(described["folder"]).exists()
     assert "is not up" in run(*lab("exec", "h1", "--", "true")).stderr
+
+
+def test_a_lab_and_its_guests_outlive_one_of_its_switches(lab, tmp_path):
+    described = report_of(run(*lab("up", "--json", saved(tmp_path, RACKS))))
+    keeper = int(described["nodes"][0]["namespace"].split("/")[2])
+    [leaf] = [pid for pid in children_of(keeper)
+              if b"leaf2.sock" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    with Process(lab("exec", "h4", "--", "sh", "-c", "echo inside >&2; exec sleep 600")) as guest:
+        guest.await_log("inside")
+        os.kill(leaf, signal.SIGKILL)
+        eventually(lambda: "'leaf2' has ended" in run(*lab("exec", "h1", "--", "true")).stderr)
+        ping = run(*lab("exec", "h1", "--", "ping", "-c1", "-w20", "10.0.0.2"))
+        assert ping.returncode == 0 and "killed by signal 9" in ping.stderr
+        assert guest.poll() is None
+        down = run(*lab("down", "--json"))
+        guest.finish(-signal.SIGTERM)
+    report = json.loads(down.stdout)
+    assert down.returncode == 1 and "'leaf2' has ended" in report["error"]
+    assert sorted(report["switches"]) == ["leaf1", "spine1", "spine2"]
 
 
 def test_a_lab_whose_keeper_was_killed_can_be_put_up_again(lab, tmp_path):

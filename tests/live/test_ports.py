@@ -43,24 +43,6 @@ def test_tcp_and_udp_cross_over_ipv4_and_ipv6_with_each_offload_on_and_off(star,
     assert "too_big" not in switch.stop()["dropped"]
 
 
-@pytest.mark.parametrize("egress_mtu", [1500, 9000])
-def test_merged_udp_is_cut_apart_or_dropped_by_name(star, io, egress_mtu):
-    star.add_hosts(1)
-    one, two = star.add_hosts(1, egress_mtu)
-    switch = star.switch()
-    for address in ["10.0.0.2", "fd00::2"]:
-        ping(one, address)
-        server = two.python(peer.__file__, "udp_receive_each", address, 5 if io == "raw" else 1)
-        server.await_log("ready")
-        one.python(peer.__file__, "merged_send", address, 4, 1200).finish()
-        one.python(peer.__file__, "udp_send", address, 10).finish()
-        pieces = [peer.content(4800)[start:start + 1200] for start in range(0, 4800, 1200)]
-        expected = [*(pieces if io == "raw" else []), peer.content(10)]
-        assert server.finish().split() == list(map(peer.digest, expected))
-    assert switch.stop()["dropped"].get("too_big") == (None if io == "raw" else 2)
-    assert switch.log.count("--io raw") == (io == "pcap")
-
-
 def test_the_largest_frame_arrives_whole(star):
     one, _ = star.add_hosts(2, mtu=65535)
     switch = star.switch()

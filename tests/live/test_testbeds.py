@@ -1,17 +1,15 @@
 """Virtual machines, containers and Mininet."""
 import json
-import os
 import sys
 
 import pytest
 
 from captures import fields
-from command import ROOT, TRIODE, eventually
+from command import ROOT, TRIODE, eventually, require_programs
 from testbed import AS_USER, Namespace
 from traffic import Listener, check_transfer, ping
+from wire import needs_taps
 
-needs_taps = pytest.mark.skipif(AS_USER or not os.access("/dev/net/tun", os.W_OK),
-                                reason="needs root, and /dev/net/tun")
 GUEST = "52:54:00:12:34:56"
 
 
@@ -125,6 +123,7 @@ def isolated(star):
     """Mininet gets namespaces of its own, and cannot see or signal any other process."""
     if AS_USER:
         pytest.skip("Mininet needs root")
+    require_programs("mn", "iperf")
     return lambda *words: star.centre.start("unshare", "--pid", "--kill-child", "--mount-proc",
                                             *words)
 
@@ -186,3 +185,28 @@ def test_the_python_api_runs_pingall_iperf_and_an_all_reduce_across_two_switches
     assert (found["loss"], found["verified"], found["blocks"]) == (0, [True] * 4, 10 * 715)
     assert " 100 MBytes" in found["iperf"]
     assert "did you mean 'workers'?" in found["refusal"]
+
+
+FROM_A_THREAD = """
+import json, sys, threading
+sys.path.insert(0, sys.argv[1])
+from functools import partial
+from triode_switch import TriodeSwitch
+from mininet.topo import MinimalTopo
+
+net = Mininet(MinimalTopo(), controller=None, switch=partial(
+    TriodeSwitch, triode=sys.argv[2], settings={"switch.address": "10.0.0.254", "job.workers": 1}))
+starter = threading.Thread(target=net.start)
+starter.start()
+starter.join()
+loss = net.pingAll()
+_, log, code = net["h1"].pexec([sys.argv[2], "worker", "--root=10.0.0.254", "--rank=0"])
+print(json.dumps([loss, code, log, net["s1"].connected()]))
+net.stop()
+"""
+
+
+def test_a_mininet_switch_outlives_the_thread_that_started_it(isolated):
+    script = isolated(sys.executable, "-Bc", TAMED + FROM_A_THREAD, SWITCH_FILE.parent, TRIODE)
+    loss, code, log, is_running = script.report()
+    assert (loss, code, is_running) == (0, 0, True) and "stops merging" not in log

@@ -1,18 +1,32 @@
 """Running the built command."""
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TRIODE_BUILD", ROOT / "build")).resolve()
 TRIODE = BUILD / "triode"
 # Long enough for a loaded machine. It only turns a hang into a failure.
 PATIENCE = 120
+# tools/check goes on without these where it cannot install them.
+OPTIONAL = {"capinfos", "dumpcap", "editcap", "iperf", "mergecap", "mn", "mpirun",
+            "qemu-system-x86_64", "tcpreplay", "tshark"}
+
+
+def require_programs(*words):
+    """Skips the test if it is about to start an optional program that is not installed."""
+    for program in OPTIONAL.intersection(map(str, words)):
+        if shutil.which(program) is None:
+            pytest.skip(f"needs {program}")
 
 
 def run(*words, **options):
+    require_programs(*words)
     return subprocess.run([str(word) for word in words], capture_output=True, text=True,
                           timeout=PATIENCE, **options)
 

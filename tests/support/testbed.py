@@ -3,11 +3,12 @@ import json
 import os
 import select
 import signal
+import socket
 import subprocess
 import sys
 import time
 
-from command import PATIENCE, TRIODE, check_ledger
+from command import PATIENCE, TRIODE, check_ledger, require_programs
 
 SWITCH = "10.0.0.254"
 ENVIRONMENT = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
@@ -17,6 +18,7 @@ NO_IPV6 = ["sysctl", "-qw", "net.ipv6.conf.default.disable_ipv6=1"]
 
 class Process(subprocess.Popen):
     def __init__(self, words):
+        require_programs(*words)
         super().__init__([str(word) for word in words], env=ENVIRONMENT, stdin=subprocess.PIPE,
                          stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.log = ""
@@ -29,6 +31,13 @@ class Process(subprocess.Popen):
             assert chunk, f"ended before saying {text!r}: {self.log}"
             self.log += chunk.decode()
         return self
+
+    def has_logged(self, text):
+        while select.select([self.stderr], [], [], 0)[0]:
+            if not (chunk := os.read(self.stderr.fileno(), 4096)):
+                break
+            self.log += chunk.decode()
+        return text in self.log
 
     def finish(self, code=0):
         output, log = self.communicate(timeout=PATIENCE)
@@ -63,6 +72,23 @@ class Namespace:
     def python(self, *words):
         return self.start(sys.executable, *words)
 
+    def descriptor(self, expression, *imports):
+        """Opens something inside the namespace, for this process to use."""
+        ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
+        code = (f"import _socket, {', '.join(['sys', *imports])}; made = {expression}; "
+                f"_socket.socket(fileno={theirs.fileno()}).sendmsg([b'.'], "
+                "[(1, 1, made.fileno().to_bytes(4, sys.byteorder))])")
+        with ours, theirs:
+            subprocess.run([*map(str, self.enter), sys.executable, "-ISc", code], check=True,
+                           pass_fds=[theirs.fileno()], timeout=PATIENCE)
+            return socket.recv_fds(ours, 1, 1)[1][0]
+
+    def socket(self, family, kind, protocol=0):
+        made = socket.socket(fileno=self.descriptor(f"_socket.socket({family:d}, {kind:d}, "
+                                                    f"{protocol:d})"))
+        made.settimeout(PATIENCE)
+        return made
+
     def worker(self, rank, *words):
         return self.start(TRIODE, "worker", "--json", "--root", SWITCH, "--rank", rank, *words)
 
@@ -90,7 +116,7 @@ class Star:
         if self.is_quiet:
             host.run(*NO_IPV6)
         self.centre.run("ip", "link", "add", f"p{number}", "up", "mtu", mtu, "type", "veth",
-                        "peer", "name", "eth0", "mtu", mtu, "address", f"02:00:00:00:00:0{number}",
+                        "peer", "name", "eth0", "mtu", mtu, "address", f"02:00:00:00:00:{number:02}",
                         "netns", host.pid)
         host.run("ip", "address", "add", f"10.0.0.{number}/24", "dev", "eth0")
         if not self.is_quiet:
@@ -102,12 +128,12 @@ class Star:
         self.centre.run(*NO_IPV6)
         self.is_quiet = True
 
-    def switch(self, *words, wrapper=(), **job):
+    def switch(self, *words, wrapper=(), address=SWITCH, **job):
         ports = [f"-i{number}@p{number}" for number in range(1, len(self.hosts) + 1)]
         settings = [f"--set=job.{key}={value}" for key, value in job.items()]
+        settings += [f"--set=switch.address={address}"] if address else []
         return self.centre.start(*wrapper, TRIODE, "run", "--json", *ports, *self.switch_flags,
-                                 *words, *settings, f"--set=switch.address={SWITCH}"
-                                 ).await_log("ready")
+                                 *words, *settings).await_log("ready")
 
     def close(self):
         for process in reversed(self.processes):

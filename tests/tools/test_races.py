@@ -133,3 +133,9 @@ def test_a_trace_never_replaces_an_input(tmp_path, burst):
     before = capture.read_bytes()
     assert "both an input and the output" in triode("replay", burst, "--trace", capture).stderr
     assert capture.read_bytes() == before
+
+
+def test_a_program_that_calls_exit_on_a_fiber_does_not_hang(tmp_path):
+    capture = write_pcap(tmp_path / "in", [(0, frame(1) / b"s"), (0, frame(1) / b"q")])
+    done = triode("replay", capture, "--program", BUILD / "tests" / "probe.so", "--timing=chip")
+    assert done.returncode == 1 and "called exit()" in done.stderr

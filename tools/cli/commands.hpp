@@ -28,7 +28,7 @@ struct SwitchArguments {
 };
 
 struct RunArguments {
-  std::string io = "pcap";
+  std::string io = "auto";
   std::string wait = "3s";
   bool hotplug = false;
   std::optional<std::string> control;
@@ -138,6 +138,7 @@ struct SweepArguments {
 int run_command(const SwitchArguments& box, const RunArguments& arguments, Output output);
 int replay_command(const SwitchArguments& box, const ReplayArguments& arguments, Output output);
 int analyze_command(const AnalyzeArguments& arguments, Output output);
+int prepare_command(const std::string& interface, Output output);
 int attach_command(const Attachment& attachment, Output output);
 int build_command(const BuildArguments& arguments, Output output);
 int control_command(const ControlArguments& arguments, Output output);

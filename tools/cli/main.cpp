@@ -62,12 +62,12 @@ int dispatch(std::span<char*> words, Output output) {
   WorkerArguments host;
   InferArguments data_set;
 
-  const CLI::App& demo =
+  CLI::App& demo =
       add_command(app, "demo", "Compare the straggler policies on a real switch and four workers",
                   "triode demo --json");
 
   CLI::App& run =
-      add_command(app, "run", "Run a switch on network interfaces, until SIGINT or SIGTERM",
+      add_command(app, "run", "Run a switch on network interfaces, until a signal ends it",
                   "triode run -c switch.toml -i 1@veth1 -i 2@veth2");
   add_switch_options(run, box, "INTERFACE");
   add_run_options(run, box, live);

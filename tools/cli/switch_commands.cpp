@@ -1,10 +1,12 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
 #include "triode/emu_core/time/quantities.hpp"
 #include "triode/tools/cli/switch_arguments.hpp"
 #include "triode/tools/cli/tables.hpp"
+#include "triode/tools/lab/host_offloads.hpp"
 #include "triode/tools/switch/compiler.hpp"
 #include "triode/tools/switch/live.hpp"
 
@@ -18,7 +20,10 @@ int run_command(const SwitchArguments& box, const RunArguments& arguments, Outpu
       .trace = box.trace,
       .recorder = {.capture = box.capture, .events = box.events},
       .control_socket = arguments.control,
-      .metrics_port = arguments.metrics};
+      .metrics_port = arguments.metrics,
+      .on_last_report = [output](const Report& report) {
+        print(report, output, report.contains("ports") ? switch_table : nullptr);
+      }};
   if (!arguments.hotplug) plan.patience = parse_flag("--wait", arguments.wait, parse_duration);
   return print(run_live(config, plan), output, switch_table);
 }
@@ -29,6 +34,14 @@ int attach_command(const Attachment& attachment, Output output) {
                        cabled.at("name").get<std::string>(),
                        cabled.at("interface").get<std::string>(),
                        cabled.at("interface").get<std::string>());
+  });
+}
+
+int prepare_command(const std::string& interface, Output output) {
+  return print(prepare_interface(interface), output, [](const Report& prepared) {
+    const std::vector<std::string> features = prepared.at("turned_off");
+    return features.empty() ? std::string{"nothing had to be turned off\n"}
+                            : fmt::format("turned off: {}\n", fmt::join(features, ", "));
   });
 }
 

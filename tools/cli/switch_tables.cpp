@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
@@ -128,7 +129,9 @@ std::string counters_table(const Report& report) {
   std::string lines = aligned(ledger);
   std::vector<Row> rows{{"port", "source", "in", "out", "lost in kernel", "not sent"}};
   for (const Report& port : report.at("ports")) {
-    rows.push_back({text(port.at("port")), text(port.at("source")), text(port.at("frames_in")),
+    const std::string io = port.value("io", "");
+    const std::string source = text(port.at("source")) + (io.empty() ? "" : " (" + io + ")");
+    rows.push_back({text(port.at("port")), source, text(port.at("frames_in")),
                     text(port.at("frames_out")), text(port.at("kernel_drops")),
                     drops(port.at("dropped_out"))});
   }

@@ -1,12 +1,13 @@
 #include "triode/tools/lab/attach.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "triode/emu_core/files/settings.hpp"
 #include "triode/pcap_io/live/interface.hpp"
+#include "triode/tools/lab/host_offloads.hpp"
 #include "triode/tools/lab/ip_command.hpp"
 
 namespace triode {
@@ -64,6 +65,7 @@ Report attach(const Attachment& attachment) {
   require_free(here, near, "here already; give another --interface");
   require_free(container, far, "in the container already; give another --name");
 
+  const HostOffloads offloads = HostOffloads::for_packet_sockets();
   const Interruptions interruptions;
   const IpCommand ip{interruptions};
   ip.add_veth({here, near}, {container, far}, attachment.mtu);
@@ -76,6 +78,7 @@ Report attach(const Attachment& attachment) {
       if (check_address(address)) words.emplace_back("nodad");  // so that it works at once
       ip.run(container, words);
     }
+    container.visit([&] { offloads.apply_to(far); });
     ip.run(container, {"link", "set", "dev", far, "up"});
   } catch (...) {
     ip.run(here, {"link", "delete", "dev", near});

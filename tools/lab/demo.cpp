@@ -1,6 +1,6 @@
 #include "triode/tools/lab/demo.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -30,7 +30,7 @@ Scenario scenario_of(const DemoPlan& plan, std::string_view policy) {
 Report run_once(const std::filesystem::path& triode, const Scenario& scenario, bool& is_live) {
   const Roles roles = rack_roles(scenario);
   try {
-    if (is_live) return run_in_lab(scenario, roles, {.triode = triode});
+    if (is_live) return run_in_lab(scenario, roles, {.triode = triode, .uses_libpcap = true});
   } catch (const NamespacesNotAllowed& refusal) {
     log_note(fmt::format("{}. So the demo runs in virtual time", refusal.what()));
     is_live = false;

@@ -1,7 +1,7 @@
 #include "triode/tools/lab/standing_lab.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/stat.h>
 
@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr ByteSize largest_report = mebibytes(64);
+constexpr const char* losses_file = "losses.txt";
 
 // Another user must not be able to plant a lab, whose namespaces we would then enter.
 fs::path folder_of_labs() {
@@ -165,10 +166,8 @@ void StandingLab::keep(const Scenario& scenario, const Roles& roles, const LabOp
 
   Report last_words = new_report();
   try {
-    try {
-      Process::attend(testbed.switches(), interruptions,
-                      [&] { return testbed.has_lost_a_switch(); });
-    } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): that is how it is told to end
+    if (const std::string losses = attend(scenario, testbed, interruptions); !losses.empty()) {
+      last_words["error"] = losses;
     }
     for (const auto& [node, report] : testbed.stop()) {
       last_words["switches"][scenario.topology().name(node)] = *report;
@@ -178,6 +177,25 @@ void StandingLab::keep(const Scenario& scenario, const Roles& roles, const LabOp
   }
   end_guests(testbed, scenario.topology().size());
   write_whole_file(folder_ / "report.json", to_json_text(last_words));
+}
+
+// The rest of the lab stays when a switch dies, as the user's processes may be hours into a run.
+std::string StandingLab::attend(const Scenario& scenario, Testbed& testbed,
+                                const Interruptions& interruptions) const {
+  std::string losses;
+  try {
+    for (;;) {
+      Process::attend(testbed.switches(), interruptions,
+                      [&] { return testbed.has_lost_a_switch(); });
+      while (const auto loss = testbed.take_lost_switch()) {
+        losses += fmt::format("{}the lab's switch '{}' has ended: {}", losses.empty() ? "" : "\n",
+                              scenario.topology().name(loss->node), loss->cause);
+      }
+      write_whole_file(folder_ / losses_file, losses);
+    }
+  } catch (const Interrupted&) {  // that is how the keeper is told to end
+    return losses;
+  }
 }
 
 Report StandingLab::describe(const Scenario& scenario, const Roles& roles,
@@ -226,6 +244,11 @@ void StandingLab::execute(const std::string& node, std::vector<std::string> word
   const auto found = std::ranges::find(names, node);
   if (found == names.end()) {
     throw InputError{fmt::format("the lab has no node '{}'; {}", node, suggestion(node, names))};
+  }
+  if (fs::exists(folder_ / losses_file)) {
+    log_warning(fmt::format("{}\nThe rest of the lab stands, until `{}`",
+                            read_whole_file(folder_ / losses_file, largest_report),
+                            command("down")));
   }
   if (!fs::equivalent(keepers_users, "/proc/self/ns/user")) enter(keepers_users, CLONE_NEWUSER);
   enter(lab.at("nodes").at(static_cast<std::size_t>(found - names.begin())).at("namespace"),

@@ -30,6 +30,9 @@ class StandingLab {
  private:
   void keep(const Scenario& scenario, const Roles& roles, const LabOptions& options,
             Descriptor& answer) const;
+  // Until the keeper is told to end. Returns, in words, which switches have died meanwhile.
+  std::string attend(const Scenario& scenario, Testbed& testbed,
+                     const Interruptions& interruptions) const;
   [[nodiscard]] Report describe(const Scenario& scenario, const Roles& roles,
                                 const Testbed& testbed) const;
   [[nodiscard]] pid_t keeper() const;

@@ -1,6 +1,6 @@
 #include "triode/tools/lab/testbed.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -17,9 +17,9 @@ std::string interface_of(const Topology& topology, NodeId node, Port port) {
   return topology.node(node).is_switch ? fmt::format("port{}", port.value()) : "eth0";
 }
 
-// Packet sockets open at once, where each of libpcap's rings takes a good part of a second.
 Command switch_command(const Topology& topology, NodeId node, const LabOptions& options) {
-  Command command{.arguments = {options.triode, "run", "--json", "--io=raw"}};
+  Command command{.arguments = {options.triode, "run", "--json"}};
+  if (options.uses_libpcap) command.arguments.emplace_back("--io=pcap");
   for (std::size_t port = 1; port <= topology.sockets(node).size(); ++port) {
     command.arguments.push_back(
         fmt::format("--interface={}@{}", port, interface_of(topology, node, Port{port})));
@@ -42,7 +42,9 @@ Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions&
                  const Interruptions& interruptions)
     : interruptions_{interruptions}, spaces_(scenario.topology().size()) {
   const std::vector<NodeId> nodes = nodes_with_firmware(scenario);
-  lay_cables(scenario, nodes);
+  lay_cables(
+      scenario, nodes,
+      options.uses_libpcap ? HostOffloads::for_libpcap() : HostOffloads::for_packet_sockets());
   for (const NodeId node : nodes) {
     const MemoryFile config{node_config(scenario, roles, node)};
     Command command = switch_command(scenario.topology(), node, options);
@@ -57,7 +59,8 @@ Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions&
   for (auto& [node, process] : switches_) process.await_log("ready", patience);
 }
 
-void Testbed::lay_cables(const Scenario& scenario, const std::vector<NodeId>& with_firmware) {
+void Testbed::lay_cables(const Scenario& scenario, const std::vector<NodeId>& with_firmware,
+                         const HostOffloads& offloads) {
   const Topology& topology = scenario.topology();
   const IpCommand ip{interruptions_};
   // Or the kernel would speak on a switch's ports. One with no IPv6 has no such file, nor need.
@@ -80,6 +83,7 @@ void Testbed::lay_cables(const Scenario& scenario, const std::vector<NodeId>& wi
         const SwitchAddress address = topology.address(node);
         ip.run(space, {"link", "set", name, "address", to_string(address.mac)});
         ip.run(space, {"address", "add", to_string(address.ip) + "/8", "dev", name});
+        space.visit([&] { offloads.apply_to(name); });
       }
       ip.run(space, {"link", "set", name, "up"});
     }
@@ -95,6 +99,16 @@ std::vector<Process*> Testbed::switches() {
 
 bool Testbed::has_lost_a_switch() const {
   return std::ranges::any_of(switches_, [](const auto& each) { return each.second.has_ended(); });
+}
+
+std::optional<Testbed::Loss> Testbed::take_lost_switch() {
+  const auto lost =
+      std::ranges::find_if(switches_, [](const auto& each) { return each.second.has_ended(); });
+  if (lost == switches_.end()) return std::nullopt;
+  Loss loss{.node = lost->first,
+            .cause = lost->second.end(patience).failure.value_or("a signal told it to end")};
+  switches_.erase(lost);
+  return loss;
 }
 
 Testbed::Reports Testbed::stop() {

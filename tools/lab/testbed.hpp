@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "triode/tools/lab/host_offloads.hpp"
 #include "triode/tools/lab/process.hpp"
 #include "triode/tools/report/report.hpp"
 #include "triode/tools/scenario/roles.hpp"
@@ -15,6 +16,7 @@ struct LabOptions {
   std::filesystem::path triode;                  // the command that switches and workers run
   std::optional<std::filesystem::path> capture;  // at the first job's root
   std::optional<std::filesystem::path> sockets;  // a folder, for each switch's NAME.sock
+  bool uses_libpcap = false;
 };
 
 // A scenario's network for real: each node in a namespace with no name, each link a veth pair, and
@@ -32,11 +34,18 @@ class Testbed : Pinned {
   }
   [[nodiscard]] std::vector<Process*> switches();
   [[nodiscard]] bool has_lost_a_switch() const;
+  // Takes out a switch that has ended, if there is one, and says how it did.
+  struct Loss {
+    NodeId node;
+    std::string cause;
+  };
+  std::optional<Loss> take_lost_switch();
   // Stops the switches. One that has failed is a RunError.
   Reports stop();
 
  private:
-  void lay_cables(const Scenario& scenario, const std::vector<NodeId>& with_firmware);
+  void lay_cables(const Scenario& scenario, const std::vector<NodeId>& with_firmware,
+                  const HostOffloads& offloads);
 
   const Interruptions& interruptions_;
   std::vector<NetworkNamespace> spaces_;

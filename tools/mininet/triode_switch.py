@@ -12,6 +12,7 @@ import json
 import shutil
 import subprocess
 import threading
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, ClassVar, Iterable, Optional
 
@@ -67,10 +68,12 @@ class TriodeSwitch(Switch):  # type: ignore[misc]
         """There is no OpenFlow here, so any name will do for a switch."""
         return dpid or "0"
 
+    def command(self) -> str:
+        return str(self.params.get("triode") or find_triode())
+
     def arguments(self) -> list[str]:
-        words = [str(self.params.get("triode") or find_triode()), "run", "--json"]
-        # Raw ports take little memory, and carry merged datagrams from one switch to the next.
-        words.append(f"--io={self.params.get('io', 'raw')}")
+        words = [self.command(), "run", "--json"]
+        words.append(f"--io={self.params.get('io', 'auto')}")
         words += [f"-i{port}@{link.name}" for port, link in self.intfs.items() if link.name != "lo"]
         words += [f"--{flag}={path}" for flag, path in self.outputs.items()]
         if self.params.get("root", self.name) != self.name:
@@ -90,22 +93,44 @@ class TriodeSwitch(Switch):  # type: ignore[misc]
             self.outputs_in_use.add(path)
             self.outputs[flag] = path
 
+    def prepare_hosts(self) -> None:
+        """Turns off those of the hosts' offloads that this kernel would hide from the switch."""
+        links = [interface.link for interface in self.intfList() if interface.link]
+        for end in [end for link in links for end in (link.intf1, link.intf2)]:
+            if not isinstance(end.node, Switch):
+                _, log, code = end.node.pexec([self.command(), "lab", "prepare", f"-i{end.name}"])
+                if code != 0:
+                    self.show([log])
+
     def start(self, controllers: object = None) -> None:
         """Returns once the ports are open."""
         self.claim_outputs()
-        # It ends with Mininet, however that ends.
-        process = self.popen(["setpriv", "--pdeathsig=TERM", *self.arguments()],
-                             stdin=subprocess.DEVNULL, text=True, errors="replace")
-        self.process = process
+        self.prepare_hosts()
+        started: "Future[Optional[str]]" = Future()
+        threading.Thread(target=self.keep, args=[started], daemon=True).start()
+        if (failure := started.result()) is not None:
+            self.stop(deleteIntfs=False)
+            raise RuntimeError(f"{self.name} did not start:\n{failure}")
+
+    def keep(self, started: "Future[Optional[str]]") -> None:
+        """Linux signals the switch when the thread that started it ends. This one lasts for as long
+        as the switch does, or Mininet, however that ends."""
+        try:
+            self.process = process = self.popen(["setpriv", "--pdeathsig=TERM", *self.arguments()],
+                                                stdin=subprocess.DEVNULL, text=True,
+                                                errors="replace")
+        except Exception as error:
+            started.set_exception(error)
+            return
         log: list[str] = []
         for line in process.stderr:
             if line.startswith("triode: ready"):
+                started.set_result(None)
                 self.show(log)
-                threading.Thread(target=self.show, args=[process.stderr], daemon=True).start()
+                self.show(process.stderr)
                 return
             log.append(line)
-        self.stop(deleteIntfs=False)
-        raise RuntimeError(f"{self.name} did not start:\n{''.join(log)}")
+        started.set_result("".join(log))
 
     def show(self, log: Iterable[str]) -> None:
         for line in log:

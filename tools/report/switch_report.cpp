@@ -20,6 +20,7 @@ Report port_report(const Switch& core, Port port, const Cable& cable) {
                 {"frames_out", counters.frames_out},
                 {"dropped_out", counters.dropped_out.by_reason()},
                 {"kernel_drops", counters.kernel_drops}};
+  if (!cable.io().empty()) report["io"] = cable.io();
   for (const auto& [key, direction] :
        {std::pair{"link_in", Direction::in}, {"link_out", Direction::out}}) {
     const std::optional<Link>& link = cable.link(direction);

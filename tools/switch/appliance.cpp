@@ -1,6 +1,6 @@
 #include "triode/tools/switch/appliance.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "triode/chip/programs/wire.hpp"
 
@@ -71,6 +71,16 @@ void Appliance::stop() {
 std::string Appliance::program_name() const {
   if (library_) return library_->name();
   return std::string{word_for(std::get<StockProgram>(config_.program), program_words)};
+}
+
+std::string Appliance::own_code() const {
+  std::string words = fmt::format("the program '{}'", program_name());
+  if (!jobs_) return words;
+  for (const auto& [id, job] : jobs_->roots()) {
+    if (job.mitigation.own() == nullptr) continue;
+    words += fmt::format(" or job {}'s policy {}", id.value(), job.config.policy_name());
+  }
+  return words;
 }
 
 }  // namespace triode

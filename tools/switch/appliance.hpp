@@ -31,6 +31,8 @@ class Appliance : Pinned {
   [[nodiscard]] Switch& core() { return core_; }
   [[nodiscard]] const Switch& core() const { return core_; }
   [[nodiscard]] std::string program_name() const;
+  // For a message: the program, and any policies of the user's that it runs.
+  [[nodiscard]] std::string own_code() const;
   [[nodiscard]] std::map<Port, Cable>& cables() { return cables_; }
   [[nodiscard]] const std::map<Port, Cable>& cables() const { return cables_; }
   // Null unless the program is `aggregate`.

@@ -55,8 +55,18 @@ std::vector<Frame> Cable::tcp_segments_in(const Frame& frame) const {
   return transport && size ? cut_segments(frames_, frame, *transport, *size) : std::vector<Frame>{};
 }
 
-std::vector<Frame> Cable::datagrams_in(const Frame& frame) const {
+std::size_t Cable::datagram_size_in(const Frame& frame) {
   try {
+    const auto in_hand = being_cut_.hold(&frame);
+    return core_.datagram_size_in(frame);
+  } catch (...) {
+    return 0;
+  }
+}
+
+std::vector<Frame> Cable::datagrams_in(const Frame& frame) {
+  try {
+    const auto in_hand = being_cut_.hold(&frame);
     return core_.datagrams_in(frame);
   } catch (...) {
     return {};  // the program will throw again for dispatch, which accounts for it
@@ -143,6 +153,11 @@ void Cable::hand_to_switch(Frame frame) {
 void Cable::end_batch() {
   core_.ingress().end_batch();
   if (observer_ != nullptr) observer_->flush();
+}
+
+void Cable::change_link(bool is_up) {
+  if (observer_ != nullptr) observer_->observe_link(port_, is_up);
+  core_.change_link(port_, is_up);
 }
 
 void Cable::cut_links() {

@@ -15,13 +15,14 @@ class FrameObserver : public Interface {
  public:
   // It may be called on a program's thread, and must not throw.
   virtual void observe(Port port, Direction direction, const Frame& frame) = 0;
+  virtual void observe_link(Port port, bool is_up) = 0;
   // Comes before the frames that it has seen leave.
   virtual void flush() = 0;
 };
 
 // What lies between a switch's port and its device: links that limit, delay and lose frames, and a
 // place to observe them. The device delivers to it, and the switch sends to it.
-class Cable final : public PortDevice, public Ingress {
+class Cable final : public PortDevice, public LiveIngress {
  public:
   struct Surroundings {
     Clock& clock;
@@ -40,15 +41,21 @@ class Cable final : public PortDevice, public Ingress {
   Refused send(Frame frame) override;
   void flush() override;
   [[nodiscard]] std::optional<std::size_t> mtu() const override;
+  [[nodiscard]] std::string_view io() const override { return device_->io(); }
 
   void receive(Port port, Frame frame) override;
   void refuse(Port port, DropReason reason) override { core_.ingress().refuse(port, reason); }
   void end_batch() override;
+  std::size_t datagram_size_in(const Frame& frame) override;
+  void change_link(bool is_up) override;
   // Past the inbound link, which a recorded frame has crossed already.
   void arrive(Frame frame);
 
   // At the end of a live run: accounts for the frames that are still on their way.
   void cut_links();
+
+  // A frame that the program is being asked to cut, and that no observer has seen yet; or null.
+  [[nodiscard]] const Frame* frame_being_cut() const { return being_cut_.get(); }
 
   // When the last frame that is on its way will have arrived.
   [[nodiscard]] std::optional<Time> last_arrival(Direction direction) const;
@@ -60,7 +67,7 @@ class Cable final : public PortDevice, public Ingress {
   [[nodiscard]] DeviceCounters totals() const;
 
  private:
-  [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const;
+  [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame);
   [[nodiscard]] std::vector<Frame> tcp_segments_in(const Frame& frame) const;
   Refused send_whole(Frame frame);
   Refused send_what_fits(Frame frame);
@@ -76,6 +83,7 @@ class Cable final : public PortDevice, public Ingress {
   std::string source_;
   std::optional<std::size_t> own_mtu_;
   PortDevice* device_ = nullptr;
+  InHand<const Frame*> being_cut_;
   std::optional<Link> inbound_;
   std::optional<Link> outbound_;
 };

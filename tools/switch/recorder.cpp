@@ -1,8 +1,5 @@
 #include "triode/tools/switch/recorder.hpp"
 
-#include "triode/emu_core/net/transport.hpp"
-#include "triode/tools/switch/recording.hpp"
-
 namespace triode {
 namespace {
 
@@ -30,8 +27,7 @@ void Recorder::begin(Appliance& appliance) {
   if (!capture_file_) return;
   appliance.core().on_stall([this](Stall stall) {
     // Of the ticks that came late together, the first stands for all.
-    if (std::exchange(last_resumed_, stall.resumed) != stall.resumed)
-      add_to_comment(comment_, stall);
+    if (std::exchange(last_resumed_, stall.resumed) != stall.resumed) notes_.add(stall);
   });
   Recording recording{.start = appliance.core().start(), .config = config_.source};
   for (const auto& [port, cable] : appliance.cables()) recording.mtus[port] = cable.mtu();
@@ -66,12 +62,15 @@ void Recorder::observe(Port port, Direction direction, const Frame& frame) {
     // Readers would take a checksum that a host left to its NIC for a corrupt one. A merged frame's
     // stays so, as that is what lets it be cut.
     Frame recorded = frame.copy();
-    if (mode_ == Mode::live && !frame.marks().exceeded_mtu && frame.marks().segment_size == 0) {
+    if (mode_ == Mode::live && frame.marks().segment_size == 0) {
       recorded.marks().checksum_unfinished = true;
     }
-    capture_->write(port, time, recorded, direction, comment_);
-    comment_.clear();
+    capture_->write(port, time, recorded, direction, std::exchange(notes_, {}).as_comment());
   });
+}
+
+void Recorder::observe_link(Port port, bool is_up) {
+  notes_.add(LinkChange{.time = clock_.moment(), .port = port, .is_up = is_up});
 }
 
 void Recorder::flush() {

@@ -9,6 +9,7 @@
 #include "triode/tools/analysis/records_file.hpp"
 #include "triode/tools/switch/appliance.hpp"
 #include "triode/tools/switch/outputs.hpp"
+#include "triode/tools/switch/recording.hpp"
 
 namespace triode {
 
@@ -34,6 +35,7 @@ class Recorder final : public FrameObserver {
   // For a live run, once the program has loaded.
   void publish();
   void observe(Port port, Direction direction, const Frame& frame) override;
+  void observe_link(Port port, bool is_up) override;
   void flush() override;
   // Writes all that is left. Throws a RunError, also for an earlier failure.
   void finish();
@@ -52,7 +54,7 @@ class Recorder final : public FrameObserver {
   std::optional<PcapngWriter> capture_;
   std::optional<RecordsFile> events_;
   std::optional<Analysis> analysis_;
-  std::string comment_;  // for the next frame
+  FrameNotes notes_;  // for the next frame
   Time last_resumed_;
   bool is_published_ = false;
   std::optional<std::string> failure_;

@@ -1,6 +1,6 @@
 #include "triode/tools/switch/recording.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -13,6 +13,10 @@ namespace {
 
 constexpr std::string_view mark = "Triode recording: ";
 constexpr std::string_view stall_mark = "Triode stalled, in ns from and until:";
+constexpr std::string_view link_mark = "Triode links, as ns, port and 1 for up:";
+// So that they fit in one comment.
+constexpr std::size_t max_link_changes = 1200;
+constexpr std::size_t max_stalls = 600;
 constexpr int recording_version = 1;
 
 template <class T>
@@ -99,24 +103,52 @@ std::vector<std::string> Recording::as_comments() const {
   return comments;
 }
 
-void add_to_comment(std::string& comment, Stall stall) {
-  if (comment.empty()) comment = stall_mark;
-  const std::string more = fmt::format(" {} {}", stall.due.time_since_epoch().count(),
-                                       stall.resumed.time_since_epoch().count());
-  if (comment.size() + more.size() <= PcapngWriter::longest_comment) comment += more;
+void FrameNotes::add(Stall stall) {
+  if (stalls.size() < max_stalls) stalls.push_back(stall);
 }
 
-std::vector<Stall> stalls_in(const CapturedFrame& frame) {
+void FrameNotes::add(LinkChange change) {
+  std::erase_if(link_changes, [&](const LinkChange& each) {
+    return each.port == change.port && each.is_up == change.is_up;
+  });
+  if (link_changes.size() < max_link_changes) link_changes.push_back(change);
+}
+
+std::string FrameNotes::as_comment() const {
+  const auto ns = [](Time time) { return time.time_since_epoch().count(); };
+  std::string comment;
+  if (!stalls.empty()) comment = stall_mark;
+  for (const Stall& stall : stalls)
+    comment += fmt::format(" {} {}", ns(stall.due), ns(stall.resumed));
+  if (!link_changes.empty()) comment += fmt::format("{}{}", stalls.empty() ? "" : "\n", link_mark);
+  for (const LinkChange& change : link_changes) {
+    comment += fmt::format(" {} {} {:d}", ns(change.time), change.port.value(), change.is_up);
+  }
+  return comment;
+}
+
+FrameNotes FrameNotes::on(const CapturedFrame& frame) {
   if (frame.comment.empty()) return {};
   const std::string comment{frame.comment.begin(), frame.comment.end()};
-  if (!comment.starts_with(stall_mark)) return {};
-  std::istringstream numbers{comment.substr(stall_mark.size())};
-  std::vector<Stall> stalls;
+  const auto numbers_after = [&](std::string_view words) {
+    const std::size_t found = comment.find(words);
+    return std::istringstream{found == std::string::npos ? ""
+                                                         : comment.substr(found + words.size())};
+  };
+  FrameNotes notes;
+  std::istringstream numbers = numbers_after(stall_mark);
   for (Duration::rep due = 0, resumed = 0; numbers >> due >> resumed;) {
     const Stall stall{Time{Duration{due}}, Time{Duration{resumed}}};
-    if (due > 0 && due <= resumed && stall.resumed <= frame.time) stalls.push_back(stall);
+    if (due > 0 && due <= resumed && stall.resumed <= frame.time) notes.stalls.push_back(stall);
   }
-  return stalls;
+  numbers = numbers_after(link_mark);
+  std::uint32_t port = 0;
+  bool is_up = false;
+  for (Duration::rep ns = 0; numbers >> ns >> port >> is_up;) {
+    const Time time = std::clamp(Time{Duration{ns}}, Time{}, frame.time);
+    notes.link_changes.push_back({.time = time, .port = Port{port}, .is_up = is_up});
+  }
+  return notes;
 }
 
 }  // namespace triode

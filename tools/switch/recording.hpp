@@ -22,9 +22,24 @@ struct Recording {
   std::map<Port, std::optional<std::size_t>> mtus;  // for each port that the switch had
 };
 
-// A frame's comment tells of the stalls since the frame before, so that a replay can skip the ticks
-// that the switch did. It leaves out those that do not fit.
-void add_to_comment(std::string& comment, Stall stall);
-std::vector<Stall> stalls_in(const CapturedFrame& frame);
+struct LinkChange {
+  Time time;
+  Port port;
+  bool is_up = false;
+};
+
+// What has befallen the switch since the frame before. A frame's comment tells of it, so that a
+// replay can skip the ticks that the switch did, and lose the links that it did.
+struct FrameNotes {
+  static FrameNotes on(const CapturedFrame& frame);
+
+  // These two leave out what would not fit, and all but each link's last change each way.
+  void add(Stall stall);
+  void add(LinkChange change);
+  [[nodiscard]] std::string as_comment() const;
+
+  std::vector<Stall> stalls;
+  std::vector<LinkChange> link_changes;
+};
 
 }  // namespace triode

@@ -1,9 +1,10 @@
 #include "triode/tools/switch/replay.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <deque>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "triode/pcap_io/live/offload.hpp"
@@ -24,11 +25,8 @@ class ReplayPort final : public PortDevice {
       : port_{port}, mtu_{mtu}, sink_{sink} {}
 
   Refused send(Frame frame) override {
-    if (mtu_ && !plan_offload(frame, *mtu_)) {
-      constexpr DropReason too_big{"too_big"};
-      tally().dropped_out.add(too_big);
-      return too_big;
-    }
+    if (!is_up) return refuse("link_down");
+    if (mtu_ && !plan_offload(frame, *mtu_)) return refuse("too_big");
     if (sink_) pending_.push_back(std::move(frame));
     ++tally().frames_out;
     return std::nullopt;
@@ -42,7 +40,14 @@ class ReplayPort final : public PortDevice {
 
   [[nodiscard]] std::optional<std::size_t> mtu() const override { return mtu_; }
 
+  bool is_up = true;
+
  private:
+  DropReason refuse(DropReason reason) {
+    tally().dropped_out.add(reason);
+    return reason;
+  }
+
   Port port_;
   std::optional<std::size_t> mtu_;
   const FrameSink& sink_;
@@ -52,8 +57,9 @@ class ReplayPort final : public PortDevice {
 // Gives each captured frame to its port.
 class Player {
  public:
-  Player(const ReplayPlan& plan, Appliance& appliance, Pace& pace, FramePool& frames)
-      : plan_{plan}, appliance_{appliance}, pace_{pace}, frames_{frames} {}
+  Player(const ReplayPlan& plan, Appliance& appliance, std::map<Port, ReplayPort>& devices,
+         Pace& pace, FramePool& frames)
+      : plan_{plan}, appliance_{appliance}, devices_{devices}, pace_{pace}, frames_{frames} {}
 
   void play(std::size_t input, const CapturedFrame& captured) {
     const bool is_recorded = plan_.recording && input == 0;
@@ -63,7 +69,7 @@ class Player {
             fmt::format("{}: more captures are joined to this recording; replay each alone",
                         plan_.inputs.front().source)};
       }
-      for (const Stall stall : stalls_in(captured)) pace_.repeat(stall);
+      repeat(FrameNotes::on(captured));
       if (captured.direction == Direction::out) return;
     }
     if (plan_.filter && !plan_.filter->matches(captured)) {
@@ -94,6 +100,16 @@ class Player {
   std::uint64_t backward_frames = 0;
 
  private:
+  void repeat(const FrameNotes& notes) {
+    for (const Stall stall : notes.stalls) pace_.repeat(stall);
+    for (const auto& [time, port, is_up] : notes.link_changes) {
+      if (!devices_.contains(port)) continue;
+      pace_.pass_time(time);
+      devices_.at(port).is_up = is_up;
+      cable_at(port).change_link(is_up);
+    }
+  }
+
   Frame frame_of(const CapturedFrame& captured) {
     Frame frame = frames_.frame(captured.bytes);
     frame.marks().bytes_cut = captured.bytes_cut;
@@ -112,6 +128,7 @@ class Player {
 
   const ReplayPlan& plan_;
   Appliance& appliance_;
+  std::map<Port, ReplayPort>& devices_;
   Pace& pace_;
   FramePool& frames_;
   Time latest_;
@@ -204,17 +221,17 @@ Report replay(SwitchConfig config, const ReplayPlan& plan, MergedCaptures& captu
   Outputs outputs{clock, config, plan, ports.rbegin()->first};
 
   FramePool frames;
-  std::deque<ReplayPort> devices;
+  std::map<Port, ReplayPort> devices;
   Appliance appliance{clock, frames, config, outputs.onlookers()};
   for (const auto& [port, mtu] : ports) {
     appliance.add_port(port, sources_of(port, plan))
-        .plug(devices.emplace_back(port, mtu, outputs.sink));
+        .plug(devices.try_emplace(port, port, mtu, outputs.sink).first->second);
   }
   if (outputs.recorder) outputs.recorder->begin(appliance);
   appliance.start();
 
   Pace pace{clock, appliance};
-  Player player{plan, appliance, pace, frames};
+  Player player{plan, appliance, devices, pace, frames};
   captures.for_each_frame(std::bind_front(&Player::play, &player), plan.on_progress);
   pace.run_out(time_to_age, plan.linger);
   outputs.commit();

@@ -7,9 +7,10 @@ local trioml = Proto("trioml", "Trio-ML aggregation")
 local HEADER, TRAILER, ROOT = 12, 60, 255
 local KINDS = {
   [1] = "contribution", [2] = "request", [3] = "present", [4] = "join", [5] = "subscribe",
-  [6] = "enlist", [7] = "resume", [134] = "halt",
+  [6] = "enlist", [7] = "resume", [8] = "probe", [134] = "halt", [135] = "echo",
   [129] = "result", [130] = "pending", [131] = "gone", [132] = "offer", [133] = "refusal",
 }
+local NAMES_NO_BLOCK = { join = true, offer = true, present = true, probe = true, echo = true }
 local REASONS = {
   "unknown job", "plain job", "unknown rank", "block too large for the MTU", "no run",
   "another run", "tensors of different length", "not the root",
@@ -46,6 +47,7 @@ local trailer = layout {
   { "kind", 1, 1, P.uint8, "Kind", base.DEC, KINDS },
   { "resent", 2, 1, P.bool, "Resent", 8, nil, 0x01 },
   { "overflow", 2, 1, P.bool, "Overflow", 8, nil, 0x02 },
+  { "unmerged", 2, 1, P.bool, "Wants no merged datagrams", 8, nil, 0x08 },
   { "int32", 2, 1, P.bool, "A contribution of int32", 8, nil, 0x04 },
   { "relays", 3, 1, P.uint8, "Partials passed" },
   { "epoch", 4, 4, P.uint32, "Epoch", base.HEX },
@@ -160,7 +162,7 @@ local function summary(tvb, start, kind)
   local source = tvb(start + 6, 1):uint()
   local text = string.format("%s, job %d", kind, tvb(start, 1):uint())
   if source ~= ROOT then text = text .. ", rank " .. source end
-  if kind ~= "join" and kind ~= "offer" and kind ~= "present" then
+  if not NAMES_NO_BLOCK[kind] then
     text = string.format("%s, generation %d, block %.0f", text, tvb(start + 8, 2):uint(),
                          tvb(start + 1, 4):uint())
   end

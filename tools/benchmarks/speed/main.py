@@ -17,8 +17,8 @@ CONTESTS: dict[str, Callable[[], list[Contest]]] = {
     "all-reduce": all_reduce.contests, "memory": offline.aggregation, "replay": offline.replay,
     "sim": offline.simulation}
 SHOWS: dict[str, Callable[[], str]] = {
-    "idle": steadiness.idle, "flood": steadiness.flood, "growth": offline.growth,
-    "soak": steadiness.soak}
+    "idle": steadiness.idle, "flood": steadiness.flood, "ports": offline.many_ports,
+    "growth": offline.growth, "soak": steadiness.soak}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -8,10 +8,11 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any, Callable
 
 import switches
-from contest import TRIODE, Comparison, Contest, Figures
+from contest import TRIODE, Comparison, Contest, Figures, median_and_range
 from star import BUILD, COMMAND, HERE, require, run, star
 
 MEGABYTE = 10 ** 6
@@ -125,11 +126,24 @@ def cost_of_jobs(jobs: int, workers: int) -> Cost:
     return packets_of(json.loads(report)), seconds, peak
 
 
-def cost_of_ports(ports: int) -> Cost:
+def cost_of_ports(ports: int, *flags: str) -> Cost:
     with star(ports) as hosts:
         start = time.perf_counter()
-        with switches.triode(hosts) as switch:
+        with switches.triode(hosts, *flags) as switch:
             return ports, time.perf_counter() - start, switch.status_kilobytes("VmHWM")
+
+
+def many_ports() -> str:
+    rows = ["| 48 ports | seconds to open | peak MB | target |", "|---|---|---|---|"]
+    for name, flags, limits in [("by default", [], (1, 200)),
+                                ("`--io pcap`", ["--io=pcap"], (2, 1000))]:
+        costs = [cost_of_ports(48, *flags) for _ in range(5)]
+        seconds = [each[1] for each in costs]
+        megabytes = max(each[2] for each in costs) * 1024 / MEGABYTE
+        is_met = median(seconds) < limits[0] and megabytes < limits[1]
+        rows.append(f"| {name} | {median_and_range(seconds)} | {megabytes:.0f} | under {limits[0]} s "
+                    f"and {limits[1]:,} MB: {'met' if is_met else '**missed**'} |")
+    return "\n".join(rows)
 
 
 def cost_of_capture(megabytes: int) -> Cost:

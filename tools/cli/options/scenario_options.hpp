@@ -109,6 +109,12 @@ inline void add_lab_commands(CLI::App& lab, ScenarioArguments& scenario, Action&
                             " --pid 4242 -i p1 --address 10.0.0.1/24",
                             [attachment, output] { return attach_command(*attachment, output); }),
                      *attachment);
+  const auto interface = std::make_shared<std::string>();
+  options_of(
+      action("prepare", "On a host, turn off the offloads that this kernel hides from a switch",
+             " -i eth0", [interface, output] { return prepare_command(*interface, output); }))(
+      "-i,--interface", *interface, "NAME", "The host's end of its link to the switch")
+      ->required();
 }
 
 }  // namespace triode

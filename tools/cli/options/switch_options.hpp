@@ -36,8 +36,9 @@ inline void add_run_options(CLI::App& command, SwitchArguments& box, RunArgument
           ->excludes("--config");
   plan->needs(
       option("--node", box.node, "NAME", "Which of the plan's switches this is")->needs(plan));
-  option("--io", arguments.io, "pcap|raw",
-         "Receive through libpcap (the default), or a packet socket");
+  option("--io", arguments.io, "auto|pcap|raw",
+         "Receive in the way that suits each interface (the default), through libpcap, or by a "
+         "packet socket");
   command.add_option("--wait", arguments.wait, "How long to wait for interfaces to come up")
       ->type_name("TIME")
       ->capture_default_str();

@@ -1,0 +1,105 @@
+#include "triode/emu_core/net/nested_message.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace triode {
+namespace {
+
+// Geneve's is the longest: UDP, its own 260 bytes with all options, and Ethernet with tags.
+constexpr std::size_t longest_tunnel_header = 320;
+
+bool can_be_a_tunnel(IpProtocol protocol) {
+  constexpr std::array carriers{IpProtocol::udp,
+                                IpProtocol::gre,
+                                IpProtocol{4} /* IPv4 */,
+                                IpProtocol{41} /* IPv6 */,
+                                IpProtocol{137} /* MPLS */,
+                                IpProtocol{143} /* Ethernet */};
+  return std::ranges::count(carriers, protocol) > 0;
+}
+
+// The next packet that ends with the frame. Every tunnel's header has an even size.
+std::optional<IpPacket> next_packet(Bytes frame, std::size_t from, std::size_t limit) {
+  for (std::size_t offset = from; offset < std::min(frame.size(), limit); offset += 2) {
+    const unsigned version = frame[offset] >> 4U;
+    const std::size_t size = frame.size() - offset;
+    if ((version != 4 && version != 6) || size < IpPacket::ipv6_header_size / 2) continue;
+    const Bytes bytes = frame.subspan(offset);
+    const std::size_t length = version == 4 ? size : size - IpPacket::ipv6_header_size;
+    const auto field = version == 4 ? Ipv4View::total_length_field : IpPacket::ipv6_length_field;
+    if (field.get(bytes) != (length > 0xFFFF ? 0 : length)) continue;
+    const auto ipv4 = Ipv4View::at_start_of(bytes);
+    if (version == 4 && !(ipv4 && ipv4->header_is_intact())) continue;
+    if (auto packet = IpPacket::at(offset, frame, frame.size())) return packet;
+  }
+  return std::nullopt;
+}
+
+// Beside Ethernet and its tags, only MPLS's labels may come first. Others, such as PPPoE, have a
+// length that cutting would leave wrong.
+std::optional<IpPacket> outermost_packet(Bytes frame) {
+  constexpr EtherType mpls{0x8847};
+  const auto ethernet = EthernetView::parse(frame);
+  if (!ethernet) return std::nullopt;
+  const EtherType type = ethernet->type();
+  const bool has_more_tags = type == mpls || type == EtherType::vlan;
+  return has_more_tags ? next_packet(frame, ethernet->header_size(), longest_tunnel_header)
+                       : IpPacket::in(frame, frame.size());
+}
+
+// Payload can look like a header by chance, so a way that leads to no message is given up. A frame
+// that is full of such look-alikes gets only so many tries.
+template <std::predicate<const IpPacket&> IsWanted>
+class Descent {
+ public:
+  Descent(Bytes frame, IsWanted is_wanted, bool takes_innermost)
+      : frame_{frame}, is_wanted_{is_wanted}, takes_innermost_{takes_innermost} {}
+
+  std::optional<NestedMessage> run() {
+    const auto packet = outermost_packet(frame_);
+    return packet && enter(*packet) ? std::optional{message_} : std::nullopt;
+  }
+
+ private:
+  bool enter(const IpPacket& packet) {
+    if (!packet.is_whole || packet.end != frame_.size() || --tries_ < 0) return false;
+    if (is_wanted_(packet)) return take(packet);
+    if (can_be_a_tunnel(packet.protocol) && message_.tunnels.size() < NestedMessage::max_tunnels) {
+      message_.tunnels.push_back(packet);
+      const std::size_t limit = packet.payload_offset + longest_tunnel_header;
+      for (auto inner = next_packet(frame_, packet.payload_offset, limit); inner;
+           inner = next_packet(frame_, inner->offset + 2, limit)) {
+        if (enter(*inner)) return true;
+      }
+      message_.tunnels.pop_back();
+    }
+    return takes_innermost_ && take(packet);
+  }
+
+  bool take(const IpPacket& packet) {
+    const auto transport = Transport::in(packet, frame_, frame_.size());
+    if (transport) message_.inner = *transport;
+    return transport.has_value();
+  }
+
+  Bytes frame_;
+  IsWanted is_wanted_;
+  bool takes_innermost_;
+  int tries_ = 16;
+  NestedMessage message_;
+};
+
+}  // namespace
+
+std::optional<NestedMessage> NestedMessage::at(std::size_t offset, Bytes frame) {
+  const auto is_there = [&](const IpPacket& packet) { return packet.payload_offset == offset; };
+  return Descent{frame, is_there, false}.run();
+}
+
+std::optional<NestedMessage> NestedMessage::find(Bytes frame, std::optional<IpProtocol> protocol) {
+  const auto is_of_it = [&](const IpPacket& packet) { return packet.protocol == protocol; };
+  return Descent{frame, is_of_it, !protocol}.run();
+}
+
+}  // namespace triode

@@ -1,0 +1,50 @@
+#include "triode/pcap_io/live/live_ports.hpp"
+
+#include <linux/rtnetlink.h>
+
+#include <algorithm>
+
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode {
+
+LivePorts::LivePorts(EventLoop& loop, FramePool& frames, std::optional<Io> io, std::size_t count)
+    : context_{.loop = loop, .frames = frames, .io = io, .port_count = count},
+      news_{RTNLGRP_LINK},
+      watch_{loop, news_.descriptor(), [this] { read_news(); }} {}
+
+LivePorts::~LivePorts() {
+  for (LivePort& port : ports_) port.begin_closing();
+}
+
+LivePort& LivePorts::add(LiveIngress& ingress, Port port, std::string interface) {
+  return ports_.emplace_back(context_, ingress, port, std::move(interface));
+}
+
+void LivePorts::finish_opening() {
+  for (LivePort& port : ports_) port.finish_opening();
+  if (context_.io == Io::pcap && std::ranges::any_of(ports_, &LivePort::needs_packet_socket)) {
+    log_note(
+        "libpcap cannot see that a sender has merged UDP datagrams, and small ones then arrive as "
+        "one; without --io, each interface is opened in the way that is right for it");
+  }
+}
+
+void LivePorts::follow_interfaces() {
+  for (LivePort& port : ports_) port.follow_interface();
+}
+
+void LivePorts::collect_kernel_drops() {
+  for (LivePort& port : ports_) port.collect_kernel_drops();
+}
+
+void LivePorts::read_news() {
+  const bool is_complete = news_.read_news([&](nlmsghdr& message) {
+    const auto news = InterfaceState::in(message);
+    if (!news) return;
+    for (LivePort& port : ports_) port.hear(*news);
+  });
+  if (!is_complete) follow_interfaces();
+}
+
+}  // namespace triode

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "triode/emu_core/fabric/device.hpp"
+#include "triode/pcap_io/live/port_interface.hpp"
+#include "triode/pcap_io/live/receiver.hpp"
+
+namespace triode {
+
+// The receiving half of an open port. It hands the switch each frame as its sender meant it, or
+// accounts for it.
+class PortInput : Pinned {
+ public:
+  PortInput(PortInterface& interface, FramePool& frames, LiveIngress& ingress,
+            std::unique_ptr<Receiver> receiver, Io io)
+      : interface_{interface},
+        frames_{frames},
+        ingress_{ingress},
+        receiver_{std::move(receiver)},
+        io_{io} {}
+
+  enum class Outcome : std::uint8_t { received, idle, gone };
+  Outcome receive_batch();
+
+  [[nodiscard]] Receiver& receiver() const { return *receiver_; }
+  [[nodiscard]] Io io() const { return io_; }
+
+ private:
+  void admit(Receiver::Arrival arrival);
+  VirtioHeader infer_offload_of(const Payload& bytes);
+  void refuse(DropReason reason, bool is_tcp = false);
+
+  PortInterface& interface_;
+  FramePool& frames_;
+  LiveIngress& ingress_;
+  std::unique_ptr<Receiver> receiver_;
+  Io io_;
+  std::vector<Frame> arrived_;
+};
+
+}  // namespace triode

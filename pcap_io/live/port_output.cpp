@@ -1,0 +1,95 @@
+#include "triode/pcap_io/live/port_output.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode {
+namespace {
+
+constexpr std::size_t queue_capacity = 4096;
+
+constexpr DropReason too_big{"too_big"};
+constexpr DropReason tags_too_big{"tags_too_big"};
+
+}  // namespace
+
+PortOutput::PortOutput(PortInterface& interface, int interface_index, DeviceCounters& counters)
+    : interface_{interface},
+      interface_index_{interface_index},
+      counters_{counters},
+      queue_{queue_capacity},
+      sender_{interface_index} {}
+
+Refused PortOutput::send(Frame frame) {
+  // Datagrams that will be joined need one plan between them, which the sender makes.
+  std::optional<VirtioHeader> offload;
+  const bool is_large = frame.size() > interface_.mtu() + EthernetView::untagged_size;
+  if (!frame.marks().joinable || is_large) {
+    offload = plan(frame);
+    if (!offload) return refuse(too_big);
+    if (is_large && TaggedSender::is_needed_for(frame, *offload, interface_.mtu())) {
+      if (open_tagged_sender()) return send_tagged(frame, *offload);
+      // A packet socket does take a merged frame, of any size.
+      if (!offload->is_merged()) return refuse(tags_too_big);
+    }
+  }
+  if (queue_.full()) flush();
+  if (!queue_.push({.frame = std::move(frame), .offload = offload})) return refuse("queue_full");
+  return std::nullopt;
+}
+
+bool PortOutput::flush() {
+  sender_.drain(queue_, counters_);
+  return queue_.empty();
+}
+
+void PortOutput::discard_waiting(DropReason reason) {
+  for (; !queue_.empty(); queue_.pop()) refuse(reason);
+}
+
+std::optional<VirtioHeader> PortOutput::plan(const Frame& frame) {
+  if (const auto offload = plan_offload(frame, interface_.mtu())) return offload;
+  interface_.read_mtu_again();
+  if (const auto offload = plan_offload(frame, interface_.mtu())) return offload;
+  interface_.warn_once(too_big, [&] {
+    return PortInterface::Advice{
+        .cause = fmt::format("a frame of {} bytes does not fit the MTU of '{}', {}", frame.size(),
+                             interface_.name(), interface_.mtu()),
+        .cure = "give every link of the path the same MTU"};
+  });
+  return std::nullopt;
+}
+
+bool PortOutput::open_tagged_sender() {
+  try {
+    if (!std::exchange(has_tried_tagged_sender_, true)) tagged_sender_.emplace(interface_index_);
+  } catch (const RunError& error) {
+    interface_.warn_once(tags_too_big, [&] {
+      return PortInterface::Advice{
+          .cause = fmt::format("a full-size frame with an 802.1ad tag, or with two tags, must "
+                               "leave through a tap, but the switch {}",
+                               error.what()),
+          .cure = fmt::format("raise the MTU by `ip link set {} mtu {}`, and at the link's far end",
+                              interface_.name(),
+                              interface_.mtu() + (VlanTags::max_tags * VlanTags::tag_size))};
+    });
+  }
+  return tagged_sender_.has_value();
+}
+
+Refused PortOutput::send_tagged(const Frame& frame, const VirtioHeader& offload) {
+  flush();  // what was sent earlier leaves first
+  if (!tagged_sender_ || !tagged_sender_->send(frame, offload)) return refuse("send_failed");
+  ++counters_.frames_out;
+  return std::nullopt;
+}
+
+DropReason PortOutput::refuse(DropReason reason) {
+  counters_.dropped_out.add(reason);
+  return reason;
+}
+
+}  // namespace triode

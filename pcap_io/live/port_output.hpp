@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "triode/pcap_io/live/packet_sender.hpp"
+#include "triode/pcap_io/live/port_interface.hpp"
+#include "triode/pcap_io/live/tagged_sender.hpp"
+
+namespace triode {
+
+// The sending half of an open port. It counts each frame, as sent or as dropped.
+class PortOutput : Pinned {
+ public:
+  // Throws a RunError.
+  PortOutput(PortInterface& interface, int interface_index, DeviceCounters& counters);
+
+  Refused send(Frame frame);
+  // Returns false if frames still wait, because the kernel has no room for them.
+  bool flush();
+  void discard_waiting(DropReason reason);
+  [[nodiscard]] bool is_bound() const { return sender_.is_bound(); }
+
+ private:
+  std::optional<VirtioHeader> plan(const Frame& frame);
+  // Returns false if there can be none.
+  bool open_tagged_sender();
+  Refused send_tagged(const Frame& frame, const VirtioHeader& offload);
+  DropReason refuse(DropReason reason);
+
+  PortInterface& interface_;
+  int interface_index_;
+  DeviceCounters& counters_;
+  BoundedQueue<PlannedFrame> queue_;
+  PacketSender sender_;
+  std::optional<TaggedSender> tagged_sender_;  // once a frame has needed it
+  bool has_tried_tagged_sender_ = false;
+};
+
+}  // namespace triode

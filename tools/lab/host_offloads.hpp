@@ -1,0 +1,31 @@
+// A packet socket loses SCTP that a sender's offload has merged and, before Linux 6.2, UDP too.
+// With those offloads off, the sender's kernel cuts the frames apart itself.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "triode/tools/report/report.hpp"
+
+namespace triode {
+
+class HostOffloads {
+ public:
+  // Finds out what this kernel's packet sockets can take, by trying in a network namespace of its
+  // own. Throws a RunError.
+  static HostOffloads for_packet_sockets();
+  // Merged UDP does reach libpcap, where a program that knows its datagrams can cut it.
+  static HostOffloads for_libpcap();
+
+  // Turns the others off, on an interface in this thread's namespace. Returns those that were on.
+  std::vector<std::string> apply_to(
+      const std::string& interface) const;  // NOLINT(modernize-use-nodiscard)
+
+ private:
+  std::vector<std::string> unfit_{"tx-sctp-segmentation"};
+};
+
+// `triode lab prepare`.
+Report prepare_interface(const std::string& interface);
+
+}  // namespace triode
