@@ -8,6 +8,7 @@ triode_room(aggregation
     roles/courier.cpp
     roles/fanout.cpp
     roles/handover.cpp
+    roles/inquest.cpp
     roles/job.cpp
     roles/membership.cpp
     roles/partial.cpp

@@ -1,7 +1,8 @@
 triode_room(chip
   INCLUDES timer_threads
   USES ${CMAKE_DL_LIBS}
-  PUBLIC_HEADERS chip.hpp firmware.hpp options.hpp programs/bridge.hpp programs/responder.hpp
+  PUBLIC_HEADERS chip.hpp firmware.hpp options.hpp programs/bridge.hpp
+    programs/bridge_settings.hpp programs/responder.hpp
   SOURCES
     catalogue.cpp
     chip.cpp

@@ -92,6 +92,8 @@ std::optional<std::size_t> Chip::smallest_mtu() const { return switch_.egress_.s
 
 std::optional<SwitchAddress> Chip::address() const { return switch_.settings().address; }
 
+const BridgeSettings& Chip::bridge_settings() const { return switch_.settings().bridge; }
+
 Chip Chip::section(std::string_view name) {
   require_sound(name, 1, 0);
   return Chip{switch_, fmt::format("{}{}.", prefix_, name)};

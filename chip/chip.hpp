@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "triode/chip/programs/bridge_settings.hpp"
 #include "triode/packet_threads/program.hpp"
 #include "triode/timer_threads/tasks.hpp"
 
@@ -81,6 +82,8 @@ class Chip : Pinned {
   [[nodiscard]] std::optional<std::size_t> smallest_mtu() const;
   // From the config's [switch].
   [[nodiscard]] std::optional<SwitchAddress> address() const;
+  // From its [bridge] and [[route]].
+  [[nodiscard]] const BridgeSettings& bridge_settings() const;
 
   // Parts of a program that come and go while the switch runs.
 

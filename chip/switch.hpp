@@ -22,6 +22,7 @@ struct SwitchSettings {
   ThreadLimits limits;
   ByteSize on_chip_memory = mebibytes(8);
   ChipSpeeds speeds;
+  BridgeSettings bridge;
 
   // These two are for virtual time.
   Timing timing = Timing::fast;

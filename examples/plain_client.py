@@ -3,9 +3,11 @@
 
     plain_client.py RANK GENERATION VALUE...
 
-The job is job 2 of examples/switch.toml. Each sum takes the next generation: for five seconds,
-the switch answers one that it has seen with the result that it made then.
+The job is job 2 of examples/switch.toml. The switch takes a contribution that it has seen in the
+last five seconds for a resend, and answers it with the old sum. So this adds one random value,
+which makes every run a new one.
 """
+import random
 import socket
 import struct
 import sys
@@ -26,6 +28,7 @@ def own_address() -> str:
 
 def all_reduce(rank: int, generation: int, values: list[int]) -> tuple[int, list[int]]:
     """Returns how many workers are in the sum, and the sum."""
+    values = [*values, random.randrange(-2 ** 23, 2 ** 23)]  # 256 of them fit in an int32
     body = struct.Struct(f"!{len(values)}i")
     header = HEADER.pack(JOB, 0, FINAL, rank, 1, generation, len(values))
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link:
@@ -41,7 +44,7 @@ def all_reduce(rank: int, generation: int, values: list[int]) -> tuple[int, list
                 continue
             job, block, _, _, workers, gen_id, count = HEADER.unpack_from(result)
             if (job, block, gen_id, count) == (JOB, 0, generation, len(values)):
-                return workers, list(body.unpack_from(result, HEADER.size))
+                return workers, list(body.unpack_from(result, HEADER.size)[:-1])
     sys.exit("no result came; it takes the switch, a quorum, and values that fit the MTU")
 
 

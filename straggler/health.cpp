@@ -13,7 +13,9 @@ Health::Health(Root& root)
       dossiers_{root.chip().array<Dossier>("dossiers", root.job().workers)},
       closed_since_review_{root.chip().array<std::uint64_t>("closed_since_review", 1)},
       spread_{root.chip()},
-      detections_{root.chip().array<Detections>("detections", 1)} {}
+      detections_{root.chip().array<Detections>("detections", 1)},
+      alibis_{root.chip().array<Alibi>("alibis", root.job().workers)},
+      absences_{root.chip().array<Absences>("absences", root.job().workers)} {}
 
 void Health::start(Chip& timers, Duration timeout, std::size_t quorum) {
   timeout_ = timeout;
@@ -24,21 +26,52 @@ void Health::start(Chip& timers, Duration timeout, std::size_t quorum) {
 void Health::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
                              const RankSet& ranks) {
   const Time now = thread.now();
+  // A plain block that starts afresh keeps its run and its seq.
+  const bool is_afresh = root_.job().format == Format::plain && block.contributors == ranks;
+  Time opened;
   const bool is_late = thread.update(arrivals_, slot, [&](Arrivals& arrivals) {
-    if (!arrivals.are_of(block))
+    if (is_afresh || !arrivals.are_of(block))
       arrivals = {.run = block.run, .seq = block.block.seq, .first = now};
     arrivals.last = std::max(arrivals.last, now);
     if (!arrivals.half && 2 * block.contributors.size() >= root_.job().workers) arrivals.half = now;
     if (!arrivals.quorum && block.contributors.size() >= quorum_) arrivals.quorum = now;
+    opened = arrivals.first;
     return now - arrivals.half.value_or(now) > timeout_;
   });
   if (!is_late || block.is_barrier()) return;
   ranks.for_each([&](Rank rank) {
+    if (has_alibi(thread, rank, block, opened)) return;
     thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
       ++dossier.health.late_blocks;
       dossier.note_straggling(block);
     });
   });
+}
+
+void Health::on_waiting(Thread& thread, Rank rank, const Slot& block) {
+  thread.write(alibis_, rank.value(),
+               {.run = block.run,
+                .generation = block.block.generation,
+                .seq = block.block.seq,
+                .given = thread.now()});
+}
+
+// A later call counts only if it had begun, since the worker may pause before it.
+bool Health::has_alibi(Thread& thread, Rank rank, const Slot& block, Time opened) const {
+  if (!root_.job().parents.contains(rank)) return false;
+  const Alibi alibi = thread.read(alibis_, rank.value());
+  return alibi.run == block.run && block.block.seq > alibi.seq &&
+         block.block.seq < alibi.seq + root_.layout().window &&
+         (block.block.generation == alibi.generation || opened <= alibi.given);
+}
+
+void Health::Absences::note(const Slot& block) {
+  if (std::exchange(run, block.run) != block.run) calls = {};
+  const std::uint32_t generation = block.block.generation;
+  Call& call = calls.at(generation % calls.size());
+  if (call.generation != generation) call = {.generation = generation};
+  if (block.final) call.blocks = block.block.index + 1;
+  if (++call.blocks_missed == call.blocks) ++whole_calls;
 }
 
 void Health::on_close(Thread& thread, std::size_t slot, const Slot& block) {
@@ -51,6 +84,7 @@ void Health::on_close(Thread& thread, std::size_t slot, const Slot& block) {
   }
   bool is_news = false;
   missing.for_each([&](Rank rank) {
+    thread.update(absences_, rank.value(), [&](Absences& absences) { absences.note(block); });
     thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
       ++dossier.health.missed_blocks;
       dossier.health.missed_values += block.value_count;
@@ -112,7 +146,9 @@ RankSet Health::holding_up_blocks(Thread& thread) {
     if (!block) return;
     const Arrivals arrivals = thread.read(arrivals_, slot);
     if (arrivals.are_of(*block) && arrivals.half && thread.now() - *arrivals.half > timeout_) {
-      ranks = ranks | (root_.everyone() - block->contributors);
+      (root_.everyone() - block->contributors - ranks).for_each([&](Rank rank) {
+        if (!has_alibi(thread, rank, *block, arrivals.first)) ranks.insert(rank);
+      });
     }
   });
   return ranks;
@@ -121,6 +157,7 @@ RankSet Health::holding_up_blocks(Thread& thread) {
 WorkerHealth Health::of(Rank rank) const {
   const Dossier dossier = dossiers_.inspect(rank.value());
   WorkerHealth health = dossier.health;
+  health.sat_out_calls = absences_.inspect(rank.value()).whole_calls;
   if (dossier.bad_reviews >= reviews_until_permanent) {
     health.condition = Condition::permanent;
   } else if (dossier.bad_reviews > 0 || dossier.straggled_since_review) {

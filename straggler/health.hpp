@@ -1,6 +1,7 @@
 // Who straggles, for the user's eyes. Nothing here changes when a block closes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -20,6 +21,8 @@ struct WorkerHealth {
   std::uint64_t late_blocks = 0;
   // All-reduce calls in which it missed a block, or was late for one.
   std::uint64_t straggled_calls = 0;
+  // Those of which it missed every block.
+  std::uint64_t sat_out_calls = 0;
 };
 
 // How long the root took to go on without a worker that had been in the call before: from when a
@@ -44,6 +47,7 @@ class Health : Pinned {
   void start(Chip& timers, Duration timeout, std::size_t quorum);
 
   void on_contribution(Thread& thread, std::size_t slot, const Slot& block, const RankSet& ranks);
+  void on_waiting(Thread& thread, Rank rank, const Slot& block);
   void on_close(Thread& thread, std::size_t slot, const Slot& block);
 
   // Both are now, for a block whose first thread has yet to get here.
@@ -80,6 +84,31 @@ class Health : Pinned {
     bool note_straggling(const Slot& block);
   };
 
+  // A partial holds a worker's blocks back for a slow rack-mate, all but the one that the worker
+  // asks for. So the others of that window say nothing of the worker's own pace.
+  struct Alibi {
+    RunNumber run;
+    std::uint32_t generation = 0;
+    std::uint64_t seq = 0;
+    Time given;
+  };
+
+  // The latest calls that a worker missed some of. Their blocks may close in any order.
+  struct Absences {
+    struct Call {
+      std::uint32_t generation = 0;
+      std::uint32_t blocks_missed = 0;
+      std::uint32_t blocks = 0;  // zero until the last one has closed
+    };
+
+    RunNumber run;
+    std::array<Call, 4> calls;
+    std::uint64_t whole_calls = 0;
+
+    void note(const Slot& block);
+  };
+
+  bool has_alibi(Thread& thread, Rank rank, const Slot& block, Time opened) const;
   void note_detection(Thread& thread, std::size_t slot);
   void review(Thread& thread);
   RankSet holding_up_blocks(Thread& thread);
@@ -92,6 +121,8 @@ class Health : Pinned {
   SharedArray<std::uint64_t> closed_since_review_;
   Spread spread_;
   SharedArray<Detections> detections_;
+  SharedArray<Alibi> alibis_;
+  SharedArray<Absences> absences_;
 };
 
 }  // namespace triode

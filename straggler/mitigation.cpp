@@ -64,6 +64,10 @@ bool Mitigation::ages() const {
 
 Duration Mitigation::timeout() const { return ages() ? settings_.timeout : Duration{}; }
 
+std::optional<std::size_t> Mitigation::quorum() const {
+  return ages() ? std::optional{quorum_} : std::nullopt;
+}
+
 void Mitigation::age(Thread& thread, std::size_t slot) {
   const auto aged = root_.close_if(thread, slot, [&](Slot& block) {
     if (own_ || !ages()) return false;  // this sweep began before a change of policy

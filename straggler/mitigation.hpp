@@ -19,7 +19,7 @@ namespace triode {
 enum class PolicyKind : std::uint8_t { wait, timer, adaptive, own };
 
 struct MitigationSettings {
-  PolicyKind policy = PolicyKind::adaptive;
+  PolicyKind policy = PolicyKind::wait;
   Duration timeout = std::chrono::milliseconds{10};
   // By default more than half, so that one early worker cannot make stragglers of all the rest.
   std::optional<std::size_t> quorum;
@@ -56,11 +56,15 @@ class Mitigation final : public Policy {
   [[nodiscard]] const PolicyHost* own() const { return own_.get(); }
 
   [[nodiscard]] Duration timeout() const override;
+  [[nodiscard]] std::optional<std::size_t> quorum() const override;
   void on_removal() override;
   void on_run_start(Thread& thread) override;
   void on_presence(Thread& thread, const RankSet& ranks) override;
   bool on_contribution(Thread& thread, std::size_t slot, const Slot& block,
                        const RankSet& ranks) override;
+  void on_waiting(Thread& thread, Rank rank, const Slot& block) override {
+    health_.on_waiting(thread, rank, block);
+  }
   void on_close(Thread& thread, std::size_t slot, const Slot& block) override;
 
  private:

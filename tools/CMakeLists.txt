@@ -83,6 +83,7 @@ triode_room(tools
     switch/recorder.cpp
     switch/recording.cpp
     switch/replay.cpp
+    switch/stored_defaults.cpp
     switch/watchdog.cpp
     topology/gml.cpp
     topology/graph_file.cpp

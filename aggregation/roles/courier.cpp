@@ -25,9 +25,7 @@ Courier::Parcel Courier::pack_refusal(Thread& thread, const Message& question,
 
 void Courier::send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags,
                             const Parcel& parcel, bool may_merge) const {
-  const Endpoint listeners{
-      .mac = MacAddress::of_group(group), .ip = group, .udp_port = self_.udp_port};
-  send(thread, Destination::all(), listeners, tags, parcel, may_merge);
+  send(thread, Destination::all(), listeners_of(group), tags, parcel, may_merge);
 }
 
 void Courier::send(Thread& thread, Destination destination, const Endpoint& to,

@@ -50,6 +50,11 @@ class Courier {
   }
   void send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags, const Parcel& parcel,
                      bool may_merge) const;
+  // By the port of this one worker alone.
+  void send_to_group_by(Thread& thread, const Origin& worker, Ipv4Address group,
+                        const Parcel& parcel) const {
+    send(thread, worker.port, listeners_of(group), worker.tags, parcel, worker.takes_merged);
+  }
   // A partial has no use for a refusal. Its workers will ask for themselves.
   void refuse(Thread& thread, const Received& question, const Refusal& refusal) const {
     if (question.message.relays > 0) return;
@@ -57,6 +62,9 @@ class Courier {
   }
 
  private:
+  [[nodiscard]] Endpoint listeners_of(Ipv4Address group) const {
+    return {.mac = MacAddress::of_group(group), .ip = group, .udp_port = self_.udp_port};
+  }
   Endpoint self_;
   Format format_;
 };

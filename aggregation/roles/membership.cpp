@@ -35,7 +35,8 @@ Membership::Membership(Chip& chip, const JobSettings& job, const JobLayout& layo
       run_{chip.array<Run>("run", 1)},
       members_{chip.array<Member>("members", job.workers)},
       lobby_{chip.array<Lobby>("lobby", 1)},
-      joiners_{chip.array<Member>("joiners", job.workers)} {
+      joiners_{chip.array<Member>("joiners", job.workers)},
+      inquest_{chip} {
   if (!job.parents.empty() || !job.feeders.empty()) fanout_.emplace(chip, courier);
 }
 
@@ -100,9 +101,16 @@ void Membership::join_locked(PacketThread& thread, const Received& join, std::si
 
   const RollCall roll = call_roll(thread, lobby.offer);
   if (roll.all_echoed) {
-    start_run(thread, lobby.offer, roll.block, policy);
-    lobby.clashes = 0;
-    return;
+    const Inquest::Finding finding = examine(thread, run, lobby.offer, policy);
+    if (finding == Inquest::Finding::alive) {
+      courier_.refuse(thread, join, {.reason = Refusal::Reason::job_in_use});
+      return;
+    }
+    if (finding == Inquest::Finding::dead) {
+      start_run(thread, lobby.offer, roll.block, policy);
+      lobby.clashes = 0;
+      return;
+    }
   }
   Offer offer{.terms = terms(rank, roll.block, policy)};
   if (lobby.clashes >= clashes_to_believe) offer.clash = lobby.clash;
@@ -120,6 +128,22 @@ Membership::RollCall Membership::call_roll(Thread& thread, Epoch offer) {
     roll.all_echoed = roll.all_echoed && joiner.echoed == offer;
   }
   return roll;
+}
+
+// A run that is too short of workers to make a result is dead, though the rest may linger.
+Inquest::Finding Membership::examine(Thread& thread, const Run& run, Epoch offer,
+                                     const Policy& policy) {
+  if (!run.exists()) return Inquest::Finding::dead;
+  const auto finding = inquest_.pursue(thread, offer, policy.quorum().value_or(job_.workers));
+  if (finding != Inquest::Finding::challenge_again) return finding;
+  everyone_.for_each([&](Rank rank) {
+    const Message challenge{.kind = MessageKind::challenge,
+                            .job = job_.id,
+                            .epoch = run.epoch,
+                            .block = {.seq = thread.read(joiners_, rank.value()).nonce}};
+    send_to(thread, RankSet{rank}, courier_.pack(challenge));
+  });
+  return finding;
 }
 
 void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy) {
@@ -177,7 +201,8 @@ Run Membership::admit_plain(Thread& thread, Received& packet, Policy& policy) {
     const auto ahead = static_cast<std::int16_t>(block.generation - run.newest_generation);
     block.generation = run.newest_generation + static_cast<std::uint32_t>(ahead);
     if (ahead > 0) run.newest_generation = block.generation;
-    run.forgotten_at = now + memory;
+    // A script that starts again from an old generation must not keep that from being forgotten.
+    if (ahead >= 0) run.forgotten_at = now + memory;
     run.group_tags = packet.origin.tags;
     return std::pair{is_new, run};
   });

@@ -2,12 +2,14 @@
 //
 // Joiners gather in a lobby, apart from the running run. Each new joiner draws a new offered
 // epoch, and the offer becomes the run only once every rank has echoed it. So a rank that
-// restarts alone, or an old join that arrives late, harms nobody.
+// restarts alone, or an old join that arrives late, harms nobody. Nor does a second launch of all
+// ranks, which is refused while the run is alive.
 #pragma once
 
 #include <optional>
 
 #include "triode/aggregation/roles/fanout.hpp"
+#include "triode/aggregation/roles/inquest.hpp"
 #include "triode/aggregation/roles/job.hpp"
 #include "triode/aggregation/roles/policy.hpp"
 #include "triode/chip/chip.hpp"
@@ -52,6 +54,7 @@ class Membership : Pinned {
   // The run of that number, unless it has ended.
   std::optional<Run> running(Thread& thread, RunNumber number);
 
+  void on_sign_of_life(Thread& thread, Rank rank) { inquest_.on_answer(thread, rank); }
   void subscribe(Thread& thread, const Received& subscription) {
     if (fanout_) fanout_->subscribe(thread, subscription);
   }
@@ -103,6 +106,7 @@ class Membership : Pinned {
   void join_locked(PacketThread& thread, const Received& join, std::size_t largest_block,
                    Lobby& lobby, Policy& policy);
   RollCall call_roll(Thread& thread, Epoch offer);
+  Inquest::Finding examine(Thread& thread, const Run& run, Epoch offer, const Policy& policy);
   void start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy);
   void stop_merging_for(Thread& thread, const Received& packet);
   Run admit_plain(Thread& thread, Received& packet, Policy& policy);
@@ -119,6 +123,7 @@ class Membership : Pinned {
   SharedArray<Member> members_;
   SharedArray<Lobby> lobby_;
   SharedArray<Member> joiners_;
+  Inquest inquest_;
   std::optional<Fanout> fanout_;  // if the job has copiers
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "triode/aggregation/roles/slot.hpp"
 #include "triode/packet_threads/thread.hpp"
 
@@ -11,6 +13,8 @@ class Policy : public Interface {
  public:
   // How long a block may wait for a straggler. Zero means for ever.
   [[nodiscard]] virtual Duration timeout() const { return {}; }
+  // The fewest workers from which a result can be made, if it does not take them all.
+  [[nodiscard]] virtual std::optional<std::size_t> quorum() const { return std::nullopt; }
 
   // The job is being removed: the policy must start no more threads.
   virtual void on_removal() {}
@@ -24,6 +28,8 @@ class Policy : public Interface {
                                const RankSet& /*ranks*/) {
     return false;
   }
+  // The rank is in this open block, and has sent all that it can until the result comes.
+  virtual void on_waiting(Thread& /*thread*/, Rank /*rank*/, const Slot& /*block*/) {}
   virtual void on_close(Thread& /*thread*/, std::size_t /*slot*/, const Slot& /*block*/) {}
 };
 

@@ -23,7 +23,9 @@ Root::Root(Chip& chip, const SwitchAddress& address, const JobSettings& job)
       slots_{chip_.array<Slot>("slots", layout_.slots)},
       sums_{chip_.sum_table("sums", job.values, {.rows = layout_.slots, .width = layout_.block})},
       history_{chip_.payload_table<Slot>("history", layout_.history)},
-      counters_{chip_.array<JobCounters>("counters", 1)} {}
+      counters_{chip_.array<JobCounters>("counters", 1)} {
+  if (job.format == Format::plain) fingerprints_.emplace(job_, layout_);
+}
 
 void Root::close() {
   policy_->on_removal();
@@ -52,14 +54,28 @@ Verdict Root::on_message(PacketThread& thread, Received& packet) {
 
   const auto run = membership_.admit(thread, packet, *policy_);
   if (!run) return drop(wrong_epoch);
+  if (message.resent &&
+      (message.kind == MessageKind::enlist || message.kind == MessageKind::request)) {
+    note_waiting(thread, message, *run);
+  }
   if (message.kind == MessageKind::contribution || message.kind == MessageKind::request) {
     return on_block(thread, packet, *run);
   }
   if (message.kind == MessageKind::resume)
     return handover_.on_resume(thread, packet, *run, *policy_);
   if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
+  if (message.kind == MessageKind::alive) membership_.on_sign_of_life(thread, message.source);
   if (message.kind == MessageKind::present) policy_->on_presence(thread, RankSet{message.source});
   return consume();
+}
+
+void Root::note_waiting(Thread& thread, const Message& reminder, const Run& run) {
+  if (!job_.parents.contains(reminder.source)) return;
+  const Slot block = thread.read(slots_, reminder.block.seq % layout_.slots);
+  if (block.run == run.number && block.block.seq == reminder.block.seq &&
+      block.state == Slot::State::open && block.contributors.contains(reminder.source)) {
+    policy_->on_waiting(thread, reminder.source, block);
+  }
 }
 
 Verdict Root::on_probe(PacketThread& thread, const Received& probe) const {
@@ -104,6 +120,14 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
       const Slot::Claim outcome = shared.claim(run.number, message, succession);
       return std::pair{outcome, shared};
     });
+    const bool meets_old_sum = claim == Slot::Claim::duplicate || claim == Slot::Claim::past ||
+                               claim == Slot::Claim::mismatch;
+    if (meets_old_sum && is_of_new_run(thread, packet, run, block)) {
+      if (block.state != Slot::State::closed && block.block.seq != message.block.seq)
+        return drop("beyond_window");
+      vacate(thread, slot, block);
+      continue;
+    }
     switch (claim) {
       case Slot::Claim::granted:
         add(thread, slot, block, packet);
@@ -132,10 +156,37 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
   return drop("slot_busy");
 }
 
+// Whether a plain script sends other values than it has in the block's sum.
+bool Root::is_of_new_run(Thread& thread, const Received& packet, const Run& run, const Slot& seen) {
+  if (!fingerprints_) return false;
+  const Message& message = packet.message;
+  const bool is_in_slot = seen.block.seq == message.block.seq;
+  const Slot summed =
+      is_in_slot ? seen : thread.read(history_, position_of(message.block) % layout_.history).label;
+  // A writer may have yet to leave its fingerprint.
+  return summed.run == run.number && summed.block.seq == message.block.seq &&
+         summed.contributors.contains(message.source) && seen.writers == 0 &&
+         fingerprints_->differs(packet);
+}
+
+// Frees the slot for any block, unless it has changed since it was seen.
+void Root::vacate(Thread& thread, std::size_t slot, const Slot& seen) {
+  const auto abandoned = thread.update(slots_, slot, [&](Slot& block) -> std::optional<Slot> {
+    if (block.block.seq != seen.block.seq || block.contributors != seen.contributors ||
+        block.state != seen.state || block.state == Slot::State::sealed) {
+      return std::nullopt;
+    }
+    block.run = {};
+    return block.state == Slot::State::open && block.seal() ? std::optional{block} : std::nullopt;
+  });
+  if (abandoned) finish(thread, slot, *abandoned);
+}
+
 void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
                const Received& packet) {
   if (claimed.contributors == packet.message.ranks) thread.begin_span(span_name_, slot);
   thread.add_vector(sums_, slot, packet.values);
+  if (fingerprints_) fingerprints_->note(packet);
   const bool closes = policy_->on_contribution(thread, slot, claimed, packet.message.ranks) ||
                       claimed.contributors == everyone_;
   const auto to_finish = thread.update(slots_, slot, [&](Slot& shared) {
@@ -237,8 +288,9 @@ Verdict Root::repeat_result(Thread& thread, const Received& packet, const Run& r
   Message result = result_of(block, run);
   result.resent = true;
   const Courier::Parcel parcel = courier_.pack(result, std::move(values));
-  if (job_.format == Format::plain) {
-    membership_.send_to_all(thread, run, parcel);
+  if (job_.format == Format::plain && job_.group) {
+    // A listener on another port may have run again, and would take this for its own sum.
+    courier_.send_to_group_by(thread, packet.origin, *job_.group, parcel);
   } else {
     courier_.send(thread, packet.origin, parcel);
   }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "triode/aggregation/roles/fingerprints.hpp"
 #include "triode/aggregation/roles/handover.hpp"
 #include "triode/chip/chip.hpp"
 #include "triode/chip/programs/responder.hpp"
@@ -87,6 +88,9 @@ class Root : Pinned {
   Verdict on_block(PacketThread& thread, const Received& packet, const Run& run);
   Verdict on_contribution(PacketThread& thread, const Received& packet, const Run& run,
                           std::uint64_t first_seq);
+  bool is_of_new_run(Thread& thread, const Received& packet, const Run& run, const Slot& seen);
+  void vacate(Thread& thread, std::size_t slot, const Slot& seen);
+  void note_waiting(Thread& thread, const Message& reminder, const Run& run);
   Verdict on_request(PacketThread& thread, const Received& packet, const Run& run);
   void add(PacketThread& thread, std::size_t slot, const Slot& claimed, const Received& packet);
   void finish(Thread& thread, std::size_t slot, Slot block);
@@ -110,6 +114,7 @@ class Root : Pinned {
   SumTable sums_;
   PayloadTable<Slot> history_;
   SharedArray<JobCounters> counters_;
+  std::optional<Fingerprints> fingerprints_;  // in a plain job
   Handover handover_{chip_, job_, courier_, membership_};
   std::unique_ptr<Policy> policy_ = std::make_unique<Policy>();
 };

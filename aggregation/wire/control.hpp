@@ -89,6 +89,7 @@ struct Refusal {
     other_run = 6,
     length_mismatch = 7,  // expected and got: two tensors' lengths
     not_the_root = 8,     // expected: the address of this partial's parent
+    job_in_use = 9,
   };
 
   static std::optional<Refusal> decode(Bytes body);

@@ -47,8 +47,8 @@ constexpr std::uint8_t protocol_version = 1;
 constexpr unsigned bit_if(bool is_set, unsigned bit) { return is_set ? bit : 0; }
 
 bool is_known(MessageKind kind) {
-  return (kind >= MessageKind::contribution && kind <= MessageKind::probe) ||
-         (kind >= MessageKind::result && kind <= MessageKind::echo);
+  return (kind >= MessageKind::contribution && kind <= MessageKind::alive) ||
+         (kind >= MessageKind::result && kind <= MessageKind::challenge);
 }
 
 }  // namespace

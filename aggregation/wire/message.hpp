@@ -43,6 +43,7 @@ enum class MessageKind : std::uint8_t {
   enlist = 6,
   resume = 7,
   probe = 8,
+  alive = 9,
   // From the root.
   result = 129,
   pending = 130,
@@ -51,6 +52,7 @@ enum class MessageKind : std::uint8_t {
   refusal = 133,
   halt = 134,
   echo = 135,
+  challenge = 136,
 };
 
 struct BlockId {

@@ -93,7 +93,8 @@ WorkerOptions from_c(const triode_options& options) {
           .rank = options.rank,
           .udp_port = options.udp_port,
           .deadline = std::chrono::ceil<Duration>(deadline),
-          .early_results = {options.early_results}};
+          .early_results = {options.early_results},
+          .workers = options.workers};
 }
 
 const JobInfo& joined(const triode_worker& worker) {
@@ -195,6 +196,7 @@ triode_status triode_call_wait(triode_call* call, int timeout_ms, triode_reducti
     call->blocks.resize(result.blocks.size());
     std::ranges::transform(result.blocks, call->blocks.begin(), api::to_c);
     *reduction = {.generation = result.generation,
+                  .complete = result.complete(),
                   .block_size = result.block_size,
                   .block_count = call->blocks.size(),
                   .blocks = call->blocks.data()};

@@ -45,6 +45,7 @@ typedef struct triode_options {
   uint32_t job;
   uint32_t rank;
   uint16_t udp_port;
+  uint32_t workers;        // if not zero, a job of any other size refuses this worker at once
   double deadline_s;       // for joining, and for each call
   uint64_t early_results;  // bytes to keep of results that come before their calls
 } triode_options;
@@ -65,6 +66,7 @@ typedef struct triode_block {
 
 typedef struct triode_reduction {
   uint32_t generation;  // counts the job's calls, from 0
+  bool complete;        // every block holds every worker's values
   size_t block_size;    // value i lies in block i / block_size
   size_t block_count;
   const triode_block* blocks;  // they last until the call is freed

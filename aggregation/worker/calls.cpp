@@ -14,7 +14,8 @@ void Calls::submit(Tensor tensor, Part part, Time now) {
                     .first_seq = next_seq_,
                     .reduction = {.generation = next_generation_++,
                                   .block_size = terms_.block,
-                                  .blocks = std::vector<BlockOutcome>(blocks)},
+                                  .blocks = std::vector<BlockOutcome>(blocks),
+                                  .workers = terms_.workers},
                     .blocks_missing = blocks});
   next_seq_ += blocks;
 

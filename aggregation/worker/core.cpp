@@ -40,6 +40,8 @@ void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
   const auto offer =
       message.kind == MessageKind::offer ? Offer::decode(datagram.values) : std::nullopt;
   if (!offer) return;
+  if (setup_.workers != 0 && setup_.workers != offer->terms.workers)
+    throw other_size(setup_, offer->terms.workers);
   if (setup_.probes_path) path_.aim_at(offer->terms.block);
   if (offer->started) {
     run_.emplace(setup_, message.epoch, offer->terms, now);
@@ -75,6 +77,10 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
     collect_finished(run);
   } else if (message.kind == MessageKind::pending) {
     run.exchange.on_pending(message, now);
+  } else if (message.kind == MessageKind::challenge) {
+    // A process may replace its own worker, as a notebook does whose cell runs again.
+    const std::uint64_t process = setup_.nonce >> 32U;
+    if (process == 0 || process != message.block.seq >> 32U) run.exchange.announce_life();
   } else if (message.kind == MessageKind::halt) {
     const auto halt = Halt::decode(datagram.values);
     if (!halt || halt->stretch < run.exchange.terms().stretch) return;

@@ -1,6 +1,7 @@
 #include "triode/aggregation/worker/driver.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <random>
 #include <stdexcept>
@@ -11,6 +12,12 @@ namespace triode {
 namespace {
 
 constexpr Duration longest_deadline = std::chrono::hours{24 * 365};
+
+std::uint64_t draw_nonce() {
+  static const std::uint32_t of_program = std::random_device{}();
+  const std::uint64_t of_process = of_program + static_cast<std::uint32_t>(::getpid());
+  return (of_process << 32U) | std::random_device{}() | 1U;
+}
 
 // All but what only the network can tell.
 WorkerSetup setup_from(const WorkerOptions& options) {
@@ -23,11 +30,11 @@ WorkerSetup setup_from(const WorkerOptions& options) {
   if (options.deadline <= Duration{} || options.deadline > longest_deadline) {
     throw std::invalid_argument{"the deadline must be more than zero, and at most a year"};
   }
-  std::random_device entropy;
   WorkerSetup setup{.udp_port = options.udp_port,
                     .job = JobId{options.job},
                     .rank = Rank{options.rank},
-                    .nonce = std::uniform_int_distribution<std::uint64_t>{1}(entropy),
+                    .workers = options.workers,
+                    .nonce = draw_nonce(),
                     .early_results = options.early_results,
                     .deadline = options.deadline};
   try {

@@ -156,6 +156,7 @@ std::optional<RankSet> Exchange::holding_us_up() const {
 
 void Exchange::poll(Time now, Outbox& outbox) {
   if (std::exchange(presence_due_, false)) outbox.add(setup_.root, message(MessageKind::present));
+  if (std::exchange(life_due_, false)) outbox.add(setup_.root, message(MessageKind::alive));
   if (!std::exchange(has_subscribed_, true)) subscribe(std::nullopt, outbox);
   ask_to_resume(now, outbox);
   chase_overtaken(now, outbox);

@@ -34,6 +34,8 @@ class Exchange : Pinned {
 
   // Tells the root, at the next poll, to wait for us again.
   void announce_presence() { presence_due_ = true; }
+  // Answers a challenge, at the next poll.
+  void announce_life() { life_due_ = true; }
   // Skips every call that the others are known to have begun.
   void skip_ahead();
 
@@ -111,6 +113,7 @@ class Exchange : Pinned {
   bool awaits_pacing_ = false;
   bool is_fetching_history_ = false;
   bool presence_due_ = false;
+  bool life_due_ = false;
 };
 
 // The longest that a worker waits before it asks again.

@@ -65,6 +65,11 @@ WorkerError refused(const WorkerSetup& setup, const Message& message, const Refu
       return {Cause::run_replaced, fmt::format("other workers have started a new run of job {}; "
                                                "give jobs that run at once different ids",
                                                job)};
+    case Refusal::Reason::job_in_use:
+      return {Cause::refused,
+              fmt::format("job {} at {} is in use: the workers of an earlier launch are still "
+                          "running; end them first, or give this launch a job of its own",
+                          job, root)};
     case Refusal::Reason::not_the_root: {
       const auto parent = network_order(static_cast<std::uint32_t>(refusal.expected));
       return {Cause::refused,
@@ -120,6 +125,13 @@ WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::ui
           fmt::format("the ranks' tensors differ in length in all-reduce {}: {} values against {}; "
                       "every rank must make the same calls, in the same order",
                       generation, std::min(one, other), std::max(one, other))};
+}
+
+WorkerError other_size(const WorkerSetup& setup, std::size_t workers) {
+  return {Cause::refused,
+          fmt::format("job {0} has {1} workers, but this launch has {2} ranks; give the job "
+                      "workers = {2}, or start {1} ranks",
+                      setup.job.value(), workers, setup.workers)};
 }
 
 WorkerError still_halted(const WorkerSetup& setup) {

@@ -18,6 +18,7 @@ WorkerError unfinished(const WorkerSetup& setup, std::uint32_t generation,
 WorkerError blocks_lost(const WorkerSetup& setup, std::uint32_t generation, std::size_t block,
                         std::optional<std::size_t> carried);
 WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::uint64_t other);
+WorkerError other_size(const WorkerSetup& setup, std::size_t workers);
 WorkerError still_halted(const WorkerSetup& setup);
 WorkerError too_much_lag(const WorkerSetup& setup);
 

@@ -6,6 +6,11 @@
 
 namespace triode {
 
+bool Reduction::complete() const {
+  return std::ranges::all_of(
+      blocks, [&](const BlockOutcome& block) { return block.contributors.size() == workers; });
+}
+
 bool Reduction::overflowed() const { return std::ranges::any_of(blocks, &BlockOutcome::overflow); }
 
 void Reduction::average(std::span<float> sums) const {

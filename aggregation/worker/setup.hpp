@@ -16,7 +16,10 @@ struct WorkerSetup {
   std::uint16_t udp_port = default_udp_port;
   JobId job;
   Rank rank;
-  std::uint64_t nonce = 0;  // random: it tells this process from any other of the same rank
+  std::size_t workers = 0;  // that the job must have, or zero for any number
+  // Random: it tells this worker from any other of the same rank. Workers of one process share its
+  // upper half.
+  std::uint64_t nonce = 0;
   std::size_t mtu = 0;
   // A real host knows only its own link's MTU, and not what becomes of datagrams that it merges.
   bool probes_path = false;

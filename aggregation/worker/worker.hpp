@@ -22,6 +22,8 @@ struct WorkerOptions {
   Duration deadline = std::chrono::seconds{30};
   // How much to keep of results that come before their calls. The rest is asked for again.
   ByteSize early_results = mebibytes(1024);
+  // If not zero, a job of any other size refuses this worker at once.
+  unsigned workers = 0;
 };
 
 // What the worker learned when it joined.

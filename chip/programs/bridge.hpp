@@ -11,7 +11,6 @@
 #pragma once
 
 #include <bitset>
-#include <chrono>
 #include <optional>
 #include <vector>
 
@@ -20,25 +19,11 @@
 
 namespace triode {
 
-struct StaticRoute {
-  MacAddress station;
-  Port port;
-};
-
-struct BridgeSettings {
-  Duration ageing = std::chrono::seconds{300};
-  std::size_t stations = 65'536;  // frames for any more are flooded
-  // They hold in every VLAN. A bridge that has any learns nothing.
-  std::vector<StaticRoute> routes;
-  // Floods neither enter nor leave by these.
-  std::vector<Port> blocked_ports;
-  // Whether a frame for a known station may leave by the port that it came in by.
-  bool hairpin = false;
-};
-
 class Bridge final : public Program {
  public:
-  explicit Bridge(Chip& chip, const BridgeSettings& settings = {});
+  // With the config's [bridge] and [[route]].
+  explicit Bridge(Chip& chip) : Bridge{chip, chip.bridge_settings()} {}
+  Bridge(Chip& chip, const BridgeSettings& settings);
 
   Verdict on_packet(PacketThread& thread) override;
 

@@ -53,13 +53,14 @@ class Trainer {
         tensor_(workload.tensor_length),
         record_{worker.job().workers} {}
 
-  TrainingRecord run() && {
+  TrainingRecord run(const OnLeftOut& on_left_out) && {
     for (std::uint32_t number = 0; number < workload_.steps; ++number) {
       StepRecord step;
       const Reduction reduction =
           workload_.meets ? bare_step(number, step) : training_step(number, step);
       record_.check_sums<Value>(tensor_, reduction);
       record_.add(step, reduction, tensor_.size(), rank_);
+      if (record_.steps.back().is_left_out) on_left_out(number);
     }
     return std::move(record_);
   }
@@ -108,10 +109,11 @@ class Trainer {
 
 }  // namespace
 
-TrainingRecord run_training(Worker& worker, Rank rank, const Workload& workload) try {
+TrainingRecord run_training(Worker& worker, Rank rank, const Workload& workload,
+                            const OnLeftOut& on_left_out) try {
   if (worker.job().values == ValueType::int32)
-    return Trainer<std::int32_t>{worker, rank, workload}.run();
-  return Trainer<float>{worker, rank, workload}.run();
+    return Trainer<std::int32_t>{worker, rank, workload}.run(on_left_out);
+  return Trainer<float>{worker, rank, workload}.run(on_left_out);
 } catch (const WorkerError& error) {
   if (error.cause() != WorkerError::Cause::length_mismatch) throw;
   throw WorkerError{

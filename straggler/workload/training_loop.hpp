@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "triode/aggregation/worker/worker.hpp"
 #include "triode/straggler/workload/schedule.hpp"
@@ -18,6 +19,10 @@ struct Workload {
   bool meets = false;
 };
 
-TrainingRecord run_training(Worker& worker, Rank rank, const Workload& workload);
+// It hears of each step, from 0, of which some sum lacks this rank.
+using OnLeftOut = std::function<void(std::uint32_t step)>;
+
+TrainingRecord run_training(Worker& worker, Rank rank, const Workload& workload,
+                            const OnLeftOut& on_left_out);
 
 }  // namespace triode

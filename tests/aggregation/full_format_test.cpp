@@ -53,6 +53,9 @@ struct FullJob : BenchSwitch {
     epoch = join(1, nonce + 1, {});
     join(0, nonce, epoch);
     join(1, nonce + 1, epoch);
+    if (root.latest_run().epoch == epoch) return;
+    clock.run_for(251ms);  // for the workers of the last run, who do not answer
+    join(1, nonce + 1, epoch);
   }
 
   [[nodiscard]] Message contribution(int rank, std::uint32_t index) const {

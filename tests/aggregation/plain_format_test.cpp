@@ -45,9 +45,9 @@ struct PlainJob : BenchSwitch {
   void send_from_all(Header header, const Values& values) {
     for (header.source = 0; header.source < 3; ++header.source) send(datagram(header, values));
   }
-  Packets results() {
+  Packets results(std::size_t port = 1) {
     Packets payloads;
-    for (const Octets& frame : take(2))
+    for (const Octets& frame : take(port))
       payloads.emplace_back(frame.begin() + udp_payload_offset, frame.end());
     return payloads;
   }
@@ -100,7 +100,7 @@ TEST_CASE("a bad packet is a named drop, and changes no sum") {
       {"bad_checksum", udp_frame(1, the_switch, good, Sum::wrong)},
       {"bad_checksum", bad_ip_header},
       {"truncated", cut_short},
-      {"duplicate", udp_frame(1, the_switch, datagram({.source = 0}, {500, 500}))},
+      {"duplicate", udp_frame(1, the_switch, datagram({.source = 0}, {1, 1}))},
       {"beyond_window", udp_frame(1, the_switch, datagram({.block = 4, .source = 1}, {500, 500}))},
       {"no_service", udp_frame(1, the_switch, good, Sum::right, 12'001)},
   };
@@ -199,6 +199,59 @@ TEST_CASE("an aged result is flagged, and the straggler then gets the same one")
   CHECK(box.results() == expected);
 }
 
+TEST_CASE("a script that runs again with other values gets their sum") {
+  PlainJob box;
+  const auto sum_of = [](std::uint32_t block, const Values& values) {
+    return datagram({.block = block, .source = 255, .sources = 3}, values);
+  };
+  box.send_from_all({}, {1});
+  box.send_from_all({.block = 1}, {100});
+  box.results();
+
+  SUBCASE("of the same length") {
+    box.send_from_all({}, {2});
+    CHECK(box.results() == Packets{sum_of(0, {6})});
+  }
+  SUBCASE("of another length") {
+    box.send_from_all({}, {1, 2});
+    CHECK(box.results() == Packets{sum_of(0, {3, 6})});
+  }
+  SUBCASE("after a run that left the block open") {
+    box.send(datagram({.source = 0}, {1000}));
+    box.send_from_all({}, {5});
+    CHECK(box.results() == Packets{sum_of(0, {15})});
+  }
+  SUBCASE("whose slot a later block has had") {
+    box.send_from_all({.block = 4}, {7});
+    box.results();
+    box.send_from_all({}, {2});
+    CHECK(box.results() == Packets{sum_of(0, {6})});
+  }
+  box.send(datagram({.block = 1}, {100}));
+  CHECK(box.results() == Packets{sum_of(1, {300})});
+}
+
+TEST_CASE("a true duplicate is answered on its own port alone") {
+  PlainJob box;
+  box.send_from_all({}, {1});
+  const Packets first = box.results(1);
+  box.results(2);
+  box.send(datagram({}, {1}));
+  CHECK(box.results(1) == first);
+  CHECK(box.results(2).empty());
+}
+
+TEST_CASE("a script that starts again from an older generation is served after five seconds") {
+  PlainJob box;
+  box.send_from_all({.generation = 9}, {1});
+  box.results();
+  for (int second = 0; second < 5; ++second) {
+    box.clock.run_for(1s);
+    box.send_from_all({}, {2});
+  }
+  CHECK(box.results() == Packets{datagram({.source = 255, .sources = 3}, {6})});
+}
+
 TEST_CASE("duplicates do not keep a block from ageing") {
   PlainJob box{PolicyKind::timer};
   box.send(datagram({.source = 0}, {1}));
@@ -235,7 +288,7 @@ TEST_CASE("a block ages before its job forgets it, however long the time-out") {
                                   .format = Format::plain,
                                   .values = ValueType::int32,
                                   .group = Ipv4Address{{239, 0, 0, 1}}},
-                                 {.timeout = 6s, .quorum = 1});
+                                 {.policy = PolicyKind::timer, .timeout = 6s, .quorum = 1});
   box.receive(1, udp_frame(1, the_switch, datagram({}, {1})));
   box.clock.run_for(12s);
   CHECK(root.counters().aged_blocks == 1);

@@ -281,14 +281,14 @@ TEST_CASE("after a crash the rest finish if they are a quorum, and otherwise nam
   }));
 }
 
-TEST_CASE("a new set of workers replaces a run, whether or not the switch restarted too") {
+TEST_CASE("a new set of workers replaces a run that has died, or that the switch has lost") {
   CHECK(rc::check([] {
     const WorldJob job = any_job(JobId{1}, false);
     World world{on_any_levels(any_network({with_any_policy(job)}))};
     world.add_hosts(any_training(job), with_own_habits);
     run_into_training(world);
     const bool old_workers_live = flip("old workers live");
-    const bool switch_restarts = flip("switch restarts");
+    const bool switch_restarts = old_workers_live || flip("switch restarts");
     for (VirtualHost& host : world.hosts()) {
       if (!old_workers_live) host.crash();
     }

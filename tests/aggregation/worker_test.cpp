@@ -71,6 +71,35 @@ TEST_CASE("a rank that is taken in a running job fails alone") {
   CHECK(world.host(1).is_done());
 }
 
+TEST_CASE("a second launch is refused while the first is alive, however long that computes") {
+  for (const PolicyKind policy : {PolicyKind::wait, PolicyKind::adaptive}) {
+    WorldPlan plan = one_job({.workers = 3}, policy);
+    plan.loss = 0.2;
+    World world{plan};
+    world.add_hosts({.steps = 2, .compute = 10s});
+    world.clock.run_for(5s);
+    world.add_hosts({});
+    world.run();
+    for (std::size_t rank = 0; rank < 3; ++rank) {
+      CHECK(world.host(rank).is_done());
+      check_failed(world.host(3 + rank), Cause::refused, "job 1 at 10.0.0.254:12000 is in use");
+    }
+    CHECK(world.root().runs_started() == 1);
+  }
+}
+
+TEST_CASE("a run that can make no more results is replaced within a third of a second") {
+  for (const auto& [policy, dead] : {std::pair{PolicyKind::wait, 1U}, {PolicyKind::adaptive, 2U}}) {
+    World world{one_job({.workers = 3}, policy)};
+    world.add_hosts({.steps = 1000});
+    world.clock.run_for(200ms);
+    for (std::size_t rank = 0; rank < dead; ++rank) world.host(rank).crash();
+    world.add_hosts({});
+    world.clock.run_for(333ms);
+    for (std::size_t rank = 3; rank < 6; ++rank) CHECK(world.host(rank).is_done());
+  }
+}
+
 TEST_CASE("a worker that the switch cannot serve is told at once") {
   World world{{.jobs = {{.job = {.id = JobId{1}, .workers = 2, .block = 1024}},
                         {.job = {.id = JobId{2},

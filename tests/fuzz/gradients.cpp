@@ -51,7 +51,8 @@ void add_jobs(Aggregate& program) {
       job.values = ValueType::int32;
       job.group = Ipv4Address{{239, 0, 0, 1}};
     }
-    Mitigation::install(program.add_job(job), {.timeout = 200ms, .timer_threads = 1});
+    Mitigation::install(program.add_job(job),
+                        {.policy = PolicyKind::adaptive, .timeout = 200ms, .timer_threads = 1});
   }
 }
 

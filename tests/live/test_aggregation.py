@@ -86,11 +86,25 @@ def test_a_straggler_is_found_and_the_replicas_agree(star, policy):
     assert 2 in job["stragglers"]
     assert (reports[0]["ranks"][2]["contribution"] == 1) == (policy == "wait")
     assert job["contribution"] == pytest.approx(reports[0]["contribution"])
+    assert ("rank 2 was left out of" in workers[2].log) == (policy != "wait")
+    assert (job["ranks"][2]["sat_out_calls"] > 0) == (policy != "wait")
+
+
+def test_a_second_launch_leaves_the_first_at_work(star):
+    hosts = star.add_hosts(4)
+    star.switch(workers=2)
+    first = [host.worker(rank, "--size", "10kB", "--iterations", 1, "--compute", "5s")
+             for rank, host in enumerate(hosts[:2])]
+    for worker in first:
+        worker.await_log("joined")
+    for worker in [host.worker(rank, "--size", "10kB") for rank, host in enumerate(hosts[2:])]:
+        worker.await_log("is in use")
+    agreed([worker.report() for worker in first])
 
 
 def test_the_cpp_example_trains_identical_models(star):
     hosts = star.add_hosts(3)
-    star.switch(workers=3, timeout="50ms")
+    star.switch(workers=3, policy="adaptive", timeout="50ms")
     trainers = [host.start(BUILD / "examples" / "average", SWITCH, rank)
                 for rank, host in enumerate(hosts)]
     model, = {trainer.finish() for trainer in trainers}
@@ -99,7 +113,7 @@ def test_the_cpp_example_trains_identical_models(star):
 
 def test_a_stopped_process_catches_up(star):
     hosts = star.add_hosts(3)
-    star.switch(workers=3, timeout="50ms")
+    star.switch(workers=3, policy="adaptive", timeout="50ms")
 
     common = ["--size", "1MB", "--iterations", 40, "--compute", "50ms"]
     workers = [host.worker(rank, *common) for rank, host in enumerate(hosts)]
@@ -113,7 +127,7 @@ def test_a_stopped_process_catches_up(star):
 
 def test_workers_with_no_compute_outlive_a_dead_rank(star):
     hosts = star.add_hosts(3)
-    star.switch(workers=3, timeout="50ms")
+    star.switch(workers=3, policy="adaptive", timeout="50ms")
     workers = [host.worker(rank, "--size", "10kB", "--pause", "500ms")
                for rank, host in enumerate(hosts)]
     workers[2].await_log("joined").kill()
@@ -181,6 +195,8 @@ def test_scapy_clients_aggregate_through_a_plain_job(star, senders, policy):
 def test_the_example_client_works_with_the_example_config(star):
     hosts = star.add_hosts(3)
     star.switch("-c", ROOT / "examples" / "switch.toml")
-    clients = [host.python(ROOT / "examples" / "plain_client.py", rank, 7, 10 * rank + 1, -2)
-               for rank, host in enumerate(hosts[:2])]
-    assert [client.finish() for client in clients] == ["2 workers: [12, -4]\n"] * 2
+    # Rank 0 sends the same again, and must not get the old sum for that.
+    for second, total in [(11, 12), (20, 21)]:
+        clients = [host.python(ROOT / "examples" / "plain_client.py", rank, 7, value, -2)
+                   for rank, (host, value) in enumerate(zip(hosts, [1, second]))]
+        assert [client.finish() for client in clients] == [f"2 workers: [{total}, -4]\n"] * 2

@@ -27,6 +27,7 @@ workers = ["h1", "h2", "h4", "h5"]
 size = "200kB"
 compute = "50ms"
 window = 16
+policy = "adaptive"
 timeout = "100ms"
 stragglers = { pattern = "periodic", rank = 1, pause = "700ms" }
 """

@@ -111,6 +111,19 @@ def test_a_running_job_moves_from_plan_to_plan_and_loses_nothing(lab, tmp_path):
         assert refused.returncode == 2 and cause in refused.stderr
 
 
+def test_a_job_that_the_plan_lacks_is_removed_only_on_request(lab, tmp_path):
+    plan(tmp_path, "other.json", *sets("job.id=2"))
+    report_of(run(*lab("up", "--json", tmp_path / "scenario.toml")))
+
+    def ctl(*words):
+        return run(*lab("exec", "h1", "--", TRIODE, "ctl", "--json", *words))
+
+    refused = ctl("apply", tmp_path / "other.json")
+    assert refused.returncode == 2 and "the plan lacks: job 1" in refused.stderr
+    assert [job["id"] for job in report_of(ctl("jobs"))["jobs"]] == [1]
+    assert report_of(ctl("apply", "--remove-jobs", tmp_path / "other.json"))["removed"] == [1]
+
+
 def test_a_switch_takes_its_role_in_any_testbed(star, tmp_path):
     scenario = saved(tmp_path, '[topology]\nhosts = 3\n[[job]]\nworkers = 3\nsize = "1MB"\n'
                      "block = 300\nwindow = 8\n")

@@ -25,7 +25,7 @@ def sums():
         whole = numpy.concatenate([[7], values_of(RANK), [7]]).astype("float32")
         reduction = worker.all_reduce(whole[1:-1].reshape(50, 100))
         assert (whole[1:-1] == total).all() and whole[0] == whole[-1] == 7
-        assert len(reduction.blocks) == -(-5000 // reduction.block_size)
+        assert reduction.complete and len(reduction.blocks) == -(-5000 // reduction.block_size)
         assert set(reduction.blocks) == {triode.Block(frozenset({0, 1, 2}), False, False)}
 
         tensors = [values_of(RANK), numpy.zeros(0, "float32"), array.array("f", [RANK])]
@@ -43,6 +43,16 @@ def sums():
         assert os.wait()[1] == 0 and worker.all_reduce(whole).generation == 5
     with pytest.raises(triode.WorkerError, match="closed"):
         worker.all_reduce(whole)
+
+
+def joining_again():
+    """As a notebook does: the old worker lives until the new one has joined."""
+    with pytest.raises(triode.WorkerError, match="has 3 workers, but this launch has 2"):
+        triode.Worker(workers=2)
+    for _ in range(2):
+        worker = triode.Worker(workers=3)
+        tensor = numpy.ones(5, "float32")
+        assert worker.all_reduce(tensor).generation == 0 and (tensor == 3).all()
 
 
 def integers():
@@ -106,7 +116,8 @@ def sitting_out():
             if RANK == 2:
                 assert worker.should_sit_out()
             call = worker.receive if RANK == 2 else worker.all_reduce
-            assert call(tensor, average=True).blocks[-1].contributors == {0, 1}
+            reduction = call(tensor, average=True)
+            assert reduction.blocks[-1].contributors == {0, 1} and not reduction.complete
             assert (tensor == step + 0.5).all()
 
 

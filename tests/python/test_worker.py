@@ -9,7 +9,7 @@ RANK = ROOT / "tests" / "python" / "numpy_rank.py"
 
 
 @pytest.mark.parametrize("case, job", [("sums", {}), ("integers", {"values": "int32"}),
-                                       ("refusals", {}), ("no_switch", {})])
+                                       ("refusals", {}), ("no_switch", {}), ("joining_again", {})])
 def test_three_ranks(star, case, job):
     for rank in start_ranks(star, RANK, case, **job):
         rank.finish()

@@ -54,6 +54,31 @@ TEST_CASE("under `wait` a straggler costs its whole pause, and is still found ou
   CHECK(job.health().of(Rank{0}).straggled_calls == 0);
 }
 
+TEST_CASE("behind a partial, only those who pause are named") {
+  for (const Duration pause : {30ms, 400ms}) {
+    for (const std::set<std::size_t>& slow : {std::set<std::size_t>{7}, {7, 8}, {2, 6}}) {
+      JobSettings job{.id = JobId{1}, .workers = 9, .block = 10, .window = 8};
+      for (std::size_t rank = 6; rank < 9; ++rank) job.parents[Rank{rank}] = {{10, 0, 0, 201}};
+      World world{{.jobs = {{.job = job}}, .partials = {{.number = 201, .hold = 50ms}}}};
+      world.add_hosts({.steps = 4, .tensor_lengths = {30, 400}, .compute = compute},
+                      [&](HostPlan& plan) {
+                        if (slow.contains(plan.rank.value()))
+                          plan.pauses = {{1, pause}, {2, pause}};
+                      });
+      std::set<std::size_t> named;
+      for (int tick = 0; tick < 150; ++tick) {
+        world.clock.run_for(10ms);
+        for (std::size_t rank = 0; rank < job.workers; ++rank) {
+          const WorkerHealth health = world.health().of(Rank{rank});
+          if (health.straggled_calls > 0 || health.condition != Condition::healthy)
+            named.insert(rank);
+        }
+      }
+      CHECK(named == slow);
+    }
+  }
+}
+
 TEST_CASE("under `timer` a straggler costs a time-out for every window") {
   Job job{PolicyKind::timer, 4, {{1, 1s}}};
   job.run();
@@ -78,6 +103,12 @@ TEST_CASE("a straggler takes the steps that it missed, sits one out, and is then
   CHECK(job.steps_missed() == std::vector<std::size_t>{1, 2, 3, 4});
   CHECK(job.host(3).finished.size() == 10);
   CHECK(job.health().of(straggler).straggled_calls == 4);
+  CHECK(job.health().of(straggler).sat_out_calls == 4);
+  CHECK(job.health().of(Rank{0}).sat_out_calls == 0);
+  for (const FinishedCall& call : job.host(0).finished) {
+    const std::uint32_t step = call.reduction.generation;
+    CHECK(call.reduction.complete() == (step < 1 || step > 4));
+  }
   CHECK(job.violations().empty());
 }
 
@@ -94,8 +125,8 @@ TEST_CASE("a straggler that does not sit out stays late for ever") {
 }
 
 TEST_CASE("a worker that is late by less than a time-out is not shut out") {
-  World world{
-      {.jobs = {{.job = {.id = JobId{1}, .workers = 3}, .mitigation = {.timeout = timeout}}}}};
+  World world{{.jobs = {{.job = {.id = JobId{1}, .workers = 3},
+                         .mitigation = {.policy = PolicyKind::adaptive, .timeout = timeout}}}}};
   world.add_hosts({.steps = 6, .tensor_lengths = {1}, .compute = compute, .catches_up = false},
                   [](HostPlan& plan) {
                     if (plan.rank == Rank{2}) plan.pauses = {{1, (2 * timeout) + 1ms}};

@@ -10,7 +10,8 @@ from command import ROOT, check_ledger, report_of, run, triode
 START = 1_700_000_000 * 10**9
 MS = 10**6
 PLAIN_JOB = [f"--set={setting}" for setting in (
-    "switch.address=10.0.0.254", "job.workers=3", "job.format=plain", "job.group=239.0.0.1")]
+    "switch.address=10.0.0.254", "job.workers=3", "job.format=plain", "job.group=239.0.0.1",
+    "job.policy=adaptive")]
 
 
 def write_pcap(path, stamped_frames):

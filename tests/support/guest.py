@@ -1,4 +1,4 @@
-"""Debian's own kernel under QEMU. The guest sees this machine's files, read-only, and no network."""
+"""Debian's own kernel under QEMU. It sees this machine's files, read-only, and no network."""
 import shlex
 import subprocess
 

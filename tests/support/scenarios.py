@@ -5,7 +5,7 @@ import csv
 from command import report_of, triode
 
 # Four workers whose step is 100 ms and a few microseconds.
-SMALL = """
+NO_POLICY = """
 iterations = 10
 
 [[job]]
@@ -13,6 +13,7 @@ workers = 4
 size = "40kB"
 compute = "100ms"
 """
+SMALL = NO_POLICY + 'policy = "adaptive"\n'
 
 SLOW_WORKER = SMALL + """
 [job.stragglers]

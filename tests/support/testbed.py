@@ -116,7 +116,8 @@ class Star:
         if self.is_quiet:
             host.run(*NO_IPV6)
         self.centre.run("ip", "link", "add", f"p{number}", "up", "mtu", mtu, "type", "veth",
-                        "peer", "name", "eth0", "mtu", mtu, "address", f"02:00:00:00:00:{number:02}",
+                        "peer", "name", "eth0", "mtu", mtu,
+                        "address", f"02:00:00:00:00:{number:02}",
                         "netns", host.pid)
         host.run("ip", "address", "add", f"10.0.0.{number}/24", "dev", "eth0")
         if not self.is_quiet:

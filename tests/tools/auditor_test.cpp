@@ -8,7 +8,7 @@ namespace triode::test {
 namespace {
 
 TEST_CASE("the auditor finds each way in which contributors can be wrong") {
-  const std::vector<std::string> keys{"job.workers=4", "job.size=4"};
+  const std::vector<std::string> keys{"job.workers=4", "job.size=4", "job.policy=timer"};
   const Scenario scenario = Scenario::read(Settings::load(std::nullopt, keys));
   const auto verdict = [&](std::size_t named, std::uint64_t second_digest) {
     Auditor auditor{scenario.jobs.at(0)};

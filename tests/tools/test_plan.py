@@ -96,7 +96,7 @@ def test_omsm_gives_the_copies_of_a_job_that_has_left_to_the_next(tmp_path):
 
 
 def test_a_straggler_is_left_out_though_its_partial_sees_no_results(tmp_path):
-    text = THREE_RACKS + ('compute = "100ms"\n'
+    text = THREE_RACKS + ('compute = "100ms"\npolicy = "adaptive"\n'
                           'stragglers = { pattern = "crash", at = "250ms" }\n')
     job, = simulate(tmp_path, text, "planner.trees=unicast", *B_UNDER_A)["jobs"]
     assert job["verified"] and (job["partials"], job["copiers"]) == (["B"], [])

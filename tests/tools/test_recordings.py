@@ -30,7 +30,7 @@ def sums(path):
 def test_a_recording_plays_again_with_no_config_and_its_links_count_once(recording, tmp_path):
     replay(recording, "--capture", tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == recording.read_bytes()
-    assert sums(recording) == [11] * 6
+    assert sums(recording) == [11] * 4  # to each port, and again to the straggler
     assert report_of(triode("analyze", "--json", recording))["jobs"][0]["ranks"][2][
         "worst_lateness_ms"] == 35
 
@@ -88,7 +88,7 @@ def test_version_1_of_a_recording_opens_whole(tmp_path):
 
 
 @pytest.mark.parametrize("text, message", [
-    (json.dumps({"version": 2}), "of a later version"), ("[" * 50_000, "cannot read the recording"),
+    (json.dumps({"version": 3}), "of a later version"), ("[" * 50_000, "cannot read the recording"),
     (json.dumps({"version": 1, "start_ns": "0", "program": None, "set": [], "config": "[jobs]",
                  "ports": [{"port": 1, "mtu": None}]}), "in:1: jobs: unknown key")],
     ids=["later", "deep", "config"])

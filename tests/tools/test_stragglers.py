@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from command import BUILD, ROOT, triode
-from scenarios import SLOW_WORKER, SMALL, job_of, saved, sets, simulate
+from scenarios import NO_POLICY, SLOW_WORKER, SMALL, job_of, saved, sets, simulate
 
 PROBE = BUILD / "tests" / "probe_policy.so"
 FASTEST_K = BUILD / "examples" / "fastest_k.so"
@@ -130,7 +130,7 @@ def test_a_bad_trace_is_refused(tmp_path, text, words):
 
 def test_a_policy_builds_and_is_found_beside_its_scenario(tmp_path):
     assert triode("build", ROOT / "examples" / "fastest_k.cpp", cwd=tmp_path).returncode == 0
-    job = job_of(tmp_path, SMALL + 'policy = "./fastest_k.so"\njitter = "5ms"\n')
+    job = job_of(tmp_path, NO_POLICY + 'policy = "./fastest_k.so"\njitter = "5ms"\n')
     assert job["policy"] == "./fastest_k.so" and job["contribution"] == 0.75
 
 

@@ -116,11 +116,24 @@ def test_slurms_variables_choose_the_shard(tmp_path, variables, made):
     assert sweep(tmp_path, "--seeds=8", env=environment)["made"] == made
 
 
+@pytest.mark.parametrize("ids, step, is_even", [([0, 2, 5], 1, False), ([1, 2, 4], 1, False),
+                                                ([3, 5, 7], 2, True)])
+def test_a_slurm_array_makes_every_run_or_none(tmp_path, ids, step, is_even):
+    array = {"COUNT": len(ids), "MIN": ids[0], "MAX": ids[-1], "STEP": step}
+    codes = [triode(*words(tmp_path, "--seeds=6"), env={**os.environ, **{
+        f"SLURM_ARRAY_TASK_{name}": str(value) for name, value in {**array, "ID": task}.items()}}
+    ).returncode for task in ids]
+    made = len(list(tmp_path.glob("out/runs/*.json")))
+    assert (codes, made) == (([0] * 3, 6) if is_even else ([2] * 3, 0))
+
+
 def test_points_that_cannot_run_stay_as_rows_that_say_why(tmp_path):
     shutil.copy(BUILD / "tests" / "probe_policy.so", tmp_path)
-    sweep(tmp_path, "--vary=job.policy=wait,adaptive,./probe_policy.so,=cmd|calc",
-          *sets("job.stragglers.pattern=crash", "job.stragglers.at=0s", "job.options.does=crash"),
-          cwd=tmp_path)
+    done = triode(*words(
+        tmp_path, "--vary=job.policy=wait,adaptive,./probe_policy.so,=cmd|calc",
+        *sets("job.stragglers.pattern=crash", "job.stragglers.at=0s", "job.options.does=crash")),
+        cwd=tmp_path)
+    assert done.returncode == 1 and "runs failed in 3 of the 4 rows" in done.stderr
     stuck, fine, crashed, refused = rows_of(tmp_path / "out" / "summary.csv")
     assert [row["status"] for row in (stuck, fine, crashed, refused)] == [
         "failed", "ok", "failed", "failed"]
@@ -128,7 +141,9 @@ def test_points_that_cannot_run_stay_as_rows_that_say_why(tmp_path):
     assert "killed by signal 6" in crashed["error"]
     assert "is unknown" in refused["error"] and refused["job.policy"] == "'=cmd|calc"
     # With one seed there is no interval, and three of the four points have no value.
-    assert "3 of 4 points" in report_of(triode("plot", "--json", tmp_path / "out"))["warnings"][0]
+    drawn = report_of(triode("plot", "--json", tmp_path / "out", "-o", tmp_path / "a.svg"))
+    assert "3 of 4 points" in drawn["warnings"][0]
+    assert (tmp_path / "a.svg").read_text().count("<!-- 0/1 -->") == 2 * 3
 
 
 def test_a_policys_options_vary_and_a_rebuilt_policy_runs_again(tmp_path):

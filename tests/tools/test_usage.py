@@ -91,8 +91,9 @@ def test_a_bad_config_is_explained(load, content, message):
 
 
 def test_two_workers_with_the_default_quorum_get_a_warning(load):
-    assert "acts as `wait`" in load(HEAD + "workers = 2").stderr
-    assert load(HEAD + "workers = 2\nquorum = 1").stderr == ""
+    job = HEAD + 'workers = 2\npolicy = "adaptive"\n'
+    assert "acts as `wait`" in load(job).stderr
+    assert load(job + "quorum = 1").stderr == ""
 
 
 def test_an_empty_config_gets_a_warning(load):
@@ -102,7 +103,7 @@ def test_an_empty_config_gets_a_warning(load):
 def test_the_table_shows_ports_and_health(load):
     lines = [line.split() for line in load(JOB).stdout.splitlines()]
     assert ["frames", "in", "0"] in lines
-    assert ["2", "healthy", "-", "0", "0", "0"] in lines
+    assert ["2", "healthy", "-", "0", "0", "0", "0"] in lines
 
 
 WORKER = ["worker", "--root", "127.0.0.1", "--rank", "0"]

@@ -118,6 +118,7 @@ struct ControlArguments {
   std::string plan;
   std::optional<std::string> patience;
   std::optional<std::string> wait;
+  bool removes_jobs = false;
 };
 
 struct StandingLabArguments {

@@ -66,7 +66,8 @@ int plan_command(const ScenarioArguments& source, const PlanArguments& arguments
 
   FilesInUse files;
   files.add_input(source.file);
-  if (const auto graph = scenario.source.table("topology").path("path")) files.add_input(*graph);
+  files.add_inputs_of(scenario.source);
+  if (arguments.earlier) files.add_input(*arguments.earlier);
   std::optional<PlanFile> earlier;
   std::optional<SafeFile> saved;
   std::optional<SafeFile> picture;
@@ -102,7 +103,8 @@ int plan_topology_command(const PlanArguments& arguments, Output output) {
 
 int apply_command(const ControlArguments& arguments, Output output) {
   PlanChange change{.plan = arguments.plan,
-                    .sockets = {arguments.sockets.begin(), arguments.sockets.end()}};
+                    .sockets = {arguments.sockets.begin(), arguments.sockets.end()},
+                    .removes_jobs = arguments.removes_jobs};
   if (arguments.patience)
     change.patience = parse_flag("--patience", *arguments.patience, parse_duration);
   if (arguments.wait) change.wait = parse_flag("--wait", *arguments.wait, parse_duration);

@@ -20,11 +20,14 @@
 namespace triode {
 namespace {
 
-LabOptions lab_options(const ScenarioArguments& arguments) {
+LabOptions lab_options(const ScenarioArguments& arguments, const Scenario& scenario) {
   LabOptions options{.triode = own_command()};
   if (!arguments.capture) return options;
   FilesInUse files;
   files.add_input(arguments.file);
+  files.add_inputs_of(scenario.source);
+  if (looks_like_a_path(scenario.source.text("plan").value_or("")))
+    files.add_input(scenario.source.path("plan").value_or(""));
   files.add_output("--capture", *arguments.capture);
   options.capture = absolute_path(*arguments.capture);
   return options;
@@ -85,8 +88,8 @@ int sweep_command(const ScenarioArguments& scenario, const SweepArguments& argum
   };
   if (const auto failed = count([](const Report& row) { return !text(row.at("error")).empty(); });
       failed > 0) {
-    log_warning(fmt::format("runs failed in {} of the {} rows; see the column `error`", failed,
-                            report.at("points").size()));
+    report.emplace("error", fmt::format("runs failed in {} of the {} rows; see the column `error`",
+                                        failed, report.at("points").size()));
   }
   if (arguments.figure && count([](const Report& row) { return row.at("seeds") > 0; }) > 0) {
     report["files"] = plot({.results = arguments.folder, .output = arguments.figure}).at("files");
@@ -102,8 +105,8 @@ int plot_command(const PlotRequest& request, Output output) {
 
 int lab_run_command(const ScenarioArguments& scenario, Output output) {
   Scenario loaded = Scenario::load(scenario.file, scenario.overrides);
-  return print_with_warnings(run_in_lab(loaded, roles_for(loaded), lab_options(scenario)), output,
-                             scenario_table);
+  return print_with_warnings(run_in_lab(loaded, roles_for(loaded), lab_options(scenario, loaded)),
+                             output, scenario_table);
 }
 
 int lab_up_command(const ScenarioArguments& scenario, const StandingLabArguments& lab,
@@ -111,7 +114,7 @@ int lab_up_command(const ScenarioArguments& scenario, const StandingLabArguments
   Scenario loaded = Scenario::load(scenario.file, scenario.overrides);
   const Roles roles = roles_for(loaded);
   for (const std::string& warning : loaded.warnings) log_warning(warning);
-  return print(StandingLab{lab.name}.bring_up(loaded, roles, lab_options(scenario)), output,
+  return print(StandingLab{lab.name}.bring_up(loaded, roles, lab_options(scenario, loaded)), output,
                lab_up_table);
 }
 

@@ -58,6 +58,7 @@ SwitchConfig config_of(const SwitchArguments& arguments,
   ConfigSource source = is_recorded ? recording->config : ConfigSource{.file = arguments.config};
   if (source.file) source.text = SettingsText::read(*source.file);
   if (arguments.plan) source.text = config_from_plan(*arguments.plan, arguments);
+  source.plan = arguments.plan;
   source.overrides.insert(source.overrides.end(), arguments.overrides.begin(),
                           arguments.overrides.end());
   if (arguments.program) source.program = arguments.program;

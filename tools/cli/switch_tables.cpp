@@ -31,11 +31,12 @@ std::string root_table(const Report& job) {
                     text(spread.at("p50")), text(spread.at("p99")), text(job.at("timeout_ms")));
   }
   std::vector<Row> rows{
-      {"rank", "health", "kept", "calls straggled", "blocks missed", "blocks late"}};
+      {"rank", "health", "kept", "calls straggled", "sat out", "blocks missed", "blocks late"}};
   for (const Report& rank : job.at("ranks")) {
     rows.push_back({text(rank.at("rank")), text(rank.at("health")),
                     percent(rank.at("contribution")), text(rank.at("straggled_calls")),
-                    text(rank.at("missed_blocks")), text(rank.at("late_blocks"))});
+                    text(rank.at("sat_out_calls")), text(rank.at("missed_blocks")),
+                    text(rank.at("late_blocks"))});
   }
   return lines + aligned(rows);
 }

@@ -82,7 +82,20 @@ int worker_command(const WorkerArguments& arguments, Output output) {
   // The lab starts all its workers at once, by closing their input.
   if (arguments.is_in_lab) std::cin.ignore(std::numeric_limits<std::streamsize>::max());
   std::this_thread::sleep_for(start);
-  const TrainingRecord record = run_training(worker, Rank{options.rank}, workload);
+  std::size_t left_out = 0;
+  const TrainingRecord record =
+      run_training(worker, Rank{options.rank}, workload, [&](std::uint32_t step) {
+        // The lab's own report tells of every rank.
+        if (arguments.is_in_lab || ++left_out > 1) return;
+        log_warning(
+            fmt::format("step {} went on without this rank, as the job's policy allows; "
+                        "under `wait`, every sum is complete",
+                        step));
+      });
+  if (left_out > 0) {
+    log_warning(fmt::format("rank {} was left out of {} of {} steps, in whole or in part",
+                            options.rank, left_out, workload.steps));
+  }
   Report report = training_report(options, worker.job(), workload, record);
   if (arguments.is_in_lab) report["record"] = record_report(record);
   return print(report, output, worker_table);

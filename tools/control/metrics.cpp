@@ -62,6 +62,7 @@ constexpr auto worker_metrics = std::to_array<Metric>({
     {"health", "worker_health", "1 for the worker's present condition.", "condition"},
     {"contribution", "worker_contribution_ratio", "Share of its values that reached a result."},
     {"straggled_calls", "worker_straggled_calls_total", "All-reduces in which it straggled."},
+    {"sat_out_calls", "worker_sat_out_calls_total", "All-reduces of which no block holds it."},
     {"missed_blocks", "worker_missed_blocks_total", "Results that lack it."},
     {"late_blocks", "worker_late_blocks_total", "Blocks that it reached late."},
 });

@@ -29,6 +29,7 @@ class Migration : Pinned {
         fleet_{scenario_, change.sockets} {}
 
   Report run() {
+    if (!change_.removes_jobs) require_every_job_in_plan();
     Roles before;
     std::set<JobId> unchanged;
     for (const ScenarioJob& job : scenario_.jobs) {
@@ -94,6 +95,20 @@ class Migration : Pinned {
                       "end it there with `triode ctl remove-job {}`, and apply the plan again",
                       job.id().value(), topology.name(*root), job.id().value())};
     }
+  }
+
+  // The plan may count on their memory, so they cannot simply stay.
+  void require_every_job_in_plan() const {
+    std::string lacking;
+    for (const JobId id : fleet_.jobs()) {
+      if (roles_.contains(id)) continue;
+      lacking += fmt::format("{}job {}", lacking.empty() ? "" : ", ", id.value());
+    }
+    if (lacking.empty()) return;
+    throw InputError{
+        fmt::format("the switches have jobs that the plan lacks: {}; plan for them "
+                    "too, or give --remove-jobs to end them",
+                    lacking)};
   }
 
   Report remove_departing_jobs() {

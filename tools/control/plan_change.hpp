@@ -15,6 +15,7 @@ struct PlanChange {
   std::vector<std::filesystem::path> sockets;
   Duration patience = std::chrono::seconds{1};  // after which a silent worker counts as gone
   Duration wait = std::chrono::seconds{10};     // for the blocks in flight, in each step
+  bool removes_jobs = false;  // that the plan lacks; otherwise they make it refuse
 };
 
 // What it refuses, with an InputError, has changed nothing. After any other failure, it can be run

@@ -18,8 +18,8 @@ class HostOffloads {
   static HostOffloads for_libpcap();
 
   // Turns the others off, on an interface in this thread's namespace. Returns those that were on.
-  std::vector<std::string> apply_to(
-      const std::string& interface) const;  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard): only a report needs them
+  std::vector<std::string> apply_to(const std::string& interface) const;
 
  private:
   std::vector<std::string> unfit_{"tx-sctp-segmentation"};

@@ -74,7 +74,7 @@ Report scenario_json(const Scenario& scenario) {
                                        "quorum", "timer_threads", "hold", "server"});
   for (const ScenarioJob& job : scenario.jobs) {
     Report entry = as_json(setting_nodes::table(
-        "", setting_nodes::only(relocated(job.config.source, absolute_path), as_given)));
+        "", setting_nodes::only(relocated(job.config.in_full(), absolute_path), as_given)));
     entry.update({{"size", job.size().bytes}, {"block", job.block()}});
     for (const NodeId host : job.hosts) entry["workers"].push_back(topology.name(host));
     json["job"].push_back(std::move(entry));

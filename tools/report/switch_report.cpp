@@ -85,6 +85,7 @@ Report job_report(const RunningJob& running) {
                      {"health", word_for(health.condition, condition_words)},
                      {"contribution", share_kept(health.missed_values, counters.values)},
                      {"straggled_calls", health.straggled_calls},
+                     {"sat_out_calls", health.sat_out_calls},
                      {"missed_blocks", health.missed_blocks},
                      {"late_blocks", health.late_blocks}});
   });

@@ -56,7 +56,7 @@ class Writer {
     if (roles.root() == node_) {
       as_given.insert(as_given.end(), {"policy", "options", "timeout", "quorum", "timer_threads"});
     }
-    Nodes keys = only(relocated(job.config.source, absolute_path), as_given);
+    Nodes keys = only(relocated(job.config.in_full(), absolute_path), as_given);
     keys.insert(keys.end(), {value("workers", job.workers()), value("block", job.block()),
                              value("window", roles.window)});
     if (const auto memory = roles.memory.find(node_); memory != roles.memory.end()) {

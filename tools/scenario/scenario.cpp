@@ -13,6 +13,7 @@
 #include "triode/tools/scenario/topology_reader.hpp"
 #include "triode/tools/switch/chip_config.hpp"
 #include "triode/tools/switch/config.hpp"
+#include "triode/tools/switch/stored_defaults.hpp"
 
 namespace triode {
 namespace {
@@ -56,6 +57,28 @@ Traffic read_traffic(const Settings& table, const Scenario& scenario) {
   return traffic;
 }
 
+// It is named by a digest, and lies beside its report or the sweep's lock.
+bool is_run_of_a_sweep(std::filesystem::path path) {
+  const std::string name = path.stem().string();
+  std::error_code absent;
+  return name.size() == 16 && name.find_first_not_of("0123456789abcdef") == std::string::npos &&
+         (std::filesystem::exists(path.replace_extension(".json"), absent) ||
+          std::filesystem::exists(path.replace_filename("triode.lock"), absent));
+}
+
+Assignments settings_in_use(const Scenario& scenario) {
+  Assignments all = assignments_of(read_chip(scenario.source));
+  for (std::size_t place = 1; const ScenarioJob& job : scenario.jobs) {
+    const std::string table = fmt::format("job.{}.", place++);
+    append(all, table, assignments_of(job.config));
+    append(all, table,
+           {fmt::format("block={}", job.block()), fmt::format("iterations={}", job.workload.steps),
+            fmt::format("payload={}", word_for(job.cargo, cargo_words)),
+            fmt::format("early_results={}", job.early_results.bytes)});
+  }
+  return all;
+}
+
 }  // namespace
 
 ByteSize ScenarioJob::wire_size() const {
@@ -69,7 +92,15 @@ std::chrono::duration<double> ScenarioJob::time_to_send(BitRate rate, double ten
 }
 
 Scenario Scenario::load(const std::filesystem::path& path, std::span<const std::string> overrides) {
-  return read(Settings::load(SettingsText::read(path), overrides));
+  return read(settings_in(path, overrides));
+}
+
+Settings Scenario::settings_in(const std::filesystem::path& path,
+                               std::span<const std::string> overrides) {
+  const Settings file = Settings::load(SettingsText::read(path), overrides);
+  return is_run_of_a_sweep(path)
+             ? with_defaults(file, Assignments{std::string{first_default_policy}})
+             : file;
 }
 
 Scenario Scenario::read(const Settings& file) {
@@ -138,7 +169,8 @@ std::optional<NodeId> read_free_host(const Settings& table, std::string_view key
 
 std::string Scenario::to_toml(const Locate& locate) const {
   const std::array stamps{fmt::format("version={}", version), fmt::format("seed={}", seed)};
-  return triode::to_toml(relocated(source.with(stamps), locate));
+  return triode::to_toml(
+      relocated(with_defaults(source.with(stamps), settings_in_use(*this)), locate));
 }
 
 SettingNode relocated(const Settings& table, const Scenario::Locate& locate) {

@@ -72,6 +72,8 @@ struct Scenario {
   static constexpr std::size_t version = 1;
 
   // These throw an InputError. A job's own policy is loaded, to see that it takes its options.
+  static Settings settings_in(const std::filesystem::path& path,
+                              std::span<const std::string> overrides);
   static Scenario read(const Settings& file);
   static Scenario load(const std::filesystem::path& path, std::span<const std::string> overrides);
 

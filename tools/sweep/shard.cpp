@@ -52,8 +52,15 @@ Shard task_in_array() {
   const auto count = variable("SLURM_ARRAY_TASK_COUNT");
   if (!id || !count) return {};
   const std::size_t step = std::max<std::size_t>(variable("SLURM_ARRAY_TASK_STEP").value_or(1), 1);
-  return checked_shard((*id - variable("SLURM_ARRAY_TASK_MIN").value_or(0)) / step, *count,
-                       "SLURM_ARRAY_TASK_ID");
+  const std::size_t first = variable("SLURM_ARRAY_TASK_MIN").value_or(0);
+  // A task cannot tell its place in a list with gaps. Every task sees the gaps, so all refuse.
+  const std::size_t last = first + ((*count - 1) * step);
+  if (variable("SLURM_ARRAY_TASK_MAX").value_or(last) != last) {
+    throw InputError{
+        "this Slurm array's ids are not evenly spaced, so its tasks cannot share the "
+        "runs out; use a range such as --array=0-3, or give each task --shard I/N"};
+  }
+  return checked_shard((*id - first) / step, *count, "SLURM_ARRAY_TASK_ID");
 }
 
 }  // namespace

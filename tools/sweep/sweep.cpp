@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 class Sweep : Pinned {
  public:
   explicit Sweep(const SweepPlan& plan) : plan_{plan}, folder_{plan.folder} {
-    const Settings file = Settings::load(SettingsText::read(plan.scenario), plan.overrides);
+    const Settings file = Scenario::settings_in(plan.scenario, plan.overrides);
     first_seed_ = file.count("seed", {0, largest_seed}).value_or(1);
     for (Point& values : plan.design.points()) plan_point(file, std::move(values));
     if (std::ranges::all_of(points_,

@@ -51,13 +51,13 @@ void Appliance::start() {
       core_.load<Wire>();
       break;
     case StockProgram::bridge:
-      core_.load<Bridge>(config_.bridge);
+      core_.load<Bridge>();
       break;
     case StockProgram::lightning:
-      core_.load<photonics::Lightning>(config_.bridge, config_.lightning);
+      core_.load<photonics::Lightning>(config_.core.bridge, config_.lightning);
       break;
     case StockProgram::aggregate:
-      jobs_ = std::make_unique<Jobs>(core_, config_.bridge, config_.memory);
+      jobs_ = std::make_unique<Jobs>(core_, config_.core.bridge, config_.memory);
       for (const JobConfig& job : config_.jobs) jobs_->add(job);
       break;
   }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "triode/tools/switch/chip_config.hpp"
+#include "triode/tools/switch/stored_defaults.hpp"
 
 namespace triode {
 namespace {
@@ -114,9 +115,6 @@ void check_program(SwitchConfig& config, const Settings& file) {
         fmt::format("the program `{}` takes no options, so those under [program] are idle",
                     word_for(*stock, program_words)));
   }
-  if (stock == nullptr && file.has("bridge")) {
-    config.warnings.emplace_back("[bridge] applies to the stock programs alone, so it is idle");
-  }
   if (stock == nullptr || *stock != StockProgram::aggregate) {
     if (!config.jobs.empty()) {
       config.warnings.emplace_back(
@@ -150,8 +148,21 @@ AnalysisSettings SwitchConfig::analysis_settings() const {
   return settings;
 }
 
+std::vector<std::string> SwitchConfig::settings_in_use() const {
+  Assignments all = assignments_of(core);
+  append(all, "", assignments_of(core.bridge));
+  append(all, "", {fmt::format("switch.seed={}", seed)});
+  for (std::size_t place = 1; const JobConfig& job : jobs) {
+    const std::string table = fmt::format("job.{}.", place++);
+    append(all, table, assignments_of(job));
+    append(all, table, {fmt::format("format={}", word_for(job.job.format, format_words))});
+  }
+  return all;
+}
+
 SwitchConfig SwitchConfig::load(const ConfigSource& source) {
-  const Settings file = Settings::load(source.text, source.overrides);
+  const Settings file =
+      with_defaults(Settings::load(source.text, source.overrides), source.defaults);
   check_version(file, config_version);
   constexpr auto keys =
       std::to_array<std::string_view>({"version", "switch", "chip", "program", "bridge", "route",
@@ -180,7 +191,7 @@ SwitchConfig SwitchConfig::load(const ConfigSource& source) {
   config.core.address = read_address(box, "address", "mac");
   if (box.has("aggregation_rate") || box.has("aggregation_latency"))
     config.adder = read_adder(box, {});
-  config.bridge = read_bridge(file);
+  config.core.bridge = read_bridge(file);
 
   for (const Settings& table : file.tables("job")) {
     JobConfig job = JobConfig::read(table);

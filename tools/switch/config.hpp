@@ -39,6 +39,9 @@ struct ConfigSource {
   std::optional<SettingsText> text;  // that file's, or a recording's
   std::vector<std::string> overrides;
   std::optional<std::string> program;
+  // As overrides, but for keys that have no value: the defaults of the day, for a recording.
+  std::vector<std::string> defaults;
+  std::optional<std::filesystem::path> plan;  // from which the text was made
 };
 
 struct OwnProgram {
@@ -51,12 +54,13 @@ struct SwitchConfig {
   static SwitchConfig load(const ConfigSource& source);
 
   [[nodiscard]] AnalysisSettings analysis_settings() const;
+  // For ConfigSource::defaults, so that no later change of a default changes a replay.
+  [[nodiscard]] std::vector<std::string> settings_in_use() const;
 
   ConfigSource source;
   std::vector<std::string> warnings;  // of settings that are idle, or surely not meant
   std::variant<StockProgram, OwnProgram> program = StockProgram::bridge;
   SwitchSettings core;
-  BridgeSettings bridge;
   std::vector<JobConfig> jobs;
   photonics::LightningSettings lightning;
   std::vector<std::filesystem::path> model_files;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "triode/emu_core/files/toml_file.hpp"
+#include "triode/tools/switch/stored_defaults.hpp"
 
 namespace triode {
 namespace {
@@ -82,7 +83,10 @@ std::optional<Uplink> read_uplink(const Settings& table, const MitigationSetting
   if (!parent && hold) table.fail("hold", "only a partial holds parts; add its `parent`");
   if (!parent) return std::nullopt;
 
-  return Uplink{.parent = *parent, .hold = hold.value_or(usual_hold(mitigation))};
+  // Unless it is told that the root waits, a partial must not keep parts until their blocks age.
+  MitigationSettings assumed = mitigation;
+  if (!table.has("policy")) assumed.policy = PolicyKind::timer;
+  return Uplink{.parent = *parent, .hold = hold.value_or(usual_hold(assumed))};
 }
 
 }  // namespace
@@ -144,6 +148,8 @@ std::string JobConfig::text() const {
   return to_toml(source.tree([](const auto&...) { return std::nullopt; }));
 }
 
+Settings JobConfig::in_full() const { return with_defaults(source, assignments_of(*this)); }
+
 std::string JobConfig::policy_name() const {
   return source.text("policy").value_or(
       std::string{word_for(MitigationSettings{}.policy, policy_words)});
@@ -158,6 +164,12 @@ std::vector<std::string> JobConfig::warnings() const {
         "job {}: its quorum is all {} workers, so `{}` acts as `wait`; lower `quorum` to go on "
         "without a straggler",
         job.id.value(), job.workers, policy_name()));
+  }
+  if (mitigation.policy == PolicyKind::wait && source.has("quorum")) {
+    found.push_back(fmt::format(
+        "job {}: `wait` waits for every worker, so its `quorum` does nothing; to go on without "
+        "stragglers, set `policy` to `timer` or `adaptive`",
+        job.id.value()));
   }
   if (mitigation.policy != PolicyKind::own && source.has("options")) {
     found.push_back(fmt::format("job {}: `{}` takes no `options`, so they are idle", job.id.value(),

@@ -36,6 +36,8 @@ struct JobConfig {
   [[nodiscard]] std::string text() const;
 
   [[nodiscard]] bool is_root() const { return !feeder; }
+  // Its source, with the defaults that it used.
+  [[nodiscard]] Settings in_full() const;
   // As the user gave it.
   [[nodiscard]] std::string policy_name() const;
   [[nodiscard]] std::vector<std::string> warnings() const;

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "triode/emu_core/files/toml_file.hpp"
+
 namespace triode {
 namespace {
 
@@ -21,11 +23,21 @@ bool is_standard_output(const fs::path& path) {
 
 FilesInUse::FilesInUse(const SwitchConfig& config) {
   if (config.source.file) add_input(*config.source.file);
-  if (const auto* own = std::get_if<OwnProgram>(&config.program)) add_input(own->library);
-  for (const fs::path& model : config.model_files) add_input(model);
-  for (const JobConfig& job : config.jobs) {
-    if (job.mitigation.policy == PolicyKind::own) add_input(job.source.path("policy").value_or(""));
+  if (const auto* own = std::get_if<OwnProgram>(&config.program)) {
+    add_input(own->library);
+    add_inputs_of(own->options);
   }
+  if (config.source.plan) add_input(*config.source.plan);
+  for (const fs::path& model : config.model_files) add_input(model);
+  for (const JobConfig& job : config.jobs) add_inputs_of(job.source);
+}
+
+void FilesInUse::add_inputs_of(const Settings& settings) {
+  static_cast<void>(settings.tree([&](const SettingNode& value, const fs::path& file) {
+    if (value.key == "path" || (value.key == "policy" && looks_like_a_path(value.text)))
+      add_input(file);
+    return std::nullopt;
+  }));
 }
 
 void FilesInUse::add_output(std::string_view flag, const fs::path& path) {

@@ -17,6 +17,8 @@ class FilesInUse {
   void add_input(const std::filesystem::path& path) {
     inputs_.push_back(path == "-" ? "/dev/stdin" : path);
   }
+  // Every file that a `path` in them names, or a `policy`.
+  void add_inputs_of(const Settings& settings);
   // Throws an InputError.
   void add_output(std::string_view flag, const std::filesystem::path& path);
 

@@ -30,6 +30,7 @@ void Recorder::begin(Appliance& appliance) {
     if (std::exchange(last_resumed_, stall.resumed) != stall.resumed) notes_.add(stall);
   });
   Recording recording{.start = appliance.core().start(), .config = config_.source};
+  recording.config.defaults = config_.settings_in_use();
   for (const auto& [port, cable] : appliance.cables()) recording.mtus[port] = cable.mtu();
   capture_.emplace(*capture_file_, recording.mtus.rbegin()->first.value(), recording.as_comments());
 }

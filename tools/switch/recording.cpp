@@ -7,6 +7,7 @@
 
 #include "triode/pcap_io/files/pcapng_writer.hpp"
 #include "triode/tools/report/report.hpp"
+#include "triode/tools/switch/stored_defaults.hpp"
 
 namespace triode {
 namespace {
@@ -17,7 +18,8 @@ constexpr std::string_view link_mark = "Triode links, as ns, port and 1 for up:"
 // So that they fit in one comment.
 constexpr std::size_t max_link_changes = 1200;
 constexpr std::size_t max_stalls = 600;
-constexpr int recording_version = 1;
+constexpr std::size_t most_defaults = 10'000;
+constexpr int recording_version = 2;
 
 template <class T>
 Report or_null(const std::optional<T>& value) {
@@ -36,13 +38,18 @@ std::size_t number_in(const Report& value, Range<std::uint64_t> range) {
 Recording decode(const std::string& text, const std::string& name) {
   // Deeper nesting is dropped as it is read, so that nothing recurses on it afterwards.
   const Report all = Report::parse(text, [](int depth, auto, auto&) { return depth <= 3; });
-  if (all.at("version") != recording_version) {
+  const Report& version = all.at("version");
+  if (version != 1 && version != recording_version) {
     throw InputError{"it is of a later version; upgrade Triode"};
   }
   const std::size_t start = number_in(all.at("start_ns"), {0, 7'300'000'000'000'000'000});
   Recording recording{.start = Time{Duration{static_cast<Duration::rep>(start)}},
                       .config = {.overrides = all.at("set"),
                                  .program = unless_null<std::string>(all.at("program"))}};
+  recording.config.defaults = version == 1 ? Assignments{std::string{first_default_policy}}
+                                           : all.at("defaults").get<Assignments>();
+  if (recording.config.defaults.size() > most_defaults)
+    throw InputError{"it has too many defaults"};
   if (auto config = unless_null<std::string>(all.at("config"))) {
     recording.config.text = {.name = "the config in " + name, .text = std::move(*config)};
   }
@@ -91,6 +98,7 @@ std::vector<std::string> Recording::as_comments() const {
                    {"start_ns", std::to_string(start.time_since_epoch().count())},
                    {"program", or_null(config.program)},
                    {"set", config.overrides},
+                   {"defaults", config.defaults},
                    {"config", config.text ? Report(config.text->text) : Report()},
                    {"ports", ports}};
   // In ASCII, so that it can be cut anywhere.

@@ -8,9 +8,13 @@ local HEADER, TRAILER, ROOT = 12, 60, 255
 local KINDS = {
   [1] = "contribution", [2] = "request", [3] = "present", [4] = "join", [5] = "subscribe",
   [6] = "enlist", [7] = "resume", [8] = "probe", [134] = "halt", [135] = "echo",
+  [9] = "alive", [136] = "challenge",
   [129] = "result", [130] = "pending", [131] = "gone", [132] = "offer", [133] = "refusal",
 }
-local NAMES_NO_BLOCK = { join = true, offer = true, present = true, probe = true, echo = true }
+local NAMES_NO_BLOCK = {
+  join = true, offer = true, present = true, probe = true, echo = true, alive = true,
+  challenge = true,
+}
 local REASONS = {
   "unknown job", "plain job", "unknown rank", "block too large for the MTU", "no run",
   "another run", "tensors of different length", "not the root",

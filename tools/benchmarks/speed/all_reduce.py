@@ -33,7 +33,7 @@ def run_ranks(hosts: Sequence[Host], mtu: int, method: str, *wrapper: str) -> Fi
 
 def through_triode(mtu: int) -> Figures:
     # Timer threads sweep, but give up on no rank that only waits for a core: all sums are whole.
-    with star(RANKS, mtu) as hosts, switches.triode(hosts, workers=RANKS, timeout="2s"):
+    with star(RANKS, mtu) as hosts, switches.triode(hosts, workers=RANKS):
         return run_ranks(hosts, mtu, "triode")
 
 

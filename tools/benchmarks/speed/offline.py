@@ -135,14 +135,15 @@ def cost_of_ports(ports: int, *flags: str) -> Cost:
 
 def many_ports() -> str:
     rows = ["| 48 ports | seconds to open | peak MB | target |", "|---|---|---|---|"]
-    for name, flags, limits in [("by default", [], (1, 200)),
-                                ("`--io pcap`", ["--io=pcap"], (2, 1000))]:
-        costs = [cost_of_ports(48, *flags) for _ in range(5)]
+    for name, flag, limits in [("by default", "--io=auto", (1, 200)),
+                               ("`--io pcap`", "--io=pcap", (2, 1000))]:
+        costs = [cost_of_ports(48, flag) for _ in range(5)]
         seconds = [each[1] for each in costs]
         megabytes = max(each[2] for each in costs) * 1024 / MEGABYTE
         is_met = median(seconds) < limits[0] and megabytes < limits[1]
-        rows.append(f"| {name} | {median_and_range(seconds)} | {megabytes:.0f} | under {limits[0]} s "
-                    f"and {limits[1]:,} MB: {'met' if is_met else '**missed**'} |")
+        rows.append(f"| {name} | {median_and_range(seconds)} | {megabytes:.0f} | "
+                    f"under {limits[0]} s and {limits[1]:,} MB: "
+                    f"{'met' if is_met else '**missed**'} |")
     return "\n".join(rows)
 
 

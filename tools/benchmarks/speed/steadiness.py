@@ -28,7 +28,7 @@ def percent_of_a_core(program: Program) -> float:
 
 
 def idle() -> str:
-    with star(4) as hosts, switches.triode(hosts, workers=4) as switch, \
+    with star(4) as hosts, switches.triode(hosts, workers=4, policy="adaptive") as switch, \
             contextlib.ExitStack() as stack:
         for each in [stack.enter_context(worker(host, rank)) for rank, host in enumerate(hosts)]:
             each.finish()

@@ -129,8 +129,10 @@ inline void add_control_commands(CLI::App& control, ControlArguments& arguments)
   job(change)->required();
   settings(change);
   job(action("remove-job", "Remove a job", " 2"))->required();
-  const auto option = options_of(action(
-      "apply", "Move running jobs to a new plan, on all its switches", " -s other.sock plan.json"));
+  CLI::App& apply = action("apply", "Move running jobs to a new plan, on all its switches",
+                           " -s other.sock plan.json");
+  apply.add_flag("--remove-jobs", arguments.removes_jobs, "End the jobs that the plan lacks");
+  const auto option = options_of(apply);
   option("PLAN", arguments.plan, " ", "From `triode plan -o`")->required();
   option("--wait", arguments.wait, "TIME", "For a job's blocks in flight to end; by default 10s");
   option("--patience", arguments.patience, "TIME",

@@ -115,7 +115,8 @@ def run(command: str, scenario: File, flags: list[str]) -> Record:
         report: Record = json.loads(output)
     except ValueError:
         raise Error(f"triode {command} ended with {process.returncode}: {log.strip()}") from None
-    if process.returncode != 0:
+    has_good_rows = any(row["seeds"] for row in report.get("points", []))
+    if process.returncode != 0 and not has_good_rows:
         raise (InputError if process.returncode == EXIT_BAD_INPUT else Error)(report["error"])
     for warning in report.get("warnings", []):
         warnings.warn(warning, ScenarioWarning, stacklevel=3)

@@ -18,7 +18,7 @@ SLICE_MS = 50
 
 class Options(ctypes.Structure):
     _fields_ = [("root", c_char_p), ("job", c_uint32), ("rank", c_uint32), ("udp_port", c_uint16),
-                ("deadline_s", c_double), ("early_results", c_uint64)]
+                ("workers", c_uint32), ("deadline_s", c_double), ("early_results", c_uint64)]
 
 
 class Job(ctypes.Structure):
@@ -31,8 +31,8 @@ class Block(ctypes.Structure):
 
 
 class Reduction(ctypes.Structure):
-    _fields_ = [("generation", c_uint32), ("block_size", c_size_t), ("block_count", c_size_t),
-                ("blocks", c_void_p)]
+    _fields_ = [("generation", c_uint32), ("complete", c_bool), ("block_size", c_size_t),
+                ("block_count", c_size_t), ("blocks", c_void_p)]
 
 
 # The result, and then the arguments.

@@ -33,6 +33,8 @@ class Reduction:
 
     def __init__(self, native: _native.Reduction) -> None:
         self.generation: int = native.generation
+        self.complete: bool = native.complete
+        """Whether every block holds every rank's values, as it always does under `wait`."""
         self.block_size: int = native.block_size
         self._blocks = ctypes.string_at(native.blocks, native.block_count * BLOCK_SIZE)
 

@@ -127,7 +127,8 @@ class Worker:
 
     def __init__(self, root: Optional[str] = None, *, job: Optional[int] = None,
                  rank: Optional[int] = None, port: Optional[int] = None,
-                 deadline: Optional[float] = None, early_results: Optional[int] = None) -> None:
+                 deadline: Optional[float] = None, early_results: Optional[int] = None,
+                 workers: Optional[int] = None) -> None:
         """Joins the job, and returns once every rank has. docs/python.md gives the defaults."""
         root = os.environ.get("TRIODE_ROOT") if root is None else root
         job = number_in_environment("TRIODE_JOB") if job is None else job
@@ -148,6 +149,8 @@ class Worker:
             options.deadline_s = deadline
         if early_results is not None:
             options.early_results = unsigned("early_results", early_results, 64)
+        if workers is not None:
+            options.workers = unsigned("workers", workers, 32)
 
         self._connection = Connection(options)
         weakref.finalize(self, self._connection.close)

@@ -42,8 +42,8 @@ def layout_of(sweep: Sweep, x: Optional[str], by: Optional[str]) -> Layout:
     return Layout(x, by, panels)
 
 
-def draw_series(axes: Any, rows: dict[float, Row], measure: str, **look: Any) -> None:
-    """A point that lacks some of its runs is hollow."""
+def draw_series(axes: Any, rows: dict[float, Row], measure: str, seeds: int, **look: Any) -> None:
+    """A point that lacks some of its `seeds` is hollow, and says how many it has."""
     def at(place: float, column: str) -> float:
         return float(rows[place][column] or "nan") * (100 if measure == "contribution" else 1)
 
@@ -57,6 +57,12 @@ def draw_series(axes: Any, rows: dict[float, Row], measure: str, **look: Any) ->
         if rows[place]["status"] != "ok":
             axes.plot(place, mean, marker=look["marker"], color=look["color"],
                       markerfacecolor="white")
+            # One with no mean at all is marked at the foot of the panel.
+            has_mean = not math.isnan(mean)
+            axes.annotate(f"{rows[place]['seeds']}/{seeds}", (place, mean if has_mean else 0),
+                          xycoords=("data", "data" if has_mean else "axes fraction"),
+                          xytext=(4, 4), textcoords="offset points", fontsize=7,
+                          color=look["color"], annotation_clip=False)
 
 
 def is_logarithmic(scale: Scale) -> bool:
@@ -97,7 +103,7 @@ def draw_panel(pair: list[Any], sweep: Sweep, layout: Layout, panel: Row, measur
         lanes = (index - (len(lines) - 1) / 2) * min(1, 5 / len(lines))
         placed = {shifted(scale, row[layout.x] if layout.x else "", lanes): row for row in rows}
         for axes, shown in zip(pair, (measure, "contribution")):
-            draw_series(axes, placed, shown, color=colour, marker=marker,
+            draw_series(axes, placed, shown, sweep.manifest["seeds"], color=colour, marker=marker,
                         linestyle="" if scale.unit is None else "-",
                         label=style.setting(layout.by, line) if layout.by else None)
     for axes in pair:
@@ -121,7 +127,9 @@ def caption(sweep: Sweep) -> str:
 
     bars = ("one seed, so no intervals" if span("seeds") == "1"
             else f"bars are 95% intervals over {span('seeds')} seeds")
-    return f"Simulated by Triode {sweep.manifest['triode']}: {span('steps')} steps a point; {bars}."
+    lacks_seeds = any(row["status"] != "ok" for row in sweep.summary)
+    return (f"Simulated by Triode {sweep.manifest['triode']}: {span('steps')} steps a point; "
+            f"{bars}." + "\nA point marked n/N has only n of its N seeds." * lacks_seeds)
 
 
 def draw(sweep: Sweep, layout: Layout, measure: str) -> Figure:
