@@ -78,6 +78,37 @@ def test_a_graph_that_networkx_wrote(tmp_path, name):
     assert apart.returncode == 2 and "disconnected" in apart.stderr
 
 
+@pytest.mark.parametrize("missing", [float("nan"), ""])
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_missing_value_is_as_good_as_absent(tmp_path, name, missing):
+    graph = networkx.Graph()
+    graph.add_node("Nan", Latitude=0.0, Longitude=0.0, note='a "NaN" \\')
+    graph.add_node("b", Latitude=0.0, Longitude=90.0)
+    graph.add_node("c")
+    graph.add_edge("Nan", "b", LinkSpeedRaw=2e9, capacity=float("inf"))
+    graph.add_edge("b", "c", cost=float("-inf"))
+    WRITERS[name](graph, tmp_path / name)
+    expected = network_of(tmp_path, name, "topology.delay_per_km=5us")
+    assert expected[0][frozenset(["Nan", "b"])]["rate"] == "2000000000bps"
+
+    graph.add_node("c", Latitude=missing, Longitude=missing, name=missing)
+    graph.add_edge("Nan", "b", rate=missing, dist=missing, delay=missing)
+    graph.add_edge("b", "c", LinkSpeedRaw=missing, dist=missing)
+    WRITERS[name](graph, tmp_path / name)
+    assert network_of(tmp_path, name, "topology.delay_per_km=5us") == expected
+
+
+def test_lengths_that_give_no_delay_are_warned_of(tmp_path):
+    graph = networkx.Graph()
+    graph.add_edge("Paris", "Boston", rate="10Gbps", dist=5530)
+    graph.add_edge("Paris", "Lyon", rate="10Gbps", dist=390, delay="2ms")
+    WRITERS["graph.json"](graph, tmp_path / "graph.json")
+    _, [warning, *others] = network_of(tmp_path, "graph.json")
+    assert "1 of its links have a length but no delay" in warning and "delay_per_km" in warning
+    links, warnings = network_of(tmp_path, "graph.json", "topology.delay_per_km=5us")
+    assert (links[frozenset(["Paris", "Boston"])]["delay"], warnings) == ("27650000ns", others)
+
+
 def test_a_directed_graph_with_its_own_hosts_and_awkward_labels(tmp_path):
     graph = networkx.DiGraph()
     graph.add_nodes_from([(0, {"label": 'São "Paulo"'}), (1, {"label": "x"}), (2, {"label": "x"}),

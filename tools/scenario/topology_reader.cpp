@@ -7,6 +7,7 @@
 #include <set>
 
 #include "triode/emu_core/fabric/shapes.hpp"
+#include "triode/emu_core/time/quantities.hpp"
 #include "triode/tools/switch/config.hpp"
 #include "triode/tools/topology/graph_file.hpp"
 
@@ -78,6 +79,14 @@ Topology from_file(const Settings& table, const Pattern& pattern,
     warnings.push_back(
         fmt::format("{}: {} of its links have no known length, so they get the default `delay`",
                     path.filename().string(), unmeasured));
+  }
+  const auto measured = std::ranges::count_if(
+      graph.links, [](const GraphFile::Edge& link) { return link.kilometres > 0 && !link.delay; });
+  if (!delay_per_km && measured > 0) {
+    warnings.push_back(
+        fmt::format("{}: {} of its links have a length but no delay, so they get the default "
+                    "`delay`, {}; for delays by length, set topology.delay_per_km (5us in fibre)",
+                    path.filename().string(), measured, to_string(pattern.link.delay)));
   }
   return table.blaming("path", [&] { return graph.topology(pattern, hosts, delay_per_km); });
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/pending/disjoint_sets.hpp>
 #include <cctype>
 #include <cmath>
@@ -81,6 +83,47 @@ SettingNode with_lists_as_ids(SettingNode file) {
   return file;
 }
 
+// Python writes NaN and Infinity, which JSON lacks. In quotes they read as in the other formats.
+std::string with_non_numbers_quoted(std::string_view json) {
+  constexpr auto words = std::to_array<std::string_view>({"NaN", "Infinity", "-Infinity"});
+  std::string text;
+  bool is_in_string = false;
+  while (!json.empty()) {
+    const auto* word =
+        std::ranges::find_if(words, [&](std::string_view each) { return json.starts_with(each); });
+    if (!is_in_string && word != words.end()) {
+      text += fmt::format("\"{}\"", *word);
+      json.remove_prefix(word->size());
+      continue;
+    }
+    if (json.front() == '"') is_in_string = !is_in_string;
+    const std::string_view next = json.substr(0, json.front() == '\\' ? 2 : 1);
+    text += next;
+    json.remove_prefix(next.size());
+  }
+  return text;
+}
+
+// What graph libraries write for an attribute that an element lacks.
+bool is_missing(const SettingNode& entry) {
+  if (entry.kind != SettingNode::Kind::value) return false;
+  if (entry.key == "id" || entry.key == "source" || entry.key == "target") return false;
+  const std::string text = boost::algorithm::trim_copy(entry.text);
+  if (entry.key == "label" || entry.key == "name") {  // Nan is a town, and NA a continent
+    return text.empty() || text == "nan" || text == "NaN" || text == "NAN";
+  }
+  constexpr auto words = std::to_array<std::string_view>(
+      {"", "nan", "-nan", "+nan", "na", "<na>", "n/a", "none", "null"});
+  return std::ranges::count(words, boost::algorithm::to_lower_copy(text)) > 0;
+}
+
+SettingNode without_missing_values(SettingNode file) {
+  for (SettingNode& list : file.children) {
+    for (SettingNode& element : list.children) std::erase_if(element.children, is_missing);
+  }
+  return file;
+}
+
 std::pair<std::string, SettingNode> parsed(const std::filesystem::path& path) {
   std::string text = read_whole_file(path, GraphFile::largest);
   const std::string name = path.string();
@@ -92,7 +135,7 @@ std::pair<std::string, SettingNode> parsed(const std::filesystem::path& path) {
   if (first == std::string::npos) throw InputError{name + ": the file is empty"};
   if (text[first] == '<') return {"GraphML", parse_graphml(text, name)};
   if (text[first] == '{' || text[first] == '[')
-    return {"node-link JSON", with_lists_as_ids(parse_json(text, name))};
+    return {"node-link JSON", with_lists_as_ids(parse_json(with_non_numbers_quoted(text), name))};
   return {"GML", parse_gml(text, name)};
 }
 
@@ -216,7 +259,7 @@ class GraphReader {
 GraphFile GraphFile::read(const std::filesystem::path& path, BitRate usual_rate) {
   auto [format, tree] = parsed(path);
   GraphFile graph{.format = std::move(format)};
-  GraphReader{graph, usual_rate}.read(Settings::of(std::move(tree)));
+  GraphReader{graph, usual_rate}.read(Settings::of(without_missing_values(std::move(tree))));
   const std::string file = path.filename().string();
   if (graph.links_with_no_speed > 0) {
     graph.warnings.push_back(
