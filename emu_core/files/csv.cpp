@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <cctype>
 #include <charconv>
@@ -21,12 +22,26 @@ constexpr std::size_t most_columns = 16'384;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::string_view no_break_space = "\xC2\xA0";
 
-std::string as_column_name(std::string_view cell) {
+constexpr std::string_view digits = "0123456789";
+
+// The unit `s`, with no letter after it.
+bool is_seconds(std::string_view text) {
+  return (text.starts_with('s') || text.starts_with('S')) &&
+         (text.size() == 1 || std::isalpha(static_cast<unsigned char>(text[1])) == 0);
+}
+
+std::string as_column_name(std::string cell) {
+  // The micro sign and Greek mu in UTF-8, and the former as Windows saves it.
+  for (const char* micro : {"\xC2\xB5", "\xCE\xBC", "\xB5"}) {
+    boost::algorithm::replace_all(cell, micro, "u");
+  }
   std::string name;
-  for (const char letter : cell) {
-    const auto code = static_cast<unsigned char>(letter);
+  for (std::size_t at = 0; at < cell.size(); ++at) {
+    const auto code = static_cast<unsigned char>(cell[at]);
     if (std::isalnum(code) != 0) {
       name += static_cast<char>(std::tolower(code));
+    } else if ((code >= 0x80 || code == '?') && is_seconds(std::string_view{cell}.substr(at + 1))) {
+      name += '?';  // perhaps a micro sign that was mangled
     } else if (!name.empty() && !name.ends_with('_')) {
       name += '_';
     }
@@ -41,6 +56,52 @@ std::optional<double> as_number(std::string_view text) {
   const auto [rest, error] = std::from_chars(std::to_address(text.begin()), end, number);
   const bool is_whole = error == std::errc{} && rest == end && std::isfinite(number);
   return is_whole ? std::optional{number} : std::nullopt;
+}
+
+bool is_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of(digits) == std::string_view::npos;
+}
+
+// Whether these are digits in groups, as in 1,250,000 or India's 12,50,000.
+bool is_grouped(std::string_view text, char mark) {
+  std::vector<std::string> groups;
+  boost::algorithm::split(groups, text, [&](char letter) { return letter == mark; });
+  const auto fits = [](const std::string& group) { return is_digits(group) && group.size() <= 3; };
+  const auto is_lone = [](const std::string& group) { return group.size() == 1; };
+  return groups.size() > 1 && std::ranges::all_of(groups, fits) && !text.starts_with('0') &&
+         groups.back().size() == 3 && std::ranges::none_of(std::span{groups}.subspan(1), is_lone);
+}
+
+struct WrittenNumber {
+  std::optional<double> value;
+  char decimal_mark = 0;  // that it has, or that its marks for thousands imply
+  bool is_doubtful = false;
+};
+
+WrittenNumber read_number(std::string text) {
+  // A narrow space, a thin one, and the two apostrophes of Switzerland.
+  for (const char* mark : {"\xE2\x80\xAF", "\xE2\x80\x89", "\xE2\x80\x99", "'"}) {
+    boost::algorithm::replace_all(text, mark, " ");
+  }
+  WrittenNumber number;
+  std::size_t point = text.find_last_of(".,");
+  if (point != std::string::npos) {
+    const char mark = text[point];
+    const bool repeats = text.find(mark) != point;
+    const char other = mark == '.' ? ',' : '.';
+    number.decimal_mark = repeats ? other : mark;
+    number.is_doubtful = !repeats && is_grouped(text, mark);
+    if (repeats) point = std::string::npos;
+  }
+  std::string whole = text.substr(0, point);
+  if (const std::size_t at = whole.find_first_of(" .,"); at != std::string::npos) {
+    const char mark = whole[at];
+    if (!is_grouped(whole, mark)) return {};
+    std::erase(whole, mark);
+  }
+  number.value =
+      as_number(point == std::string::npos ? whole : whole + '.' + text.substr(point + 1));
+  return number;
 }
 
 }  // namespace
@@ -71,6 +132,7 @@ bool CsvReader::next_row() {
   while (read_row()) {
     if (!std::ranges::all_of(row_, &std::string::empty)) return true;
   }
+  check_doubts();
   return false;
 }
 
@@ -115,37 +177,40 @@ std::string_view CsvReader::cell(std::size_t column) const {
   return row_[column];
 }
 
-// "1.250" and "1,250" mean one thing only in a file that has no other decimal mark. A comma needs
-// more: that the cells are divided by semicolons, as they are where it is the usual mark.
-void CsvReader::note_decimal_mark(char mark, bool could_be_thousands, std::string_view written) {
-  if (decimal_marks_.find(mark) == std::string::npos) decimal_marks_ += mark;
-  if (could_be_thousands) doubtful_number_ = written;
-  const bool is_odd_comma = could_be_thousands && mark == ',' && separator_ != ';';
-  if (is_odd_comma || (decimal_marks_.size() > 1 && !doubtful_number_.empty())) {
+// "1.250" and "1,250" are decimals only if other numbers show that mark, and none the other.
+// Between commas the point is the usual mark, and needs no proof; unless it is as in "980" and
+// "1.250", which no one way of writing decimals would give.
+void CsvReader::check_doubts() {
+  for (const auto& [mark, doubt] : doubts_) {
+    const bool is_usual =
+        mark == '.' && separator_ == ',' &&
+        !(doubt.written.ends_with('0') && columns_with_integers_.contains(doubt.column));
+    const bool is_contradicted = decimal_marks_.contains(mark == '.' ? ',' : '.');
+    if (!is_contradicted && (is_usual || decimal_marks_.contains(mark))) continue;
+    line_ = doubt.line;
     fail(fmt::format(
-        "'{}' could have thousands or a decimal {}; write all numbers with a point, and no "
-        "separator",
-        doubtful_number_, doubtful_number_.find(',') != std::string::npos ? "comma" : "point"));
+        "'{}' could have thousands or a decimal {}; leave out marks for thousands, and give such a "
+        "decimal a fourth place",
+        doubt.written, mark == ',' ? "comma" : "point"));
   }
 }
 
 double CsvReader::number(std::size_t column) {
-  const std::string_view written = cell(column);
-  std::string text{written};
-  std::erase(text, ' ');
-  const std::size_t mark = text.find_last_of(".,");
-  if (mark != std::string::npos) {
-    const char other = text[mark] == '.' ? ',' : '.';
-    const bool could_be_thousands = text.find(other) == std::string::npos && mark <= 3 &&
-                                    text.size() - mark == 4 && !text.starts_with('0');
-    note_decimal_mark(text[mark], could_be_thousands, written);
-    text[mark] = ':';
-    std::erase(text, other);
-    std::ranges::replace(text, ':', '.');
+  const std::string written{cell(column)};
+  const auto [value, mark, is_doubtful] = read_number(written);
+  if (!value) fail(fmt::format("{}: give a number, not '{}'", columns_[column], written));
+  if (is_doubtful) {
+    // One that ends in 0 tells the most.
+    Doubt& doubt = doubts_[mark];
+    if (doubt.written.empty() || (written.ends_with('0') && !doubt.written.ends_with('0'))) {
+      doubt = {.written = written, .line = line_, .column = column};
+    }
+  } else if (mark != 0) {
+    decimal_marks_.insert(mark);
+  } else if (*value != 0) {
+    columns_with_integers_.insert(column);
   }
-  const auto number = written.find(':') == std::string_view::npos ? as_number(text) : std::nullopt;
-  if (!number) fail(fmt::format("{}: give a number, not '{}'", columns_[column], written));
-  return *number;
+  return *value;
 }
 
 void CsvReader::fail(std::string_view problem) const {

@@ -3,6 +3,8 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,28 +24,38 @@ class CsvReader {
   // The header is the first row with a cell that is named `known_column`.
   CsvReader(const std::filesystem::path& path, std::string_view known_column);
 
-  // In lower case, with each run of anything but letters and digits made one underscore.
+  // In lower case, with each run of anything but letters and digits made one underscore. The
+  // micro sign is `u`, and any other unknown sign before a lone `s` is `?`.
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
 
-  // Returns false at the end.
+  // Returns false at the end; or fails there, if a number that was read could mean two things.
   bool next_row();
   // With no space around it.
   [[nodiscard]] std::string_view cell(std::size_t column) const;
-  // Its decimal mark may be a comma, unless that could be read as a separator of thousands.
+  // Its decimal mark may be a comma, and it may have marks for thousands. One such as 1,250 is
+  // taken for a decimal, which the rest of the file must bear out.
   [[nodiscard]] double number(std::size_t column);
 
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:
-  void note_decimal_mark(char mark, bool could_be_thousands, std::string_view written);
+  // A number whose one mark could be for decimals or for thousands.
+  struct Doubt {
+    std::string written;
+    std::size_t line = 0;
+    std::size_t column = 0;
+  };
+
+  void check_doubts();
   bool read_row();
   std::string read_cell();
 
   std::string name_;
   std::string text_;
   char separator_ = ',';
-  std::string decimal_marks_;  // that have been met
-  std::string doubtful_number_;
+  std::set<char> decimal_marks_;  // that numbers have shown beyond doubt
+  std::set<std::size_t> columns_with_integers_;
+  std::map<char, Doubt> doubts_;  // by mark
   std::size_t position_ = 0;
   std::size_t line_ = 0;       // where the row in hand begins
   std::size_t next_line_ = 1;  // and the next

@@ -1,6 +1,7 @@
 #include "triode/straggler/workload/step_trace.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -38,7 +39,11 @@ class Rows {
       if (column && unit_ != Duration{}) csv_.fail("there are two columns of times; keep one");
       if (column) std::tie(time_, unit_) = std::pair{*column, unit};
     }
-    if (unit_ == Duration{}) csv_.fail("there is no column `compute_ms` (or _s, _us, _ns); add it");
+    if (unit_ == Duration{}) {
+      const std::string names = fmt::format("{}", fmt::join(csv_.columns(), ", "));
+      fail(fmt::format("there is no column `compute_ms` (or _s, _us, _ns) among {:.200}; add it",
+                       names));
+    }
   }
 
   bool next() {
@@ -130,13 +135,17 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
   std::map<std::size_t, std::map<std::size_t, std::optional<Duration>>> by_step;
   std::vector<Duration> known;
   std::set<std::size_t> ranks;
+  std::set<std::size_t> timed_ranks;
   for (Rows rows{path, selection}; rows.next();) {
     const auto time = rows.time();
     if (!by_step[rows.step()].emplace(rows.rank(), time).second) {
       rows.fail(fmt::format("step {} has a row for rank {} already", rows.step(), rows.rank()));
     }
     ranks.insert(rows.rank());
-    if (time) known.push_back(*time);
+    if (time) {
+      known.push_back(*time);
+      timed_ranks.insert(rows.rank());
+    }
     if (by_step.size() * ranks.size() > most_rows) {
       rows.fail(fmt::format("a trace has at most {} steps times ranks", most_rows));
     }
@@ -145,6 +154,13 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
   if (*ranks.rbegin() >= ranks.size()) {
     throw InputError{fmt::format("{}: its {} ranks go up to {}; number them from 0, with no gap",
                                  path.string(), ranks.size(), *ranks.rbegin())};
+  }
+  for (const std::size_t rank : ranks) {
+    if (timed_ranks.contains(rank)) continue;
+    throw InputError{
+        fmt::format("{}: rank {} has no time in any step; give it one, or capture where every "
+                    "rank's frames pass",
+                    path.string(), rank)};
   }
 
   StepTrace trace;

@@ -106,6 +106,17 @@ def test_a_trace_reads_alike_however_it_was_saved(tmp_path, text):
         [20, 1250.25, 20, 20], abs=0.005)
 
 
+@pytest.mark.parametrize("column, times, encoding", [
+    ("compute_\u00b5s", "900;1250", "utf-8"), ("compute_\u03bcs", "900;1\u202f250", "utf-8"),
+    ("Compute (\u00b5s)", "900;1'250", "cp1252"), ("compute_ms", "0,900;1,250", "utf-8"),
+    ("compute_ms", "0.9;1.250", "utf-8"), ("compute_ns", "900;1.250.000", "utf-8"),
+    ("compute_ns", "900;1,250,000", "utf-8")])
+def test_a_traces_units_and_marks(tmp_path, column, times, encoding):
+    rows = "".join(f"0;{rank};{time}\n" for rank, time in enumerate(times.split(";")))
+    (tmp_path / "steps.csv").write_text(f"step;rank;{column}\n{rows}", encoding=encoding)
+    assert job_of(tmp_path, TRACED)["each_iteration_ms"] == pytest.approx([1.25] * 4, abs=0.005)
+
+
 @pytest.mark.parametrize("text, words", [
     ("", "no header with a column `rank`"),
     ("step,rank,time\n0,0,1", "no column `compute_ms`"),
@@ -115,6 +126,16 @@ def test_a_trace_reads_alike_however_it_was_saved(tmp_path, text):
     ("step;rank;compute_ms\n0;0;1.250\n0;1;20,5", "'1.250' could have thousands"),
     (CLEAN + "3,0,1,5", "more cells than the header"),
     (CLEAN + '3,0,"1,250"', "thousands or a decimal comma"),
+    ("step;rank;compute_us\n0;0;980\n0;1;1.250", "steps.csv:3: '1.250' could have thousands"),
+    ("step;rank;compute_us\n0;0;980\n0;1;1,250", "steps.csv:3: '1,250' could have thousands"),
+    ("step\trank\tcompute_us\n0\t0\t1.125\n0\t1\t1.251", "'1.125' could have thousands"),
+    ("step,rank,compute_us\n0,0,980\n0,1,1.250", "'1.250' could have thousands"),
+    ("step;rank;compute_ms\n1.000;0;1,5\n1.000;1;2", "'1.000' could have thousands"),
+    (CLEAN + '3,0,"1,2.5"', "give a number"),
+    (CLEAN + "3,0,1 2", "give a number"),
+    ("step,rank,compute_?s\n0,0,1", "among step, rank, compute_?s"),
+    ("step,rank,compute_\xef\xbf\xbds\n0,0,1", "no column `compute_ms`"),
+    ("step,rank,compute_ms\n0,0,1\n0,1,\n1,0,2\n1,1,NA", "rank 1 has no time in any step"),
     (CLEAN + '3,0,"1', "never closed"),
     (CLEAN + "2,1,6", "step 2 has a row for rank 1 already"),
     (CLEAN + "2,2,6", "the trace has 3 ranks, and the job 2 workers"),
