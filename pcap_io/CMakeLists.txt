@@ -3,11 +3,13 @@ triode_room(pcap_io
   USES PkgConfig::nl PkgConfig::pcap Threads::Threads
   SOURCES
     files/capture_file.cpp
+    files/capture_name.cpp
     files/capture_reader.cpp
     files/frame_filter.cpp
     files/link_layer.cpp
     files/merged_captures.cpp
     files/pcap_format.cpp
+    files/pcap_writer.cpp
     files/pcapng_format.cpp
     files/pcapng_writer.cpp
     live/arrived_offload.cpp

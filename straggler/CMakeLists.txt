@@ -4,6 +4,7 @@ triode_room(straggler
   SOURCES
     analysis/analysis.cpp
     analysis/generation.cpp
+    analysis/job_sorter.cpp
     analysis/job_tracker.cpp
     analysis/sighting.cpp
     health.cpp

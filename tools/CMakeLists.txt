@@ -30,6 +30,7 @@ triode_room(tools
     plan/plan_file.cpp
     plan/plan_report.cpp
     plan/planned.cpp
+    report/cut_input.cpp
     report/report.cpp
     report/switch_report.cpp
     report/tables_report.cpp
@@ -71,6 +72,7 @@ triode_room(tools
     switch/chip_config.cpp
     switch/compiler.cpp
     switch/config.cpp
+    switch/drop_advice.cpp
     switch/explore.cpp
     switch/job_config.cpp
     switch/jobs.cpp

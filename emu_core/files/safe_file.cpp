@@ -84,6 +84,18 @@ void SafeFile::flush() {
   size_ += static_cast<off_t>(std::exchange(pending_, 0));
 }
 
+std::optional<fs::path> SafeFile::spare_older() {
+  std::error_code ignored;
+  if (draft_.empty() || !fs::exists(path_, ignored)) return std::nullopt;
+  const fs::path older = path_;
+  for (std::size_t number = 1; fs::exists(fs::symlink_status(path_, ignored)); ++number) {
+    path_.replace_filename(fmt::format("{}.partial{}{}", older.stem().string(),
+                                       number > 1 ? fmt::format("-{}", number) : "",
+                                       older.extension().string()));
+  }
+  return path_;
+}
+
 void SafeFile::commit() {
   flush();
   if (draft_.empty()) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -31,6 +32,9 @@ class SafeFile : Pinned {
   void limit_waits_to(Duration patience);
   // Finds out now whether there is room for all that was written.
   void flush();
+  // For a file that is incomplete. If an older one is there, commit() will leave that alone, and
+  // use the new name that this returns: out.partial.csv for out.csv.
+  std::optional<std::filesystem::path> spare_older();
   // Writing may go on afterwards, in the file's own place, and each further call shows it there.
   void commit();
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cstring>
 
 namespace triode {
@@ -36,9 +37,22 @@ Bytes CaptureFile::record_up_to(std::size_t size) {
   return unread_.first(std::min(size, unread_.size()));
 }
 
+void CaptureFile::skip_record(std::size_t size) {
+  for (; size > read_ahead; size -= read_ahead) {
+    record(read_ahead);
+    begin_record();
+  }
+  record(size);
+}
+
 void CaptureFile::fail(std::string_view problem) const { throw InputError{located(problem)}; }
 
 std::string CaptureFile::located(std::string_view problem) const {
+  constexpr std::array<std::uint8_t, 3> gzip_mark{0x1F, 0x8B, 8};
+  if (unread_.size() >= gzip_mark.size() &&
+      std::ranges::equal(unread_.first(gzip_mark.size()), gzip_mark)) {
+    problem = "a gzipped file is joined on here; unpack it before joining";
+  }
   return fmt::format("{}: at offset {}{}: {}", stream_->name(), record_offset_,
                      stream_->is_packed() ? " of its unpacked data" : "", problem);
 }

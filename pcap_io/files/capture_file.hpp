@@ -1,6 +1,7 @@
 // What the readers of pcap and pcapng share.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,7 +20,15 @@ inline constexpr LinkType ethernet_link{1};
 
 // A frame as a file holds it.
 struct CapturedFrame {
+  // Takes off a frame check sequence, of which a snap length may have left part or nothing.
+  void remove_fcs(std::uint32_t size) {
+    const std::uint32_t never_captured = std::min(size, bytes_cut);
+    bytes_cut -= never_captured;
+    bytes = bytes.first(bytes.size() - std::min<std::size_t>(size - never_captured, bytes.size()));
+  }
+
   Time time;
+  bool is_stamped = true;  // if not, CaptureReader gives it a neighbour's time
   Bytes bytes;
   std::uint32_t bytes_cut = 0;  // by the snap length
   LinkType link;
@@ -58,6 +67,12 @@ class CaptureFile {
   }
   // The same, or fewer if the file ends.
   Bytes record_up_to(std::size_t size);
+  // Passes over a record, which may be larger than `largest_record`.
+  void skip_record(std::size_t size);
+
+  // Each of several files that were joined is a section too. They count from 0.
+  void begin_section() { ++sections_; }
+  [[nodiscard]] std::uint64_t section() const { return sections_ - 1; }
 
   void set_big_endian(bool is_big_endian) { is_big_endian_ = is_big_endian; }
   template <std::unsigned_integral T>
@@ -66,9 +81,11 @@ class CaptureFile {
     return is_big_endian_ ? big_endian : network_order(big_endian);
   }
 
-  // Refuses a time before 1970, or one that leaves the clock no room.
-  [[nodiscard]] Time time(std::int64_t seconds, Duration fraction) const {
-    if (seconds < 0 || seconds > latest_second) fail("a frame's time is not from 1970 to 2200");
+  // Nothing for a time before 1970, or one that leaves the clock no room.
+  static std::optional<Time> time(std::int64_t seconds, Duration fraction) {
+    if (seconds < 0 || seconds > latest_second || fraction > std::chrono::seconds{1}) {
+      return std::nullopt;
+    }
     return Time{std::chrono::seconds{seconds} + fraction};
   }
   [[noreturn]] void fail(std::string_view problem) const;
@@ -86,12 +103,14 @@ class CaptureFile {
   Bytes unread_;  // of the buffer: the present record, and what was read ahead
   std::size_t record_size_ = 0;
   std::uint64_t record_offset_ = 0;
+  std::uint64_t sections_ = 0;
   bool is_big_endian_ = false;
 };
 
 class CaptureFormat : public Interface {
  public:
-  // Returns false at the end of the file. The frame's bytes last until the next call.
+  // Returns false at the end of the file, or at the header of another that is joined to it. The
+  // frame's bytes last until the next call.
   virtual bool read(CapturedFrame& frame) = 0;
   // Those on the whole file.
   [[nodiscard]] virtual std::vector<std::string> comments() const { return {}; }
@@ -100,5 +119,9 @@ class CaptureFormat : public Interface {
 // Each reads the file's header, or returns null if its first four bytes are not of that format.
 std::unique_ptr<CaptureFormat> open_as_pcap(CaptureFile& file);
 std::unique_ptr<CaptureFormat> open_as_pcapng(CaptureFile& file);
+
+// Whether a record, of which 12 bytes are enough, is in fact the header of such a file.
+bool is_pcap_header(Bytes record);
+bool is_pcapng_header(Bytes record);
 
 }  // namespace triode

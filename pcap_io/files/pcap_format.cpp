@@ -21,6 +21,11 @@ constexpr auto dialects = std::to_array<Dialect>(
     {{0xA1B2C3D4, 1us, 16}, {0xA1B23C4D, 1ns, 16}, {0xA1B2CD34, 1us, 24}});  // some routers' own
 constexpr std::size_t file_header_size = 24;
 
+// Above the link type, a flag says that the top four bits count the FCS's 16-bit words.
+constexpr std::uint32_t declared_fcs_size(std::uint32_t link_word) {
+  return (link_word & 0x0400'0000U) != 0 ? 2 * (link_word >> 28U) : 0;
+}
+
 class PcapFormat final : public CaptureFormat {
  public:
   PcapFormat(CaptureFile& file, const Dialect& dialect) : file_{file}, dialect_{dialect} {
@@ -28,36 +33,57 @@ class PcapFormat final : public CaptureFormat {
     if (const auto version = file.number<std::uint16_t>(header, 4); version != 2) {
       file.fail(fmt::format("this is pcap of version {}, and only 2 can be read", version));
     }
-    link_ = LinkType{file.number<std::uint32_t>(header, 20) & 0xFFFFU};  // the rest is flags
+    minor_version_ = file.number<std::uint16_t>(header, 6);
+    const auto link_word = file.number<std::uint32_t>(header, 20);
+    link_ = LinkType{link_word & 0xFFFFU};
+    fcs_size_ = declared_fcs_size(link_word);
+    file.begin_section();
   }
 
   bool read(CapturedFrame& frame) override {
     if (!file_.begin_record()) return false;
     const Bytes header = file_.record(dialect_.record_header_size);
+    if (is_pcap_header(header) || is_pcapng_header(header)) return false;
     const auto word = [&](std::size_t index) {
       return file_.number<std::uint32_t>(header, 4 * index);
     };
-    const Time time = file_.time(word(0), word(1) * dialect_.tick);
-    const std::uint32_t size = word(2);
-    const std::uint32_t original_size = std::max(word(3), size);
+    const auto time = CaptureFile::time(word(0), word(1) * dialect_.tick);
+    // Before version 2.4, the two lengths could come in the other order.
+    const std::uint32_t size = minor_version_ < 4 ? std::min(word(2), word(3)) : word(2);
+    const std::uint32_t original_size = std::max(word(2), word(3));
     // Nothing else in this format would show that it is damaged.
     if (size > max_frame_size && link_ == ethernet_link) {
       file_.fail(fmt::format("a frame claims {} bytes, and the most is 262,144", size));
     }
-    frame.time = time;
-    frame.bytes = file_.record(dialect_.record_header_size + size).last(size);
-    frame.bytes_cut = original_size - size;
-    frame.link = link_;
+    frame = {.time = time.value_or(Time{}),
+             .is_stamped = time.has_value(),
+             .bytes = file_.record(dialect_.record_header_size + size).last(size),
+             .bytes_cut = original_size - size,
+             .link = link_,
+             .section = file_.section()};
+    frame.remove_fcs(fcs_size_);
     return true;
   }
 
  private:
   CaptureFile& file_;
   Dialect dialect_;
+  std::uint16_t minor_version_ = 0;
   LinkType link_;
+  std::uint32_t fcs_size_ = 0;
 };
 
 }  // namespace
+
+// The magic number alone is also a second in 2055, so the version must follow it.
+bool is_pcap_header(Bytes record) {
+  const std::uint32_t magic = Field<std::uint32_t>{0}.get(record);
+  const std::uint32_t version = Field<std::uint32_t>{4}.get(record);
+  return std::ranges::any_of(dialects, [&](const Dialect& dialect) {
+    return (magic == dialect.magic && version == 0x0002'0004) ||
+           (magic == network_order(dialect.magic) && version == 0x0200'0400);
+  });
+}
 
 std::unique_ptr<CaptureFormat> open_as_pcap(CaptureFile& file) {
   for (const bool is_big_endian : {false, true}) {

@@ -22,12 +22,15 @@ inline constexpr std::uint16_t application_option = 4;
 // Of an interface.
 inline constexpr std::uint16_t name_option = 2;
 inline constexpr std::uint16_t time_resolution_option = 9;
+inline constexpr std::uint16_t fcs_length_option = 13;
 inline constexpr std::uint16_t time_offset_option = 14;
 // Of a packet.
 inline constexpr std::uint16_t flags_option = 2;
 inline constexpr std::uint32_t direction_mask = 3;
 inline constexpr std::uint32_t inbound = 1;
 inline constexpr std::uint32_t outbound = 2;
+// In bytes, or 0 if the flags do not say.
+constexpr std::uint32_t fcs_size_in_flags(std::uint32_t flags) { return (flags >> 5U) & 0xFU; }
 
 // Whatever has a length of its own is padded to this.
 constexpr std::size_t padded(std::size_t size) { return (size + 3) / 4 * 4; }

@@ -5,6 +5,8 @@ namespace triode {
 void Analysis::observe(Time time, const Frame& frame) {
   const bool is_readable =
       for_each_sighting(frame, settings_.udp_ports, [&](const Sighting& sighting) {
+        if (!JobTracker::follows(sighting.message.kind)) return;
+        ids_[sighting.message.job].sorter.preview(sighting);
         if (settings_.disorder == Duration{}) {
           release(time, sighting);
         } else {
@@ -25,9 +27,24 @@ void Analysis::release_until(Time time) {
 void Analysis::release(Time time, const Sighting& sighting) {
   if (time < released_until_) ++misplaced_;
   released_until_ = std::max(released_until_, time);
-  const JobId job = sighting.message.job;
-  jobs_.try_emplace(job, job, settings_.hints[job], settings_.threshold, findings_)
-      .first->second.observe(released_until_, sighting);
+  const JobId id = sighting.message.job;
+  Namesakes& namesakes = ids_[id];
+  const auto index = namesakes.sorter.job_of(sighting);
+  if (!index) {
+    ++unsorted_;
+    return;
+  }
+  const JobKey key{.id = id, .index = *index};
+  JobTracker& tracker =
+      jobs_.try_emplace(key, key, namesakes.numbering, settings_.threshold, findings_)
+          .first->second;
+  for (auto [hint, end] = settings_.hints.equal_range(id); hint != end; ++hint) {
+    if (hint->second.root != sighting.switch_address()) continue;
+    tracker.take_hint(hint->second);
+    settings_.hints.erase(hint);
+    break;
+  }
+  tracker.observe(released_until_, sighting);
 }
 
 void Analysis::pass_time(Time time) {

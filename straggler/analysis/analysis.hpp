@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "triode/straggler/analysis/job_sorter.hpp"
 #include "triode/straggler/analysis/job_tracker.hpp"
 
 namespace triode {
@@ -10,7 +11,7 @@ namespace triode {
 struct AnalysisSettings {
   std::set<std::uint16_t> udp_ports{default_udp_port};
   std::optional<Duration> threshold;
-  std::map<JobId, JobHint> hints;
+  std::multimap<JobId, JobHint> hints;
   // How far out of order frames may come. Wireshark writes each interface's in turn.
   Duration disorder{};
 };
@@ -30,19 +31,29 @@ class Analysis : Pinned {
   [[nodiscard]] std::uint64_t unreadable() const { return unreadable_; }
   // Those that came too far out of order to be put back, and so count as later than they were.
   [[nodiscard]] std::uint64_t misplaced() const { return misplaced_; }
+  // Those that were left out, as their id is in use at too many switches.
+  [[nodiscard]] std::uint64_t unsorted() const { return unsorted_; }
 
  private:
+  // The jobs that have one id.
+  struct Namesakes {
+    JobSorter sorter;
+    JobTracker::Numbering numbering;
+  };
+
   static constexpr std::size_t most_held = 262'144;
 
   void release(Time time, const Sighting& sighting);
   void release_until(Time time);
   AnalysisSettings settings_;
   Findings& findings_;
-  std::map<JobId, JobTracker> jobs_;
+  std::map<JobId, Namesakes> ids_;
+  std::map<JobKey, JobTracker> jobs_;
   std::multimap<Time, Sighting> held_;
   Time released_until_;
   std::uint64_t unreadable_ = 0;
   std::uint64_t misplaced_ = 0;
+  std::uint64_t unsorted_ = 0;
 };
 
 }  // namespace triode

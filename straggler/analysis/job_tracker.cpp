@@ -25,6 +25,7 @@ constexpr Duration full_silence = 500ms;
 
 void JobTracker::observe(Time time, const Sighting& sighting) {
   pass_time(time);
+  note_root(sighting);
   const Message& message = sighting.message;
   const bool is_result = message.kind == MessageKind::result;
   if (!is_result && message.kind != MessageKind::contribution) {
@@ -60,9 +61,20 @@ void JobTracker::observe(Time time, const Sighting& sighting) {
   keep_within_bounds();
 }
 
+// A full job's contribution may be for a partial, and its result may be from a copier. With no
+// trailer to tell, the first result's source is the best guess.
+void JobTracker::note_root(const Sighting& sighting) {
+  const Message& message = sighting.message;
+  const bool is_sure =
+      sighting.clarity == Clarity::plain || message.kind == MessageKind::offer ||
+      (sighting.clarity == Clarity::whole && message.is_from_root() && message.relays == 0);
+  const bool is_likely = message.kind == MessageKind::join ||
+                         (sighting.clarity != Clarity::whole && message.is_from_root());
+  if (is_sure || (is_likely && !root_)) root_ = sighting.switch_address();
+}
+
 void JobTracker::note_joining(const Sighting& sighting) {
   const Message& message = sighting.message;
-  if (message.kind != MessageKind::join && message.kind != MessageKind::offer) return;
   has_just_joined_ = true;
   joined_epoch_ = message.epoch;
   if (!sighting.terms) return;
@@ -93,6 +105,7 @@ bool JobTracker::belongs_to_run(Time time, const Sighting& sighting) {
     if (runs_ == 0 && !is_at_start) gaps_.began_in_generation = message.block.generation;
     end_run();
     ++runs_;
+    run_.number = ++numbering_.runs;
   }
   if (message.epoch != Epoch{}) run_.epoch = message.epoch;
   return true;
@@ -103,7 +116,7 @@ void JobTracker::end_run() {
   for (const auto& [rank, episode] : run_.episodes) findings_.on_episode(episode);
   if (gaps_.unheard.empty()) {
     gaps_.unheard = run_.roster.everyone - run_.roster.senders;
-    gaps_.unheard_in_run = runs_;
+    gaps_.unheard_in_run = run_.number;
   }
   gaps_.has_lone_sender =
       gaps_.has_lone_sender || (run_.roster.senders.size() == 1 && run_.roster.everyone.size() > 1);
@@ -173,7 +186,8 @@ void JobTracker::conclude_oldest() {
 
   GenerationRecord record = generation.conclude(run_.roster, threshold());
   record.job = job_;
-  record.run = runs_;
+  record.root = root_;
+  record.run = run_.number;
   record.generation = static_cast<std::uint32_t>(oldest.key());
   for (const RankRecord& part : record.ranks) {
     if (part.blocks_sent == 0 && !part.blocks_missed && run_.roster.senders.contains(part.rank)) {
@@ -194,8 +208,8 @@ void JobTracker::follow_episodes(GenerationRecord& record) {
     Episode& episode = entry->second;
     if (is_new) {
       episode = {.job = job_,
-                 .number = ++episodes_,
-                 .run = runs_,
+                 .number = ++numbering_.episodes,
+                 .run = run_.number,
                  .rank = part.rank,
                  .first_generation = record.generation,
                  .start = record.start};
@@ -215,7 +229,8 @@ Duration JobTracker::threshold() const {
 std::optional<JobConclusion> JobTracker::finish() {
   end_run();
   if (runs_ == 0) return std::nullopt;
-  return JobConclusion{.job = job_, .threshold = threshold(), .caveats = caveats()};
+  return JobConclusion{
+      .job = job_, .root = root_, .runs = runs_, .threshold = threshold(), .caveats = caveats()};
 }
 
 std::vector<std::string> JobTracker::caveats() const {

@@ -12,11 +12,24 @@ class JobTracker : Pinned {
   static constexpr std::size_t most_blocks = 131'072;
   static constexpr std::size_t most_generations = 16'384;
 
-  // A threshold that is given holds whatever the job's time-out.
-  JobTracker(JobId job, const JobHint& hint, std::optional<Duration> threshold, Findings& findings)
-      : job_{job}, hint_{hint}, threshold_{threshold}, findings_{findings} {}
+  // Jobs with one id share these counts, so that the id and a number name one run, or one episode.
+  struct Numbering {
+    std::uint64_t runs = 0;
+    std::uint64_t episodes = 0;
+  };
 
-  // Times never go back.
+  // A threshold that is given holds whatever the job's time-out.
+  JobTracker(JobKey job, Numbering& numbering, std::optional<Duration> threshold,
+             Findings& findings)
+      : job_{job}, numbering_{numbering}, threshold_{threshold}, findings_{findings} {}
+
+  static bool follows(MessageKind kind) {
+    return kind == MessageKind::contribution || kind == MessageKind::result ||
+           kind == MessageKind::join || kind == MessageKind::offer;
+  }
+
+  void take_hint(const JobHint& hint) { hint_ = hint; }
+  // For the kinds that it follows. Times never go back.
   void observe(Time time, const Sighting& sighting);
   void pass_time(Time time);
   // Nothing, if the job never had a contribution or a result.
@@ -24,6 +37,7 @@ class JobTracker : Pinned {
 
  private:
   struct Run {
+    std::uint64_t number = 0;
     Epoch epoch;
     Roster roster;
     std::optional<std::size_t> workers;  // once a whole result has shown it
@@ -51,6 +65,7 @@ class JobTracker : Pinned {
     std::uint64_t strays = 0;
   };
 
+  void note_root(const Sighting& sighting);
   void note_joining(const Sighting& sighting);
   bool belongs_to_run(Time time, const Sighting& sighting);
   void end_run();
@@ -62,14 +77,15 @@ class JobTracker : Pinned {
   [[nodiscard]] Duration threshold() const;
   [[nodiscard]] std::vector<std::string> caveats() const;
 
-  JobId job_;
+  JobKey job_;
+  Numbering& numbering_;
+  std::optional<Ipv4Address> root_;
   JobHint hint_;
   std::optional<Duration> threshold_;
   Findings& findings_;
 
   Run run_;
   std::uint64_t runs_ = 0;
-  std::uint64_t episodes_ = 0;
   Time last_block_seen_;
   Epoch earlier_epoch_;
   Epoch joined_epoch_;

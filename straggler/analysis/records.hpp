@@ -31,10 +31,19 @@ struct RankRecord {
   std::optional<std::uint64_t> episode;
 };
 
+// Tells apart jobs that have the same id at different roots.
+struct JobKey {
+  JobId id;
+  std::size_t index = 0;  // among those with that id
+
+  auto operator<=>(const JobKey&) const = default;
+};
+
 // One all-reduce call.
 struct GenerationRecord {
-  JobId job;
-  std::uint64_t run = 0;  // from 1
+  JobKey job;
+  std::optional<Ipv4Address> root;  // if the frames have shown it
+  std::uint64_t run = 0;            // from 1, for each id
   std::uint32_t generation = 0;
   Time start;
   Time end;
@@ -47,8 +56,8 @@ struct GenerationRecord {
 
 // Generations in a row in which one rank straggled.
 struct Episode {
-  JobId job;
-  std::uint64_t number = 0;  // from 1, in each job
+  JobKey job;
+  std::uint64_t number = 0;  // from 1, for each id
   std::uint64_t run = 0;
   Rank rank;
   std::uint32_t first_generation = 0;
@@ -68,12 +77,15 @@ class Findings : public Interface {
 
 // What is known of a job from elsewhere.
 struct JobHint {
+  Ipv4Address root;
   std::optional<std::size_t> workers;
   std::optional<Duration> timeout;
 };
 
 struct JobConclusion {
-  JobId job;
+  JobKey job;
+  std::optional<Ipv4Address> root;
+  std::uint64_t runs = 0;
   Duration threshold{};              // a rank that is later than this is `late`
   std::vector<std::string> caveats;  // what the frames could not tell
 };

@@ -111,7 +111,10 @@ bool for_each_sighting(const Frame& frame, const std::set<std::uint16_t>& ports,
     } else {
       break;
     }
-    if (sighting) visit(*sighting);
+    if (!sighting) continue;
+    sighting->source = view->ip.source();
+    sighting->destination = view->ip.destination();
+    visit(*sighting);
   }
   return true;
 }

@@ -23,9 +23,16 @@ struct Sighting {
     return RankSet{message.source} | (message.relays > 0 ? message.ranks : RankSet{});
   }
 
+  // The end that is the job's root, or is nearer to it.
+  [[nodiscard]] Ipv4Address switch_address() const {
+    return message.is_from_root() ? source : destination;
+  }
+
   Message message;             // with no trailer, it has no epoch, and no `ranks` but its source
   std::size_t sum_count = 0;   // src_cnt
   std::optional<Terms> terms;  // of an offer
+  Ipv4Address source;
+  Ipv4Address destination;
 };
 
 // Calls `visit` for each message in the frame. A trailer identifies one on any UDP port; the others

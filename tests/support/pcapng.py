@@ -24,14 +24,15 @@ class Blocks:
     def interface(self, link, snap_length=0, *options):
         return self.block(1, self.pack("HHI", link, 0, snap_length), *options)
 
-    def packet(self, interface, ticks, data, *options):
-        sizes = [len(data)] * 2
+    def packet(self, interface, ticks, data, *options, original_size=None):
+        sizes = [len(data), original_size or len(data)]
         return self.block(6, self.pack("5I", interface, *divmod(ticks, 2**32), *sizes) + data,
                           *options)
 
-    def obsolete_packet(self, interface, ticks, data):
+    def obsolete_packet(self, interface, ticks, data, *options):
         sizes = [len(data)] * 2
-        return self.block(2, self.pack("HH4I", interface, 0, *divmod(ticks, 2**32), *sizes) + data)
+        return self.block(2, self.pack("HH4I", interface, 0, *divmod(ticks, 2**32), *sizes) + data,
+                          *options)
 
     def simple_packet(self, data, original_size):
         return self.block(3, self.pack("I", original_size) + data)

@@ -5,18 +5,24 @@ import pytest
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 
-from captures import MS, frame, write_pcap
+from captures import MS, PLAIN_JOB, frame, replay, write_pcap
 from command import report_of, run, triode
 from trio_ml import full, plain
 
 FINAL, DEGRADED = 8, 4
 # By generation, how late rank 2 is, in ms. From 20 ms on it misses the result.
 LATENESS = [0, 1, 15, 30, 0, 12]
+ROOT = "10.0.0.254"
 
 
-def udp(payload, port=12000):
-    return bytes(Ether(src=frame(1).src, dst=frame(2).src) / IP(src="10.0.0.1", dst="10.0.0.2")
+def udp(payload, port=12000, source="10.0.0.1", destination=ROOT):
+    return bytes(Ether(src=frame(1).src, dst=frame(2).src) / IP(src=source, dst=destination)
                  / UDP(sport=port, dport=port) / payload)
+
+
+def ends_of(sender, net="10.0.0"):
+    """Results go to a group, which all jobs share."""
+    return (f"{net}.254", "239.0.0.1") if sender == 255 else (f"{net}.{sender + 1}", f"{net}.254")
 
 
 def datagram(form, rank, block, generation, ranks=None, **more):
@@ -43,7 +49,10 @@ def training(form="full", first_generation=0, start=0, **more):
 @pytest.fixture
 def analyze(tmp_path):
     def of(sent, *words, snap=None, port=12000):
-        capture = write_pcap(tmp_path / "in", [(time, udp(data, port)) for time, _, data in sent])
+        """A sender is a rank, or a pair of addresses."""
+        capture = write_pcap(tmp_path / "in", [
+            (time, udp(data, port, *(ends_of(sender) if isinstance(sender, int) else sender)))
+            for time, sender, data in sent])
         if snap:
             run("editcap", "-s", snap, capture, capture := tmp_path / "snapped")
         return report_of(triode("analyze", "--json", capture, *words))
@@ -164,7 +173,87 @@ def test_the_table_and_the_csv_say_the_same(analyze, tmp_path):
         "version": "1", "job": "1", "run": "1", "generation": "3", "start": "1700000000.300000",
         "end": "1700000000.330000", "rank": "2", "status": "missed", "lateness_ms": "30.000",
         "episode": "1", "blocks_sent": "2", "blocks_missed": "2", "resends": "0", "blocks": "2",
-        "degraded_blocks": "2", "longest_wait_ms": "20.000"}
+        "degraded_blocks": "2", "longest_wait_ms": "20.000", "root": ROOT}
     table = [line.split() for line in triode("analyze", tmp_path / "in").stdout.splitlines()]
     assert "3 0.300 20.0 2 of 2 0.0 0.0 30.0 missed".split() in table
     assert "1 2 2-3 0.200 0.330 30.0 2".split() in table
+
+
+def calm_job(form, workers=3):
+    """Job 1 again, at another root, where nobody is late."""
+    sent = []
+    for step in range(6):
+        for block in range(2):
+            sent += [(step * 100 * MS + 5, ends_of(rank, "10.0.1"),
+                      datagram(form, rank, block, step, epoch=9)) for rank in range(workers)]
+            sent.append((step * 100 * MS + 6, ends_of(255, "10.0.1"),
+                         datagram(form, 255, block, step, range(workers), epoch=9)))
+    return sent
+
+
+def in_order(sent):
+    return sorted(sent, key=lambda each: each[0])
+
+
+@pytest.mark.parametrize("snap", [None, 96])
+@pytest.mark.parametrize("form", ["full", "plain"])
+def test_jobs_with_one_id_at_two_roots_are_told_apart(analyze, tmp_path, form, snap):
+    files = [tmp_path / "rows.csv", tmp_path / "steps.csv"]
+    one, other = analyze(in_order(training(form) + calm_job(form)), "--csv", files[0],
+                         "--steps", files[1], snap=snap)["jobs"]
+    check_the_whole_story(one)
+    assert (one["root"], other["root"], one["runs"], other["runs"]) == (ROOT, "10.0.1.254", 1, 1)
+    assert (other["id"], other["stragglers"], other["blocks"], other["resends"]) == (1, [], 12, 0)
+    for path in files:
+        with open(path) as file:
+            assert {(row["job"], row["run"], row["root"]) for row in csv.DictReader(file)} == {
+                ("1", "1", ROOT), ("1", "2", "10.0.1.254")}
+    assert "job 1 at 10.0.1.254:" in triode("analyze", tmp_path / "in").stdout
+
+
+def relayed(data):
+    return data[:-57] + b"\x01" + data[-56:]
+
+
+def through_partials():
+    """Ranks 0 and 1 are below one partial, and rank 2 below another. A third switch copies."""
+    sent = []
+    for time, rank, data in training():
+        partial = f"10.0.0.{100 + rank // 2}"
+        if rank == 255:
+            sent += [(time, (ROOT, "10.0.0.102"), data),
+                     (time + 1, ("10.0.0.102", "10.0.0.1"), relayed(data))]
+        elif time == 205 * MS:
+            sent.append((time, rank, data))
+        else:
+            sent += [(time, (ends_of(rank)[0], partial), data),
+                     (time + 1, (partial, ROOT), relayed(data))]
+    return sent
+
+
+@pytest.mark.parametrize("snap", [None, 96])
+def test_partials_and_copiers_are_of_their_roots_job(analyze, snap):
+    one, other = analyze(in_order(through_partials() + calm_job("full")), snap=snap)["jobs"]
+    assert column(one, 2, "lateness_ms") == LATENESS
+    assert (one["root"], one["stragglers"], one["blocks"]) == (ROOT, [2], 12)
+    assert (other["root"], other["stragglers"], other["blocks"]) == ("10.0.1.254", [], 12)
+
+
+def test_a_run_that_moves_to_another_root_is_one_job(analyze):
+    def moved(ends):
+        return tuple(end.replace(".254", ".253") for end in ends)
+
+    [job] = analyze([(time, moved(ends_of(rank)) if time >= 300 * MS else rank, data)
+                     for time, rank, data in training()])["jobs"]
+    check_the_whole_story(job)
+    assert (job["runs"], job["root"]) == (1, "10.0.0.253")
+
+
+def test_a_recordings_config_says_nothing_of_another_roots_job(tmp_path):
+    sent = [(0, ends_of(0), datagram("plain", 0, 0, 0)), *calm_job("plain", workers=5)]
+    capture = write_pcap(tmp_path / "in", [(time, udp(data, 12000, *ends))
+                                           for time, ends, data in in_order(sent)])
+    replay(capture, *PLAIN_JOB, "--set=job.policy=wait", "--set=job.timeout=50ms",
+           "--capture", tmp_path / "run")
+    jobs = report_of(triode("analyze", "--json", tmp_path / "run"))["jobs"]
+    assert [(len(job["ranks"]), job["threshold_ms"]) for job in jobs] == [(3, 50), (5, 10)]

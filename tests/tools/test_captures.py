@@ -3,15 +3,17 @@ import csv
 import gzip
 import json
 import os
+import struct
 import subprocess
+import zlib
 from decimal import Decimal
 
 import pytest
 from scapy.layers.inet import IP, UDP
 from scapy.layers.inet6 import IPv6
 
-from captures import departures, fields, frame, frames_in, replay, write_pcap
-from command import TRIODE, report_of, triode
+from captures import START, departures, fields, frame, frames_in, replay, write_pcap
+from command import ROOT, TRIODE, report_of, run, triode
 from pcapng import Blocks
 
 DATA = bytes(frame(1))
@@ -103,11 +105,28 @@ def test_a_file_cut_short_gives_its_whole_frames_and_then_its_offset(tmp_path, k
         content = output.read_bytes()
         offset = len(content) - (32 + 564)
     capture.write_bytes((gzip.compress(content) if kind == "gzip" else content)[:-100])
-    output.write_text("older")
+    output.unlink(missing_ok=True)
     done = triode("replay", "--json", capture, "-o", output)
     assert done.returncode == 2
     assert json.loads(done.stdout)["error"].startswith(f"{capture}: at offset {offset}")
     assert departures(output) == [(2, 0, 1)]
+
+
+@pytest.mark.parametrize("command, flag", [
+    ("replay", "-o"), ("replay", "--capture"), ("replay", "--events"), ("replay", "--trace"),
+    ("analyze", "--csv"), ("analyze", "--steps")])
+def test_a_file_cut_short_replaces_nothing(tmp_path, command, flag):
+    """The input has the first name that the new output would take."""
+    whole = write_pcap(tmp_path / "whole", [(0, frame(1))])
+    assert triode(command, whole, flag, tmp_path / "expected").returncode == 0
+    capture, older = tmp_path / "out.partial.x", tmp_path / "out.x"
+    capture.write_bytes(whole.read_bytes() + bytes(5))
+    older.write_text("older")
+    done = triode(command, capture, flag, older)
+    assert (done.returncode, older.read_text()) == (2, "older")
+    assert capture.read_bytes() == whole.read_bytes() + bytes(5)
+    assert f"is in {tmp_path / 'out.partial-2.x'}" in done.stderr
+    assert (tmp_path / "out.partial-2.x").read_bytes() == (tmp_path / "expected").read_bytes()
 
 
 BLOCKS = Blocks()
@@ -120,12 +139,11 @@ SOUND = BLOCKS.section() + BLOCKS.interface(1) + BLOCKS.packet(0, 0, DATA)
     (gzip.compress(b""), "not a capture; it is empty"),
     (gzip.compress(SOUND)[:-8] + bytes(8), "its gzip data is damaged"),
     (SOUND + BLOCKS.packet(1, 0, DATA), f"at offset {len(SOUND)}: a frame names interface 1"),
-    (SOUND + BLOCKS.packet(0, 2**63, DATA), "time is not from 1970 to 2200"),
     (SOUND + BLOCKS.pack("III", 6, 2**31, 0), "the most is 16 MiB"),
     (SOUND + bytes(12), "no block can be 0 bytes long"),
     (SOUND[:-1] + b"\x01", "two lengths differ"),
     (SOUND + BLOCKS.block(6, b"short"), "too short for what it claims"),
-    (SOUND + BLOCKS.interface(1, 0, (9, b"\x7f")), "clock is too fine"),
+    (SOUND + gzip.compress(SOUND), "a gzipped file is joined on here"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_damaged_file_is_refused_and_the_older_output_stays(tmp_path, content, message):
     (tmp_path / "in").write_bytes(content)
@@ -133,6 +151,130 @@ def test_a_damaged_file_is_refused_and_the_older_output_stays(tmp_path, content,
     done = triode("replay", tmp_path / "in", "-o", tmp_path / "out")
     assert (done.returncode, (tmp_path / "out").read_text()) == (2, "older")
     assert str(tmp_path / "in") in done.stderr and message in done.stderr
+
+
+def pcap(*records, link=1, order="<", minor=4):
+    """A record is (seconds, microseconds, the two lengths, data)."""
+    return struct.pack(order + "IHHiIII", 0xA1B2C3D4, 2, minor, 0, 0, 65535, link) + b"".join(
+        struct.pack(order + "4I", *numbers) + data for *numbers, data in records)
+
+
+def times_in(path):
+    return [float(time) for [time] in fields(path, "frame.time_epoch")]
+
+
+SEALED = DATA + struct.pack("<I", zlib.crc32(DATA))
+FCS_FLAGS = (2, BLOCKS.pack("I", 4 << 5 | 1))
+FCS_IN_BYTES, FCS_IN_BITS = (13, b"\x04"), (13, b"\x20")
+
+
+def section(*options, snap_length=0):
+    return BLOCKS.section() + BLOCKS.interface(1, snap_length, *options)
+
+
+@pytest.mark.parametrize("content", [
+    pcap((1, 0, 65, 65, SEALED), link=0x24000001),
+    pcap((1, 0, 65, 65, SEALED), link=0x24000001, order=">"),
+    pcap((1, 0, 61, 61, DATA), link=0x20000001),
+    section(FCS_IN_BYTES) + BLOCKS.packet(0, 0, SEALED),
+    section(FCS_IN_BITS) + BLOCKS.packet(0, 0, SEALED, (2, BLOCKS.pack("I", 1))),
+    section(FCS_IN_BITS) + BLOCKS.simple_packet(SEALED, 65),
+    section((13, b"\x10")) + BLOCKS.packet(0, 0, SEALED, FCS_FLAGS),
+    section() + BLOCKS.obsolete_packet(0, 0, SEALED, FCS_FLAGS),
+    section(FCS_IN_BITS) + BLOCKS.interface(1) + BLOCKS.packet(1, 0, DATA),
+], ids=range(9))
+def test_a_declared_frame_check_sequence_is_not_data(tmp_path, content):
+    assert through_wire(tmp_path, content)["cut_frames"] == 0
+    assert list(map(bytes, frames_in(tmp_path / "out"))) == [DATA]
+
+
+@pytest.mark.parametrize("snap", [40, 61, 63])
+def test_a_snap_length_cuts_the_frame_check_sequence_first(tmp_path, snap):
+    for content in [pcap((1, 0, snap, 65, SEALED[:snap]), link=0x24000001),
+                    section() + BLOCKS.packet(0, 0, SEALED[:snap], FCS_FLAGS, original_size=65)]:
+        assert through_wire(tmp_path, content)["cut_frames"] == (snap < 61)
+        assert fields(tmp_path / "out", "frame.cap_len", "frame.len") == [
+            [str(min(snap, 61)), "61"]]
+
+
+def test_a_stamp_out_of_range_is_played_as_a_missing_one(tmp_path):
+    ticks = [2**63, 5 * 10**6, 2**64 - 1, 6 * 10**6]
+    content = (section() + BLOCKS.interface(1, 0, (14, BLOCKS.pack("q", -99)))
+               + BLOCKS.interface(1, 0, (9, b"\x7f"))
+               + b"".join(BLOCKS.packet(0, each, DATA) for each in ticks)
+               + BLOCKS.packet(1, 0, DATA) + BLOCKS.packet(2, 0, DATA)
+               + pcap((7, 2**32 - 1, 61, 61, DATA), (8, 0, 61, 61, DATA)))
+    report = through_wire(tmp_path, content)
+    assert times_in(tmp_path / "out") == [5, 5, 5, 6, 6, 6, 6, 8]
+    assert (report["unstamped_frames"], report["backward_frames"]) == (5, 0)
+    analysis = report_of(triode("analyze", "--json", tmp_path / "in"))
+    assert analysis["start_ns"] == "5000000000" and "5 frames have no" in analysis["caveats"][0]
+
+
+def test_frames_with_no_stamp_are_played_before_a_cut(tmp_path):
+    (tmp_path / "in").write_bytes(section() + 3 * BLOCKS.simple_packet(DATA, 61) + bytes(4))
+    done = triode("replay", "--json", tmp_path / "in")
+    assert (done.returncode, json.loads(done.stdout)["frames_in"]) == (2, 3)
+
+
+def unpadded(block):
+    length = BLOCKS.pack("I", len(block) - 3)
+    return block[:4] + length + block[8:-4] + length
+
+
+@pytest.mark.parametrize("make", [
+    lambda: SOUND + unpadded(BLOCKS.packet(0, 1, DATA)) + BLOCKS.packet(0, 2, DATA),
+    lambda: SOUND + BLOCKS.block(0x7777, bytes(17 * 2**20)) + BLOCKS.packet(0, 2, DATA),
+    lambda: pcap((1, 0, 99, 61, DATA), (2, 0, 61, 61, DATA), minor=2),
+], ids=["unpadded", "huge block", "old pcap"])
+def test_odd_records_read_as_in_wireshark(tmp_path, make):
+    through_wire(tmp_path, make())
+    wanted = ["frame.time_epoch", "frame.len", "frame.md5_hash"]
+    assert fields(tmp_path / "out", *wanted) == fields(tmp_path / "in", *wanted)
+
+
+@pytest.mark.parametrize("packed", [0, 1, 3, 5])
+def test_files_that_cat_joined_are_read(tmp_path, packed):
+    parts = [pcap((1, 0, 61, 61, DATA)), pcap(),
+             pcap((2, 0, 65, 65, SEALED), link=0x24000001, order=">"),
+             section() + BLOCKS.packet(0, 3 * 10**6, DATA), pcap((4, 0, 61, 61, DATA))]
+    through_wire(tmp_path, b"".join([*map(gzip.compress, parts[:packed]), *parts[packed:]]))
+    assert times_in(tmp_path / "out") == [1, 2, 3, 4]
+    assert list(map(bytes, frames_in(tmp_path / "out"))) == [DATA] * 4
+
+
+@pytest.mark.parametrize("name", ["out.pcap", "OUT.PCAP"])
+def test_an_output_named_pcap_is_classic_pcap(tmp_path, name):
+    capture = write_pcap(tmp_path / "in", [(1, frame(1)), (10**9 + 7, frame(2))])
+    capture.write_bytes(capture.read_bytes() + struct.pack("<4I", START // 10**9 + 2, 0, 61, 99)
+                        + DATA)
+    assert replay(capture, "--program=wire", "-o", tmp_path / name)["warnings"] == []
+    assert (tmp_path / name).read_bytes() == capture.read_bytes()
+    assert "nsecpcap" in run("capinfos", "-tM", tmp_path / name).stdout
+    assert "left by 2 ports" in replay(capture, "--ports=3", "-o", tmp_path / name)["warnings"][0]
+
+
+@pytest.mark.parametrize("flag, name, cause", [
+    ("--capture", "run.pcap", "classic pcap cannot hold a recording's ports"),
+    ("-o", "out.pcap", "classic pcap cannot hold a time after 2106"),
+    ("-o", "out.pcap.gz", "not written compressed")])
+def test_a_name_that_would_lie_is_refused(tmp_path, flag, name, cause):
+    (tmp_path / "in").write_bytes(section() + BLOCKS.packet(0, 2**32 * 10**6, DATA))
+    done = triode("replay", tmp_path / "in", flag, tmp_path / name)
+    assert done.returncode == 2 and cause in done.stderr and not (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("frames, dropped", [([frame(1, 2), frame(2, 1)] * 10, 19),
+                                             ([bytes(12) + DATA[12:]] * 20, 20)])
+def test_a_bridge_that_drops_a_conversation_says_what_to_do(tmp_path, frames, dropped):
+    capture = write_pcap(tmp_path / "in.pcap", enumerate(frames))
+    log = triode("replay", capture).stderr
+    assert f"{dropped} of 20 frames were dropped as same_port" in log and "--program wire" in log
+
+    manual = (ROOT / "docs" / "captures.md").read_text()
+    _, *words = manual.split("```sh\n")[1].split("#")[0].split()
+    report = report_of(triode(*words, "--json", cwd=tmp_path))
+    assert (report["forwarded"], report["warnings"]) == (20, [])
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):

@@ -8,6 +8,7 @@
 #include "triode/tools/analysis/records_file.hpp"
 #include "triode/tools/analysis/steps_file.hpp"
 #include "triode/tools/analysis/summary.hpp"
+#include "triode/tools/report/cut_input.hpp"
 #include "triode/tools/switch/outputs.hpp"
 #include "triode/tools/switch/recording.hpp"
 
@@ -22,6 +23,13 @@ class SummaryAndFile final : public Findings {
     if (steps) steps->on_generation(record);
   }
   void on_episode(const Episode& episode) override { summary.on_episode(episode); }
+
+  [[nodiscard]] std::vector<SafeFile*> files() {
+    std::vector<SafeFile*> all;
+    if (csv) all.push_back(&csv->file());
+    if (steps) all.push_back(&steps->file());
+    return all;
+  }
 
   Summary summary;
   std::optional<RecordsFile> csv;
@@ -49,6 +57,29 @@ AnalysisSettings settings_for(const AnalysisPlan& plan, const MergedCaptures& ca
   return settings;
 }
 
+struct FrameCounts {
+  std::uint64_t all = 0;
+  std::uint64_t unstamped = 0;
+  std::uint64_t not_ethernet = 0;
+};
+
+void add_caveats(const FrameCounts& counts, const Analysis& analysis,
+                 std::vector<std::string>& caveats) {
+  const auto add = [&](std::uint64_t count, std::string_view text) {
+    if (count > 0) caveats.push_back(fmt::format("{} {}", count, text));
+  };
+  add(analysis.misplaced(),
+      "datagrams are far out of time order, so lateness may be wrong; run `reordercap` first");
+  add(counts.unstamped,
+      "frames have no timestamp, or one out of range, and count at a neighbour's time");
+  add(counts.not_ethernet, "frames are left out, as their link type cannot be made Ethernet");
+  add(analysis.unsorted(),
+      "datagrams are left out, as their job's id is in use at too many switches; split the capture "
+      "by address");
+  add(analysis.unreadable(),
+      "datagrams are snapped too short to read; capture at least 96 bytes of each frame");
+}
+
 }  // namespace
 
 Report analyze(const AnalysisPlan& plan) {
@@ -70,39 +101,36 @@ Report analyze(const AnalysisPlan& plan) {
   const AnalysisSettings settings = settings_for(plan, captures, caveats);
   Analysis analysis{settings, findings};
   FramePool frames;
-  std::uint64_t frame_count = 0;
+  FrameCounts counts;
   captures.for_each_frame(
       [&](std::size_t /*input*/, const CapturedFrame& captured) {
-        ++frame_count;
+        ++counts.all;
+        if (!captured.is_stamped) ++counts.unstamped;
+        if (captured.link != ethernet_link) ++counts.not_ethernet;
         if (captured.link != ethernet_link || captured.bytes.size() > max_frame_size) return;
         analysis.observe(captured.time, frames.frame(captured.bytes));
       },
       plan.on_progress);
   const std::vector<JobConclusion> conclusions = analysis.finish();
+  const bool is_cut = !captures.cuts().empty();
+  const std::string error = is_cut ? spare_older_outputs(captures.cuts(), findings.files()) : "";
   if (findings.csv) findings.csv->file().commit();
   if (findings.steps) findings.steps->commit();
 
   Report jobs = findings.summary.report(conclusions, origin);
-  if (analysis.misplaced() > 0) {
-    caveats.push_back(fmt::format(
-        "{} datagrams are far out of time order, so lateness may be wrong; run `reordercap` first",
-        analysis.misplaced()));
-  }
-  if (analysis.unreadable() > 0) {
-    caveats.push_back(fmt::format(
-        "{} datagrams are snapped too short to read; capture at least 96 bytes of each frame",
-        analysis.unreadable()));
-  } else if (jobs.empty()) {
+  add_caveats(counts, analysis, caveats);
+  if (jobs.empty() && analysis.unreadable() == 0) {
     caveats.push_back(fmt::format(
         "no gradients were found; for a plain job on a UDP port other than {}, give --port",
         fmt::join(settings.udp_ports, " or ")));
   }
   Report report = new_report();
-  report.update({{"frames", frame_count},
+  report.update({{"frames", counts.all},
+                 {"unstamped_frames", counts.unstamped},
                  {"start_ns", std::to_string(origin.time_since_epoch().count())},
                  {"caveats", caveats},
                  {"jobs", std::move(jobs)}});
-  if (!captures.cuts().empty()) report["error"] = captures.cuts();
+  if (is_cut) report["error"] = error;
   return report;
 }
 

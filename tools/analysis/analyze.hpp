@@ -20,7 +20,7 @@ struct AnalysisPlan {
 };
 
 // Says who straggled in the captures, which are merged by time. If one is cut short, the report
-// covers its whole frames, and has an `error`.
+// covers its whole frames, and has an `error`; and the files replace no older ones.
 Report analyze(const AnalysisPlan& plan);
 
 }  // namespace triode

@@ -25,15 +25,16 @@ std::string cell(Time time) {
 RecordsFile::RecordsFile(const std::filesystem::path& path) : file_{path} {
   file_.write(
       "version,job,run,generation,start,end,rank,status,lateness_ms,episode,blocks_sent,"
-      "blocks_missed,resends,blocks,degraded_blocks,longest_wait_ms\n");
+      "blocks_missed,resends,blocks,degraded_blocks,longest_wait_ms,root\n");
 }
 
 void RecordsFile::on_generation(const GenerationRecord& record) {
   const std::string before =
-      fmt::format("{},{},{},{},{},{}", records_version, record.job.value(), record.run,
+      fmt::format("{},{},{},{},{},{}", records_version, record.job.id.value(), record.run,
                   record.generation, cell(record.start), cell(record.end));
   const std::string after =
-      fmt::format("{},{},{}", record.blocks, record.degraded_blocks, cell(record.longest_wait));
+      fmt::format("{},{},{},{}", record.blocks, record.degraded_blocks, cell(record.longest_wait),
+                  record.root ? to_string(*record.root) : "");
   for (const RankRecord& part : record.ranks) {
     file_.write(fmt::format("{},{},{},{},{},{},{},{},{}\n", before, part.rank.value(),
                             word_for(part.status, punctuality_words), cell(part.lateness),

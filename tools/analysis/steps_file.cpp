@@ -8,7 +8,7 @@
 namespace triode {
 
 StepsFile::StepsFile(const std::filesystem::path& path) : file_{path} {
-  file_.write("version,job,run,step,rank,compute_ms,source\n");
+  file_.write("version,job,run,step,rank,compute_ms,source,root\n");
 }
 
 void StepsFile::on_generation(const GenerationRecord& record) {
@@ -17,6 +17,7 @@ void StepsFile::on_generation(const GenerationRecord& record) {
     end_all_absences(record.job, job);
     job = {.run = record.run};
   }
+  job.root = record.root;
   const auto began = std::exchange(job.last_result, record.last_result);
   if (!began) return;  // nothing shows when this step began
 
@@ -40,26 +41,27 @@ void StepsFile::on_generation(const GenerationRecord& record) {
   }
 }
 
-void StepsFile::end_absence(JobId id, Job& job, Rank rank) {
+void StepsFile::end_absence(JobKey key, Job& job, Rank rank) {
   if (const auto entry = job.absences.extract(rank)) {
     const Absence& absence = entry.mapped();
-    write(id, job, absence.step, rank, absence.likely_end - absence.began, "estimated");
+    write(key, job, absence.step, rank, absence.likely_end - absence.began, "estimated");
   }
 }
 
-void StepsFile::end_all_absences(JobId id, Job& job) {
-  while (!job.absences.empty()) end_absence(id, job, job.absences.begin()->first);
+void StepsFile::end_all_absences(JobKey key, Job& job) {
+  while (!job.absences.empty()) end_absence(key, job, job.absences.begin()->first);
 }
 
-void StepsFile::write(JobId id, const Job& job, std::uint32_t step, Rank rank,
+void StepsFile::write(JobKey key, const Job& job, std::uint32_t step, Rank rank,
                       std::optional<Duration> time, std::string_view source) {
-  file_.write(fmt::format("{},{},{},{},{},{},{}\n", StepTrace::version, id.value(), job.run, step,
-                          rank.value(), time ? fmt::format("{:.3f}", in_milliseconds(*time)) : "",
-                          source));
+  file_.write(fmt::format("{},{},{},{},{},{},{},{}\n", StepTrace::version, key.id.value(), job.run,
+                          step, rank.value(),
+                          time ? fmt::format("{:.3f}", in_milliseconds(*time)) : "", source,
+                          job.root ? to_string(*job.root) : ""));
 }
 
 void StepsFile::commit() {
-  for (auto& [id, job] : jobs_) end_all_absences(id, job);
+  for (auto& [key, job] : jobs_) end_all_absences(key, job);
   file_.commit();
 }
 

@@ -17,6 +17,7 @@ class StepsFile {
 
   void on_generation(const GenerationRecord& record);
   void commit();
+  [[nodiscard]] SafeFile& file() { return file_; }
 
  private:
   // A rank that was left out sends nothing until it is back, so its time is known only roughly.
@@ -28,17 +29,18 @@ class StepsFile {
 
   struct Job {
     std::uint64_t run = 0;
+    std::optional<Ipv4Address> root;
     std::optional<Time> last_result;
     std::map<Rank, Absence> absences;
   };
 
-  void end_absence(JobId id, Job& job, Rank rank);
-  void end_all_absences(JobId id, Job& job);
-  void write(JobId id, const Job& job, std::uint32_t step, Rank rank, std::optional<Duration> time,
-             std::string_view source);
+  void end_absence(JobKey key, Job& job, Rank rank);
+  void end_all_absences(JobKey key, Job& job);
+  void write(JobKey key, const Job& job, std::uint32_t step, Rank rank,
+             std::optional<Duration> time, std::string_view source);
 
   SafeFile file_;
-  std::map<JobId, Job> jobs_;
+  std::map<JobKey, Job> jobs_;
 };
 
 }  // namespace triode

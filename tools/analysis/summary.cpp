@@ -51,7 +51,6 @@ Report episode_report(const Episode& episode, Time origin) {
 
 void Summary::on_generation(const GenerationRecord& record) {
   Job& job = jobs_[record.job];
-  job.runs = record.run;
   ++job.generation_count;
   job.blocks += record.blocks;
   job.degraded_blocks += record.degraded_blocks;
@@ -99,9 +98,10 @@ Report Summary::job_report(const Job& job, const JobConclusion& conclusion, Time
   Report episodes = Report::array();
   for (const Episode& episode : in_order) episodes.push_back(episode_report(episode, origin));
 
-  return {{"id", conclusion.job.value()},
+  return {{"id", conclusion.job.id.value()},
+          {"root", conclusion.root ? Report(to_string(*conclusion.root)) : Report()},
           {"threshold_ms", reported_milliseconds(conclusion.threshold)},
-          {"runs", job.runs},
+          {"runs", conclusion.runs},
           {"generation_count", job.generation_count},
           {"episode_count", job.episode_count},
           {"blocks", job.blocks},

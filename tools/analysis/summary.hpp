@@ -32,7 +32,6 @@ class Summary final : public Findings {
   };
 
   struct Job {
-    std::uint64_t runs = 0;
     std::uint64_t generation_count = 0;
     std::uint64_t episode_count = 0;
     std::uint64_t blocks = 0;
@@ -44,7 +43,7 @@ class Summary final : public Findings {
 
   static Report job_report(const Job& job, const JobConclusion& conclusion, Time origin);
 
-  std::map<JobId, Job> jobs_;
+  std::map<JobKey, Job> jobs_;
   std::size_t rank_records_ = 0;
   std::size_t episodes_ = 0;
 };

@@ -93,6 +93,14 @@ std::string generations_table(const Report& job) {
          left_out(rows.size() - 1, job.at("generation_count"), "generations");
 }
 
+std::string job_name(const Report& job, const Report& jobs) {
+  const auto namesakes = std::ranges::count_if(
+      jobs, [&](const Report& other) { return other.at("id") == job.at("id"); });
+  if (namesakes == 1) return text(job.at("id"));
+  return fmt::format("{} at {}", text(job.at("id")),
+                     job.at("root").is_null() ? "an unseen root" : text(job.at("root")));
+}
+
 std::string caveats_of(const Report& owner) {
   std::string lines;
   for (const Report& caveat : owner.at("caveats")) lines += "note: " + text(caveat) + '\n';
@@ -107,7 +115,7 @@ std::string analysis_table(const Report& report) {
     lines += fmt::format(
         "\njob {}: {} generations, {} blocks, {} degraded, {} resends; late means by over {} ms\n"
         "{}\n{}\n{}\n{}",
-        text(job.at("id")), text(job.at("generation_count")), text(job.at("blocks")),
+        job_name(job, report.at("jobs")), text(job.at("generation_count")), text(job.at("blocks")),
         text(job.at("degraded_blocks")), text(job.at("resends")), text(job.at("threshold_ms")),
         caveats_of(job), stragglers_table(job), episodes_table(job), generations_table(job));
   }

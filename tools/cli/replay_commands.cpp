@@ -122,6 +122,7 @@ Report analysis_report(const AnalyzeArguments& arguments) {
 
 int replay_command(const SwitchArguments& box, const ReplayArguments& arguments, Output output) {
   const Report report = replay_report(box, arguments);
+  for (const Report& warning : report.at("warnings")) log_warning(warning.get<std::string>());
   const int exit_code = print(report, output, switch_table, exit_bad_input);
   const bool differs =
       report.contains("explore") && !report.at("explore").at("first_difference").is_null();

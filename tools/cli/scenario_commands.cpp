@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "triode/pcap_io/files/capture_name.hpp"
 #include "triode/tools/cli/cells.hpp"
 #include "triode/tools/cli/commands.hpp"
 #include "triode/tools/cli/crash_notice.hpp"
@@ -29,6 +30,7 @@ LabOptions lab_options(const ScenarioArguments& arguments, const Scenario& scena
   if (looks_like_a_path(scenario.source.text("plan").value_or("")))
     files.add_input(scenario.source.path("plan").value_or(""));
   files.add_output("--capture", *arguments.capture);
+  check_recording_name("--capture", *arguments.capture);
   options.capture = absolute_path(*arguments.capture);
   return options;
 }

@@ -116,6 +116,7 @@ std::string counters_table(const Report& report) {
                           {"frames out", text(report.at("frames_out"))}};
   for (const auto& [key, name] : {std::pair{"cut_frames", "snapped short"},
                                   {"filtered_frames", "filtered out"},
+                                  {"unstamped_frames", "with no timestamp"},
                                   {"backward_frames", "out of time order"}}) {
     if (report.contains(key) && report.at(key) > 0) ledger.push_back({name, text(report.at(key))});
   }

@@ -24,6 +24,7 @@ class TraceFile final : public Tracer {
               std::span<const TraceNote> notes) override;
   // Throws if any of it could not be written.
   void commit();
+  [[nodiscard]] SafeFile& file() { return file_; }
 
  private:
   void write_event(Duration time, ThreadId thread, const TraceEvent& event,

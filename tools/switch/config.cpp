@@ -143,7 +143,9 @@ AnalysisSettings SwitchConfig::analysis_settings() const {
   for (const JobConfig& each : jobs) {
     settings.udp_ports.insert(each.job.udp_port);
     if (!each.is_root()) continue;
-    settings.hints[each.job.id] = {.workers = each.job.workers, .timeout = each.mitigation.timeout};
+    settings.hints.emplace(each.job.id, JobHint{.root = core.address.value_or(SwitchAddress{}).ip,
+                                                .workers = each.job.workers,
+                                                .timeout = each.mitigation.timeout});
   }
   return settings;
 }

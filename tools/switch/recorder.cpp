@@ -1,5 +1,7 @@
 #include "triode/tools/switch/recorder.hpp"
 
+#include "triode/pcap_io/files/capture_name.hpp"
+
 namespace triode {
 namespace {
 
@@ -15,6 +17,7 @@ Recorder::Recorder(Clock& clock, Mode mode, const RecorderPlan& plan, const Swit
     : clock_{clock}, mode_{mode}, config_{config} {
   if (plan.capture) {
     files.add_output("--capture", *plan.capture);
+    check_recording_name("--capture", *plan.capture);
     capture_file_.emplace(*plan.capture);
   }
   if (plan.events) {
@@ -85,6 +88,13 @@ void Recorder::review() {
   });
   flush();
   review_.set_after(review_period);
+}
+
+std::vector<SafeFile*> Recorder::files() {
+  std::vector<SafeFile*> files;
+  if (capture_file_) files.push_back(&*capture_file_);
+  if (events_) files.push_back(&events_->file());
+  return files;
 }
 
 void Recorder::commit() {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "triode/pcap_io/files/pcapng_writer.hpp"
 #include "triode/straggler/analysis/analysis.hpp"
@@ -39,6 +40,7 @@ class Recorder final : public FrameObserver {
   void flush() override;
   // Writes all that is left. Throws a RunError, also for an earlier failure.
   void finish();
+  [[nodiscard]] std::vector<SafeFile*> files();
   // Puts the files in the place of older ones.
   void commit();
 

@@ -7,9 +7,13 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "triode/pcap_io/files/capture_name.hpp"
+#include "triode/pcap_io/files/pcap_writer.hpp"
 #include "triode/pcap_io/live/offload.hpp"
+#include "triode/tools/report/cut_input.hpp"
 #include "triode/tools/report/switch_report.hpp"
 #include "triode/tools/report/trace_file.hpp"
+#include "triode/tools/switch/drop_advice.hpp"
 #include "triode/tools/switch/pace.hpp"
 
 namespace triode {
@@ -80,6 +84,7 @@ class Player {
     Cable& cable = cable_at(port);
     pace_.pass_time(captured.time);
     if (captured.bytes_cut > 0) ++cut_frames;
+    if (!captured.is_stamped) ++unstamped_frames;
     if (captured.time < latest_) ++backward_frames;
     latest_ = std::max(latest_, captured.time);
 
@@ -98,6 +103,7 @@ class Player {
   std::uint64_t cut_frames = 0;
   std::uint64_t filtered_frames = 0;
   std::uint64_t backward_frames = 0;
+  std::uint64_t unstamped_frames = 0;
 
  private:
   void repeat(const FrameNotes& notes) {
@@ -165,9 +171,14 @@ class Outputs {
     for (const PortSpec& input : plan.inputs) files.add_input(input.source);
     if (plan.output) {
       files.add_output("-o", *plan.output);
-      sink = [&, &writer = writer_.emplace(output_.emplace(*plan.output), highest.value())](
-                 Port port, const Frame& frame) {
-        writer.write(port, clock.now(), frame);
+      if (names_classic_pcap("-o", *plan.output)) {
+        pcap_.emplace(output_.emplace(*plan.output));
+      } else {
+        pcapng_.emplace(output_.emplace(*plan.output), highest.value());
+      }
+      sink = [&](Port port, const Frame& frame) {
+        if (pcap_) pcap_->write(clock.now(), frame);
+        if (pcapng_) pcapng_->write(port, clock.now(), frame);
         if (plan.on_frame_out) plan.on_frame_out(port, frame);
       };
     }
@@ -184,6 +195,15 @@ class Outputs {
     return {.tracer = trace_ ? &*trace_ : nullptr, .observer = recorder ? &*recorder : nullptr};
   }
 
+  [[nodiscard]] bool omits_ports() const { return pcap_.has_value(); }
+
+  [[nodiscard]] std::vector<SafeFile*> files() {
+    std::vector<SafeFile*> all = recorder ? recorder->files() : std::vector<SafeFile*>{};
+    if (output_) all.push_back(&*output_);
+    if (trace_) all.push_back(&trace_->file());
+    return all;
+  }
+
   void commit() {
     if (output_) output_->flush();
     if (recorder) recorder->finish();
@@ -197,9 +217,36 @@ class Outputs {
 
  private:
   std::optional<SafeFile> output_;
-  std::optional<PcapngWriter> writer_;
+  std::optional<PcapWriter> pcap_;
+  std::optional<PcapngWriter> pcapng_;
   std::optional<TraceFile> trace_;
 };
+
+std::vector<std::string> warnings_of(Appliance& appliance, const Player& player,
+                                     const Outputs& outputs) {
+  std::vector<std::string> warnings;
+  if (auto advice = drop_advice(appliance.core().ledger())) warnings.push_back(std::move(*advice));
+  if (player.unstamped_frames > 0) {
+    warnings.push_back(fmt::format(
+        "{} frames have no timestamp, or one out of range, and were played at a neighbour's time",
+        player.unstamped_frames));
+  }
+  if (player.backward_frames > appliance.core().ledger().frames_in / 10) {
+    warnings.push_back(
+        fmt::format("{} frames are stamped before an earlier one, and were played with no gaps "
+                    "between them; `reordercap` sorts a capture by time",
+                    player.backward_frames));
+  }
+  const auto ports_used = std::ranges::count_if(
+      appliance.cables(), [](const auto& entry) { return entry.second.totals().frames_out > 0; });
+  if (outputs.omits_ports() && ports_used > 1) {
+    warnings.push_back(
+        fmt::format("frames left by {} ports, and classic pcap cannot say which by which; end the "
+                    "output's name in .pcapng to keep that",
+                    ports_used));
+  }
+  return warnings;
+}
 
 }  // namespace
 
@@ -234,13 +281,17 @@ Report replay(SwitchConfig config, const ReplayPlan& plan, MergedCaptures& captu
   Player player{plan, appliance, devices, pace, frames};
   captures.for_each_frame(std::bind_front(&Player::play, &player), plan.on_progress);
   pace.run_out(time_to_age, plan.linger);
+  const bool is_cut = !captures.cuts().empty();
+  const std::string error = is_cut ? spare_older_outputs(captures.cuts(), outputs.files()) : "";
   outputs.commit();
 
   Report report = switch_report(appliance);
   report["cut_frames"] = player.cut_frames;
   report["filtered_frames"] = player.filtered_frames;
   report["backward_frames"] = player.backward_frames;
-  if (!captures.cuts().empty()) report["error"] = captures.cuts();
+  report["unstamped_frames"] = player.unstamped_frames;
+  report["warnings"] = warnings_of(appliance, player, outputs);
+  if (is_cut) report["error"] = error;
   return report;
 }
 

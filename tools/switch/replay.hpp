@@ -33,7 +33,8 @@ struct ReplayPlan {
 };
 
 // Plays `captures`, which are the plan's inputs, through a switch in virtual time. An input that is
-// cut short ends there: the outputs are still complete, and the report has an `error`.
+// cut short ends there: the outputs have its whole frames but replace no older ones, and the
+// report has an `error`.
 Report replay(SwitchConfig config, const ReplayPlan& plan, MergedCaptures& captures);
 
 }  // namespace triode

@@ -57,7 +57,8 @@ inline void add_replay_options(CLI::App& command, ReplayArguments& arguments) {
          "A capture that Triode made, with its ports and config; or any other, for port 1");
   option("--filter", arguments.filter, "EXPRESSION",
          "Play only the frames that match, as in tcpdump");
-  option("-o,--output", arguments.output, "FILE", "Write what leaves the ports, as pcapng");
+  option("-o,--output", arguments.output, "FILE",
+         "Write what leaves the ports: pcapng, or pcap for .pcap");
   option("--ports", arguments.ports, "N", "Have at least this many ports")
       ->transform(from(2, max_ports));
   option("--linger", arguments.linger, "TIME", "Let timers run for this long after the last frame");
