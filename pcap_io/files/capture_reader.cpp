@@ -7,6 +7,9 @@
 namespace triode {
 namespace {
 
+// A stamp that is this far ahead of the frames on both sides is no time.
+constexpr Duration max_leap = std::chrono::years{10};
+
 std::string what_it_is_instead(Bytes start) {
   if (start.empty()) return "it is empty";
   const std::string text{start.begin(), start.end()};
@@ -50,36 +53,77 @@ bool CaptureReader::read() {
   return false;
 }
 
-// Otherwise a file that begins with a bad stamp would begin in 1970.
-void CaptureReader::hold_until_stamped() {
-  constexpr ByteSize max_held = mebibytes(1);
-  try {
-    for (std::size_t size = 0; size < max_held.bytes && !last_time_ && read();) {
-      held_.push_back({.frame = frame_,
-                       .bytes = {frame_.bytes.begin(), frame_.bytes.end()},
-                       .comment = {frame_.comment.begin(), frame_.comment.end()}});
-      size += sizeof(HeldFrame) + frame_.bytes.size() + frame_.comment.size();
-      if (frame_.is_stamped) last_time_ = frame_.time;
-    }
-  } catch (const CaptureCutShort&) {
-    cut_ = std::current_exception();
-  }
-  last_time_ = last_time_.value_or(Time{});
+void CaptureReader::hold() {
+  held_.push_back({.frame = frame_,
+                   .bytes = {frame_.bytes.begin(), frame_.bytes.end()},
+                   .comment = {frame_.comment.begin(), frame_.comment.end()}});
 }
 
-bool CaptureReader::take_held() {
-  if (held_.empty()) return false;
+bool CaptureReader::hold_next() {
+  try {
+    if (!read()) return false;
+  } catch (const CaptureCutShort&) {
+    cut_ = std::current_exception();
+    return false;
+  }
+  hold();
+  return true;
+}
+
+void CaptureReader::take_held() {
   taken_ = std::move(held_.front());
   held_.pop_front();
   frame_ = taken_.frame;
   frame_.bytes = taken_.bytes;
   frame_.comment = taken_.comment;
-  return true;
+}
+
+bool CaptureReader::leaps(const CapturedFrame& frame) const {
+  return frame.is_stamped && (!last_time_ || frame.time - *last_time_ > max_leap);
+}
+
+// Time never goes back, so one such stamp would take the gaps out of all the rest of the file. Two
+// other frames must speak against it.
+void CaptureReader::check_stamp(std::size_t held) {
+  if (!leaps(held_[held].frame)) return;
+  const std::size_t last_witness = held + (last_time_ ? 1 : 2);
+  while (held_.size() <= last_witness) {
+    if (!hold_next()) return;
+  }
+  CapturedFrame& suspect = held_[held].frame;
+  for (std::size_t at = held + 1; at <= last_witness; ++at) {
+    const CapturedFrame& witness = held_[at].frame;
+    if (!witness.is_stamped || suspect.time - witness.time <= max_leap) return;
+  }
+  suspect.is_stamped = false;
+}
+
+// Otherwise a file that begins with a bad stamp would begin in 1970.
+void CaptureReader::find_first_time() {
+  constexpr ByteSize max_held = mebibytes(1);
+  std::size_t size = 0;
+  for (std::size_t at = 0; size < max_held.bytes && (at < held_.size() || hold_next()); ++at) {
+    check_stamp(at);
+    const HeldFrame& held = held_[at];
+    if (held.frame.is_stamped) {
+      last_time_ = held.frame.time;
+      return;
+    }
+    size += sizeof held + held.bytes.size() + held.comment.size();
+  }
+  last_time_ = Time{};
 }
 
 const CapturedFrame* CaptureReader::next() {
-  if (!last_time_) hold_until_stamped();
-  if (!take_held() && !read()) return nullptr;
+  if (!last_time_) find_first_time();
+  if (held_.empty()) {
+    if (!read()) return nullptr;
+    if (leaps(frame_)) hold();
+  }
+  if (!held_.empty()) {
+    check_stamp(0);
+    take_held();
+  }
   if (frame_.is_stamped) last_time_ = frame_.time;
   frame_.time = last_time_.value_or(Time{});
   if (frame_.link != ethernet_link) convert_to_ethernet(frame_, converted_);

@@ -30,8 +30,12 @@ class CaptureReader : Pinned {
 
   bool open_format();
   bool read();
-  void hold_until_stamped();
-  bool take_held();
+  void hold();
+  bool hold_next();
+  void take_held();
+  [[nodiscard]] bool leaps(const CapturedFrame& frame) const;
+  void check_stamp(std::size_t held);
+  void find_first_time();
 
   CaptureFile file_;
   std::unique_ptr<CaptureFormat> format_;

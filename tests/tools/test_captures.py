@@ -211,6 +211,17 @@ def test_a_stamp_out_of_range_is_played_as_a_missing_one(tmp_path):
     assert analysis["start_ns"] == "5000000000" and "5 frames have no" in analysis["caveats"][0]
 
 
+@pytest.mark.parametrize("stamps, played", [
+    ([1, 2**32 - 1, 2, 3], [1, 1, 2, 3]), ([2**32 - 1, 1, 2], [1, 1, 2]),
+    ([1, 2**30, 2**30 + 1], [1, 2**30, 2**30 + 1]),
+    ([2**30, 0, 2**30 + 1], [2**30, 2**30, 2**30 + 1])])
+def test_a_lone_stamp_far_from_the_others_does_not_move_them(tmp_path, stamps, played):
+    frames = [bytes(frame(number)) for number in range(len(stamps))]
+    through_wire(tmp_path, pcap(*[(stamp, 0, 61, 61, data) for stamp, data in zip(stamps, frames)]))
+    assert times_in(tmp_path / "out") == played
+    assert list(map(bytes, frames_in(tmp_path / "out"))) == frames
+
+
 def test_frames_with_no_stamp_are_played_before_a_cut(tmp_path):
     (tmp_path / "in").write_bytes(section() + 3 * BLOCKS.simple_packet(DATA, 61) + bytes(4))
     done = triode("replay", "--json", tmp_path / "in")

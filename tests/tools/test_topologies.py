@@ -120,6 +120,10 @@ def test_a_directed_graph_with_its_own_hosts_and_awkward_labels(tmp_path):
         frozenset(ends): "2000000000bps" for ends in [("S_o_Paulo", "x_1"), ("x_1", "x_2"),
                                                       ("s3", "x_2")]}
 
+    graph.add_edge(2, 1, rate="1Gbps")
+    networkx.write_graphml(graph, tmp_path / "graph.graphml")
+    assert "1 of its links have another speed" in network_of(tmp_path, "graph.graphml")[1][0]
+
 
 GRAPHML = '<graphml>\n<graph>\n<node id="a"/>\n{}\n</graph></graphml>'
 

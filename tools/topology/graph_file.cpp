@@ -154,6 +154,11 @@ class GraphReader {
     for (const Settings& edge : file.tables(file.has("edges") ? "edges" : "links"))
       add_edge(edge, is_directed);
     find_components();
+    graph_.uneven_links =
+        static_cast<std::size_t>(std::ranges::count_if(bundles_, [](const auto& entry) {
+          const auto [there, back] = entry.second.bits_per_second;
+          return back > 0 && back != there;
+        }));
   }
 
  private:
@@ -265,6 +270,11 @@ GraphFile GraphFile::read(const std::filesystem::path& path, BitRate usual_rate)
     graph.warnings.push_back(
         fmt::format("{}: {} of its links have no speed, so they get the default `rate`, {}", file,
                     graph.links_with_no_speed, to_string(usual_rate)));
+  }
+  if (graph.uneven_links > 0) {
+    graph.warnings.push_back(
+        fmt::format("{}: {} of its links have another speed each way, so they get the faster", file,
+                    graph.uneven_links));
   }
   if (graph.components > 1) {
     graph.warnings.push_back(

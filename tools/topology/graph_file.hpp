@@ -43,6 +43,7 @@ struct GraphFile {
   std::size_t self_loops = 0;
   std::size_t parallel_links = 0;  // beyond the first between two nodes
   std::size_t links_with_no_speed = 0;
+  std::size_t uneven_links = 0;  // with another speed each way
   std::vector<std::string> warnings;
 };
 
