@@ -56,12 +56,16 @@ def main() -> None:
     for images, labels in run.steps(loader, update=update):
         if run.step % 20 == 10:
             time.sleep(arguments.pause)
-        torch.nn.functional.cross_entropy(ddp(images), labels).backward()
+        loss = torch.nn.functional.cross_entropy(ddp(images), labels)
+        loss.backward()
+        run.record("loss", loss)
 
+    mean_loss = run.mean("loss")
     checksum = run.check_replicas()
     print(f"rank {rank}: steps {first} to {first + run.step}, "
           f"{run.skipped_batches} batches skipped, checksum {checksum[:12]}, "
-          f"accuracy {fashion.accuracy(learner.model, fashion.load('t10k')):.1%}")
+          f"accuracy {fashion.accuracy(learner.model, fashion.load('t10k')):.1%}, "
+          f"mean loss {mean_loss:.3f}")
 
 
 if __name__ == "__main__":

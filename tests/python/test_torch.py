@@ -1,5 +1,6 @@
 """PyTorch through the switch. Each start of it takes seconds, so one runs many cases."""
 
+import importlib.util
 import json
 import re
 import signal
@@ -11,6 +12,8 @@ from ranks import VARIABLES, add_hosts, start_ranks
 
 EXAMPLES = ROOT / "examples" / "pytorch"
 
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
+
 
 @pytest.mark.parametrize("case, job", [
     ("with_no_straggler", {}),
@@ -20,6 +23,10 @@ def test_three_ranks(star, case, job):
     eventually(lambda: any(rank.poll() for rank in ranks) or ranks[0].poll() is not None)
     for rank in sorted(ranks, key=lambda rank: not rank.returncode):
         rank.finish()
+    if job:  # the last run is never closed, so it gives its total as the interpreter exits
+        assert re.search(r"rank 2 was left out .* sat out [56] of 8 steps", ranks[2].log)
+    else:
+        assert not any("left out" in rank.log for rank in ranks)
 
 
 def test_a_short_comparison(namespaces, tmp_path):
@@ -45,8 +52,9 @@ def test_the_recipe_for_three_machines(star, tmp_path):
     checkpoint = tmp_path / "run.pt"
 
     def start(steps):
-        # Whatever torchrun started ends with its namespace of process ids.
-        return [host.start("env", *VARIABLES, "unshare", "--pid", "--kill-child",
+        # Whatever torchrun started ends with its namespace of process ids. LLVM's OpenMP needs
+        # the /proc of that namespace.
+        return [host.start("env", *VARIABLES, "unshare", "--pid", "--kill-child", "--mount-proc",
                            *launch.replace("$NODE", str(node)).replace("run.pt", str(checkpoint))
                            .replace("train.py", str(EXAMPLES / "train.py")).split(),
                            f"--steps={steps}", *(["--pause=0.3"] if node == 2 else []))
@@ -59,8 +67,10 @@ def test_the_recipe_for_three_machines(star, tmp_path):
         rank.finish(-signal.SIGKILL)
     print_step = "import sys, torch; print(torch.load(sys.argv[1])['step'])"
     saved = int(run(sys.executable, "-c", print_step, checkpoint).stdout)
+    ranks = start(saved + 40)
     endings = [re.search(r"steps (\d+) to (\d+), (\d+) batches skipped, checksum (\w+), "
-                         r"accuracy (\d+)", rank.finish()).groups() for rank in start(saved + 40)]
+                         r"accuracy (\d+)", rank.finish()).groups() for rank in ranks]
     first, last, skipped, checksums, accuracies = zip(*endings)
     assert set(first) == {str(saved)} and set(last) == {str(saved + 40)} and int(skipped[2]) > 0
     assert len(set(checksums)) == 1 and int(accuracies[0]) > 60
+    assert not any(re.search("(Future|Deprecation)Warning", rank.log) for rank in ranks)

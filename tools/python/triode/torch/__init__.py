@@ -2,5 +2,6 @@
 
 from ._bfloat16 import allow_bfloat16
 from ._run import Run, attach
+from ._tally import LeftOutWarning
 
-__all__ = ["Run", "allow_bfloat16", "attach"]
+__all__ = ["LeftOutWarning", "Run", "allow_bfloat16", "attach"]

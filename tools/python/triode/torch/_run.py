@@ -1,22 +1,28 @@
 """One rank's part in a training run."""
 
+import atexit
 import contextlib
-import hashlib
+import os
+import sys
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, Callable, Optional, TypeVar
+from typing import Any, Callable, Optional, SupportsFloat, TypeVar
 
 import torch
 import torch.distributed as dist
 from torch._C._distributed_c10d import GradBucket  # its public name has no type
-from torch.nn.parallel import DistributedDataParallel
 
-from .. import Block, Error, Worker
-from ._bfloat16 import for_broadcast
+from .. import Error, Reduction, Worker
 from ._buckets import Flight, Layout
-from ._fitness import require_fit
+from ._buffers import Buffers
+from ._checksum import checksum_of
+from ._collectives import allow_collectives, forbid_collectives
+from ._failures import SAME_UPDATE, explained
+from ._fitness import require_all_summed, require_fit, require_fit_join, shared_parameters
+from ._overrides import override_methods
+from ._side_calls import SideCalls
+from ._tally import Tally
 
 Batch = TypeVar("Batch")
 
@@ -30,7 +36,7 @@ LEFT_EARLY = ("run.steps() was left in the middle of a step, so the replicas may
 class Run:
     """What attach() returns."""
 
-    def __init__(self, ddp: DistributedDataParallel, worker: Worker) -> None:
+    def __init__(self, ddp: Any, worker: Worker) -> None:
         self.worker = worker
         self.step = 0
         """The steps whose gradients this rank has got, whether it computed them or not."""
@@ -38,10 +44,17 @@ class Run:
         """Those that it sat out, from 0."""
         self.skipped_batches = 0
         """The batches of those, which it drew from the loader and did not train on."""
-        self._ddp: Any = ddp  # PyTorch's types take its methods for tensors
+        self._ddp = ddp  # untyped, as PyTorch's types take its methods for tensors
         self._flights: list[Flight] = []
         self._layouts: list[Layout] = []
-        self._blocks: Counter[Block] = Counter()
+        self._in_buckets: set[torch.Tensor] = set()
+        self._tally = Tally(worker.rank)
+        self._buffers = Buffers(ddp)
+        self._side_calls = SideCalls(worker)
+        self._leaves_stragglers_out = worker.job.timeout > 0
+        self._process = os.getpid()
+        self._is_closed = False
+        self._has_unmarked_steps = False  # made in a loop of the user's own, whose end is unseen
         self._can_catch_up = False
         self._is_in_step = False
         self._stops = False
@@ -61,30 +74,39 @@ class Run:
         self._can_catch_up, self._stops = True, False
         batches = iter(loader)
         while not self._stops and (group := list(islice(batches, accumulate))):
-            if self._layouts and self.worker.should_sit_out(len(self._layouts)):
-                self._sit_out(len(group))
-            else:
+            if not self._sit_out_if_behind(len(group)):
                 yield from self._compute(group)
             update()
             self._ddp.zero_grad()
+        self._end_epoch()
 
     def stop(self) -> None:
         """Ends steps() after this step. Call it in `update`, at the same step on every rank."""
         self._stops = True
 
+    def record(self, name: str, value: SupportsFloat) -> None:
+        """Notes a number, such as a batch's loss, for mean(). It sends nothing."""
+        number = value.detach() if isinstance(value, torch.Tensor) else value
+        self._side_calls.record(name, float(number))
+
+    def mean(self, name: str) -> float:
+        """The mean of what the ranks have recorded under `name` since the last call, or NaN if
+        there is nothing. Call it on every rank, in `update` or between epochs. It leaves
+        stragglers out as the gradients' sums do, and every rank gets the same."""
+        if self._is_in_step:
+            raise Error("run.mean() was called in the body of a run.steps() loop, which a rank may "
+                        "skip; call it in `update` or between epochs")
+        self._settle_buckets()
+        return self._side_calls.mean(name, self.step)
+
     @property
     def contributions(self) -> list[float]:
         """For each rank, the share of all blocks so far that hold its gradients."""
-        total = sum(self._blocks.values())
-        return [sum(count for block, count in self._blocks.items() if rank in block.contributors)
-                / total if total else 1.0 for rank in range(self.worker.job.workers)]
+        return [self._tally.share(rank) for rank in range(self.worker.job.workers)]
 
     def checksum(self) -> str:
         """A digest of every bit of the parameters. After a step, it is the same on all ranks."""
-        digest = hashlib.sha256()
-        for parameter in self._ddp.parameters():
-            digest.update(parameter.detach().reshape(-1).contiguous().view(torch.uint8).numpy())
-        return digest.hexdigest()
+        return checksum_of(parameter for _, parameter in shared_parameters(self._ddp))
 
     def check_replicas(self) -> str:
         """Returns the checksum, or raises an Error if the ranks' differ. It waits for them all."""
@@ -97,23 +119,35 @@ class Run:
         if len(set(steps)) > 1:
             raise Error(f"the ranks have made {list(steps)} steps; give their loaders one length")
         raise Error(f"after {self.step} steps, the parameters of ranks {others} differ from "
-                    "rank 0's; change them only in `update`, in the same way on every rank, and "
-                    "freeze or unfreeze none once the model is in DistributedDataParallel")
+                    f"rank 0's; {SAME_UPDATE}")
 
     def sync_buffers(self) -> None:
-        """Gives all ranks the buffers of rank 0, such as BatchNorm's. It waits for them all."""
-        for buffer in self._ddp.module.buffers():
-            packed = buffer.contiguous()
-            self._ddp.process_group.broadcast(for_broadcast(packed), 0).wait()
-            buffer.copy_(packed)
+        """Gives all ranks the buffers, such as BatchNorm's, of the rank that has missed the least
+        training of late. It waits for them all."""
+        self._buffers.sync()
 
     def close(self) -> None:
-        self.worker.close()
+        """Frees the worker, and says how much this rank was left out, if at all."""
+        if self._is_closed or os.getpid() != self._process:
+            return
+        self._is_closed = True
+        atexit.unregister(self._close_at_exit)
+        allow_collectives()
+        with self.worker:
+            self._tally.warn_of_total()
+            # The others train on without a rank that fails, so that one leaves no mark.
+            if self._has_unmarked_steps and sys.exc_info()[0] is None:
+                self._side_calls.end_run(self.step)
 
     def __enter__(self) -> "Run":
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _close_at_exit(self) -> None:
+        if hasattr(sys, "last_value"):  # an exception ended the program
+            self._has_unmarked_steps = False
         self.close()
 
     def _compute(self, group: list[Batch]) -> Iterator[Batch]:
@@ -122,52 +156,96 @@ class Run:
         try:
             for left, batch in zip(reversed(range(len(group))), group):
                 with self._ddp.no_sync() if left else contextlib.nullcontext():
+                    if self._leaves_stragglers_out:
+                        forbid_collectives()
                     yield batch
         except GeneratorExit:
             warnings.warn(LEFT_EARLY)
             raise
+        finally:
+            allow_collectives()
         self._is_in_step = False
         if self.step != before + 1:
             raise Error(f"a step of run.steps() synchronised gradients {self.step - before} times; "
                         "run one backward pass through the DDP model for each batch")
 
-    def _sit_out(self, batches: int) -> None:
-        for layout in self._layouts:
-            self._blocks.update(layout.receive(self.worker).blocks)
+    def _sit_out_if_behind(self, batches: int) -> bool:
+        with explained(self.step):
+            if not (self._layouts and self.worker.should_sit_out(len(self._layouts))):
+                return False
+            reductions = [layout.receive(self.worker) for layout in self._layouts]
         self.skipped_steps.append(self.step)
         self.skipped_batches += batches
-        self.step += 1
+        self._count_step(reductions, trained=False, sat_out=True)
+        return True
+
+    def _end_epoch(self) -> None:
+        """Fails unless the other ranks end their loop here too."""
+        self._has_unmarked_steps = False
+        if self._ddp._join_config.enable or self._is_closed:
+            return
+        self._settle_buckets()
+        trained = (each for each in self._ddp.parameters() if each in self._in_buckets)
+        self._side_calls.end_epoch(checksum_of(trained), self.step)
+
+    def _settle_buckets(self) -> None:
+        """A rank that goes on to its second step meets the others in this collective first. It
+        must get past it to find out that they did not go on."""
+        if self.step == STEPS_TO_SETTLE - 1:
+            self._ddp.reducer._rebuild_buckets()
 
     def _reduce(self, bucket: GradBucket) -> torch.futures.Future[torch.Tensor]:
         flight = Flight(self.worker, bucket.buffer())
         self._flights.append(flight)
+        if self.step < STEPS_TO_SETTLE:
+            self._in_buckets.update(bucket.parameters())
+            self._side_calls.note_bucket(bucket.buffer().numel())
         if self.step == STEPS_TO_SETTLE - 1:
             self._layouts.append(Layout.of(bucket))
-        # This runs just before DDP waits for the futures. In the hook itself, PyTorch would turn a
-        # KeyboardInterrupt or a WorkerError into a RuntimeError.
-        if bucket.is_last():
-            torch.autograd.Variable._execution_engine.queue_callback(self._finish_step)
         return flight.future
 
-    def _finish_step(self) -> None:
+    def _send_zeros(self) -> None:
+        """The step of a rank that has run out of batches under ddp.join()."""
+        for bucket in self._ddp.reducer._get_zeros_like_grad_buckets():
+            self._reduce(bucket)
+        self._finish_step(trained=False)
+
+    def _finish_step(self, trained: bool = True) -> None:
         flights, self._flights = self._flights, []
-        for flight in flights:
-            self._blocks.update(flight.land().blocks)
-        if self.step == STEPS_TO_SETTLE and self.worker.job.timeout and not self._can_catch_up:
+        self._has_unmarked_steps = False
+        # For a Join that was not made by ddp.join().
+        require_fit_join(self._ddp, self._leaves_stragglers_out)
+        with explained(self.step):
+            reductions = [flight.land() for flight in flights]
+        require_all_summed(self._ddp, self._in_buckets)
+        if self.step == STEPS_TO_SETTLE and self._leaves_stragglers_out and not self._can_catch_up:
             warnings.warn("the switch leaves stragglers out, and only in run.steps() can a rank "
                           "that has fallen behind catch up")
+        self._has_unmarked_steps = not (self._is_in_step or self._ddp._join_config.enable)
+        self._count_step(reductions, trained=trained, sat_out=False)
+
+    def _count_step(self, reductions: list[Reduction], *, trained: bool, sat_out: bool) -> None:
         self.step += 1
+        self._buffers.add_step(trained)
+        self._tally.add_step(reductions, sat_out)
 
 
 def hook(run: Run, bucket: GradBucket) -> torch.futures.Future[torch.Tensor]:
-    return run._reduce(bucket)
+    future = run._reduce(bucket)
+    # This runs just before DDP waits for the futures. In the hook itself, PyTorch would turn a
+    # KeyboardInterrupt or a WorkerError into a RuntimeError.
+    if bucket.is_last():
+        torch.autograd.Variable._execution_engine.queue_callback(run._finish_step)
+    return future
 
 
-def attach(ddp: DistributedDataParallel, root: Optional[str] = None, job: Optional[int] = None, *,
+def attach(ddp: Any, root: Optional[str] = None, job: Optional[int] = None, *,
            port: Optional[int] = None, deadline: Optional[float] = None,
            early_results: Optional[int] = None) -> Run:
     """Makes the model average its gradients through the switch at `root`. Call it on every rank,
-    before the first step. The other arguments are those of `triode.Worker`."""
+    before the first step. The model is a DistributedDataParallel, compiled or not. The other
+    arguments are those of `triode.Worker`."""
+    ddp = getattr(ddp, "_orig_mod", ddp)  # what torch.compile() wrapped
     require_fit(ddp)
     rank, size = dist.get_rank(ddp.process_group), dist.get_world_size(ddp.process_group)
     worker = Worker(root, job=job, rank=rank, port=port, deadline=deadline,
@@ -182,5 +260,7 @@ def attach(ddp: DistributedDataParallel, root: Optional[str] = None, job: Option
                           "those that overflow become NaN")
         run = Run(ddp, worker)
         run._ddp.register_comm_hook(run, hook)
+        override_methods(ddp, run._leaves_stragglers_out, run._send_zeros)
+        atexit.register(run._close_at_exit)
         undo.pop_all()
     return run
