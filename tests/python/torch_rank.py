@@ -194,7 +194,7 @@ def a_failure_keeps_its_type():
     ddp = wrapped(Awkward())
     run = triode.torch.attach(ddp, deadline=3)
     if RANK < 2:
-        with pytest.raises(triode.WorkerError, match="missing rank 2"):
+        with pytest.raises(triode.WorkerError, match="missing rank 2.*waits in a collective"):
             ddp(batch(0)).backward()
     dist.barrier()
     run.close()
@@ -330,7 +330,7 @@ def modes_that_bypass_the_hook_are_refused():
     if IS_PYTORCH_2:
         model = Awkward()
         delayed = [("wide.bias", model.wide.bias)]
-        models.append((wrapped(model, delay_all_reduce_named_params=delayed,
+        models.append((wrapped(model, 1, delay_all_reduce_named_params=delayed,
                                param_to_hook_all_reduce=model.first.weight), "delay_all_reduce"))
         with torch._dynamo.config.patch(optimize_ddp="python_reducer"):
             models.append((wrapped(Awkward()), "python_reducer"))
@@ -340,6 +340,8 @@ def modes_that_bypass_the_hook_are_refused():
 
     ddp = wrapped(Awkward())
     with triode.torch.attach(ddp):
+        with pytest.raises(ValueError, match="static_graph"):
+            ddp._set_static_graph()
         ddp(batch(0)).backward()
         ddp.module.last.bias.requires_grad = True
         with pytest.raises(triode.Error, match="'last.bias' was unfrozen"):

@@ -9,6 +9,7 @@ from .. import Error
 from ._buckets import TYPES
 
 WAITS = "in every step, so each step would wait for the slowest rank"
+STATIC_GRAPH = "static_graph=True sums some gradients past the hook; leave it out"
 
 
 def require_fit_module(module: torch.nn.Module) -> None:
@@ -33,7 +34,7 @@ def require_fit_module(module: torch.nn.Module) -> None:
 def require_free_hook(ddp: Any) -> None:
     """Every gradient must come to our hook. Older versions of PyTorch lack some of these modes."""
     if ddp.static_graph:
-        raise ValueError("static_graph=True sums some gradients past the hook; leave it out")
+        raise ValueError(STATIC_GRAPH)
     if getattr(ddp, "_delay_all_reduce_params", None):
         raise ValueError("delay_all_reduce_named_params sums those gradients past the hook; leave "
                          "it out")

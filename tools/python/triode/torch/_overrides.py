@@ -2,7 +2,7 @@
 
 from typing import Any, Callable
 
-from ._fitness import require_fit_join
+from ._fitness import STATIC_GRAPH, require_fit_join
 
 
 def override_methods(ddp: Any, leaves_stragglers_out: bool, send_zeros: Callable[[], None]) -> None:
@@ -24,7 +24,10 @@ def override_methods(ddp: Any, leaves_stragglers_out: bool, send_zeros: Callable
             raise
         return context
 
+    def set_static_graph() -> None:
+        raise ValueError(STATIC_GRAPH)
+
     # A rank that has joined would run the hook outside a backward pass, where no step can finish.
-    methods = {"__getstate__": get_state, "join": join,
+    methods = {"__getstate__": get_state, "join": join, "_set_static_graph": set_static_graph,
                "_match_all_reduce_for_bwd_pass": send_zeros}
     vars(ddp).update(methods)
