@@ -249,12 +249,9 @@ def attach(ddp: Any, root: Optional[str] = None, job: Optional[int] = None, *,
     require_fit(ddp)
     rank, size = dist.get_rank(ddp.process_group), dist.get_world_size(ddp.process_group)
     worker = Worker(root, job=job, rank=rank, port=port, deadline=deadline,
-                    early_results=early_results)
+                    early_results=early_results, workers=size)
     with contextlib.ExitStack() as undo:
         undo.enter_context(worker)
-        if worker.job.workers != size:
-            raise ValueError(f"the switch's job has {worker.job.workers} workers, but the model "
-                             f"has {size} ranks; give the job workers = {size}")
         if worker.job.values == "int32":
             warnings.warn("this job sums int32, so gradients are rounded to its `scale`, and "
                           "those that overflow become NaN")
