@@ -10,13 +10,9 @@ namespace {
 constexpr std::size_t longest_tunnel_header = 320;
 
 bool can_be_a_tunnel(IpProtocol protocol) {
-  constexpr std::array carriers{IpProtocol::udp,
-                                IpProtocol::gre,
-                                IpProtocol{4} /* IPv4 */,
-                                IpProtocol{41} /* IPv6 */,
-                                IpProtocol{137} /* MPLS */,
-                                IpProtocol{143} /* Ethernet */};
-  return std::ranges::count(carriers, protocol) > 0;
+  // IPv4, UDP, IPv6, GRE, MPLS and Ethernet.
+  constexpr std::array carriers{4, 17, 41, 47, 137, 143};
+  return std::ranges::count(carriers, static_cast<int>(protocol)) > 0;
 }
 
 // The next packet that ends with the frame. Every tunnel's header has an even size.
@@ -39,11 +35,11 @@ std::optional<IpPacket> next_packet(Bytes frame, std::size_t from, std::size_t l
 // Beside Ethernet and its tags, only MPLS's labels may come first. Others, such as PPPoE, have a
 // length that cutting would leave wrong.
 std::optional<IpPacket> outermost_packet(Bytes frame) {
-  constexpr EtherType mpls{0x8847};
+  constexpr int mpls = 0x8847;
   const auto ethernet = EthernetView::parse(frame);
   if (!ethernet) return std::nullopt;
   const EtherType type = ethernet->type();
-  const bool has_more_tags = type == mpls || type == EtherType::vlan;
+  const bool has_more_tags = static_cast<int>(type) == mpls || type == EtherType::vlan;
   return has_more_tags ? next_packet(frame, ethernet->header_size(), longest_tunnel_header)
                        : IpPacket::in(frame, frame.size());
 }
