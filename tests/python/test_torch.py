@@ -44,7 +44,7 @@ def test_a_short_comparison(namespaces, tmp_path):
 
 def test_the_recipe_for_three_machines(star, tmp_path):
     """Runs the manual's own commands, kills the ranks, and starts them again."""
-    manual = (ROOT / "docs" / "pytorch.md").read_text().replace("\\\n", "")
+    manual = (ROOT / "docs" / "training/own-machines.md").read_text().replace("\\\n", "")
     switch, launch = (re.search(f"^{start}.*", manual, re.M)[0]
                       for start in ["triode run", "torchrun"])
     hosts = add_hosts(star)

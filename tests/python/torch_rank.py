@@ -247,7 +247,7 @@ def hold_back(rank, run, last=8):
 
 
 def the_manuals_recipe_is_silent():
-    manual = Path(__file__).parents[2] / "docs" / "pytorch.md"
+    manual = Path(__file__).parents[2] / "docs" / "training/pytorch.md"
     attach, loop, logging = re.findall(r"```python\n(.*?)```", manual.read_text(), re.S)
     model = Awkward()
     optimiser = torch.optim.SGD(model.parameters(), lr=0.1)

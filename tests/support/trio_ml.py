@@ -1,4 +1,4 @@
-"""Trio-ML's header for Scapy, written from the table in docs/protocol.md alone.
+"""Trio-ML's header for Scapy, written from the table in docs/reference/protocol.md alone.
 
 As a script it is one worker of a plain job: trio_ml.py JOB RANK BLOCKS_AS_JSON
 """

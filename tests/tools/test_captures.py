@@ -282,7 +282,7 @@ def test_a_bridge_that_drops_a_conversation_says_what_to_do(tmp_path, frames, dr
     log = triode("replay", capture).stderr
     assert f"{dropped} of 20 frames were dropped as same_port" in log and "--program wire" in log
 
-    manual = (ROOT / "docs" / "captures.md").read_text()
+    manual = (ROOT / "docs" / "captures/replay.md").read_text()
     _, *words = manual.split("```sh\n")[1].split("#")[0].split()
     report = report_of(triode(*words, "--json", cwd=tmp_path))
     assert (report["forwarded"], report["warnings"]) == (20, [])

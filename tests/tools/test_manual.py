@@ -12,7 +12,7 @@ from testbed import ENVIRONMENT, Star
 
 def test_the_tables_of_chip_timing_are_the_models():
     tables = run(BUILD / "model_aggregation").stdout.split("\n\n")
-    manual = (ROOT / "docs" / "timing.md").read_text()
+    manual = (ROOT / "docs" / "results/chip-timing.md").read_text()
     assert [table in manual for table in tables] == [True, True]
 
 
@@ -29,20 +29,20 @@ def run_with_examples(script, folder):
 
 
 def test_the_scenario_works_as_it_is_written(tmp_path):
-    (tmp_path / "scenario.toml").write_text("".join(blocks_of("scenarios.md", "toml")))
+    (tmp_path / "scenario.toml").write_text("".join(blocks_of("reference/scenarios.md", "toml")))
     assert "verified: sums" in run_with_examples("triode sim scenario.toml", tmp_path)
 
 
 def test_the_notebook_works_as_it_is_written(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    exec(blocks_of("python.md", "python")[0])
+    exec(blocks_of("stragglers/notebook.md", "python")[0])
     assert re.fullmatch(r"[\d.]+\n\[\('wait', [\d.]+\), \('adaptive', [\d.]+\)\]\n",
                         capsys.readouterr().out)
 
 
 def test_the_policy_works_as_it_is_written(tmp_path):
-    (tmp_path / "strikes.cpp").write_text(blocks_of("policies.md", "cpp")[0])
-    table = run_with_examples(blocks_of("policies.md", "sh")[0], tmp_path)
+    (tmp_path / "strikes.cpp").write_text(blocks_of("stragglers/custom-policy.md", "cpp")[0])
+    table = run_with_examples(blocks_of("stragglers/custom-policy.md", "sh")[0], tmp_path)
     times = [float(time) for time in re.findall(r"^\d+ +90 +([\d.]+) ", table, re.M)]
     assert len(times) == 3 and times[0] < times[1] < times[2]
 
@@ -50,25 +50,26 @@ def test_the_policy_works_as_it_is_written(tmp_path):
 def test_the_standing_lab_works_as_it_is_written(tmp_path, namespaces):
     with tempfile.TemporaryDirectory() as folder:
         script = f"export XDG_RUNTIME_DIR={folder}; trap 'triode lab down || true' EXIT\n"
-        output = run_with_examples(script + blocks_of("lab.md", "sh")[1], tmp_path)
+        output = run_with_examples(script + blocks_of("stragglers/lab.md", "sh")[1], tmp_path)
     assert len(re.findall("verified +true", output)) == 6 and "'lab' is down" in output
 
 
 def test_planning_works_as_it_is_written(tmp_path):
     if not shutil.which("dot"):
         pytest.skip("needs Graphviz")
-    script = blocks_of("planning.md", "sh")[0] + blocks_of("plans.md", "sh")[0]
+    script = blocks_of("planning/planning.md", "sh")[0] + blocks_of("planning/plans.md", "sh")[0]
     assert "verified" in run_with_examples(script, tmp_path)
 
 
 def test_plans_change_as_it_is_written(tmp_path, namespaces):
     with tempfile.TemporaryDirectory() as folder:
         script = f"export XDG_RUNTIME_DIR={folder}; trap 'triode lab down || true' EXIT\n"
-        assert "move job 1" in run_with_examples(script + blocks_of("plans.md", "sh")[2], tmp_path)
+        script += blocks_of("planning/plans.md", "sh")[2]
+        assert "move job 1" in run_with_examples(script, tmp_path)
 
 
 def test_inference_works_as_it_is_written(tmp_path, namespaces):
-    script = "".join(blocks_of("inference.md", "sh")[:2])
+    script = "".join(blocks_of("photonics/inference.md", "sh")[:2])
     with tempfile.TemporaryDirectory() as folder:
         output = run_with_examples(f"export XDG_RUNTIME_DIR={folder}\n"
                                    f"trap 'triode lab down || true' EXIT\n{script}", tmp_path)
@@ -78,12 +79,13 @@ def test_inference_works_as_it_is_written(tmp_path, namespaces):
 
 
 def test_the_fibre_works_as_it_is_written(tmp_path):
-    (tmp_path / "scenario.toml").write_text(blocks_of("fibre.md", "toml")[0])
-    script = blocks_of("fibre.md", "sh")[0] + "triode sim scenario.toml"
+    (tmp_path / "scenario.toml").write_text(blocks_of("photonics/fibre.md", "toml")[0])
+    script = blocks_of("photonics/fibre.md", "sh")[0] + "triode sim scenario.toml"
     output = run_with_examples(script, tmp_path)
     times = re.search(r"^mean +([\d.]+) +([\d.]+)", output, re.M).groups()
     row = "| all | | | {:.2f} ms | {:.2f} ms |".format(*(float(time) / 1000 for time in times))
-    assert row in (ROOT / "docs" / "fibre.md").read_text() and "score at leaf1/spine1" in output
+    assert row in (ROOT / "docs" / "results/photonics.md").read_text()
+    assert "score at leaf1/spine1" in output
 
 
 def run_in_namespaces(script, folder):
@@ -95,14 +97,15 @@ def run_in_namespaces(script, folder):
 
 
 def test_the_testbed_of_namespaces_works_as_it_is_written(namespaces):
-    script = re.search("```sh\n(.*?)```", (ROOT / "docs" / "testbeds.md").read_text(), re.S)[1]
+    script = blocks_of("switch/testbeds.md", "sh")[0]
     output = run_in_namespaces(script.replace("build/triode", "triode"), ROOT)
     assert re.search("verified +true", output) and output.count("[11, 22, 33]") == 2
 
 
 def test_the_tutorial_works_as_it_is_written(tmp_path, namespaces):
     """Runs each `sh` block but the build, saves each `cpp` block, and expects each `text` block."""
-    blocks = re.findall("```(.*?)\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.S)
+    tutorial = (ROOT / "docs" / "firmware/tutorial.md").read_text()
+    blocks = re.findall("```(.*?)\n(.*?)```", tutorial, re.S)
     for name, target in [("build", BUILD), ("examples", ROOT / "examples")]:
         (tmp_path / name).symlink_to(target)
     subprocess.run(["bash", "-ec", blocks[1][1]], cwd=tmp_path, check=True)

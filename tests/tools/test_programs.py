@@ -35,7 +35,7 @@ def test_one_command_builds_a_program_whatever_its_name(tmp_path, wishes):
 
 
 def test_the_manuals_cmake_file_builds_one_too(tmp_path, wishes):
-    manual = (ROOT / "docs" / "programs.md").read_text()
+    manual = (ROOT / "docs" / "firmware/programs.md").read_text()
     (tmp_path / "CMakeLists.txt").write_text(re.search("```cmake\n(.*?)```", manual, re.S)[1])
     shutil.copy(RATE_GUARD, tmp_path / "mine.cpp")
     for words in [["-GNinja", "-B", "out", f"-DTriode_DIR={BUILD}"], ["--build", "out"]]:
