@@ -20,19 +20,15 @@ target_include_directories(triode INTERFACE
 # Releases keep source compatible, not binaries.
 set_target_properties(triode PROPERTIES SOVERSION ${PROJECT_VERSION})
 
-include(cmake/Unity.cmake)
-include(cmake/Rooms.cmake)
+include(cmake/Folders.cmake)
 
-add_subdirectory(emu_core)
-add_subdirectory(pcap_io)
-add_subdirectory(packet_threads)
-add_subdirectory(timer_threads)
-add_subdirectory(chip)
-add_subdirectory(aggregation)
-add_subdirectory(aggregation/planning)
-add_subdirectory(straggler)
-add_subdirectory(photonics)
-add_subdirectory(tools)
+# From the lowest layer up. docs/architecture.md says what each is for.
+foreach(folder emu_core platform pcap_io packet_threads timer_threads chip host aggregation
+               straggler planning photonics node experiments tools benchmarks)
+  add_subdirectory(${folder})
+endforeach()
+triode_digest_sources()
+triode_link("${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
 include(cmake/Package.cmake)
 add_subdirectory(examples)
 if(PROJECT_IS_TOP_LEVEL)

@@ -1,6 +1,5 @@
-// Public header.
-//
-// All that a program needs. Its file includes this, defines a Program, and ends with
+// Public header. The one header that a switch program includes. The program's file defines a
+// Program, and ends with
 //
 //   TRIODE_PROGRAM("my-program", MyProgram)
 //
@@ -10,10 +9,10 @@
 #include <concepts>
 #include <memory>
 
-#include "triode/chip/chip.hpp"
-#include "triode/chip/options.hpp"
+#include "triode/chip/core/chip.hpp"
 #include "triode/chip/programs/bridge.hpp"
 #include "triode/chip/programs/responder.hpp"
+#include "triode/emu_core/options/options.hpp"
 #include "triode/interface_version.hpp"
 
 // The names below serve the macro and the loader, and are not for programs.
@@ -42,7 +41,8 @@ std::unique_ptr<Program> make([[maybe_unused]] Chip& chip,
 
 }  // namespace triode::entry
 
-// Each of these lays out the standard library's classes in its own way.
+// Each of these standard libraries has its own ABI, so a program must use the same one as the
+// switch.
 #ifdef _LIBCPP_VERSION
 #define TRIODE_STANDARD_LIBRARY "libc++"
 #elif defined(_GLIBCXX_DEBUG) || !_GLIBCXX_USE_CXX11_ABI
@@ -51,7 +51,7 @@ std::unique_ptr<Program> make([[maybe_unused]] Chip& chip,
 #define TRIODE_STANDARD_LIBRARY "libstdc++"
 #endif
 
-// The loader finds the stamp in the file, before it runs any of the file's code.
+// The loader searches a program's file for this version stamp before it runs any of its code.
 #define TRIODE_STAMP_MARK "@(#)a program for Triode "
 #define TRIODE_BUILD TRIODE_INTERFACE_VERSION " with " TRIODE_STANDARD_LIBRARY
 

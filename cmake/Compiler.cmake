@@ -29,4 +29,6 @@ if(TRIODE_SANITIZE)
                       -fno-omit-frame-pointer -O1 -g1)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+  # Clang links the sanitizers' runtime into executables alone, so a module has undefined symbols.
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -Wl,-z,undefs")
 endif()

@@ -23,14 +23,15 @@ endfunction()
 triode_path_from("${CMAKE_INSTALL_BINDIR}" "${CMAKE_INSTALL_LIBDIR}" to_library)
 set_target_properties(triode_command PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
 # For libraries that are not the system's, such as a Boost from conda-forge.
-set_target_properties(triode triode_command triode_solver PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(triode triode_command triode_solver triode_worker PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS triode EXPORT TriodeTargets)
 install(TARGETS triode_command)
+install(TARGETS triode_worker DESTINATION "${home}")
 install(TARGETS triode_solver DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
-get_property(shipped_names GLOBAL PROPERTY triode_shipped_names)
-foreach(header name IN ZIP_LISTS shipped_headers shipped_names)
-  cmake_path(GET name PARENT_PATH folder)
+foreach(header IN LISTS public_headers)
+  cmake_path(GET header PARENT_PATH folder)
   install(FILES "${header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/triode/${folder}")
 endforeach()
 install(FILES "${version_header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/triode")
@@ -39,9 +40,8 @@ install(EXPORT TriodeTargets NAMESPACE Triode:: DESTINATION "${package}")
 install(FILES cmake/TriodeConfig.cmake cmake/TriodeProgram.cmake cmake/TriodeProgram.map
               "${PROJECT_BINARY_DIR}/TriodeConfigVersion.cmake" DESTINATION "${package}")
 
-install(DIRECTORY tools/python/ DESTINATION "${home}/python" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY python/ DESTINATION "${home}/python" PATTERN __pycache__ EXCLUDE)
 triode_install_link("${home}/triode" "${CMAKE_INSTALL_BINDIR}/triode")
-triode_install_link("${home}/libtriode.so" "${CMAKE_INSTALL_LIBDIR}/libtriode.so.${PROJECT_VERSION}")
 triode_install_link("${home}/include/triode" "${CMAKE_INSTALL_INCLUDEDIR}/triode")
 triode_install_link("${home}/TriodeProgram.map" "${package}/TriodeProgram.map")
 triode_install_link("${home}/python/triode_switch.py" "${share}/mininet/triode_switch.py")
@@ -54,7 +54,7 @@ install(FILES "${PROJECT_BINARY_DIR}/triode.bash" RENAME triode
 install(DIRECTORY examples tools/mininet tools/wireshark DESTINATION "${share}"
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY docs DESTINATION "${docs}")
-install(FILES README.md CHANGELOG.md LICENSE DESTINATION "${docs}")
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION "${docs}")
 triode_install_link("${docs}/examples" "${share}/examples")
 
 set(CPACK_GENERATOR DEB)

@@ -1,9 +1,9 @@
 # What users' programs are built with: the headers' version, and a package for find_package().
-get_property(shipped_headers GLOBAL PROPERTY triode_shipped_headers)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shipped_headers})
+get_property(public_headers GLOBAL PROPERTY triode_public_headers)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${public_headers})
 set(digests "")
-foreach(header IN LISTS shipped_headers)
-  file(SHA256 "${header}" digest)
+foreach(header IN LISTS public_headers)
+  file(SHA256 "${PROJECT_SOURCE_DIR}/${header}" digest)
   string(APPEND digests "${digest}")
 endforeach()
 string(SHA256 headers_digest "${digests}")
@@ -11,7 +11,6 @@ string(SUBSTRING "${headers_digest}" 0 12 headers_digest)
 
 set(version_header "${PROJECT_BINARY_DIR}/include/triode/interface_version.hpp")
 configure_file(cmake/interface_version.hpp.in "${version_header}" @ONLY)
-triode_link("${version_header}" "${PROJECT_BINARY_DIR}/rooms/chip/triode/interface_version.hpp")
 
 export(TARGETS triode NAMESPACE Triode:: FILE "${PROJECT_BINARY_DIR}/TriodeTargets.cmake")
 include(CMakePackageConfigHelpers)

@@ -1,4 +1,4 @@
-# Run as a script: writes OUTPUT, a header with a digest of the files that LIST names.
+# Run as a script: writes OUTPUT, a source with a digest of the files that LIST names.
 #
 # A sweep names its runs by this, so that one which resumes after a rebuild takes no stale run, while
 # shards that were built apart from the same sources still merge.
@@ -10,5 +10,7 @@ foreach(file IN LISTS files)
 endforeach()
 string(SHA256 digest "${digests}")
 string(SUBSTRING "${digest}" 0 12 digest)
-file(WRITE "${OUTPUT}"
-  "#pragma once\n#define TRIODE_VERSION \"${VERSION}\"\n#define TRIODE_SOURCES \"${digest}\"\n")
+file(WRITE "${OUTPUT}" "#include \"triode/platform/system/installation.hpp\"
+std::string triode::triode_version() { return \"${VERSION}\"; }
+std::string triode::triode_sources() { return \"${digest}\"; }
+")

@@ -1,6 +1,6 @@
 # triode_program(<name> <source>...)
 #
-# Builds <name>.so, for `triode run --program`. tools/switch/compiler.cpp gives the flags' reasons.
+# Builds <name>.so, for `triode run --program`. node/loader/compiler.cpp gives the flags' reasons.
 function(triode_program name)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE Triode::triode)

@@ -15,7 +15,7 @@ void throw_system_error(std::string_view action) {
 
 std::string error_text(int error_number) { return std::generic_category().message(error_number); }
 
-// One write a line, so that processes that share a terminal do not mix their words.
+// Each line is one write, so that the lines of processes that share a terminal do not interleave.
 void log_note(std::string_view text) { std::cerr << fmt::format("triode: {}\n", text); }
 
 void log_warning(std::string_view text) { log_note(fmt::format("warning: {}", text)); }

@@ -1,3 +1,4 @@
+// The two kinds of error that end a command, checks for system calls, and logging.
 #pragma once
 
 #include <stdexcept>

@@ -1,4 +1,4 @@
-// Public header.
+// Public header. A strongly typed integer id, so that one kind of id cannot be passed as another.
 #pragma once
 
 #include <compare>
@@ -7,7 +7,6 @@
 
 namespace triode {
 
-// A number that names one kind of thing, and cannot be mistaken for another kind.
 template <class Kind>
 class Id {
  public:

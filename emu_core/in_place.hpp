@@ -1,11 +1,11 @@
+// An argument for emplace() that constructs the result of `make` directly in the container. This
+// avoids copying a struct whose fields were just written, which stalls the processor.
 #pragma once
 
 #include <concepts>
 
 namespace triode {
 
-// For emplace(): what `make` returns is built where it will stay. To copy a record whose fields
-// were just written stalls the processor.
 template <std::invocable Make>
 struct InPlace {
   Make make;

@@ -1,4 +1,4 @@
-// Public header.
+// Public header. Base classes for objects that can be neither copied nor moved.
 #pragma once
 
 namespace triode {
@@ -7,9 +7,7 @@ namespace triode {
 class Pinned {
  public:
   Pinned(const Pinned&) = delete;
-  Pinned(Pinned&&) = delete;
   Pinned& operator=(const Pinned&) = delete;
-  Pinned& operator=(Pinned&&) = delete;
 
  protected:
   Pinned() = default;
@@ -17,13 +15,8 @@ class Pinned {
 };
 
 // The base of classes with virtual functions.
-class Interface {
+class Interface : public Pinned {
  public:
-  Interface() = default;
-  Interface(const Interface&) = delete;
-  Interface(Interface&&) = delete;
-  Interface& operator=(const Interface&) = delete;
-  Interface& operator=(Interface&&) = delete;
   virtual ~Interface() = default;
 };
 

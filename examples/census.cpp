@@ -29,7 +29,7 @@ class Census : public Program {
     return thread.insert(frames_from_, source, before + 1) && before == 0;
   }
 
-  // One XTXN, which nothing can come into.
+  // One XTXN, so no other thread can come between the read and the write.
   bool is_first(Thread& thread, MacAddress source) const {
     return thread.fetch_add(frames_from_, source, 1) == 0U;
   }

@@ -50,7 +50,7 @@ class Heartbeat : public Program {
 
   void beat(Thread& thread) const {
     HeaderWriter frame{{.from = {.mac = self_}, .to = {.mac = MacAddress::broadcast()}}, beat_type};
-    frame.add(46);  // Ethernet's least payload
+    frame.add(46);  // Ethernet's minimum payload
     thread.emit(Destination::all(), frame.bytes());
   }
 

@@ -1,8 +1,6 @@
-// Public header.
-//
-// A thread with a packet. The packet's head is in the thread's local memory; its tail stays in the
-// packet buffer. Offsets count from the start of the packet. A function makes one XTXN if it passes
-// the head, and throws if it passes the end.
+// Public header. A thread with a packet. The packet's head is in the thread's local memory; its
+// tail stays in the packet buffer. Offsets count from the start of the packet. A function makes one
+// XTXN if it reaches beyond the head, and throws if it reaches beyond the end.
 #pragma once
 
 #include <functional>
@@ -29,7 +27,7 @@ class PacketThread : public Thread {
   [[nodiscard]] Bytes head() const { return {head_.data(), head_size_}; }
   // What is read from the tail must fit in the thread's local memory.
   void read_packet(std::size_t offset, MutableBytes into);
-  // Shows `visit` the packet from `offset` to its end, a piece at a time.
+  // Calls `visit` on the packet from `offset` to its end, a piece at a time.
   void walk_packet(std::size_t offset, const std::function<void(Bytes piece)>& visit,
                    std::size_t piece_size = 64);
   Checksum sum_packet(Checksum start, std::size_t offset, std::size_t size);
@@ -59,7 +57,7 @@ class PacketThread : public Thread {
  private:
   friend class Dispatch;
 
-  PacketThread(ThreadContext& context, std::vector<Emission>& held, Port port, Frame& frame,
+  PacketThread(ThreadContext& context, std::vector<OutgoingFrame>& held, Port port, Frame& frame,
                Time arrival);
 
   // Brings `frame_` up to date with the thread's changes.
@@ -71,7 +69,7 @@ class PacketThread : public Thread {
   [[nodiscard]] std::size_t head_size_for(std::size_t packet_size) const;
   void require_within(std::size_t offset, std::size_t size) const;
   void await_tail(std::string_view operation, std::size_t offset, std::size_t size);
-  void note_checksum_as_it_came();
+  void record_original_checksum();
   Payload& begin_editing();
   void splice(std::size_t offset, std::size_t removed, Bytes added);
   void resize_head(std::size_t size);
@@ -80,10 +78,11 @@ class PacketThread : public Thread {
   Time arrival_;
   Frame& frame_;
   std::span<std::uint8_t, Frame::max_headers> head_;
-  // From the first change on, the head and this are the packet.
+  // Set at the first edit. From then on the packet is `head_` plus this, and `frame_` may be stale.
   std::optional<Payload> tail_;
   bool checksum_is_offloaded_ = false;
-  // What a first fragment adds to its message's checksum, which its changes must leave the same.
+  // The original sum of a first fragment. The other fragments are not here, so fix_checksums()
+  // adjusts the checksum to keep this sum unchanged.
   std::optional<std::uint16_t> fragment_sum_;
 };
 

@@ -1,4 +1,4 @@
-// Public header.
+// Public header. Program, the base class of a switch's firmware, and the verdicts that it returns.
 #pragma once
 
 #include <optional>
@@ -45,7 +45,7 @@ class Program : public Interface {
   // thread emitted.
   virtual Verdict on_packet(PacketThread& thread) = 0;
 
-  // Dispatch asks these two before a packet has a thread, so they can use no table.
+  // The dispatcher calls these two before a packet has a thread, so they can use no table.
 
   [[nodiscard]] virtual Flow flow_of(Port port, const Frame& /*frame*/) const {
     return Flow{port.value()};

@@ -1,7 +1,5 @@
-// Public header.
-//
-// A program's tables. The Chip makes them, and threads reach them by XTXN. These classes are only
-// handles: a copy names the same table.
+// Public header. A program's tables. The Chip makes them, and threads reach them by XTXN. These
+// classes are only handles: a copy names the same table.
 #pragma once
 
 #include <memory>
@@ -42,7 +40,7 @@ class Table {
 template <Record T>
 class SharedArray : public Table {
  public:
-  // The control plane's view, for reports. It is no XTXN, so threads must not use it.
+  // Reads a record from the control plane, for reports. It is no XTXN, so threads must not use it.
   [[nodiscard]] T inspect(std::size_t index) const { return store().at(index); }
 
  private:

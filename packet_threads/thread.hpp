@@ -1,8 +1,6 @@
-// Public header.
-//
-// What a program can do, from a packet thread or a timer thread. Each function that takes a table
-// is one external transaction (XTXN): other threads may run before and after it, but never during
-// it. An index past the end of a table throws.
+// Public header. Thread is what a program can do from a packet thread or a timer thread. Each
+// function that takes a table is one external transaction (XTXN): other threads may run before and
+// after it, but never during it. An index past the end of a table throws.
 #pragma once
 
 #include <concepts>
@@ -24,7 +22,7 @@
 namespace triode {
 
 class ThreadContext;
-struct Emission;
+struct OutgoingFrame;
 
 // A number to show beside an event of the trace.
 struct TraceNote {
@@ -33,7 +31,7 @@ struct TraceNote {
 };
 
 class Thread : Pinned {
-  // Keeps an argument from deciding a template's parameter, so that it converts as usual.
+  // Excludes an argument from template deduction, so that it converts implicitly.
   template <class T>
   using As = std::type_identity_t<T>;
 
@@ -41,41 +39,44 @@ class Thread : Pinned {
   // Under `fast` timing a packet's thread takes no time, so this stays at the packet's arrival.
   [[nodiscard]] Time now() const;
 
-  // New frames. A packet thread's leave after its packet, and a timer thread's at once. Each counts
-  // against the budget of XTXNs. A port that the switch lacks throws.
+  // New frames. Those of a packet thread leave after its packet, and those of a timer thread at
+  // once. Each counts against the budget of XTXNs. A port that the switch lacks throws.
 
   [[nodiscard]] FramePool& frames() const;
   void emit(Destination destination, Frame frame);
   void emit(Destination destination, Bytes frame) { emit(destination, frames().frame(frame)); }
 
-  // Hands the frame to egress at once, to leave at `time`, which is at most a day away. So it keeps
-  // to no flow's order, and outlasts an exception. Returns false if 64 MiB of frames wait already.
+  // Schedules the frame to leave at `time`, which is at most a day away. It bypasses the reorder
+  // engine, and leaves even if the thread later throws. Returns false if 64 MiB of frames wait
+  // already.
   [[nodiscard]] bool emit_at(Time time, Destination destination, Frame frame);
 
   // Shared memory.
 
   template <class T>
   T read(const SharedArray<T>& array, std::size_t index) {
-    return reach("read", array.store(), index, sizeof(T)).at(index);
+    return begin_xtxn("read", array.store(), index, sizeof(T)).at(index);
   }
 
   template <class T>
   void write(const SharedArray<T>& array, std::size_t index, const As<T>& value) {
-    reach("write", array.store(), index, sizeof(T)).update(index, [&](T& old) { old = value; });
+    begin_xtxn("write", array.store(), index, sizeof(T)).update(index, [&](T& old) {
+      old = value;
+    });
   }
 
   // Tests and changes one record, and returns what `change` returns. `change` can make no XTXN.
   template <class T, std::invocable<T&> Change>
   auto update(const SharedArray<T>& array, std::size_t index, Change&& change) {
-    auto& store = reach("update", array.store(), index, sizeof(T));
-    const Indivisible indivisible{*this};
+    auto& store = begin_xtxn("update", array.store(), index, sizeof(T));
+    const AtomicSection atomic{*this};
     return store.update(index, std::forward<Change>(change));
   }
 
   // Returns the value before. Integers wrap around.
   template <std::integral T>
   T fetch_add(const SharedArray<T>& array, std::size_t index, As<T> amount) {
-    return reach("fetch_add", array.store(), index, sizeof(T)).update(index, adding(amount));
+    return begin_xtxn("fetch_add", array.store(), index, sizeof(T)).update(index, adding(amount));
   }
 
   // Asynchronous: the thread goes on. Only its own later XTXNs on that table wait for this one.
@@ -85,7 +86,7 @@ class Thread : Pinned {
       array.store().update(index, adding(amount));
       return;
     }
-    static_cast<void>(array.store().at(index));  // a bad index is this thread's fault
+    static_cast<void>(array.store().at(index));  // throws now, in this thread, for a bad index
     post({"add", &array.store(), index, sizeof(T)},
          [array, index, amount] { array.store().update(index, adding(amount)); });
   }
@@ -95,26 +96,26 @@ class Thread : Pinned {
 
   template <class T>
   void clear(const SharedArray<T>& array) {
-    reach("clear", array.store(), 0, array.store().size().bytes).clear();
+    begin_xtxn("clear", array.store(), 0, array.store().size().bytes).clear();
   }
 
   // Hash tables. All that take a key set its entry's REF flag, except peek().
 
   template <class Key, class Value>
   std::optional<Value> look_up(const HashTable<Key, Value>& table, const As<Key>& key) {
-    const Value* value = reach("look_up", table, key).find(key);
+    const Value* value = begin_xtxn("look_up", table, key).find(key);
     return value != nullptr ? std::optional<Value>{*value} : std::nullopt;
   }
 
   template <class Key, class Value>
   std::optional<Value> peek(const HashTable<Key, Value>& table, const As<Key>& key) {
-    return reach("peek", table, key).peek(key);
+    return begin_xtxn("peek", table, key).peek(key);
   }
 
   // Replaces any older value. Returns false if the table is full.
   template <class Key, class Value>
   bool insert(const HashTable<Key, Value>& table, const As<Key>& key, const As<Value>& value) {
-    Value* stored = reach("insert", table, key).find_or_insert(key);
+    Value* stored = begin_xtxn("insert", table, key).find_or_insert(key);
     if (stored != nullptr) *stored = value;
     return stored != nullptr;
   }
@@ -124,8 +125,8 @@ class Thread : Pinned {
   bool update(const HashTable<Key, Value>& table, const As<Key>& key, Change&& change) {
     static_assert(std::is_void_v<std::invoke_result_t<Change, Value&>>,
                   "a hash table's update returns whether there was room; capture your result");
-    Value* stored = reach("update", table, key).find_or_insert(key);
-    const Indivisible indivisible{*this};
+    Value* stored = begin_xtxn("update", table, key).find_or_insert(key);
+    const AtomicSection atomic{*this};
     if (stored != nullptr) std::forward<Change>(change)(*stored);
     return stored != nullptr;
   }
@@ -134,30 +135,30 @@ class Thread : Pinned {
   template <class Key, std::integral Value>
   std::optional<Value> fetch_add(const HashTable<Key, Value>& table, const As<Key>& key,
                                  As<Value> amount) {
-    Value* stored = reach("fetch_add", table, key).find_or_insert(key);
+    Value* stored = begin_xtxn("fetch_add", table, key).find_or_insert(key);
     return stored != nullptr ? std::optional{adding(amount)(*stored)} : std::nullopt;
   }
 
   template <class Key, class Value>
   bool erase(const HashTable<Key, Value>& table, const As<Key>& key) {
-    return reach("erase", table, key).erase(key);
+    return begin_xtxn("erase", table, key).erase(key);
   }
 
   template <class Key, class Value>
   void clear(const HashTable<Key, Value>& table) {
-    reach("clear", table.store(), 0, table.store().size().bytes).clear();
+    begin_xtxn("clear", table.store(), 0, table.store().size().bytes).clear();
   }
 
   // For sweeps: the slot's entry, if it has one. An entry keeps its slot for life.
   template <class Key, class Value>
   auto entry_at(const HashTable<Key, Value>& table, std::size_t slot) {
-    return reach("entry_at", table.store(), slot, sizeof(Key) + sizeof(Value)).entry_at(slot);
+    return begin_xtxn("entry_at", table.store(), slot, sizeof(Key) + sizeof(Value)).entry_at(slot);
   }
 
   // For sweeps: clears the slot's REF flag or, if it was clear, erases and returns its entry.
   template <class Key, class Value>
   auto age(const HashTable<Key, Value>& table, std::size_t slot) {
-    return reach("age", table.store(), slot, sizeof(Key) + sizeof(Value)).age(slot);
+    return begin_xtxn("age", table.store(), slot, sizeof(Key) + sizeof(Value)).age(slot);
   }
 
   // Vectors of 32-bit values.
@@ -172,12 +173,12 @@ class Thread : Pinned {
   template <class Label>
   void store(const PayloadTable<Label>& table, std::size_t index,
              PayloadTable<Label>::Entry entry) {
-    reach("store", table.store(), index, sizeof(Label)).store(index, std::move(entry));
+    begin_xtxn("store", table.store(), index, sizeof(Label)).store(index, std::move(entry));
   }
 
   template <class Label>
   auto read(const PayloadTable<Label>& table, std::size_t index) {
-    return reach("read", table.store(), index, sizeof(Label)).at(index);
+    return begin_xtxn("read", table.store(), index, sizeof(Label)).at(index);
   }
 
   // The thread itself.
@@ -217,22 +218,23 @@ class Thread : Pinned {
   friend class PacketThread;
   friend class TimerThreads;
 
-  // Leaves no credit, so that an XTXN within another takes the slow path, and is refused there.
-  class Indivisible : Pinned {
+  // Guards the callback of update(). It makes `credit_` very negative, so that a nested XTXN takes
+  // the slow path, and is refused there.
+  class AtomicSection : Pinned {
    public:
     static constexpr std::int64_t mark = std::numeric_limits<std::int64_t>::min() / 2;
 
-    explicit Indivisible(Thread& thread)
+    explicit AtomicSection(Thread& thread)
         : thread_{thread}, credit_{std::exchange(thread.credit_, mark)} {}
-    ~Indivisible() { thread_.credit_ = credit_; }
+    ~AtomicSection() { thread_.credit_ = credit_; }
 
    private:
     Thread& thread_;
     std::int64_t credit_;
   };
 
-  // What a packet thread emits collects in `held`.
-  explicit Thread(ThreadContext& context, std::vector<Emission>* held = nullptr);
+  // A packet thread passes `held`, which collects its emitted frames for the reorder engine.
+  explicit Thread(ThreadContext& context, std::vector<OutgoingFrame>* held = nullptr);
 
   template <std::integral T>
   static auto adding(T amount) {
@@ -243,9 +245,10 @@ class Thread : Pinned {
     };
   }
 
-  // These two return when the XTXN is to take effect.
+  // These two count an XTXN against the budget, and return when it is to take effect.
   template <std::derived_from<Store> Kind>
-  Kind& reach(std::string_view operation, Kind& store, std::size_t address, std::size_t bytes) {
+  Kind& begin_xtxn(std::string_view operation, Kind& store, std::size_t address,
+                   std::size_t bytes) {
     if (--credit_ < 0) [[unlikely]] {
       await({operation, &store, address, bytes});
     }
@@ -253,7 +256,7 @@ class Thread : Pinned {
   }
 
   template <class Key, class Value>
-  auto& reach(std::string_view operation, const HashTable<Key, Value>& table, const Key& key) {
+  auto& begin_xtxn(std::string_view operation, const HashTable<Key, Value>& table, const Key& key) {
     auto& store = table.store();
     if (--credit_ < 0) [[unlikely]] {
       await({operation, &store, store.hash_of(key), sizeof(Key) + sizeof(Value)});
@@ -263,7 +266,7 @@ class Thread : Pinned {
 
   void begin_emitting(Destination destination, const Frame& frame);
   void renew_budget();
-  void refuse_if_indivisible() const;
+  void refuse_if_in_update() const;
   void spend_reserve();
   void await(const Xtxn& xtxn);
   void post(const Xtxn& xtxn, std::function<void()> effect);
@@ -275,14 +278,15 @@ class Thread : Pinned {
                   std::initializer_list<TraceNote> notes) const;
 
   ThreadContext& context_;
-  std::vector<Emission>* held_;
-  // The budget of XTXNs. It is all `credit_` unless they are timed or traced, and then all
-  // `reserve_`, so one test on the fast path serves budget, timing and tracing.
+  std::vector<OutgoingFrame>* held_;
+  // The remaining budget of XTXNs. Normally it is all in `credit_`. If XTXNs are timed or traced it
+  // is all in `reserve_`, which sends each down the slow path. So the fast path has one test for
+  // budget, timing and tracing together.
   std::int64_t credit_ = 0;
   std::int64_t reserve_ = 0;
   std::size_t head_size_ = 0;
   std::size_t local_taken_ = 0;
-  std::optional<Time> standing_time_;
+  std::optional<Time> fixed_time_;
   bool is_traced_;
 };
 

@@ -1,3 +1,4 @@
+// Describes one external transaction (XTXN) to the timing model and the tracer.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,6 @@
 
 namespace triode {
 
-// An external transaction, as timing and tracing see it.
 struct Xtxn {
   std::string_view operation;
   const Store* table = nullptr;  // none for the packet's tail

@@ -1,35 +1,4 @@
-triode_room(pcap_io
-  INCLUDES emu_core
-  USES PkgConfig::nl PkgConfig::pcap Threads::Threads
-  SOURCES
-    files/capture_file.cpp
-    files/capture_name.cpp
-    files/capture_reader.cpp
-    files/frame_filter.cpp
-    files/link_layer.cpp
-    files/merged_captures.cpp
-    files/pcap_format.cpp
-    files/pcap_writer.cpp
-    files/pcapng_format.cpp
-    files/pcapng_writer.cpp
-    live/arrived_offload.cpp
-    live/ethtool.cpp
-    live/inferred_offload.cpp
-    live/interface.cpp
-    live/interface_offloads.cpp
-    live/live_port.cpp
-    live/live_ports.cpp
-    live/netlink.cpp
-    live/offload.cpp
-    live/packet_ring.cpp
-    live/packet_sender.cpp
-    live/port_input.cpp
-    live/port_interface.cpp
-    live/port_output.cpp
-    live/raw_receiver.cpp
-    live/receive_batch.cpp
-    live/segment_limits.cpp
-    live/small_frame_ring.cpp
-    live/tagged_sender.cpp
-    live/tap.cpp
-    pcap_handle.cpp)
+triode_folder(pcap_io
+  INCLUDES platform
+  SUBFOLDERS . files live
+  USES PkgConfig::nl PkgConfig::pcap Threads::Threads)

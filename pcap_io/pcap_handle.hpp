@@ -1,13 +1,14 @@
+// An owning pointer to a libpcap handle.
 #pragma once
 
-#include <memory>
+#include <pcap/pcap.h>
 
-struct pcap;
+#include <memory>
 
 namespace triode {
 
 struct ClosePcap {
-  void operator()(pcap* handle) const;
+  void operator()(pcap* handle) const { pcap_close(handle); }
 };
 
 using PcapHandle = std::unique_ptr<pcap, ClosePcap>;

@@ -1,22 +1,3 @@
-triode_room(photonics
-  INCLUDES chip
-  SOURCES
-    datapath/core.cpp
-    datapath/datapath.cpp
-    datapath/layer_order.cpp
-    datapath/model.cpp
-    datapath/preamble.cpp
-    fibre/operation.cpp
-    fibre/site.cpp
-    files/arrays.cpp
-    files/safetensors.cpp
-    lightning/client.cpp
-    lightning/program.cpp
-    lightning/wire.cpp
-    planning/allocation.cpp
-    planning/fibre_planner.cpp
-    planning/packer.cpp
-    planning/stage_graph.cpp
-    serving/cores.cpp
-    serving/study.cpp
-    serving/study_file.cpp)
+triode_folder(photonics
+  INCLUDES chip planning
+  SUBFOLDERS files datapath lightning fibre planning serving)

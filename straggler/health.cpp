@@ -1,32 +1,31 @@
 #include "triode/straggler/health.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace triode {
 
 using namespace std::chrono_literals;
 
-Health::Health(Root& root)
+HealthMonitor::HealthMonitor(Root& root)
     : root_{root},
       arrivals_{root.chip().array<Arrivals>("arrivals", root.layout().slots)},
-      dossiers_{root.chip().array<Dossier>("dossiers", root.job().workers)},
+      records_{root.chip().array<WorkerRecord>("dossiers", root.job().workers)},
       closed_since_review_{root.chip().array<std::uint64_t>("closed_since_review", 1)},
       spread_{root.chip()},
       detections_{root.chip().array<Detections>("detections", 1)},
-      alibis_{root.chip().array<Alibi>("alibis", root.job().workers)},
+      waiting_notices_{root.chip().array<WaitingNotice>("alibis", root.job().workers)},
       absences_{root.chip().array<Absences>("absences", root.job().workers)} {}
 
-void Health::start(Chip& timers, Duration timeout, std::size_t quorum) {
+void HealthMonitor::start(Chip& timers, Duration timeout, std::size_t quorum) {
   timeout_ = timeout;
   quorum_ = quorum;
   timers.every(std::max<Duration>(10 * timeout, 100ms), [this](Thread& thread) { review(thread); });
 }
 
-void Health::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
-                             const RankSet& ranks) {
+void HealthMonitor::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
+                                    const RankSet& ranks) {
   const Time now = thread.now();
-  // A plain block that starts afresh keeps its run and its seq.
+  // A `plain` block that starts afresh keeps its run and seq, so only its contributors show it.
   const bool is_afresh = root_.job().format == Format::plain && block.contributors == ranks;
   Time opened;
   const bool is_late = thread.update(arrivals_, slot, [&](Arrivals& arrivals) {
@@ -40,32 +39,33 @@ void Health::on_contribution(Thread& thread, std::size_t slot, const Slot& block
   });
   if (!is_late || block.is_barrier()) return;
   ranks.for_each([&](Rank rank) {
-    if (has_alibi(thread, rank, block, opened)) return;
-    thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
-      ++dossier.health.late_blocks;
-      dossier.note_straggling(block);
+    if (was_held_back(thread, rank, block, opened)) return;
+    thread.update(records_, rank.value(), [&](WorkerRecord& record) {
+      ++record.health.late_blocks;
+      record.note_straggling(block);
     });
   });
 }
 
-void Health::on_waiting(Thread& thread, Rank rank, const Slot& block) {
-  thread.write(alibis_, rank.value(),
+void HealthMonitor::on_waiting(Thread& thread, Rank rank, const Slot& block) {
+  thread.write(waiting_notices_, rank.value(),
                {.run = block.run,
                 .generation = block.block.generation,
                 .seq = block.block.seq,
                 .given = thread.now()});
 }
 
-// A later call counts only if it had begun, since the worker may pause before it.
-bool Health::has_alibi(Thread& thread, Rank rank, const Slot& block, Time opened) const {
+// Whether a partial, and not the worker, delayed this block. A block of a later call is excused
+// only if it had opened before the notice, since the worker may pause between calls.
+bool HealthMonitor::was_held_back(Thread& thread, Rank rank, const Slot& block, Time opened) const {
   if (!root_.job().parents.contains(rank)) return false;
-  const Alibi alibi = thread.read(alibis_, rank.value());
-  return alibi.run == block.run && block.block.seq > alibi.seq &&
-         block.block.seq < alibi.seq + root_.layout().window &&
-         (block.block.generation == alibi.generation || opened <= alibi.given);
+  const WaitingNotice notice = thread.read(waiting_notices_, rank.value());
+  return notice.run == block.run && block.block.seq > notice.seq &&
+         block.block.seq < notice.seq + root_.layout().window &&
+         (block.block.generation == notice.generation || opened <= notice.given);
 }
 
-void Health::Absences::note(const Slot& block) {
+void HealthMonitor::Absences::note(const Slot& block) {
   if (std::exchange(run, block.run) != block.run) calls = {};
   const std::uint32_t generation = block.block.generation;
   Call& call = calls.at(generation % calls.size());
@@ -74,7 +74,7 @@ void Health::Absences::note(const Slot& block) {
   if (++call.blocks_missed == call.blocks) ++whole_calls;
 }
 
-void Health::on_close(Thread& thread, std::size_t slot, const Slot& block) {
+void HealthMonitor::on_close(Thread& thread, std::size_t slot, const Slot& block) {
   if (block.is_barrier()) return;
   thread.add(closed_since_review_, 0, 1);
   const RankSet missing = root_.everyone() - block.contributors;
@@ -85,16 +85,16 @@ void Health::on_close(Thread& thread, std::size_t slot, const Slot& block) {
   bool is_news = false;
   missing.for_each([&](Rank rank) {
     thread.update(absences_, rank.value(), [&](Absences& absences) { absences.note(block); });
-    thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
-      ++dossier.health.missed_blocks;
-      dossier.health.missed_values += block.value_count;
-      is_news = dossier.note_straggling(block) || is_news;
+    thread.update(records_, rank.value(), [&](WorkerRecord& record) {
+      ++record.health.missed_blocks;
+      record.health.missed_values += block.value_count;
+      is_news = record.note_straggling(block) || is_news;
     });
   });
   if (is_news) note_detection(thread, slot);
 }
 
-void Health::note_detection(Thread& thread, std::size_t slot) {
+void HealthMonitor::note_detection(Thread& thread, std::size_t slot) {
   const Arrivals arrivals = thread.read(arrivals_, slot);
   const Duration taken = thread.now() - arrivals.quorum.value_or(arrivals.last);
   thread.update(detections_, 0, [&](Detections& detections) {
@@ -105,15 +105,15 @@ void Health::note_detection(Thread& thread, std::size_t slot) {
   });
 }
 
-std::pair<Time, Time> Health::first_and_last_arrival(Thread& thread, std::size_t slot,
-                                                     const Slot& block) const {
+std::pair<Time, Time> HealthMonitor::first_and_last_arrival(Thread& thread, std::size_t slot,
+                                                            const Slot& block) const {
   const Arrivals arrivals = thread.read(arrivals_, slot);
   if (!arrivals.are_of(block)) return {thread.now(), thread.now()};
   return {arrivals.first, arrivals.last};
 }
 
 // Calls can overlap, so only a later generation than any so far is a new one.
-bool Health::Dossier::note_straggling(const Slot& block) {
+bool HealthMonitor::WorkerRecord::note_straggling(const Slot& block) {
   straggled_since_review = true;
   const std::uint32_t generation = block.block.generation;
   const auto calls_later = static_cast<std::int32_t>(generation - last_generation);
@@ -124,22 +124,22 @@ bool Health::Dossier::note_straggling(const Slot& block) {
   return !is_same_run || calls_later > 1;
 }
 
-void Health::review(Thread& thread) {
+void HealthMonitor::review(Thread& thread) {
   const RankSet holding_up = holding_up_blocks(thread);
   const auto closed = thread.update(closed_since_review_, 0,
                                     [](std::uint64_t& count) { return std::exchange(count, 0); });
   if (closed == 0 && holding_up.empty()) return;
 
   root_.everyone().for_each([&](Rank rank) {
-    thread.update(dossiers_, rank.value(), [&](Dossier& dossier) {
+    thread.update(records_, rank.value(), [&](WorkerRecord& record) {
       const bool straggled =
-          std::exchange(dossier.straggled_since_review, false) || holding_up.contains(rank);
-      dossier.bad_reviews = straggled ? dossier.bad_reviews + 1 : 0;
+          std::exchange(record.straggled_since_review, false) || holding_up.contains(rank);
+      record.bad_reviews = straggled ? record.bad_reviews + 1 : 0;
     });
   });
 }
 
-RankSet Health::holding_up_blocks(Thread& thread) {
+RankSet HealthMonitor::holding_up_blocks(Thread& thread) {
   RankSet ranks;
   thread.scan(root_.slots(), [&](std::size_t slot) {
     const auto block = root_.open_block(thread, slot);
@@ -147,20 +147,20 @@ RankSet Health::holding_up_blocks(Thread& thread) {
     const Arrivals arrivals = thread.read(arrivals_, slot);
     if (arrivals.are_of(*block) && arrivals.half && thread.now() - *arrivals.half > timeout_) {
       (root_.everyone() - block->contributors - ranks).for_each([&](Rank rank) {
-        if (!has_alibi(thread, rank, *block, arrivals.first)) ranks.insert(rank);
+        if (!was_held_back(thread, rank, *block, arrivals.first)) ranks.insert(rank);
       });
     }
   });
   return ranks;
 }
 
-WorkerHealth Health::of(Rank rank) const {
-  const Dossier dossier = dossiers_.inspect(rank.value());
-  WorkerHealth health = dossier.health;
+WorkerHealth HealthMonitor::of(Rank rank) const {
+  const WorkerRecord record = records_.inspect(rank.value());
+  WorkerHealth health = record.health;
   health.sat_out_calls = absences_.inspect(rank.value()).whole_calls;
-  if (dossier.bad_reviews >= reviews_until_permanent) {
+  if (record.bad_reviews >= reviews_until_permanent) {
     health.condition = Condition::permanent;
-  } else if (dossier.bad_reviews > 0 || dossier.straggled_since_review) {
+  } else if (record.bad_reviews > 0 || record.straggled_since_review) {
     health.condition = Condition::temporary;
   }
   return health;

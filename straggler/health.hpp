@@ -1,4 +1,4 @@
-// Who straggles, for the user's eyes. Nothing here changes when a block closes.
+// Tracks which workers straggle, for reports. Nothing here affects when a block closes.
 #pragma once
 
 #include <array>
@@ -7,11 +7,18 @@
 #include <utility>
 
 #include "triode/aggregation/roles/root.hpp"
+#include "triode/platform/formats/settings.hpp"
 #include "triode/straggler/spread.hpp"
 
 namespace triode {
 
 enum class Condition : std::uint8_t { healthy, temporary, permanent };
+
+inline constexpr auto condition_words =
+    std::to_array<Choice<Condition>>({{"healthy", Condition::healthy},
+                                      {"temporary", Condition::temporary},
+                                      {"permanent", Condition::permanent}});
+constexpr const auto& words_of(Condition /*condition*/) { return condition_words; }
 
 struct WorkerHealth {
   Condition condition = Condition::healthy;
@@ -21,7 +28,7 @@ struct WorkerHealth {
   std::uint64_t late_blocks = 0;
   // All-reduce calls in which it missed a block, or was late for one.
   std::uint64_t straggled_calls = 0;
-  // Those of which it missed every block.
+  // Calls in which it missed every block.
   std::uint64_t sat_out_calls = 0;
 };
 
@@ -35,13 +42,13 @@ struct Detections {
 };
 
 // A slow timer thread reviews the workers. One that has missed a block, been late for one or is
-// holding one up is a temporary straggler; one that has been so at many reviews running is a
-// permanent one. Reviews of a job that is idle change nothing.
-class Health : Pinned {
+// holding one up is a temporary straggler. After many such reviews in a row it is a permanent one.
+// Reviews of an idle job change nothing.
+class HealthMonitor : Pinned {
  public:
   static constexpr std::size_t reviews_until_permanent = 20;
 
-  explicit Health(Root& root);
+  explicit HealthMonitor(Root& root);
 
   // Starts the reviews, as timers of the given section.
   void start(Chip& timers, Duration timeout, std::size_t quorum);
@@ -50,14 +57,14 @@ class Health : Pinned {
   void on_waiting(Thread& thread, Rank rank, const Slot& block);
   void on_close(Thread& thread, std::size_t slot, const Slot& block);
 
-  // Both are now, for a block whose first thread has yet to get here.
+  // Returns the current time for both if the block's first contribution is not recorded yet.
   std::pair<Time, Time> first_and_last_arrival(Thread& thread, std::size_t slot,
                                                const Slot& block) const;
 
   [[nodiscard]] WorkerHealth of(Rank rank) const;
   [[nodiscard]] Detections detections() const { return detections_.inspect(0); }
-  // Of the blocks that every worker reached.
-  [[nodiscard]] const Spread& spread() const { return spread_; }
+  // Covers only the blocks that every worker reached.
+  [[nodiscard]] const SpreadHistogram& spread() const { return spread_; }
 
  private:
   struct Arrivals {
@@ -73,7 +80,7 @@ class Health : Pinned {
     }
   };
 
-  struct Dossier {
+  struct WorkerRecord {
     WorkerHealth health;
     RunNumber last_run;
     std::uint32_t last_generation = 0;
@@ -84,16 +91,18 @@ class Health : Pinned {
     bool note_straggling(const Slot& block);
   };
 
-  // A partial holds a worker's blocks back for a slow rack-mate, all but the one that the worker
-  // asks for. So the others of that window say nothing of the worker's own pace.
-  struct Alibi {
+  // Records that a worker is waiting for block `seq`. A partial holds a worker's blocks until a
+  // slower worker below it sends too, except the one block that the worker nudges. So the lateness
+  // of the window's other blocks is not this worker's fault.
+  struct WaitingNotice {
     RunNumber run;
     std::uint32_t generation = 0;
     std::uint64_t seq = 0;
     Time given;
   };
 
-  // The latest calls that a worker missed some of. Their blocks may close in any order.
+  // Counts the calls that a worker missed entirely. It tracks the last few calls at once, because
+  // their blocks may close in any order.
   struct Absences {
     struct Call {
       std::uint32_t generation = 0;
@@ -108,7 +117,7 @@ class Health : Pinned {
     void note(const Slot& block);
   };
 
-  bool has_alibi(Thread& thread, Rank rank, const Slot& block, Time opened) const;
+  bool was_held_back(Thread& thread, Rank rank, const Slot& block, Time opened) const;
   void note_detection(Thread& thread, std::size_t slot);
   void review(Thread& thread);
   RankSet holding_up_blocks(Thread& thread);
@@ -117,11 +126,11 @@ class Health : Pinned {
   Duration timeout_{};
   std::size_t quorum_ = 0;
   SharedArray<Arrivals> arrivals_;
-  SharedArray<Dossier> dossiers_;
+  SharedArray<WorkerRecord> records_;
   SharedArray<std::uint64_t> closed_since_review_;
-  Spread spread_;
+  SpreadHistogram spread_;
   SharedArray<Detections> detections_;
-  SharedArray<Alibi> alibis_;
+  SharedArray<WaitingNotice> waiting_notices_;
   SharedArray<Absences> absences_;
 };
 

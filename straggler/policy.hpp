@@ -1,15 +1,16 @@
-// Public header.
+// Public header. The API for writing a straggler policy of your own.
 //
-// All that a straggler policy of your own needs. Its file includes this, defines a StragglerPolicy
-// whose constructor takes (PolicyJob&, const Options&), and ends with
+// A policy's file includes this, defines a StragglerPolicy whose constructor takes (PolicyJob&,
+// const Options&), and ends with
 //
 //   TRIODE_POLICY("my-policy", MyPolicy)
 //
 // A policy chooses only when a block closes. It never touches a sum or a list of contributors, so
-// it cannot break agreement or exactness. docs/policies.md is the manual.
+// it cannot break agreement or exactness. docs/stragglers/custom-policy.md is the manual.
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -17,6 +18,33 @@
 #include "triode/chip/firmware.hpp"
 
 namespace triode {
+
+struct BlockStatus {
+  std::uint32_t run = 0;         // counts the times that a set of workers has joined, from 1
+  std::uint32_t generation = 0;  // counts the run's all-reduce calls, from 0
+  std::uint32_t index = 0;       // the block's position in its call
+  RankSet contributors;
+  RankSet missing;
+  // These four are filled in only under Ageing::by_time.
+  Time now;
+  Duration age{};         // since its first contribution
+  Duration idle{};        // since its last new one
+  bool has_aged = false;  // it has been idle for the time-out
+};
+
+class PolicyHost;
+
+// How the root finds the blocks that have waited for a time-out.
+enum class Ageing : std::uint8_t {
+  // The root keeps each block's times, which costs an XTXN for each BlockStatus, and calls
+  // on_sweep().
+  by_time,
+  // As on Trio. Each contribution sets a block's REF flag, and a sweep clears it once a time-out.
+  // The sweep closes a block whose flag was clear already, and then calls on_aged().
+  by_flag,
+  // No timer thread visits the blocks.
+  none,
+};
 
 // The job, as its policy sees it. It outlives the policy.
 class PolicyJob : Pinned {
@@ -35,6 +63,24 @@ class PolicyJob : Pinned {
     timeout_ = std::clamp(timeout, shortest_timeout, longest_timeout);
   }
 
+  // Call this in the policy's constructor, or not at all.
+  void set_ageing(Ageing ageing) { ageing_ = ageing; }
+
+  // The rest may be called only from the policy's callbacks. Each takes XTXNs, so under chip timing
+  // or --shuffle other callbacks may run before it returns.
+
+  // The workers that the policy has marked absent. The set is kept in the switch's memory, and is
+  // empty at the start of each run.
+  RankSet absent();
+  void mark_present(const RankSet& ranks);
+  // Marks the workers that the block lacks, unless its run is over. Returns whether any of them was
+  // not marked already.
+  bool mark_absent(const BlockStatus& block);
+
+  // Closes each open block that holds a quorum, if `should_close` says so.
+  using CloseTest = std::function<bool(const RankSet& contributors, const RankSet& absent)>;
+  void close_blocks_if(const CloseTest& should_close);
+
  private:
   friend class PolicyHost;
   PolicyJob(RankSet everyone, std::size_t quorum, Duration timeout)
@@ -43,6 +89,8 @@ class PolicyJob : Pinned {
   RankSet everyone_;
   std::size_t quorum_;
   Duration timeout_;
+  Ageing ageing_ = Ageing::by_time;
+  PolicyHost* host_ = nullptr;
 };
 
 // A value for each worker, at first T{}.
@@ -60,21 +108,10 @@ class PerWorker {
   std::vector<Entry> entries_;
 };
 
-struct BlockStatus {
-  std::uint32_t generation = 0;  // counts the run's all-reduce calls, from 0
-  std::uint32_t index = 0;       // of the block, in its call
-  RankSet contributors;
-  RankSet missing;
-  Time now;
-  Duration age{};         // since its first contribution
-  Duration idle{};        // since its last new one
-  bool has_aged = false;  // it has been idle for the time-out
-};
-
 enum class Decision : std::uint8_t { keep_open, close };
 
-// No two calls overlap, so a policy keeps its state in ordinary members. As it stands, this class
-// closes a block once it has aged.
+// No two callbacks overlap, except as PolicyJob says, so a policy keeps its state in ordinary
+// members. The default callbacks close a block once it has aged.
 class StragglerPolicy : public Interface {
  public:
   // A set of workers has joined. Generations count from 0 again.
@@ -90,6 +127,9 @@ class StragglerPolicy : public Interface {
   virtual Decision on_sweep(const BlockStatus& block) {
     return block.has_aged ? Decision::close : Decision::keep_open;
   }
+  // Under Ageing::by_flag, a sweep has closed the block.
+  virtual void on_aged(const BlockStatus& /*block*/) {}
+
   virtual void on_close(const BlockStatus& /*block*/) {}
 };
 

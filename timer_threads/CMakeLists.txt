@@ -1,1 +1,1 @@
-triode_room(timer_threads INCLUDES packet_threads PUBLIC_HEADERS tasks.hpp SOURCES timer_threads.cpp)
+triode_folder(timer_threads INCLUDES packet_threads SUBFOLDERS . PUBLIC_HEADERS tasks.hpp)

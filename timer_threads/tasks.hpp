@@ -1,4 +1,5 @@
-// Public header.
+// Public header. The callbacks that a program gives to timers and link events, and the schedule of
+// a sweep.
 #pragma once
 
 #include <functional>

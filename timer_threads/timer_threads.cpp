@@ -11,8 +11,8 @@
 namespace triode {
 namespace {
 
-void require_sound(Duration period) {
-  if (period < TimerThreads::shortest_period || period > TimerThreads::longest_period) {
+void check_period(Duration period) {
+  if (period < TimerThreads::min_period || period > TimerThreads::max_period) {
     throw std::invalid_argument{
         fmt::format("a timer's period is from 1 us to a year, not {}", to_string(period))};
   }
@@ -20,10 +20,10 @@ void require_sound(Duration period) {
 
 }  // namespace
 
-// The timer of one timer thread. Its ticks stay on one grid, however many it misses.
+// The timer of one timer thread. Its ticks stay whole periods apart, however many it misses.
 class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
  public:
-  struct Duty {
+  struct Spec {
     std::string name;
     Duration period;
     Time first_tick;
@@ -31,14 +31,14 @@ class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
     Task task;
   };
 
-  Ticker(TimerThreads& owner, Duty duty)
+  Ticker(TimerThreads& owner, Spec spec)
       : owner_{owner},
-        clock_{owner.pool_.surroundings().clock},
-        duty_{std::move(duty)},
-        next_{duty_.first_tick},
+        clock_{owner.pool_.environment().clock},
+        spec_{std::move(spec)},
+        next_{spec_.first_tick},
         alarm_{clock_, [this] { shared_from_this()->tick(); }} {}  // its task may cancel it
 
-  [[nodiscard]] const Duty& duty() const { return duty_; }
+  [[nodiscard]] const Spec& spec() const { return spec_; }
   void finish() { busy_ = false; }
 
   void wake() {
@@ -54,12 +54,12 @@ class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
 
  private:
   void tick() {
-    if (owner_.is_stopped_ || (duty_.table && duty_.table->in_use() == 0)) return;
+    if (owner_.is_stopped_ || (spec_.table && spec_.table->in_use() == 0)) return;
 
-    // After a late tick the next must not follow on its heels, or a sweep would clear a REF flag
-    // and find it clear before any packet could set it.
+    // After a late tick, the next is at least half a period away. Otherwise a sweep would clear a
+    // REF flag and find it clear before any packet could set it.
     const Stall stall{.due = next_, .resumed = clock_.moment()};
-    const std::uint64_t skipped = move_past(stall.resumed + (duty_.period / 2)) - 1;
+    const std::uint64_t skipped = move_past(stall.resumed + (spec_.period / 2)) - 1;
     owner_.counters_.skipped_ticks += skipped;
     if (skipped > 0 && owner_.on_stall_) owner_.on_stall_(stall);
     alarm_.set(next_);
@@ -73,17 +73,17 @@ class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
     owner_.pool_.run_and_flush();
   }
 
-  // Returns how many periods it moved.
+  // Advances the next tick beyond `time`, and returns by how many periods.
   std::uint64_t move_past(Time time) {
     if (next_ > time) return 0;
-    const auto periods = ((time - next_) / duty_.period) + 1;
-    next_ += periods * duty_.period;
+    const auto periods = ((time - next_) / spec_.period) + 1;
+    next_ += periods * spec_.period;
     return static_cast<std::uint64_t>(periods);
   }
 
   TimerThreads& owner_;
   Clock& clock_;
-  Duty duty_;
+  Spec spec_;
   Time next_;
   Alarm alarm_;
   bool busy_ = false;
@@ -99,17 +99,17 @@ void Timer::wake() const {
 }
 
 TimerThreads::TimerThreads(ThreadPool& pool)
-    : pool_{pool}, origin_{pool.surroundings().clock.moment()} {
+    : pool_{pool}, origin_{pool.environment().clock.moment()} {
   pool.serve_timers(*this);
 }
 
 std::unique_ptr<Timer> TimerThreads::every(Duration period, Task task) {
-  require_sound(period);
+  check_period(period);
   auto timer = std::make_unique<Timer>();
   timer->tickers_.push_back(std::make_shared<Ticker>(
-      *this, Ticker::Duty{.name = "every " + to_string(period),
+      *this, Ticker::Spec{.name = "every " + to_string(period),
                           .period = period,
-                          .first_tick = pool_.surroundings().clock.now() + period,
+                          .first_tick = pool_.environment().clock.now() + period,
                           .task = std::move(task)}));
   timer->wake();
   return timer;
@@ -117,10 +117,10 @@ std::unique_ptr<Timer> TimerThreads::every(Duration period, Task task) {
 
 std::unique_ptr<Timer> TimerThreads::sweep(const std::shared_ptr<Store>& table, Stagger stagger,
                                            SlotTask visit) {
-  require_sound(stagger.period);
-  if (stagger.threads == 0 || stagger.threads > most_threads) {
+  check_period(stagger.period);
+  if (stagger.threads == 0 || stagger.threads > max_threads) {
     throw std::invalid_argument{
-        fmt::format("a sweep has 1 to {} threads, not {}", most_threads, stagger.threads)};
+        fmt::format("a sweep has 1 to {} threads, not {}", max_threads, stagger.threads)};
   }
   if (table->has_listener()) {
     throw std::invalid_argument{fmt::format("table '{}' has a sweep already", table->site().name)};
@@ -130,19 +130,19 @@ std::unique_ptr<Timer> TimerThreads::sweep(const std::shared_ptr<Store>& table, 
   const auto shared_visit = std::make_shared<const SlotTask>(std::move(visit));
   const auto threads = static_cast<Duration::rep>(stagger.threads);
   for (Duration::rep k = 0; k < threads; ++k) {
-    auto sweep_share = [shared_visit, k, stagger, slots = table->capacity()](Thread& thread) {
+    auto sweep_own_slots = [shared_visit, k, stagger, slots = table->capacity()](Thread& thread) {
       thread.scan(static_cast<std::size_t>(k), slots, stagger.threads,
                   [&](std::size_t slot) { (*shared_visit)(thread, slot); });
     };
     const Duration phase = stagger.period - (stagger.period / threads * (threads - 1 - k));
     timer->tickers_.push_back(
-        std::make_shared<Ticker>(*this, Ticker::Duty{.name = "sweep " + table->site().name,
+        std::make_shared<Ticker>(*this, Ticker::Spec{.name = "sweep " + table->site().name,
                                                      .period = stagger.period,
                                                      .first_tick = origin_ + phase,
                                                      .table = table,
-                                                     .task = std::move(sweep_share)}));
+                                                     .task = std::move(sweep_own_slots)}));
   }
-  table->on_first_use([&team = *timer] { team.wake(); });
+  table->on_first_use([&sweep_timer = *timer] { sweep_timer.wake(); });
   if (table->in_use() > 0) timer->wake();
   return timer;
 }
@@ -150,16 +150,16 @@ std::unique_ptr<Timer> TimerThreads::sweep(const std::shared_ptr<Store>& table, 
 void TimerThreads::run_next(ThreadContext& context) {
   const std::shared_ptr<Ticker> ticker = std::move(due_.front());
   due_.pop_front();
-  const Ticker::Duty& duty = ticker->duty();
-  context.begin_work("timer", duty.name);
+  const Ticker::Spec& spec = ticker->spec();
+  context.begin_work("timer", spec.name);
   Thread thread{context};
   const auto fault = context.attempt([&] {
-    const auto in_hand = timer_in_hand_.hold(&duty.name);
-    duty.task(thread);
+    const auto current = current_timer_.hold(&spec.name);
+    spec.task(thread);
   });
   if (fault) {
-    if (counters_.failed_ticks.of(fault->reason.name()) == 0 && !context.surroundings().is_quiet) {
-      log_warning(fmt::format("timer '{}': {}; such ticks end there, and count as {}", duty.name,
+    if (counters_.failed_ticks.of(fault->reason.name()) == 0 && !context.environment().is_quiet) {
+      log_warning(fmt::format("timer '{}': {}; such ticks end there, and count as {}", spec.name,
                               fault->cause, fault->reason.name()));
     }
     counters_.failed_ticks.add(fault->reason);

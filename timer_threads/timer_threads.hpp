@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "triode/packet_threads/engine/in_hand.hpp"
+#include "triode/packet_threads/engine/current_work.hpp"
 #include "triode/packet_threads/engine/thread_pool.hpp"
 #include "triode/timer_threads/tasks.hpp"
 
@@ -29,8 +29,8 @@ struct TimerCounters {
 
 class Ticker;
 
-// The threads of one every() or sweep(). Once this is gone they start no more, though one that is
-// running goes on to its end.
+// The handle of one every() or sweep(). Once it is destroyed no more ticks start, though one that
+// is running goes on to its end.
 class Timer : Pinned {
  public:
   explicit Timer(std::shared_ptr<Store> swept = nullptr) : swept_{std::move(swept)} {}
@@ -45,12 +45,13 @@ class Timer : Pinned {
   std::vector<std::shared_ptr<Ticker>> tickers_;
 };
 
-// It must outlive its timers. Bad arguments are a std::invalid_argument.
+// Creates timers, and runs their ticks on the pool. It must outlive its timers. Bad arguments are a
+// std::invalid_argument.
 class TimerThreads final : public WorkSource {
  public:
-  static constexpr Duration shortest_period = std::chrono::microseconds{1};
-  static constexpr Duration longest_period = std::chrono::hours{24 * 365};
-  static constexpr std::size_t most_threads = 16'384;  // in one sweep
+  static constexpr Duration min_period = std::chrono::microseconds{1};
+  static constexpr Duration max_period = std::chrono::hours{24 * 365};
+  static constexpr std::size_t max_threads = 16'384;  // in one sweep
 
   explicit TimerThreads(ThreadPool& pool);
 
@@ -72,7 +73,7 @@ class TimerThreads final : public WorkSource {
   [[nodiscard]] const TimerCounters& counters() const { return counters_; }
 
   // The name of the timer whose task is running, or null. Any OS thread may ask.
-  [[nodiscard]] const std::string* timer_in_hand() const { return timer_in_hand_.get(); }
+  [[nodiscard]] const std::string* current_timer() const { return current_timer_.get(); }
 
   [[nodiscard]] bool has_work() const override { return !due_.empty(); }
   void run_next(ThreadContext& context) override;
@@ -85,7 +86,7 @@ class TimerThreads final : public WorkSource {
   std::function<void(Stall)> on_stall_;
   std::deque<std::shared_ptr<Ticker>> due_;  // bounded: a ticker is in it once at most
   TimerCounters counters_;
-  InHand<const std::string*> timer_in_hand_;
+  CurrentWork<const std::string*> current_timer_;
   bool is_stopped_ = false;
 };
 

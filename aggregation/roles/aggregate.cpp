@@ -21,16 +21,17 @@ bool has_length_of(Format format, const DatagramView& view) {
 }
 
 // The datagram must have the format's length.
-std::optional<Received> decode(PacketThread& thread, const DatagramView& view, Format format) {
+std::optional<ReceivedMessage> decode(PacketThread& thread, const DatagramView& view,
+                                      Format format) {
   const Bytes header = view.udp.payload();
   TrailerBytes trailer{};
-  std::optional<Received> packet;
+  std::optional<ReceivedMessage> packet;
   if (format == Format::full) {
     thread.read_packet(view.payload_offset() + view.payload_size() - trailer_size, trailer);
     if (!is_full_message(header, trailer)) return packet;
   }
   packet.emplace(InPlace{[&] {
-    return Received{
+    return ReceivedMessage{
         .message = format == Format::full ? decode_full(header, trailer) : decode_plain(header),
         .values = thread.part(view.payload_offset() + header_size,
                               value_count_in(header) * bytes_per_value),
@@ -40,14 +41,14 @@ std::optional<Received> decode(PacketThread& thread, const DatagramView& view, F
   return packet;
 }
 
-// Whatever else a worker sends, it sends to the root.
+// Whether a partial or a copier could be the addressee. Every other message is meant for the root.
 bool may_be_for_a_relay(const Message& message) {
   using enum MessageKind;
   return message.relays > 0 || message.kind == result || message.kind == subscribe ||
          message.kind == enlist || (message.kind == contribution && !message.resent);
 }
 
-Verdict relay(PacketThread& thread, const Received& packet, const Aggregate::Relay& roles) {
+Verdict relay(PacketThread& thread, const ReceivedMessage& packet, const Aggregate::Relay& roles) {
   using enum MessageKind;
   const Message& message = packet.message;
   if (message.relays >= max_relays) return drop("relay_loop");
@@ -84,7 +85,7 @@ void Aggregate::make_room_for(const JobSettings& job) {
 Root& Aggregate::add_job(const JobSettings& job) {
   make_room_for(job);
   roots_.at(job.id.value()) = std::make_unique<Root>(chip_, address_, job);
-  signposts_.erase(job.id);
+  redirects_.erase(job.id);
   return *roots_.at(job.id.value());
 }
 
@@ -121,14 +122,14 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
   const JobId job = job_in(view.udp.payload());
   Root* root = root_for(view, job);
   const Relay* roles = relay_for(view, job);
-  const auto signpost = root == nullptr ? signpost_for(view, job) : std::nullopt;
-  if (root == nullptr && roles == nullptr && !signpost) {
-    refuse_stranger(thread, view, Refusal::Reason::unknown_job);
+  const auto redirect = root == nullptr ? redirect_for(view, job) : std::nullopt;
+  if (root == nullptr && roles == nullptr && !redirect) {
+    refuse_without_job(thread, view, Refusal::Reason::unknown_job);
     return drop("unknown_job");
   }
   const Format format = root != nullptr ? root->job().format : Format::full;
   if (!has_length_of(format, view)) {
-    refuse_stranger(thread, view, Refusal::Reason::plain_job);
+    refuse_without_job(thread, view, Refusal::Reason::plain_job);
     return drop("bad_length");
   }
   auto packet = decode(thread, view, format);
@@ -137,34 +138,34 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
   const bool is_result_to_copy = root == nullptr && packet->message.kind == MessageKind::result;
   if (packet->message.is_from_root() && !is_result_to_copy) return drop("malformed");
   if (bridge_.is_routed()) {
-    Origin& origin = packet->origin;
+    ReturnAddress& origin = packet->origin;
     origin.port = bridge_.port_of(thread, origin.endpoint.mac, origin.tags).value_or(origin.port);
   }
   if (root != nullptr) return root->on_message(thread, *packet);
-  if (signpost && !may_be_for_a_relay(packet->message)) {
-    return signpost->answer(thread, *packet, courier_at(view));
+  if (redirect && !may_be_for_a_relay(packet->message)) {
+    return redirect->answer(thread, *packet, sender_at(view));
   }
   return roles != nullptr ? relay(thread, *packet, *roles) : drop("job_moved");
 }
 
-// A worker that speaks the full format is told, and need not wait for its deadline. What it sends
-// to a partial gets no answer, since the job may well go on at its root.
-void Aggregate::refuse_stranger(PacketThread& thread, const DatagramView& view,
-                                Refusal::Reason reason) const {
+// Refuses a `full` message that no job here can take, so that its worker need not wait for its
+// deadline. A message meant for a partial gets no answer, since the job may still run at its root.
+void Aggregate::refuse_without_job(PacketThread& thread, const DatagramView& view,
+                                   Refusal::Reason reason) const {
   if (!has_length_of(Format::full, view)) return;
   const auto packet = decode(thread, view, Format::full);
   if (!packet || packet->message.is_from_root() || may_be_for_a_relay(packet->message)) return;
-  courier_at(view).refuse(thread, *packet, {.reason = reason});
+  sender_at(view).refuse(thread, *packet, {.reason = reason});
 }
 
-Courier Aggregate::courier_at(const DatagramView& view) const {
-  return {{.mac = address_.mac, .ip = address_.ip, .udp_port = view.udp.destination_port()},
-          Format::full};
+MessageSender Aggregate::sender_at(const DatagramView& view) const {
+  return {address_, view.udp.destination_port(), Format::full};
 }
 
-// Every segment's own header must bear the size out. Otherwise this is one datagram of the wrong
-// length, no part of which may reach a sum. Those on their way to another node are cut too, so that
-// the next link carries what a wire would.
+// The size at which to split a datagram that offload merged. Every segment's header must agree with
+// that size; otherwise this is one datagram of the wrong length, and no part of it may reach a sum.
+// Datagrams in transit to another node are split too, so that the next link carries what a real
+// wire would.
 std::optional<std::size_t> Aggregate::segment_size(const Frame& frame,
                                                    const DatagramView& view) const {
   const bool is_of_a_job =
@@ -203,9 +204,9 @@ const Aggregate::Relay* Aggregate::relay_for(const DatagramView& view, JobId job
                                                                                       : nullptr;
 }
 
-std::optional<Signpost> Aggregate::signpost_for(const DatagramView& view, JobId job) const {
-  const auto found = signposts_.find(job);
-  if (found == signposts_.end() || found->second.udp_port != view.udp.destination_port())
+std::optional<Redirect> Aggregate::redirect_for(const DatagramView& view, JobId job) const {
+  const auto found = redirects_.find(job);
+  if (found == redirects_.end() || found->second.udp_port != view.udp.destination_port())
     return std::nullopt;
   return found->second;
 }

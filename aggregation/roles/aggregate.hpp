@@ -1,4 +1,5 @@
-// aggregate: a bridge that also sums the gradients which are addressed to it.
+// The `aggregate` program: a bridge that also sums the gradients which are addressed to it. It
+// hands each message to the job's root, partial or copier on this switch.
 #pragma once
 
 #include <array>
@@ -9,7 +10,6 @@
 #include "triode/aggregation/roles/copier.hpp"
 #include "triode/aggregation/roles/partial.hpp"
 #include "triode/aggregation/roles/root.hpp"
-#include "triode/chip/programs/bridge.hpp"
 
 namespace triode {
 
@@ -18,11 +18,12 @@ class Aggregate final : public Program {
   // The switch must have an address. Throws an InputError.
   Aggregate(Chip& chip, const BridgeSettings& bridge);
 
-  // These work while the switch runs, and touch no other job.
+  // The functions that add and remove a job work while the switch runs, and affect no other job.
 
   // Makes this switch the job's root. Throws an InputError.
   Root& add_job(const JobSettings& job);
-  // Or one that copies its results, and with an uplink is also one of its partials.
+  // The roles of a switch that is not the root: always a copier, and also a partial if it is given
+  // an uplink.
   struct Relay {
     std::unique_ptr<Copier> copier;
     std::unique_ptr<Partial> partial;
@@ -32,8 +33,9 @@ class Aggregate final : public Program {
   // Threads that are at work on the job still finish.
   void remove_job(JobId job);
 
-  // A job's signpost stands until the switch is its root again.
-  [[nodiscard]] std::map<JobId, Signpost>& signposts() { return signposts_; }
+  // Where each job that was rooted here has moved. An entry stays until the switch is that job's
+  // root again.
+  [[nodiscard]] std::map<JobId, Redirect>& redirects() { return redirects_; }
 
   Verdict on_packet(PacketThread& thread) override;
   [[nodiscard]] std::optional<std::size_t> segment_size(const Frame& frame,
@@ -44,21 +46,21 @@ class Aggregate final : public Program {
   [[nodiscard]] bool is_job_port(std::uint16_t udp_port) const;
   [[nodiscard]] bool is_for_us(const DatagramView& view) const;
   [[nodiscard]] const Relay* relay_for(const DatagramView& view, JobId job) const;
-  [[nodiscard]] std::optional<Signpost> signpost_for(const DatagramView& view, JobId job) const;
-  [[nodiscard]] Courier courier_at(const DatagramView& view) const;
+  [[nodiscard]] std::optional<Redirect> redirect_for(const DatagramView& view, JobId job) const;
+  [[nodiscard]] MessageSender sender_at(const DatagramView& view) const;
   [[nodiscard]] Root* root_for(const DatagramView& view, JobId job) const;
   Verdict on_datagram(PacketThread& thread, const DatagramView& view);
-  void refuse_stranger(PacketThread& thread, const DatagramView& view,
-                       Refusal::Reason reason) const;
+  void refuse_without_job(PacketThread& thread, const DatagramView& view,
+                          Refusal::Reason reason) const;
 
   Chip& chip_;
   SwitchAddress address_;
   Bridge bridge_;
-  // A removed job's port stays, so that its workers are told.
+  // A removed job's UDP port stays in this list, so that its workers get a refusal.
   std::vector<std::uint16_t> udp_ports_{default_udp_port};
   std::array<std::unique_ptr<Root>, max_job_id + 1> roots_;
   std::array<std::shared_ptr<Relay>, max_job_id + 1> relays_;
-  std::map<JobId, Signpost> signposts_;
+  std::map<JobId, Redirect> redirects_;
 };
 
 }  // namespace triode

@@ -9,37 +9,37 @@ namespace triode {
 Copier::Copier(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
                const SwitchAddress& feeder)
     : chip_{chip.section(fmt::format("job{}", job.id.value()))},
-      courier_{{.mac = address.mac, .ip = address.ip, .udp_port = job.udp_port}, Format::full},
-      feeder_{bridge, courier_, feeder, job.udp_port},
-      fanout_{chip_, courier_},
-      subscribed_{chip_.array<Crew>("subscribed", 1)},
+      sender_{address, job.udp_port, Format::full},
+      feeder_{bridge, sender_, feeder},
+      fanout_{chip_, sender_},
+      subscribed_{chip_.array<WorkerGroup>("subscribed", 1)},
       counters_{chip_.array<CopierCounters>("copies", 1)} {}
 
-Verdict Copier::on_subscription(PacketThread& thread, const Received& packet) {
+Verdict Copier::on_subscription(PacketThread& thread, const ReceivedMessage& packet) {
   fanout_.subscribe(thread, packet);
   Message message = packet.message;
-  message.ranks = thread.update(subscribed_, 0, [&](Crew& crew) {
-    crew.add(packet);
-    return crew.ranks;
+  message.ranks = thread.update(subscribed_, 0, [&](WorkerGroup& group) {
+    group.add(packet);
+    return group.ranks;
   });
   feeder_.send(thread, message, {}, packet.origin.tags);
   return consume();
 }
 
-std::optional<DropReason> Copier::copy(PacketThread& thread, const Received& packet) {
+std::optional<DropReason> Copier::copy(PacketThread& thread, const ReceivedMessage& packet) {
   Message result = packet.message;
   if (packet.origin.endpoint.ip != feeder_.ip()) return DropReason{"not_from_parent"};
-  const Crew crew = thread.read(subscribed_, 0);
-  if (crew.epoch != result.epoch) return DropReason{"wrong_epoch"};
+  const WorkerGroup group = thread.read(subscribed_, 0);
+  if (group.epoch != result.epoch) return DropReason{"wrong_epoch"};
   ++result.relays;
-  fanout_.send(thread, result.epoch, crew.ranks, courier_.pack(result, packet.values));
+  fanout_.send(thread, result.epoch, group.ranks, sender_.pack(result, packet.values));
   thread.update(counters_, 0, [](CopierCounters& counters) { ++counters.results; });
   return std::nullopt;
 }
 
-Verdict Copier::refuse(PacketThread& thread, const Received& packet) const {
+Verdict Copier::refuse(PacketThread& thread, const ReceivedMessage& packet) const {
   const auto above = network_order(std::bit_cast<std::uint32_t>(feeder_.ip()));
-  courier_.refuse(thread, packet, {.reason = Refusal::Reason::not_the_root, .expected = above});
+  sender_.refuse(thread, packet, {.reason = Refusal::Reason::not_the_root, .expected = above});
   return drop("not_the_root");
 }
 

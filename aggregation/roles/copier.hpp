@@ -7,7 +7,7 @@
 namespace triode {
 
 struct CopierCounters {
-  std::uint64_t results = 0;  // that came down
+  std::uint64_t results = 0;  // received from the feeder and copied
 };
 
 class Copier : Pinned {
@@ -16,23 +16,23 @@ class Copier : Pinned {
   Copier(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
          const SwitchAddress& feeder);
 
-  Verdict on_subscription(PacketThread& thread, const Received& packet);
-  // Returns why it sent no copies, if it did not.
-  std::optional<DropReason> copy(PacketThread& thread, const Received& packet);
-  // Answers what only a root can take.
-  Verdict refuse(PacketThread& thread, const Received& packet) const;
+  Verdict on_subscription(PacketThread& thread, const ReceivedMessage& packet);
+  // Sends a result down every branch, or returns the reason to drop it.
+  std::optional<DropReason> copy(PacketThread& thread, const ReceivedMessage& packet);
+  // Refuses a message that only a root can handle.
+  Verdict refuse(PacketThread& thread, const ReceivedMessage& packet) const;
   // Frees its tables' names.
   void close() { chip_.close(); }
 
-  [[nodiscard]] std::uint16_t udp_port() const { return feeder_.udp_port(); }
+  [[nodiscard]] std::uint16_t udp_port() const { return sender_.udp_port(); }
   [[nodiscard]] CopierCounters counters() const { return counters_.inspect(0); }
 
  private:
   Chip chip_;
-  Courier courier_;
+  MessageSender sender_;
   Upstream feeder_;
   Fanout fanout_;
-  SharedArray<Crew> subscribed_;
+  SharedArray<WorkerGroup> subscribed_;
   SharedArray<CopierCounters> counters_;
 };
 

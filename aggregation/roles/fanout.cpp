@@ -2,10 +2,10 @@
 
 namespace triode {
 
-Fanout::Fanout(Chip& chip, const Courier& courier)
-    : courier_{courier}, branches_{chip.array<Branch>("branches", max_workers)} {}
+Fanout::Fanout(Chip& chip, const MessageSender& sender)
+    : sender_{sender}, branches_{chip.array<Branch>("branches", max_workers)} {}
 
-void Fanout::subscribe(Thread& thread, const Received& subscription) {
+void Fanout::subscribe(Thread& thread, const ReceivedMessage& subscription) {
   const Message& message = subscription.message;
   const Branch branch{
       .ranks = message.ranks, .origin = subscription.origin, .epoch = message.epoch};
@@ -13,13 +13,13 @@ void Fanout::subscribe(Thread& thread, const Received& subscription) {
 }
 
 RankSet Fanout::send(Thread& thread, Epoch epoch, const RankSet& ranks,
-                     const Courier::Parcel& parcel) {
+                     const MessageSender::EncodedMessage& encoded) {
   RankSet served;
   ranks.for_each([&](Rank rank) {
     if (served.contains(rank)) return;
     const Branch branch = thread.read(branches_, rank.value());
     if (branch.epoch != epoch) return;
-    courier_.send(thread, branch.origin, parcel);
+    sender_.send(thread, branch.origin, encoded);
     served = served | branch.ranks;
   });
   return ranks - served;

@@ -1,32 +1,34 @@
-// The way down for results.
+// One node's part of the multicast tree that carries results down to the workers.
 //
 // A worker whose feeder is a copier subscribes there, and each copier passes on the ranks that
 // have subscribed to it. So every node learns its branches, and learns them again after a restart,
 // as workers subscribe anew whenever a result is overdue.
 #pragma once
 
-#include "triode/aggregation/roles/courier.hpp"
-#include "triode/chip/chip.hpp"
+#include "triode/aggregation/roles/message_sender.hpp"
+#include "triode/chip/core/chip.hpp"
 
 namespace triode {
 
 class Fanout : Pinned {
  public:
-  Fanout(Chip& chip, const Courier& courier);
+  Fanout(Chip& chip, const MessageSender& sender);
 
-  void subscribe(Thread& thread, const Received& subscription);
+  void subscribe(Thread& thread, const ReceivedMessage& subscription);
 
-  // Sends one copy down each branch that leads to any of `ranks`. Returns those that have none.
-  RankSet send(Thread& thread, Epoch epoch, const RankSet& ranks, const Courier::Parcel& parcel);
+  // Sends one copy down each branch that leads to any of `ranks`. Returns the ranks to which no
+  // branch is known.
+  RankSet send(Thread& thread, Epoch epoch, const RankSet& ranks,
+               const MessageSender::EncodedMessage& encoded);
 
  private:
   struct Branch {
     RankSet ranks;
-    Origin origin;
+    ReturnAddress origin;
     Epoch epoch;
   };
 
-  const Courier& courier_;
+  const MessageSender& sender_;
   SharedArray<Branch> branches_;  // by rank
 };
 

@@ -5,12 +5,13 @@
 namespace triode {
 namespace {
 
-// No block from here on has a result, so the next root may sum those that frozen workers left open.
+// One beyond the last block that has a result. The next root starts there, so it can still sum the
+// blocks that frozen workers left open.
 std::uint64_t end_of_results(const SharedArray<Slot>& slots, const Run& run) {
   std::uint64_t end = 0;
   for (std::size_t index = 0; index < slots.capacity(); ++index) {
     const Slot slot = slots.inspect(index);
-    // An open block took its slot from the one a lap before.
+    // If the slot's block is open, the last result is that of the block one ring before it.
     const std::uint64_t lap = slot.state == Slot::State::open ? slots.capacity() : 0;
     if (slot.run == run.number && slot.block.seq >= lap)
       end = std::max(end, slot.block.seq - lap + 1);
@@ -18,35 +19,34 @@ std::uint64_t end_of_results(const SharedArray<Slot>& slots, const Run& run) {
   return end;
 }
 
-std::uint64_t lowest_open(const SharedArray<Slot>& slots, const Run& run) {
-  std::uint64_t lowest = std::numeric_limits<std::uint64_t>::max();
+bool has_open_block_below(const SharedArray<Slot>& slots, const Run& run, std::uint64_t seq) {
   for (std::size_t index = 0; index < slots.capacity(); ++index) {
     const Slot slot = slots.inspect(index);
-    if (slot.run == run.number && slot.state == Slot::State::open)
-      lowest = std::min(lowest, slot.block.seq);
+    if (slot.run == run.number && slot.state == Slot::State::open && slot.block.seq < seq)
+      return true;
   }
-  return lowest;
+  return false;
 }
 
 }  // namespace
 
-Handover::Handover(Chip& chip, const JobSettings& job, const Courier& courier,
+Handover::Handover(Chip& chip, const JobSettings& job, const MessageSender& sender,
                    Membership& membership)
     : chip_{chip},
       job_{job},
-      courier_{courier},
+      sender_{sender},
       membership_{membership},
       stretch_{chip.array<Stretch>("stretch", 1)},
-      answers_{chip.array<Answer>("answers", job.workers)} {}
+      answers_{chip.array<ResumeRecord>("answers", job.workers)} {}
 
 Handover::Stretch Handover::stretch_of(Thread& thread, const Run& run) {
   return run.stretch > 0 || run.is_halted ? thread.read(stretch_, 0) : Stretch{};
 }
 
-Verdict Handover::on_resume(PacketThread& thread, const Received& packet, const Run& run,
-                            Policy& policy) {
+Verdict Handover::on_resume(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
+                            RootHooks& hooks) {
   const Message& message = packet.message;
-  thread.update(answers_, message.source.value(), [&](Answer& answer) {
+  thread.update(answers_, message.source.value(), [&](ResumeRecord& answer) {
     const std::uint64_t known = answer.run == run.number ? answer.has_all_below : 0;
     answer = {.run = run.number,
               .stretch = run.stretch,
@@ -54,14 +54,15 @@ Verdict Handover::on_resume(PacketThread& thread, const Received& packet, const 
               .last_heard = thread.arrival()};
   });
   membership_.readmit(thread, packet);
-  // Even a halted root must give its terms to a worker that lacks them: open blocks wait for it.
+  // Even a halted root must send the current settings to a worker that lacks them, because open
+  // blocks are waiting for that worker.
   if (!run.is_halted || message.block.generation < run.stretch) {
     on_informed(thread, message.source);
-    membership_.send_terms(thread, packet, run, policy);
+    membership_.send_terms(thread, packet, run, hooks);
   }
   if (run.is_halted) {
-    courier_.send(thread, packet.origin,
-                  notice(thread, run.epoch, run.stretch, stretch_of(thread, run).end_seq));
+    sender_.send(thread, packet.origin,
+                 pack_halt(thread, run.epoch, run.stretch, stretch_of(thread, run).end_seq));
   }
   return consume();
 }
@@ -71,16 +72,16 @@ void Handover::on_informed(Thread& thread, Rank rank) {
                 [&](Stretch& stretch) { stretch.uninformed = stretch.uninformed - RankSet{rank}; });
 }
 
-void Handover::remind(PacketThread& thread, const Received& packet, const Run& run) {
+void Handover::remind(PacketThread& thread, const ReceivedMessage& packet, const Run& run) {
   if (run.stretch == 0 || !packet.message.resent || packet.message.relays > 0) return;
-  const Answer answer = thread.read(answers_, packet.message.source.value());
+  const ResumeRecord answer = thread.read(answers_, packet.message.source.value());
   if (answer.run == run.number && answer.stretch == run.stretch) return;
-  courier_.send(thread, packet.origin,
-                notice(thread, run.epoch, run.stretch - 1, stretch_of(thread, run).first_seq));
+  sender_.send(thread, packet.origin,
+               pack_halt(thread, run.epoch, run.stretch - 1, stretch_of(thread, run).first_seq));
 }
 
-Drain Handover::halt(const SharedArray<Slot>& slots, Duration patience) {
-  Drain drain;
+DrainStatus Handover::halt(const SharedArray<Slot>& slots, Duration patience) {
+  DrainStatus drain;
   chip_.control([&](Thread& thread) {
     if (!membership_.latest_run().is_halted) {
       if (membership_.latest_run().stretch == 0) thread.write(stretch_, 0, {});
@@ -102,28 +103,29 @@ Drain Handover::halt(const SharedArray<Slot>& slots, Duration patience) {
     }
     thread.write(stretch_, 0, stretch);
     if (!run.exists()) return;
-    drain = call_roll(thread, run, stretch.end_seq, patience);
-    drain.baton = {.epoch = run.epoch,
-                   .block = run.block,
-                   .stretch = run.stretch,
-                   .next_seq = std::max(stretch.first_seq, end_of_results(slots, run))};
-    drain.abandons_blocks = lowest_open(slots, run) < drain.baton.next_seq;
+    drain = drain_status(thread, run, stretch.end_seq, patience);
+    drain.handover = {.epoch = run.epoch,
+                      .block = run.block,
+                      .stretch = run.stretch,
+                      .next_seq = std::max(stretch.first_seq, end_of_results(slots, run))};
+    drain.abandons_blocks = has_open_block_below(slots, run, drain.handover.next_seq);
   });
   drain.is_settled = earlier_threads_.expired();
   return drain;
 }
 
-Drain Handover::call_roll(Thread& thread, const Run& run, std::uint64_t end, Duration patience) {
-  Drain drain;
+DrainStatus Handover::drain_status(Thread& thread, const Run& run, std::uint64_t end,
+                                   Duration patience) {
+  DrainStatus drain;
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
-    const Answer answer = thread.read(answers_, rank);
+    const ResumeRecord answer = thread.read(answers_, rank);
     const bool has_answered = answer.run == run.number && answer.last_heard >= halted_at_;
     if (has_answered && answer.has_all_below >= end) continue;
     const bool is_silent = thread.now() - std::max(answer.last_heard, halted_at_) >= patience;
     (is_silent ? drain.silent : drain.behind).insert(Rank{rank});
   }
   membership_.send_to(thread, drain.behind | drain.silent,
-                      notice(thread, run.epoch, run.stretch, end));
+                      pack_halt(thread, run.epoch, run.stretch, end));
   return drain;
 }
 
@@ -138,40 +140,39 @@ void Handover::resume() {
   });
 }
 
-void Handover::take_over(const Baton& baton, Policy& policy) {
-  if (baton.epoch == Epoch{}) return;
+void Handover::take_over(const HandoverState& handover, RootHooks& hooks) {
+  if (handover.epoch == Epoch{}) return;
   chip_.control([&](Thread& thread) {
     thread.write(stretch_, 0,
-                 {.first_seq = baton.next_seq, .uninformed = RankSet::first(job_.workers)});
+                 {.first_seq = handover.next_seq, .uninformed = RankSet::first(job_.workers)});
     membership_.change_run(thread, [&](Run& run) {
-      run.begin_next(baton.epoch, baton.block);
-      run.stretch = baton.stretch + 1;
+      run.begin_next(handover.epoch, handover.block);
+      run.stretch = handover.stretch + 1;
     });
-    policy.on_run_start(thread);
+    hooks.on_run_start(thread);
   });
 }
 
-Courier::Parcel Handover::notice(Thread& thread, Epoch epoch, std::uint32_t stretch,
-                                 std::uint64_t seq) const {
-  return courier_.pack(
-      {.kind = MessageKind::halt, .job = job_.id, .epoch = epoch, .block = {.seq = seq}},
-      thread.frames().payload(Halt{.stretch = stretch}.encode()));
+MessageSender::EncodedMessage Handover::pack_halt(Thread& thread, Epoch epoch,
+                                                  std::uint32_t stretch, std::uint64_t seq) const {
+  return sender_.pack(
+      thread, {.kind = MessageKind::halt, .job = job_.id, .epoch = epoch, .block = {.seq = seq}},
+      Halt{.stretch = stretch});
 }
 
-Verdict Signpost::answer(PacketThread& thread, const Received& packet,
-                         const Courier& courier) const {
+Verdict Redirect::answer(PacketThread& thread, const ReceivedMessage& packet,
+                         const MessageSender& sender) const {
   const Message& question = packet.message;
   const bool is_joining = question.kind == MessageKind::join || question.kind == MessageKind::probe;
-  if (!is_joining && question.epoch != baton.epoch) {
-    courier.refuse(thread, packet, {.reason = Refusal::Reason::other_run});
+  if (!is_joining && question.epoch != handover.epoch) {
+    sender.refuse(thread, packet, {.reason = Refusal::Reason::other_run});
     return drop("wrong_epoch");
   }
   const Message halt{.kind = MessageKind::halt,
                      .job = question.job,
                      .epoch = question.epoch,
-                     .block = {.seq = is_joining ? question.block.seq : baton.next_seq}};
-  const Halt::Body body = Halt{.stretch = baton.stretch, .root = root}.encode();
-  courier.send(thread, packet.origin, courier.pack(halt, thread.frames().payload(body)));
+                     .block = {.seq = is_joining ? question.block.seq : handover.next_seq}};
+  sender.send(thread, packet.origin, sender.pack(thread, halt, Halt{handover.stretch, root}));
   return consume();
 }
 

@@ -1,28 +1,29 @@
 // Moves a run to other roles, or to another root, between two blocks.
 //
-// A run is cut into stretches, each under one plan. To end a stretch, the root fixes the first
-// block that it will not take, and tells the workers to halt there. They ask to resume again and
-// again, each time saying which results they have. Once they have them all, the root can be
-// replaced, and whichever holds the baton answers with new terms. So every block is summed by one
-// root alone, and no result is lost with the old one's history.
+// A run is divided into stretches, each under one plan. To end a stretch, the root chooses the
+// first block that it will not accept, and tells the workers to halt there. They keep asking to
+// resume, each time saying which results they have. Once they have them all, the root can be
+// replaced, and the root that gets the HandoverState answers with the new settings. So exactly one
+// root sums each block, and no result is lost with the old root's history.
 #pragma once
 
 #include <limits>
 #include <memory>
 
-#include "triode/aggregation/roles/baton.hpp"
+#include "triode/aggregation/roles/handover_state.hpp"
 #include "triode/aggregation/roles/membership.hpp"
 
 namespace triode {
 
-// How far a halt has got.
-struct Drain {
-  Baton baton;
-  RankSet behind;  // they have answered lately, and still lack results
-  RankSet silent;  // they have not, so they have ended or are frozen
-  // Some blocks before the baton's are open. The next root can neither sum nor repeat them.
+// How close a halted job is to being ready for a handover.
+struct DrainStatus {
+  HandoverState handover;
+  RankSet behind;  // workers that answered recently, and still lack results
+  RankSet silent;  // workers that did not answer in time: they have ended or are frozen
+  // Some blocks before handover.next_seq are still open. The next root can neither sum them nor
+  // repeat their results.
   bool abandons_blocks = false;
-  // Until then, threads that began before the halt may still open blocks.
+  // Every thread that began before the halt has ended. Until then, one may still open a block.
   bool is_settled = false;
 };
 
@@ -31,61 +32,65 @@ class Handover : Pinned {
   struct Stretch {
     std::uint64_t first_seq = 0;
     std::uint64_t end_seq = std::numeric_limits<std::uint64_t>::max();
-    // They have yet to ask for this root's terms. With an older, wider window, they could push
-    // results that they lack out of the history.
+    // Workers that have not yet asked this root for their settings. Their blocks are dropped: with
+    // an older, wider window, they could push results that they lack out of the history.
     RankSet uninformed;
   };
 
-  Handover(Chip& chip, const JobSettings& job, const Courier& courier, Membership& membership);
+  Handover(Chip& chip, const JobSettings& job, const MessageSender& sender, Membership& membership);
 
   // For packet threads.
 
-  // It takes no XTXN in a run that was never halted.
+  // The range of blocks that this root accepts. Takes no XTXN in a run that was never halted.
   Stretch stretch_of(Thread& thread, const Run& run);
-  Verdict on_resume(PacketThread& thread, const Received& packet, const Run& run, Policy& policy);
+  Verdict on_resume(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
+                    RootHooks& hooks);
   void on_informed(Thread& thread, Rank rank);
-  // A worker that missed a whole halt is told of it when it next asks for something.
-  void remind(PacketThread& thread, const Received& packet, const Run& run);
+  // Sends `halt` to a retransmitting worker that missed a whole halt, so that it asks to resume.
+  void remind(PacketThread& thread, const ReceivedMessage& packet, const Run& run);
 
   // For the control plane.
 
-  // Call it until the drain is settled, and nobody is behind. Each call tells the workers again.
-  // A worker is silent after so much `patience`.
-  Drain halt(const SharedArray<Slot>& slots, Duration patience);
+  // Halts the job. Call it until the status is settled and nobody is behind; each call sends `halt`
+  // again. A worker counts as silent once it has not answered for `patience`.
+  DrainStatus halt(const SharedArray<Slot>& slots, Duration patience);
   // Goes on after a halt, with the same roles.
   void resume();
-  void take_over(const Baton& baton, Policy& policy);
+  void take_over(const HandoverState& handover, RootHooks& hooks);
 
  private:
-  struct Answer {
+  // What a worker said in its latest `resume`.
+  struct ResumeRecord {
     RunNumber run;
     std::uint32_t stretch = 0;  // in which it last asked to resume
     std::uint64_t has_all_below = 0;
     Time last_heard;
   };
 
-  [[nodiscard]] Courier::Parcel notice(Thread& thread, Epoch epoch, std::uint32_t stretch,
-                                       std::uint64_t seq) const;
-  Drain call_roll(Thread& thread, const Run& run, std::uint64_t end, Duration patience);
+  [[nodiscard]] MessageSender::EncodedMessage pack_halt(Thread& thread, Epoch epoch,
+                                                        std::uint32_t stretch,
+                                                        std::uint64_t seq) const;
+  DrainStatus drain_status(Thread& thread, const Run& run, std::uint64_t end, Duration patience);
 
   Chip& chip_;
   const JobSettings& job_;
-  const Courier& courier_;
+  const MessageSender& sender_;
   Membership& membership_;
   SharedArray<Stretch> stretch_;
-  SharedArray<Answer> answers_;  // by rank
-  // The control plane's own.
+  SharedArray<ResumeRecord> answers_;  // by rank
+  // Only the control plane uses these two, so they are not in the chip's memory.
   Time halted_at_;
-  std::weak_ptr<void> earlier_threads_;
+  std::weak_ptr<void> earlier_threads_;  // expires when those that began before the halt end
 };
 
 // What a switch keeps of a job whose root it no longer is.
-struct Signpost {
-  // Tells a worker where to turn.
-  Verdict answer(PacketThread& thread, const Received& packet, const Courier& courier) const;
+struct Redirect {
+  // Answers a worker with a `halt` that names the new root.
+  Verdict answer(PacketThread& thread, const ReceivedMessage& packet,
+                 const MessageSender& sender) const;
 
   std::uint16_t udp_port = default_udp_port;
-  Baton baton;
+  HandoverState handover;
   std::optional<Ipv4Address> root;  // none while the job is between roots
 };
 

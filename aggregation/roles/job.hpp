@@ -1,3 +1,4 @@
+// A job's settings on a switch, and the sizes of the tables that follow from them.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,6 @@
 #include <optional>
 
 #include "triode/aggregation/wire/message.hpp"
-#include "triode/emu_core/net/address.hpp"
 #include "triode/emu_core/time/units.hpp"
 
 namespace triode {
@@ -25,7 +25,7 @@ struct JobSettings {
   Duration gap{};
   // The partial that each worker is told to send to. The others send to the root.
   std::map<Rank, Ipv4Address> parents;
-  // The node from which a worker is told to have its results, if that is not its parent.
+  // The node from which each worker gets its results, where that is not its parent.
   std::map<Rank, Ipv4Address> feeders;
   // For replay, where the recorded workers cannot answer an offer: a contribution's epoch is
   // taken on trust.
@@ -37,7 +37,7 @@ struct JobSettings {
 // What makes a switch a partial of a job, and not its root.
 struct Uplink {
   SwitchAddress parent;
-  // A part waits for half of this to all of it after its last new contribution.
+  // An incomplete sum is flushed between hold / 2 and hold after its last new contribution.
   Duration hold;
 };
 
@@ -63,8 +63,8 @@ struct PartialLayout {
   std::size_t slots;  // the window, or as much of it as the memory holds
 };
 
-// The memory that each block of the window takes: at a partial its sums, and at a root those and
-// one result.
+// The memory needed for each block of the window: a row of sums at a partial, and a row of sums and
+// one result at a root.
 ByteSize partial_slot_size(std::size_t block, ValueType values);
 ByteSize root_slot_size(std::size_t block, ValueType values);
 

@@ -9,13 +9,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Joiners repeat themselves many times in this, so one that has been silent for it has left.
-constexpr Duration joiner_memory = 500ms;
-constexpr Duration plain_memory = 5s;
-// A dead worker's late join can displace a live one once. Only a live rival keeps doing it.
-constexpr std::size_t clashes_to_believe = 4;
+// A worker repeats its join many times in this period, so one that is silent for so long has left.
+constexpr Duration joiner_expiry = 500ms;
+constexpr Duration plain_expiry = 5s;
+// A dead worker's delayed join can displace a live one once. Only a second live worker with the
+// same rank keeps doing so.
+constexpr std::size_t clashes_to_report = 4;
 
-// The time keeps a restarted switch from offering an epoch again, and virtual time repeatable.
+// Mixing in the time keeps a restarted switch from offering an old epoch again. Unlike a random
+// source, it also keeps simulations repeatable.
 Epoch draw_epoch(Epoch last_offer, std::uint64_t nonce, Time now) {
   const auto ticks = static_cast<std::uint64_t>(now.time_since_epoch().count());
   std::seed_seq mixer{std::uint64_t{last_offer.value()}, nonce, nonce >> 32U, ticks, ticks >> 32U};
@@ -27,60 +29,62 @@ Epoch draw_epoch(Epoch last_offer, std::uint64_t nonce, Time now) {
 }  // namespace
 
 Membership::Membership(Chip& chip, const JobSettings& job, const JobLayout& layout,
-                       const Courier& courier)
+                       const MessageSender& sender)
     : job_{job},
       layout_{layout},
-      courier_{courier},
+      sender_{sender},
       everyone_{RankSet::first(job.workers)},
       run_{chip.array<Run>("run", 1)},
       members_{chip.array<Member>("members", job.workers)},
-      lobby_{chip.array<Lobby>("lobby", 1)},
+      pending_joins_{chip.array<PendingJoins>("lobby", 1)},
       joiners_{chip.array<Member>("joiners", job.workers)},
-      inquest_{chip} {
-  if (!job.parents.empty() || !job.feeders.empty()) fanout_.emplace(chip, courier);
+      liveness_{chip} {
+  if (!job.parents.empty() || !job.feeders.empty()) fanout_.emplace(chip, sender);
 }
 
-Verdict Membership::join(PacketThread& thread, const Received& join, std::size_t largest_block,
-                         Policy& policy) {
+Verdict Membership::join(PacketThread& thread, const ReceivedMessage& join, std::size_t max_block,
+                         RootHooks& hooks) {
   const auto body = Join::decode(join.values.bytes());
   if (!body) return drop("malformed");
-  largest_block = std::min({largest_block, body->largest_block, layout_.block});
-  if (const std::size_t needed = job_.block.value_or(1); largest_block < needed) {
-    courier_.refuse(
+  max_block = std::min({max_block, body->max_block, layout_.block});
+  if (const std::size_t needed = job_.block.value_or(1); max_block < needed) {
+    sender_.refuse(
         thread, join,
-        {.reason = Refusal::Reason::block_too_large, .expected = needed, .got = largest_block});
+        {.reason = Refusal::Reason::block_too_large, .expected = needed, .got = max_block});
     return drop("block_too_large");
   }
 
-  // A join takes many XTXNs, so it locks the lobby. A joiner that finds it locked asks again.
-  Lobby lobby = thread.update(lobby_, 0, [](Lobby& shared) {
-    const Lobby before = shared;
+  // A join takes many XTXNs, so it locks the pending joins. A worker that finds them locked asks
+  // again.
+  PendingJoins joins = thread.update(pending_joins_, 0, [](PendingJoins& shared) {
+    const PendingJoins before = shared;
     shared.locked = true;
     return before;
   });
-  if (lobby.locked) return drop("lobby_busy");
-  join_locked(thread, join, largest_block, lobby, policy);
-  thread.write(lobby_, 0, lobby);
+  if (joins.locked) return drop("lobby_busy");
+  join_locked(thread, join, max_block, joins, hooks);
+  thread.write(pending_joins_, 0, joins);
   return consume();
 }
 
-void Membership::join_locked(PacketThread& thread, const Received& join, std::size_t largest_block,
-                             Lobby& lobby, Policy& policy) {
+void Membership::join_locked(PacketThread& thread, const ReceivedMessage& join,
+                             std::size_t max_block, PendingJoins& joins, RootHooks& hooks) {
   const Rank rank = join.message.source;
   const Member joiner{.origin = join.origin,
                       .nonce = join.message.block.seq,
                       .last_heard = thread.now(),
                       .echoed = join.message.epoch,
-                      .largest_block = static_cast<std::uint32_t>(largest_block)};
+                      .max_block = static_cast<std::uint32_t>(max_block)};
 
   const Member holder = thread.read(members_, rank.value());
   const Run run = thread.read(run_, 0);
-  // Only a member has ever been offered the run's epoch, though perhaps by an earlier root.
+  // After a handover this root knows no members. A joiner that echoes the run's epoch must be one,
+  // since only members were offered that epoch.
   const bool is_inherited =
       !holder.is_known() && run.exists() && run.stretch > 0 && joiner.echoed == run.epoch;
   if (is_inherited) thread.write(members_, rank.value(), joiner);
   if (is_inherited || (holder.is_known() && holder.nonce == joiner.nonce)) {
-    send_terms(thread, join, run, policy);
+    send_terms(thread, join, run, hooks);
     return;
   }
   if (run.is_halted) return;
@@ -89,64 +93,64 @@ void Membership::join_locked(PacketThread& thread, const Received& join, std::si
   const Member earlier = thread.update(joiners_, rank.value(),
                                        [&](Member& entry) { return std::exchange(entry, joiner); });
   if (!earlier.is_known() || earlier.nonce != joiner.nonce) {
-    lobby.offer = draw_epoch(lobby.offer, joiner.nonce, thread.arrival());
+    joins.offer = draw_epoch(joins.offer, joiner.nonce, thread.arrival());
     if (earlier.is_known() && joiner.echoed != Epoch{}) {
-      ++lobby.clashes;
-      lobby.clash = {
+      ++joins.clashes;
+      joins.conflict = {
           .rank = rank, .first = earlier.origin.endpoint.ip, .second = join.origin.endpoint.ip};
-      lobby.clash_seen = thread.now();
+      joins.clash_seen = thread.now();
     }
   }
-  if (thread.now() - lobby.clash_seen > joiner_memory) lobby.clashes = 0;
+  if (thread.now() - joins.clash_seen > joiner_expiry) joins.clashes = 0;
 
-  const RollCall roll = call_roll(thread, lobby.offer);
-  if (roll.all_echoed) {
-    const Inquest::Finding finding = examine(thread, run, lobby.offer, policy);
-    if (finding == Inquest::Finding::alive) {
-      courier_.refuse(thread, join, {.reason = Refusal::Reason::job_in_use});
+  const JoinProgress progress = join_progress(thread, joins.offer);
+  if (progress.all_echoed) {
+    const LivenessCheck::Finding finding = check_liveness(thread, run, joins.offer, hooks);
+    if (finding == LivenessCheck::Finding::alive) {
+      sender_.refuse(thread, join, {.reason = Refusal::Reason::job_in_use});
       return;
     }
-    if (finding == Inquest::Finding::dead) {
-      start_run(thread, lobby.offer, roll.block, policy);
-      lobby.clashes = 0;
+    if (finding == LivenessCheck::Finding::dead) {
+      start_run(thread, joins.offer, progress.block, hooks);
+      joins.clashes = 0;
       return;
     }
   }
-  Offer offer{.terms = terms(rank, roll.block, policy)};
-  if (lobby.clashes >= clashes_to_believe) offer.clash = lobby.clash;
+  Offer offer{.terms = terms(rank, progress.block, hooks)};
+  if (joins.clashes >= clashes_to_report) offer.conflict = joins.conflict;
   if (holder.is_known()) offer.holder = holder.origin.endpoint.ip;
-  send_offer(thread, joiner, lobby.offer, roll.missing, offer);
+  send_offer(thread, joiner, joins.offer, progress.missing, offer);
 }
 
-Membership::RollCall Membership::call_roll(Thread& thread, Epoch offer) {
-  RollCall roll{.block = layout_.block};
+Membership::JoinProgress Membership::join_progress(Thread& thread, Epoch offer) {
+  JoinProgress progress{.block = layout_.block};
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
     const Member joiner = thread.read(joiners_, rank);
-    if (!joiner.is_known() || thread.now() - joiner.last_heard > joiner_memory)
-      roll.missing.insert(Rank{rank});
-    if (joiner.is_known()) roll.block = std::min<std::size_t>(roll.block, joiner.largest_block);
-    roll.all_echoed = roll.all_echoed && joiner.echoed == offer;
+    if (!joiner.is_known() || thread.now() - joiner.last_heard > joiner_expiry)
+      progress.missing.insert(Rank{rank});
+    if (joiner.is_known()) progress.block = std::min<std::size_t>(progress.block, joiner.max_block);
+    progress.all_echoed = progress.all_echoed && joiner.echoed == offer;
   }
-  return roll;
+  return progress;
 }
 
 // A run that is too short of workers to make a result is dead, though the rest may linger.
-Inquest::Finding Membership::examine(Thread& thread, const Run& run, Epoch offer,
-                                     const Policy& policy) {
-  if (!run.exists()) return Inquest::Finding::dead;
-  const auto finding = inquest_.pursue(thread, offer, policy.quorum().value_or(job_.workers));
-  if (finding != Inquest::Finding::challenge_again) return finding;
+LivenessCheck::Finding Membership::check_liveness(Thread& thread, const Run& run, Epoch offer,
+                                                  const RootHooks& hooks) {
+  if (!run.exists()) return LivenessCheck::Finding::dead;
+  const auto finding = liveness_.advance(thread, offer, hooks.quorum().value_or(job_.workers));
+  if (finding != LivenessCheck::Finding::challenge_again) return finding;
   everyone_.for_each([&](Rank rank) {
     const Message challenge{.kind = MessageKind::challenge,
                             .job = job_.id,
                             .epoch = run.epoch,
                             .block = {.seq = thread.read(joiners_, rank.value()).nonce}};
-    send_to(thread, RankSet{rank}, courier_.pack(challenge));
+    send_to(thread, RankSet{rank}, sender_.pack(challenge));
   });
   return finding;
 }
 
-void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy) {
+void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, RootHooks& hooks) {
   bool all_take_merged = true;
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
     const Member member =
@@ -160,36 +164,36 @@ void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, Polic
     run.group_tags = tags;
     run.group_takes_merged = all_take_merged;
   });
-  policy.on_run_start(thread);
+  hooks.on_run_start(thread);
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
     send_offer(thread, thread.read(members_, rank), epoch, {},
-               {.started = true, .terms = terms(Rank{rank}, block, policy)});
+               {.started = true, .terms = terms(Rank{rank}, block, hooks)});
   }
 }
 
-std::optional<Run> Membership::admit(Thread& thread, Received& packet, Policy& policy) {
-  if (job_.format == Format::plain) return admit_plain(thread, packet, policy);
-  const Run run =
-      job_.adopts_epochs ? admit_recorded(thread, packet, policy) : thread.read(run_, 0);
+std::optional<Run> Membership::admit(Thread& thread, ReceivedMessage& packet, RootHooks& hooks) {
+  if (job_.format == Format::plain) return admit_plain(thread, packet, hooks);
+  const Run run = job_.adopts_epochs ? admit_recorded(thread, packet, hooks) : thread.read(run_, 0);
   if (run.exists() && run.epoch == packet.message.epoch) {
     if (packet.message.unmerged && packet.message.resent) stop_merging_for(thread, packet);
     return run;
   }
-  courier_.refuse(thread, packet,
-                  {.reason = run.exists() ? Refusal::Reason::other_run : Refusal::Reason::no_run});
+  sender_.refuse(thread, packet,
+                 {.reason = run.exists() ? Refusal::Reason::other_run : Refusal::Reason::no_run});
   return std::nullopt;
 }
 
-// A worker that finds out in mid-run has lost results, and so asks again.
-void Membership::stop_merging_for(Thread& thread, const Received& packet) {
+// A worker can discover in mid-run that its path loses merged datagrams. It has lost results by
+// then, so the news comes with a retransmission.
+void Membership::stop_merging_for(Thread& thread, const ReceivedMessage& packet) {
   thread.update(members_, packet.message.source.value(),
                 [](Member& member) { member.origin.takes_merged = false; });
   thread.update(run_, 0, [](Run& run) { run.group_takes_merged = false; });
 }
 
-Run Membership::admit_plain(Thread& thread, Received& packet, Policy& policy) {
+Run Membership::admit_plain(Thread& thread, ReceivedMessage& packet, RootHooks& hooks) {
   const Time now = thread.now();
-  const Duration memory = std::max(plain_memory, 3 * policy.timeout());  // open blocks age first
+  const Duration expiry = std::max(plain_expiry, 3 * hooks.timeout());  // open blocks age first
   BlockId& block = packet.message.block;
   const auto [started, current] = thread.update(run_, 0, [&](Run& run) {
     const bool is_new = !run.is_alive(now);
@@ -201,26 +205,28 @@ Run Membership::admit_plain(Thread& thread, Received& packet, Policy& policy) {
     const auto ahead = static_cast<std::int16_t>(block.generation - run.newest_generation);
     block.generation = run.newest_generation + static_cast<std::uint32_t>(ahead);
     if (ahead > 0) run.newest_generation = block.generation;
-    // A script that starts again from an old generation must not keep that from being forgotten.
-    if (ahead >= 0) run.forgotten_at = now + memory;
+    // Old generations do not postpone the expiry, or a script that starts again from one would
+    // never be answered.
+    if (ahead >= 0) run.forgotten_at = now + expiry;
     run.group_tags = packet.origin.tags;
     return std::pair{is_new, run};
   });
   block.seq = (std::uint64_t{block.generation} << 32U) | block.index;
-  if (started) policy.on_run_start(thread);
+  if (started) hooks.on_run_start(thread);
   return current;
 }
 
-// Another epoch replaces the run if its sender joined with it, or if the run has fallen silent.
-// Otherwise it is a stray from some earlier run, which the recorded switch refused too.
-Run Membership::admit_recorded(Thread& thread, const Received& packet, Policy& policy) {
+// In replay, a packet with another epoch starts a new run if its sender joined with that epoch, or
+// if the run has fallen silent. Otherwise it is a stray from an earlier run, which the recorded
+// switch refused too.
+Run Membership::admit_recorded(Thread& thread, const ReceivedMessage& packet, RootHooks& hooks) {
   const Message& message = packet.message;
   const Time now = thread.now();
   const bool was_offered = message.epoch != Epoch{} &&
                            thread.read(joiners_, message.source.value()).echoed == message.epoch;
   const bool is_fresh = message.kind == MessageKind::contribution && !message.resent;
   const auto [started, current] = thread.update(run_, 0, [&](Run& run) {
-    const bool may_replace = was_offered || (is_fresh && now - run.last_packet > joiner_memory);
+    const bool may_replace = was_offered || (is_fresh && now - run.last_packet > joiner_expiry);
     const bool is_new = !run.exists() || (run.epoch != message.epoch && may_replace);
     if (is_new) run.begin_next(message.epoch, 0);
     if (run.epoch == message.epoch) {
@@ -229,7 +235,7 @@ Run Membership::admit_recorded(Thread& thread, const Received& packet, Policy& p
     }
     return std::pair{is_new, run};
   });
-  if (started) policy.on_run_start(thread);
+  if (started) hooks.on_run_start(thread);
   if (current.epoch == message.epoch && message.relays == 0)
     thread.write(members_, message.source.value(), {.origin = packet.origin});
   return current;
@@ -241,54 +247,57 @@ std::optional<Run> Membership::running(Thread& thread, RunNumber number) {
   return run;
 }
 
-void Membership::send_result(Thread& thread, const Run& run, const Courier::Parcel& parcel) {
+void Membership::send_result(Thread& thread, const Run& run,
+                             const MessageSender::EncodedMessage& encoded) {
   if (fanout_) {
-    send_to(thread, fanout_->send(thread, run.epoch, everyone_, parcel), parcel);
+    send_to(thread, fanout_->send(thread, run.epoch, everyone_, encoded), encoded);
   } else {
-    send_to_all(thread, run, parcel);
+    send_to_all(thread, run, encoded);
   }
 }
 
-void Membership::send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel) {
+void Membership::send_to_all(Thread& thread, const Run& run,
+                             const MessageSender::EncodedMessage& encoded) {
   if (job_.group) {
-    courier_.send_to_group(thread, *job_.group, run.group_tags, parcel, run.group_takes_merged);
+    sender_.send_to_group(thread, *job_.group, run.group_tags, encoded, run.group_takes_merged);
   } else {
-    send_to(thread, everyone_, parcel);
+    send_to(thread, everyone_, encoded);
   }
 }
 
-void Membership::send_to(Thread& thread, const RankSet& ranks, const Courier::Parcel& parcel) {
+void Membership::send_to(Thread& thread, const RankSet& ranks,
+                         const MessageSender::EncodedMessage& encoded) {
   ranks.for_each([&](Rank rank) {
     const Member member = thread.read(members_, rank.value());
-    if (member.is_known()) courier_.send(thread, member.origin, parcel);
+    if (member.is_known()) sender_.send(thread, member.origin, encoded);
   });
 }
 
-void Membership::readmit(Thread& thread, const Received& packet) {
+void Membership::readmit(Thread& thread, const ReceivedMessage& packet) {
   thread.update(members_, packet.message.source.value(),
                 [&](Member& member) { member.origin = packet.origin; });
 }
 
-void Membership::send_terms(Thread& thread, const Received& packet, const Run& run,
-                            const Policy& policy) {
-  Offer offer{.started = true, .terms = terms(packet.message.source, run.block, policy)};
+void Membership::send_terms(Thread& thread, const ReceivedMessage& packet, const Run& run,
+                            const RootHooks& hooks) {
+  Offer offer{.started = true, .terms = terms(packet.message.source, run.block, hooks)};
   offer.terms.stretch = run.stretch;
   send_offer(thread, {.origin = packet.origin, .nonce = packet.message.block.seq}, run.epoch, {},
              offer);
 }
 
-Terms Membership::terms(Rank rank, std::size_t block, const Policy& policy) const {
+Terms Membership::terms(Rank rank, std::size_t block, const RootHooks& hooks) const {
   const auto listed = [&](const std::map<Rank, Ipv4Address>& nodes, Ipv4Address otherwise) {
     return nodes.contains(rank) ? nodes.at(rank) : otherwise;
   };
-  const Ipv4Address parent = listed(job_.parents, courier_.address());
+  const Ipv4Address parent = listed(job_.parents, sender_.address());
   return {.workers = job_.workers,
           .block = block,
           .window = layout_.window,
           .values = job_.values,
           .scale = job_.scale,
           .gap = job_.gap,
-          .timeout = policy.timeout(),
+          .timeout = hooks.timeout(),
           .parent = parent,
           .feeder = listed(job_.feeders, parent),
           .group = job_.group};
@@ -301,8 +310,7 @@ void Membership::send_offer(Thread& thread, const Member& joiner, Epoch epoch,
                         .epoch = epoch,
                         .block = {.seq = joiner.nonce},
                         .ranks = missing};
-  courier_.send(thread, joiner.origin,
-                courier_.pack(message, thread.frames().payload(offer.encode())));
+  sender_.send(thread, joiner.origin, sender_.pack(thread, message, offer));
 }
 
 }  // namespace triode

@@ -1,18 +1,17 @@
 // Who is in a job's current run, and how a new run replaces it.
 //
-// Joiners gather in a lobby, apart from the running run. Each new joiner draws a new offered
-// epoch, and the offer becomes the run only once every rank has echoed it. So a rank that
-// restarts alone, or an old join that arrives late, harms nobody. Nor does a second launch of all
-// ranks, which is refused while the run is alive.
+// Joining workers wait in a list of pending joins, separate from the current run. Each new one
+// makes the root offer a new epoch, and the new run starts only once every rank has echoed that
+// epoch. So neither a rank that restarts alone nor a delayed join disturbs the current run. A
+// second launch of all ranks is refused while the run is alive.
 #pragma once
 
 #include <optional>
 
 #include "triode/aggregation/roles/fanout.hpp"
-#include "triode/aggregation/roles/inquest.hpp"
 #include "triode/aggregation/roles/job.hpp"
-#include "triode/aggregation/roles/policy.hpp"
-#include "triode/chip/chip.hpp"
+#include "triode/aggregation/roles/liveness_check.hpp"
+#include "triode/aggregation/roles/root_hooks.hpp"
 
 namespace triode {
 
@@ -20,14 +19,14 @@ struct Run {
   RunNumber number;  // zero before the first
   Epoch epoch;
 
-  std::size_t block = 0;  // zero if the workers did not agree on it with us
+  std::size_t block = 0;  // agreed on joining; zero if the workers did not join
   VlanTags group_tags;
   bool group_takes_merged = true;
   bool is_halted = false;               // see handover.hpp
-  std::uint32_t stretch = 0;            // likewise
-  Time last_packet;                     // in replay
-  Time forgotten_at = Time::max();      // in a plain job
-  std::uint32_t newest_generation = 0;  // likewise
+  std::uint32_t stretch = 0;            // see handover.hpp
+  Time last_packet;                     // only in replay
+  Time forgotten_at = Time::max();      // only in a plain job
+  std::uint32_t newest_generation = 0;  // only in a plain job
 
   void begin_next(Epoch its_epoch, std::size_t its_block) {
     number = RunNumber{number.value() + 1};
@@ -42,31 +41,33 @@ struct Run {
 
 class Membership : Pinned {
  public:
-  Membership(Chip& chip, const JobSettings& job, const JobLayout& layout, const Courier& courier);
+  Membership(Chip& chip, const JobSettings& job, const JobLayout& layout,
+             const MessageSender& sender);
 
-  // `largest_block` is what the MTU of the joiner's port allows.
-  Verdict join(PacketThread& thread, const Received& join, std::size_t largest_block,
-               Policy& policy);
+  // `max_block` is what the MTU of the joiner's port allows.
+  Verdict join(PacketThread& thread, const ReceivedMessage& join, std::size_t max_block,
+               RootHooks& hooks);
 
-  // The run to which a packet belongs. One that belongs to none is refused. A plain packet
-  // gets the seq and the whole generation that its header has no room for.
-  std::optional<Run> admit(Thread& thread, Received& packet, Policy& policy);
+  // Returns the run to which a packet belongs, or refuses the packet. Also fills in a `plain`
+  // packet's seq and full generation number, for which its header has no room.
+  std::optional<Run> admit(Thread& thread, ReceivedMessage& packet, RootHooks& hooks);
   // The run of that number, unless it has ended.
   std::optional<Run> running(Thread& thread, RunNumber number);
 
-  void on_sign_of_life(Thread& thread, Rank rank) { inquest_.on_answer(thread, rank); }
-  void subscribe(Thread& thread, const Received& subscription) {
+  void on_sign_of_life(Thread& thread, Rank rank) { liveness_.on_answer(thread, rank); }
+  void subscribe(Thread& thread, const ReceivedMessage& subscription) {
     if (fanout_) fanout_->subscribe(thread, subscription);
   }
   // A result goes down through the copiers, to those workers that have subscribed there.
-  void send_result(Thread& thread, const Run& run, const Courier::Parcel& parcel);
-  void send_to_all(Thread& thread, const Run& run, const Courier::Parcel& parcel);
+  void send_result(Thread& thread, const Run& run, const MessageSender::EncodedMessage& encoded);
+  void send_to_all(Thread& thread, const Run& run, const MessageSender::EncodedMessage& encoded);
 
-  void send_to(Thread& thread, const RankSet& ranks, const Courier::Parcel& parcel);
+  void send_to(Thread& thread, const RankSet& ranks, const MessageSender::EncodedMessage& encoded);
 
-  // For a handover, whose new root learns where each worker is from the worker itself.
-  void readmit(Thread& thread, const Received& packet);
-  void send_terms(Thread& thread, const Received& packet, const Run& run, const Policy& policy);
+  // These three serve a handover. The new root learns each worker's address from its `resume`.
+  void readmit(Thread& thread, const ReceivedMessage& packet);
+  void send_terms(Thread& thread, const ReceivedMessage& packet, const Run& run,
+                  const RootHooks& hooks);
   template <std::invocable<Run&> Change>
   Run change_run(Thread& thread, const Change& change) {
     return thread.update(run_, 0, [&](Run& run) {
@@ -79,51 +80,53 @@ class Membership : Pinned {
 
  private:
   struct Member {
-    Origin origin;
+    ReturnAddress origin;
     std::uint64_t nonce = 0;
     Time last_heard;
     Epoch echoed;
-    std::uint32_t largest_block = 0;
+    std::uint32_t max_block = 0;
 
     [[nodiscard]] bool is_known() const { return origin.port != Port{}; }
   };
 
-  struct Lobby {
+  struct PendingJoins {
     bool locked = false;
     Epoch offer;
-    // The latest time that a joiner had to take its place back, and how often that has happened.
-    Clash clash;
+    // The latest case of two joiners that claim one rank, when it was seen, and how many times they
+    // have displaced each other.
+    RankConflict conflict;
     Time clash_seen;
     std::size_t clashes = 0;
   };
 
-  struct RollCall {
+  struct JoinProgress {
     RankSet missing;
     bool all_echoed = true;
     std::size_t block;
   };
 
-  void join_locked(PacketThread& thread, const Received& join, std::size_t largest_block,
-                   Lobby& lobby, Policy& policy);
-  RollCall call_roll(Thread& thread, Epoch offer);
-  Inquest::Finding examine(Thread& thread, const Run& run, Epoch offer, const Policy& policy);
-  void start_run(Thread& thread, Epoch epoch, std::size_t block, Policy& policy);
-  void stop_merging_for(Thread& thread, const Received& packet);
-  Run admit_plain(Thread& thread, Received& packet, Policy& policy);
-  Run admit_recorded(Thread& thread, const Received& packet, Policy& policy);
-  [[nodiscard]] Terms terms(Rank rank, std::size_t block, const Policy& policy) const;
+  void join_locked(PacketThread& thread, const ReceivedMessage& join, std::size_t max_block,
+                   PendingJoins& joins, RootHooks& hooks);
+  JoinProgress join_progress(Thread& thread, Epoch offer);
+  LivenessCheck::Finding check_liveness(Thread& thread, const Run& run, Epoch offer,
+                                        const RootHooks& hooks);
+  void start_run(Thread& thread, Epoch epoch, std::size_t block, RootHooks& hooks);
+  void stop_merging_for(Thread& thread, const ReceivedMessage& packet);
+  Run admit_plain(Thread& thread, ReceivedMessage& packet, RootHooks& hooks);
+  Run admit_recorded(Thread& thread, const ReceivedMessage& packet, RootHooks& hooks);
+  [[nodiscard]] Terms terms(Rank rank, std::size_t block, const RootHooks& hooks) const;
   void send_offer(Thread& thread, const Member& joiner, Epoch epoch, const RankSet& missing,
                   const Offer& offer);
 
   const JobSettings& job_;
   const JobLayout& layout_;
-  const Courier& courier_;
+  const MessageSender& sender_;
   RankSet everyone_;
   SharedArray<Run> run_;
   SharedArray<Member> members_;
-  SharedArray<Lobby> lobby_;
+  SharedArray<PendingJoins> pending_joins_;
   SharedArray<Member> joiners_;
-  Inquest inquest_;
+  LivenessCheck liveness_;
   std::optional<Fanout> fanout_;  // if the job has copiers
 };
 

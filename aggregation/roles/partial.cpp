@@ -16,11 +16,10 @@ Partial::Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const
     : job_{job},
       uplink_{uplink},
       layout_{PartialLayout::of(job, chip.smallest_mtu())},
-
       chip_{chip.section(fmt::format("job{}", job.id.value()))},
-      courier_{{.mac = address.mac, .ip = address.ip, .udp_port = job.udp_port}, Format::full},
-      parent_{bridge, courier_, uplink.parent, job.udp_port},
-      enlisted_{chip_.array<Crew>("enlisted", 1)},
+      sender_{address, job.udp_port, Format::full},
+      parent_{bridge, sender_, uplink.parent},
+      enlisted_{chip_.array<WorkerGroup>("enlisted", 1)},
       awaited_{chip_.array<Awaited>("awaited", 1)},
       parts_{chip_.array<Part>("parts", layout_.slots)},
       sums_{chip_.sum_table("sums", job.values, {.rows = layout_.slots, .width = layout_.block})},
@@ -29,19 +28,19 @@ Partial::Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const
               [this](Thread& thread, std::size_t slot) { age(thread, slot); });
 }
 
-Verdict Partial::on_enlistment(PacketThread& thread, const Received& packet) {
+Verdict Partial::on_enlistment(PacketThread& thread, const ReceivedMessage& packet) {
   Message message = packet.message;
   if (message.resent) flush(thread, message, true);
   RankSet newcomers;
-  const Crew crew = thread.update(enlisted_, 0, [&](Crew& shared) {
+  const WorkerGroup group = thread.update(enlisted_, 0, [&](WorkerGroup& shared) {
     newcomers = shared.add(packet);
     return shared;
   });
   thread.update(awaited_, 0, [&](Awaited& awaited) {
-    if (awaited.crew.epoch != crew.epoch) awaited = {.crew = crew};
-    awaited.crew.ranks = awaited.crew.ranks | newcomers;
+    if (awaited.group.epoch != group.epoch) awaited = {.group = group};
+    awaited.group.ranks = awaited.group.ranks | newcomers;
   });
-  message.ranks = crew.ranks;
+  message.ranks = group.ranks;
   parent_.send(thread, message, {}, packet.origin.tags);
   return consume();
 }
@@ -49,7 +48,8 @@ Verdict Partial::on_enlistment(PacketThread& thread, const Received& packet) {
 Partial::Part::Claim Partial::Part::claim(const Message& contribution) {
   const bool is_of_run = epoch == contribution.epoch;
   if (state == State::sent) {
-    // A latecomer to a part that has gone would wait here for those who went with it.
+    // This block's part has already been sent. A new one would wait in vain for the workers that
+    // were in it.
     if (is_of_run && contribution.block.seq <= block.seq) return Claim::refused;
     *this = Part{.block = contribution.block,
                  .epoch = contribution.epoch,
@@ -69,20 +69,21 @@ Partial::Part::Claim Partial::Part::claim(const Message& contribution) {
   return Claim::granted;
 }
 
-Verdict Partial::on_contribution(PacketThread& thread, const Received& packet) {
+Verdict Partial::on_contribution(PacketThread& thread, const ReceivedMessage& packet) {
   const Message& message = packet.message;
-  // With fewer slots than the window, the same blocks pass up from every worker. Were slots taken
-  // as they came free, a part would often wait for a packet that had already passed.
+  // The slot depends only on seq, so with fewer slots than the window the same blocks pass up from
+  // every worker. If any free slot could be taken, a part would often wait for a packet that had
+  // already been passed up.
   const std::size_t slot = message.block.seq % layout_.window;
   if (slot >= layout_.slots || message.resent || message.value_count > layout_.block ||
       message.values != job_.values) {
     return pass_up(thread, packet);
   }
   const Awaited known = thread.read(awaited_, 0);
-  const Crew& awaited = known.crew;
+  const WorkerGroup& awaited = known.group;
   if (!known.follows_results && awaited.epoch == message.epoch &&
       !(message.ranks - awaited.ranks).empty()) {
-    thread.update(awaited_, 0, [&](Awaited& shared) { shared.crew.add(packet); });
+    thread.update(awaited_, 0, [&](Awaited& shared) { shared.group.add(packet); });
   }
   const Part::Claim claim =
       thread.update(parts_, slot, [&](Part& part) { return part.claim(message); });
@@ -102,7 +103,7 @@ Verdict Partial::on_contribution(PacketThread& thread, const Received& packet) {
   return consume();
 }
 
-Verdict Partial::pass_up(PacketThread& thread, const Received& packet) {
+Verdict Partial::pass_up(PacketThread& thread, const ReceivedMessage& packet) {
   parent_.send(thread, packet.message, packet.values, packet.origin.tags);
   thread.update(counters_, 0, [](PartialCounters& counters) { ++counters.passed; });
   return consume();
@@ -121,7 +122,7 @@ void Partial::flush(Thread& thread, const Message& about, bool is_wanted) {
     part.is_obsolete = !is_wanted;
     return part.is_ready() ? std::optional{part} : std::nullopt;
   });
-  if (ready) finish(thread, slot, *ready, thread.read(awaited_, 0).crew.tags);
+  if (ready) finish(thread, slot, *ready, thread.read(awaited_, 0).group.tags);
 }
 
 void Partial::age(Thread& thread, std::size_t slot) {
@@ -134,10 +135,10 @@ void Partial::age(Thread& thread, std::size_t slot) {
   });
   if (!ready) return;
   const VlanTags tags = thread.update(awaited_, 0, [&](Awaited& awaited) {
-    if (!awaited.follows_results && awaited.crew.epoch == ready->epoch) {
-      awaited.crew.ranks = ready->contributors;
+    if (!awaited.follows_results && awaited.group.epoch == ready->epoch) {
+      awaited.group.ranks = ready->contributors;
     }
-    return awaited.crew.tags;
+    return awaited.group.tags;
   });
   finish(thread, slot, *ready, tags);
 }
@@ -165,11 +166,11 @@ void Partial::finish(Thread& thread, std::size_t slot, const Part& part, const V
 }
 
 void Partial::on_result(PacketThread& thread, const Message& result) {
-  Crew crew = thread.read(enlisted_, 0);
-  if (crew.epoch != result.epoch) return;
+  WorkerGroup group = thread.read(enlisted_, 0);
+  if (group.epoch != result.epoch) return;
   flush(thread, result, false);
-  crew.ranks = crew.ranks & result.ranks;
-  thread.write(awaited_, 0, {.crew = crew, .follows_results = true});
+  group.ranks = group.ranks & result.ranks;
+  thread.write(awaited_, 0, {.group = group, .follows_results = true});
 }
 
 }  // namespace triode

@@ -1,20 +1,19 @@
-// A partial aggregator: it sums the workers below it, sends that part to its parent, and forgets
-// it.
+// A partial aggregator: it sums the workers below it, sends that partial sum (a "part") to its
+// parent, and forgets it.
 //
 // It is best effort. Whatever it cannot sum passes up, and whatever it loses the workers resend,
 // straight to the root. So it may run out of slots, or restart, without harm.
 #pragma once
 
 #include "triode/aggregation/roles/uplink.hpp"
-#include "triode/chip/chip.hpp"
 
 namespace triode {
 
 struct PartialCounters {
   std::uint64_t summed = 0;     // contributions that went into a part
-  std::uint64_t passed = 0;     // and those that went up as they came
-  std::uint64_t parts = 0;      // sent up
-  std::uint64_t flushed = 0;    // of those, with someone still awaited
+  std::uint64_t passed = 0;     // contributions that were passed up unchanged
+  std::uint64_t parts = 0;      // parts sent up
+  std::uint64_t flushed = 0;    // parts sent up before all the expected workers were in them
   std::uint64_t discarded = 0;  // parts that came too late, or are out of int32's range
 };
 
@@ -23,9 +22,9 @@ class Partial : Pinned {
   Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
           const Uplink& uplink);
 
-  Verdict on_enlistment(PacketThread& thread, const Received& packet);
-  Verdict on_contribution(PacketThread& thread, const Received& packet);
-  // For one that passes this switch on its way down.
+  Verdict on_enlistment(PacketThread& thread, const ReceivedMessage& packet);
+  Verdict on_contribution(PacketThread& thread, const ReceivedMessage& packet);
+  // Learns from a result that passes this switch on its way down.
   void on_result(PacketThread& thread, const Message& result);
   // Stops its timers, and frees its tables' names.
   void close() { chip_.close(); }
@@ -60,15 +59,15 @@ class Partial : Pinned {
     bool overflow : 1 = false;
   };
 
-  // Those of the crew that the last result named. Where no results pass, a part that had to be
-  // flushed shows who is absent, and a contribution who is back.
+  // The workers that a part waits for: the enlisted ones that the last result named. If no results
+  // pass this switch, a flushed part shows who is absent, and a contribution shows who is back.
   struct Awaited {
-    Crew crew;
+    WorkerGroup group;
     bool follows_results = false;
   };
 
-  Verdict pass_up(PacketThread& thread, const Received& packet);
-  // If the block's part is open.
+  Verdict pass_up(PacketThread& thread, const ReceivedMessage& packet);
+  // Seals the block's part, if it is open. The part is sent up if `is_wanted`, and else discarded.
   void flush(Thread& thread, const Message& about, bool is_wanted);
   void age(Thread& thread, std::size_t slot);
   void finish(Thread& thread, std::size_t slot, const Part& part, const VlanTags& tags);
@@ -77,9 +76,9 @@ class Partial : Pinned {
   Uplink uplink_;
   PartialLayout layout_;
   Chip chip_;
-  Courier courier_;
+  MessageSender sender_;
   Upstream parent_;
-  SharedArray<Crew> enlisted_;
+  SharedArray<WorkerGroup> enlisted_;
   SharedArray<Awaited> awaited_;
   SharedArray<Part> parts_;
   SumTable sums_;

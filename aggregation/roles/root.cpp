@@ -8,7 +8,7 @@ namespace {
 constexpr DropReason bad_length{"bad_length"};
 constexpr DropReason wrong_epoch{"wrong_epoch"};
 // A slot is busy for the few XTXNs that it takes to finish a block.
-constexpr std::size_t most_claims = 1000;
+constexpr std::size_t max_claims = 1000;
 
 }  // namespace
 
@@ -18,8 +18,8 @@ Root::Root(Chip& chip, const SwitchAddress& address, const JobSettings& job)
       chip_{chip.section(fmt::format("job{}", job.id.value()))},
       span_name_{fmt::format("job {} block", job.id.value())},
       everyone_{RankSet::first(job.workers)},
-      courier_{{.mac = address.mac, .ip = address.ip, .udp_port = job.udp_port}, job.format},
-      membership_{chip_, job_, layout_, courier_},
+      sender_{address, job.udp_port, job.format},
+      membership_{chip_, job_, layout_, sender_},
       slots_{chip_.array<Slot>("slots", layout_.slots)},
       sums_{chip_.sum_table("sums", job.values, {.rows = layout_.slots, .width = layout_.block})},
       history_{chip_.payload_table<Slot>("history", layout_.history)},
@@ -28,23 +28,23 @@ Root::Root(Chip& chip, const SwitchAddress& address, const JobSettings& job)
 }
 
 void Root::close() {
-  policy_->on_removal();
+  hooks_->on_removal();
   chip_.close();
 }
 
-Verdict Root::on_message(PacketThread& thread, Received& packet) {
+Verdict Root::on_message(PacketThread& thread, ReceivedMessage& packet) {
   const Message& message = packet.message;
   if (!everyone_.contains(message.source) || !(message.ranks - everyone_).empty()) {
     if (message.kind == MessageKind::join) {
-      courier_.refuse(thread, packet,
-                      {.reason = Refusal::Reason::unknown_rank, .expected = job_.workers});
+      sender_.refuse(thread, packet,
+                     {.reason = Refusal::Reason::unknown_rank, .expected = job_.workers});
     }
     return drop("unknown_rank");
   }
   if (message.kind == MessageKind::join) {
     if (message.epoch != Epoch{}) handover_.on_informed(thread, message.source);
     const auto mtu = chip_.mtu(thread.port());
-    return membership_.join(thread, packet, mtu ? largest_block(*mtu) : max_full_block, *policy_);
+    return membership_.join(thread, packet, mtu ? max_block(*mtu) : max_full_block, *hooks_);
   }
   if (message.kind == MessageKind::probe) return on_probe(thread, packet);
   if (message.value_count > layout_.block ||
@@ -52,7 +52,7 @@ Verdict Root::on_message(PacketThread& thread, Received& packet) {
     return drop(bad_length);
   }
 
-  const auto run = membership_.admit(thread, packet, *policy_);
+  const auto run = membership_.admit(thread, packet, *hooks_);
   if (!run) return drop(wrong_epoch);
   if (message.resent &&
       (message.kind == MessageKind::enlist || message.kind == MessageKind::request)) {
@@ -62,31 +62,31 @@ Verdict Root::on_message(PacketThread& thread, Received& packet) {
     return on_block(thread, packet, *run);
   }
   if (message.kind == MessageKind::resume)
-    return handover_.on_resume(thread, packet, *run, *policy_);
+    return handover_.on_resume(thread, packet, *run, *hooks_);
   if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
   if (message.kind == MessageKind::alive) membership_.on_sign_of_life(thread, message.source);
-  if (message.kind == MessageKind::present) policy_->on_presence(thread, RankSet{message.source});
+  if (message.kind == MessageKind::present) hooks_->on_presence(thread, RankSet{message.source});
   return consume();
 }
 
-void Root::note_waiting(Thread& thread, const Message& reminder, const Run& run) {
-  if (!job_.parents.contains(reminder.source)) return;
-  const Slot block = thread.read(slots_, reminder.block.seq % layout_.slots);
-  if (block.run == run.number && block.block.seq == reminder.block.seq &&
-      block.state == Slot::State::open && block.contributors.contains(reminder.source)) {
-    policy_->on_waiting(thread, reminder.source, block);
+void Root::note_waiting(Thread& thread, const Message& nudge, const Run& run) {
+  if (!job_.parents.contains(nudge.source)) return;
+  const Slot block = thread.read(slots_, nudge.block.seq % layout_.slots);
+  if (block.run == run.number && block.block.seq == nudge.block.seq &&
+      block.state == Slot::State::open && block.contributors.contains(nudge.source)) {
+    hooks_->on_waiting(thread, nudge.source, block);
   }
 }
 
-Verdict Root::on_probe(PacketThread& thread, const Received& probe) const {
+Verdict Root::on_probe(PacketThread& thread, const ReceivedMessage& probe) const {
   if (probe.message.final) {
     const Message echo{.kind = MessageKind::echo, .job = job_.id, .block = probe.message.block};
-    courier_.send(thread, probe.origin, courier_.pack(echo, probe.values));
+    sender_.send(thread, probe.origin, sender_.pack(echo, probe.values));
   }
   return consume();
 }
 
-Verdict Root::on_block(PacketThread& thread, const Received& packet, const Run& run) {
+Verdict Root::on_block(PacketThread& thread, const ReceivedMessage& packet, const Run& run) {
   const Message& message = packet.message;
   const auto [first_seq, end_seq, uninformed] = handover_.stretch_of(thread, run);
   handover_.remind(thread, packet, run);
@@ -100,29 +100,29 @@ Verdict Root::on_block(PacketThread& thread, const Received& packet, const Run& 
                                               : on_contribution(thread, packet, run, first_seq);
 }
 
-Verdict Root::on_contribution(PacketThread& thread, const Received& packet, const Run& run,
+Verdict Root::on_contribution(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
                               std::uint64_t first_seq) {
   const Message& message = packet.message;
   if (!message.ranks.contains(message.source)) return drop("malformed");
   if (run.block != 0 && values_in(message.block, run.block) != message.value_count)
     return drop(bad_length);
-  policy_->on_presence(thread, message.ranks);
+  hooks_->on_presence(thread, message.ranks);
 
   const std::size_t slot = position_of(message.block) % layout_.slots;
   // Only workers that joined are known to send every block, from the first. A capture may lack
   // the rest of a block for good.
-  const Slot::Succession succession{
+  const Slot::ReuseRule reuse{
       .lap = run.block != 0 ? layout_.slots : 0,
       .first_seq = first_seq,
       .evicts_open_block = job_.adopts_epochs && job_.format == Format::full};
-  for (std::size_t attempt = 0; attempt < most_claims; ++attempt) {
+  for (std::size_t attempt = 0; attempt < max_claims; ++attempt) {
     const auto [claim, block] = thread.update(slots_, slot, [&](Slot& shared) {
-      const Slot::Claim outcome = shared.claim(run.number, message, succession);
+      const Slot::Claim outcome = shared.claim(run.number, message, reuse);
       return std::pair{outcome, shared};
     });
     const bool meets_old_sum = claim == Slot::Claim::duplicate || claim == Slot::Claim::past ||
                                claim == Slot::Claim::mismatch;
-    if (meets_old_sum && is_of_new_run(thread, packet, run, block)) {
+    if (meets_old_sum && is_from_rerun(thread, packet, run, block)) {
       if (block.state != Slot::State::closed && block.block.seq != message.block.seq)
         return drop("beyond_window");
       vacate(thread, slot, block);
@@ -156,14 +156,16 @@ Verdict Root::on_contribution(PacketThread& thread, const Received& packet, cons
   return drop("slot_busy");
 }
 
-// Whether a plain script sends other values than it has in the block's sum.
-bool Root::is_of_new_run(Thread& thread, const Received& packet, const Run& run, const Slot& seen) {
+// Whether a `plain` sender is in the block's sum with different values, which means that its script
+// has been run again.
+bool Root::is_from_rerun(Thread& thread, const ReceivedMessage& packet, const Run& run,
+                         const Slot& seen) {
   if (!fingerprints_) return false;
   const Message& message = packet.message;
   const bool is_in_slot = seen.block.seq == message.block.seq;
   const Slot summed =
       is_in_slot ? seen : thread.read(history_, position_of(message.block) % layout_.history).label;
-  // A writer may have yet to leave its fingerprint.
+  // A thread that is still adding may not have stored its fingerprint yet.
   return summed.run == run.number && summed.block.seq == message.block.seq &&
          summed.contributors.contains(message.source) && seen.writers == 0 &&
          fingerprints_->differs(packet);
@@ -183,11 +185,11 @@ void Root::vacate(Thread& thread, std::size_t slot, const Slot& seen) {
 }
 
 void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
-               const Received& packet) {
+               const ReceivedMessage& packet) {
   if (claimed.contributors == packet.message.ranks) thread.begin_span(span_name_, slot);
   thread.add_vector(sums_, slot, packet.values);
   if (fingerprints_) fingerprints_->note(packet);
-  const bool closes = policy_->on_contribution(thread, slot, claimed, packet.message.ranks) ||
+  const bool closes = hooks_->on_contribution(thread, slot, claimed, packet.message.ranks) ||
                       claimed.contributors == everyone_;
   const auto to_finish = thread.update(slots_, slot, [&](Slot& shared) {
     return shared.release(closes) ? std::optional{shared} : std::nullopt;
@@ -195,8 +197,8 @@ void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
   if (to_finish) finish(thread, slot, *to_finish);
 }
 
-// The result is in the history before the slot closes, and the slot closes before anyone has the
-// result. So whatever a worker sends next finds the one or the other ready.
+// Makes a sealed block's result. It is stored in the history before the slot closes, and sent only
+// after that, so whatever a worker sends next finds the result or a free slot ready.
 void Root::finish(Thread& thread, std::size_t slot, Slot block) {
   const auto close_slot = [&] {
     thread.update(slots_, slot, [](Slot& shared) { shared.state = Slot::State::closed; });
@@ -218,12 +220,12 @@ void Root::finish(Thread& thread, std::size_t slot, Slot block) {
   block.overflow = block.overflow || total.saturated;
   thread.store(history_, position_of(block.block) % layout_.history,
                {.label = block, .payload = total.values});
-  if (block.contributors == everyone_) forget_what_all_have(thread, block.block.seq, *run);
-  policy_->on_close(thread, slot, block);
+  if (block.contributors == everyone_) free_delivered_result(thread, block.block.seq, *run);
+  hooks_->on_close(thread, slot, block);
   close_slot();
 
   const Message result = result_of(block, *run);
-  membership_.send_result(thread, *run, courier_.pack(result, std::move(total.values)));
+  membership_.send_result(thread, *run, sender_.pack(result, std::move(total.values)));
   if (block.is_barrier()) return;
   thread.update(counters_, 0, [&](JobCounters& counters) {
     ++counters.blocks;
@@ -234,10 +236,10 @@ void Root::finish(Thread& thread, std::size_t slot, Slot block) {
   });
 }
 
-// A worker that joined sends a block only once it has every result up to a window before it. So
-// while nobody lags, the history stays small, and its memory is used again while still in the
-// cache.
-void Root::forget_what_all_have(Thread& thread, std::uint64_t seq_sent_by_all, const Run& run) {
+// Frees the result that lies one ring of slots before a block that every worker sent. They must all
+// have it, or their windows would not have let them send. So while nobody lags, the history stays
+// small, and its memory is reused while still in the CPU's cache.
+void Root::free_delivered_result(Thread& thread, std::uint64_t seq_sent_by_all, const Run& run) {
   const std::size_t lap = layout_.slots;
   if (run.block == 0 || seq_sent_by_all < lap || layout_.history < 2 * lap) return;
   thread.store(history_, (seq_sent_by_all - lap) % layout_.history, {});
@@ -259,21 +261,18 @@ std::size_t Root::open_blocks() const {
   return count;
 }
 
-Verdict Root::on_request(PacketThread& thread, const Received& packet, const Run& run) {
+Verdict Root::on_request(PacketThread& thread, const ReceivedMessage& packet, const Run& run) {
   const BlockId& wanted = packet.message.block;
   const Slot block = thread.read(slots_, position_of(wanted) % layout_.slots);
   const std::int64_t ahead = distance_beyond(wanted.seq, block.block.seq);
-  if (block.run != run.number || ahead > 0) {
-    answer_pending(thread, packet, {});
-    return consume();
-  }
-  if (ahead < 0 || block.state == Slot::State::closed)
+  const bool has_opened = block.run == run.number && ahead <= 0;
+  if (has_opened && (ahead < 0 || block.state == Slot::State::closed))
     return repeat_result(thread, packet, run, block);
-  answer_pending(thread, packet, block.contributors);
+  answer_pending(thread, packet, has_opened ? block.contributors : RankSet{});
   return consume();
 }
 
-Verdict Root::repeat_result(Thread& thread, const Received& packet, const Run& run,
+Verdict Root::repeat_result(Thread& thread, const ReceivedMessage& packet, const Run& run,
                             const Slot& newer) {
   const Message& message = packet.message;
   auto [block, values] = thread.read(history_, position_of(message.block) % layout_.history);
@@ -287,46 +286,46 @@ Verdict Root::repeat_result(Thread& thread, const Received& packet, const Run& r
 
   Message result = result_of(block, run);
   result.resent = true;
-  const Courier::Parcel parcel = courier_.pack(result, std::move(values));
+  const MessageSender::EncodedMessage encoded = sender_.pack(result, std::move(values));
   if (job_.format == Format::plain && job_.group) {
     // A listener on another port may have run again, and would take this for its own sum.
-    courier_.send_to_group_by(thread, packet.origin, *job_.group, parcel);
+    sender_.send_to_group_by(thread, packet.origin, *job_.group, encoded);
   } else {
-    courier_.send(thread, packet.origin, parcel);
+    sender_.send(thread, packet.origin, encoded);
   }
   thread.update(counters_, 0, [](JobCounters& counters) { ++counters.results_repeated; });
   return consume();
 }
 
-// Nobody can tell whose tensor is the wrong one, so every worker hears.
+// The root cannot tell whose tensor has the wrong length, so it tells every worker.
 Verdict Root::refuse_mismatch(Thread& thread, const Message& contribution, const Run& run,
                               const Slot& block) {
   const Refusal refusal{.reason = Refusal::Reason::length_mismatch,
                         .expected = block.block.tensor_length,
                         .got = contribution.block.tensor_length};
   if (refusal.expected != refusal.got) {
-    membership_.send_to_all(thread, run, courier_.pack_refusal(thread, contribution, refusal));
+    membership_.send_to_all(thread, run, sender_.pack_refusal(thread, contribution, refusal));
   }
   return drop(bad_length);
 }
 
-void Root::answer_pending(Thread& thread, const Received& packet, const RankSet& contributors) {
+void Root::answer_pending(Thread& thread, const ReceivedMessage& packet,
+                          const RankSet& contributors) {
   const Message& asked = packet.message;
   const Message pending{.kind = MessageKind::pending,
                         .job = job_.id,
                         .epoch = asked.epoch,
                         .block = asked.block,
                         .ranks = contributors};
-  courier_.send(thread, packet.origin, courier_.pack(pending));
+  sender_.send(thread, packet.origin, sender_.pack(pending));
 }
 
-// It names a recent block, so that the worker can skip ahead.
-void Root::answer_gone(Thread& thread, const Received& packet, const BlockId& newer) {
+// The answer names a recent block, so that the worker can skip ahead.
+void Root::answer_gone(Thread& thread, const ReceivedMessage& packet, const BlockId& newer) {
   const Message& asked = packet.message;
   const Message gone{
       .kind = MessageKind::gone, .job = job_.id, .epoch = asked.epoch, .block = newer};
-  const Gone::Body body = Gone{.seq = asked.block.seq}.encode();
-  courier_.send(thread, packet.origin, courier_.pack(gone, thread.frames().payload(body)));
+  sender_.send(thread, packet.origin, sender_.pack(thread, gone, Gone{.seq = asked.block.seq}));
 }
 
 Message Root::result_of(const Slot& block, const Run& run) const {
@@ -339,10 +338,6 @@ Message Root::result_of(const Slot& block, const Run& run) const {
           .final = block.final,
           .degraded = block.contributors != everyone_,
           .overflow = block.overflow};
-}
-
-std::size_t Root::position_of(const BlockId& block) const {
-  return job_.format == Format::plain ? block.index : block.seq;
 }
 
 }  // namespace triode

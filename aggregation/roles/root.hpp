@@ -10,8 +10,6 @@
 
 #include "triode/aggregation/roles/fingerprints.hpp"
 #include "triode/aggregation/roles/handover.hpp"
-#include "triode/chip/chip.hpp"
-#include "triode/chip/programs/responder.hpp"
 
 namespace triode {
 
@@ -25,37 +23,38 @@ struct JobCounters {
   std::uint64_t values = 0;  // in all results, each counted once
 };
 
-// With less, a thread could be cut short while it holds a slot or the lobby. The most that one
-// needs is to retry a busy slot, and then make a result for the most workers.
-inline constexpr std::size_t least_xtxn_budget = 4096;
+// With a smaller budget, a thread could be stopped while it holds a slot or the lock on pending
+// joins. The worst case retries a busy slot, and then makes a result for the largest job.
+inline constexpr std::size_t min_xtxn_budget = 4096;
 
 class Root : Pinned {
  public:
   Root(Chip& chip, const SwitchAddress& address, const JobSettings& job);
 
-  Verdict on_message(PacketThread& thread, Received& packet);
+  Verdict on_message(PacketThread& thread, ReceivedMessage& packet);
 
   // Stops the job's timers, and frees its tables' names.
   void close();
 
   // For a new plan: see Handover.
-  Drain halt(Duration patience) { return handover_.halt(slots_, patience); }
+  DrainStatus halt(Duration patience) { return handover_.halt(slots_, patience); }
   void resume() { handover_.resume(); }
-  void take_over(const Baton& baton) { handover_.take_over(baton, *policy_); }
+  void take_over(const HandoverState& handover) { handover_.take_over(handover, *hooks_); }
 
   // For policies.
 
   // The job's own section of the switch.
   [[nodiscard]] Chip& chip() { return chip_; }
 
-  void set_policy(std::unique_ptr<Policy> policy) { policy_ = std::move(policy); }
+  void set_hooks(std::unique_ptr<RootHooks> hooks) { hooks_ = std::move(hooks); }
   [[nodiscard]] const RankSet& everyone() const { return everyone_; }
   [[nodiscard]] const SharedArray<Slot>& slots() const { return slots_; }
 
   bool is_running(Thread& thread, RunNumber run) {
     return membership_.running(thread, run).has_value();
   }
-  // The slot's block, if it is open. One that an ended run left behind is discarded instead.
+  // Returns the slot's block if it is open. A block left behind by an ended run is discarded
+  // instead.
   std::optional<Slot> open_block(Thread& thread, std::size_t slot);
 
   // Closes the slot's block as aged, if it is open and `is_due` says so, and then returns it.
@@ -83,24 +82,29 @@ class Root : Pinned {
   [[nodiscard]] Run latest_run() const { return membership_.latest_run(); }
 
  private:
-  [[nodiscard]] std::size_t position_of(const BlockId& block) const;
-  Verdict on_probe(PacketThread& thread, const Received& probe) const;
-  Verdict on_block(PacketThread& thread, const Received& packet, const Run& run);
-  Verdict on_contribution(PacketThread& thread, const Received& packet, const Run& run,
+  [[nodiscard]] std::size_t position_of(const BlockId& block) const {
+    return job_.format == Format::plain ? block.index : block.seq;
+  }
+  Verdict on_probe(PacketThread& thread, const ReceivedMessage& probe) const;
+  Verdict on_block(PacketThread& thread, const ReceivedMessage& packet, const Run& run);
+  Verdict on_contribution(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
                           std::uint64_t first_seq);
-  bool is_of_new_run(Thread& thread, const Received& packet, const Run& run, const Slot& seen);
+  bool is_from_rerun(Thread& thread, const ReceivedMessage& packet, const Run& run,
+                     const Slot& seen);
   void vacate(Thread& thread, std::size_t slot, const Slot& seen);
-  void note_waiting(Thread& thread, const Message& reminder, const Run& run);
-  Verdict on_request(PacketThread& thread, const Received& packet, const Run& run);
-  void add(PacketThread& thread, std::size_t slot, const Slot& claimed, const Received& packet);
+  void note_waiting(Thread& thread, const Message& nudge, const Run& run);
+  Verdict on_request(PacketThread& thread, const ReceivedMessage& packet, const Run& run);
+  void add(PacketThread& thread, std::size_t slot, const Slot& claimed,
+           const ReceivedMessage& packet);
   void finish(Thread& thread, std::size_t slot, Slot block);
-  void forget_what_all_have(Thread& thread, std::uint64_t seq_sent_by_all, const Run& run);
+  void free_delivered_result(Thread& thread, std::uint64_t seq_sent_by_all, const Run& run);
 
-  Verdict repeat_result(Thread& thread, const Received& packet, const Run& run, const Slot& newer);
+  Verdict repeat_result(Thread& thread, const ReceivedMessage& packet, const Run& run,
+                        const Slot& newer);
   Verdict refuse_mismatch(Thread& thread, const Message& contribution, const Run& run,
                           const Slot& block);
-  void answer_pending(Thread& thread, const Received& packet, const RankSet& contributors);
-  void answer_gone(Thread& thread, const Received& packet, const BlockId& newer);
+  void answer_pending(Thread& thread, const ReceivedMessage& packet, const RankSet& contributors);
+  void answer_gone(Thread& thread, const ReceivedMessage& packet, const BlockId& newer);
   [[nodiscard]] Message result_of(const Slot& block, const Run& run) const;
 
   JobSettings job_;
@@ -108,15 +112,15 @@ class Root : Pinned {
   Chip chip_;
   std::string span_name_;
   RankSet everyone_;
-  Courier courier_;
+  MessageSender sender_;
   Membership membership_;
   SharedArray<Slot> slots_;
   SumTable sums_;
   PayloadTable<Slot> history_;
   SharedArray<JobCounters> counters_;
   std::optional<Fingerprints> fingerprints_;  // in a plain job
-  Handover handover_{chip_, job_, courier_, membership_};
-  std::unique_ptr<Policy> policy_ = std::make_unique<Policy>();
+  Handover handover_{chip_, job_, sender_, membership_};
+  std::unique_ptr<RootHooks> hooks_ = std::make_unique<RootHooks>();
 };
 
 }  // namespace triode

@@ -12,29 +12,29 @@ using State = Slot::State;
 
 // What, if anything, keeps a newer block from taking the slot.
 std::optional<Claim> obstacle_to_reuse(Slot& slot, RunNumber run, std::uint64_t seq,
-                                       Slot::Succession succession) {
-  const std::size_t lap = succession.lap;
+                                       Slot::ReuseRule reuse) {
+  const std::size_t lap = reuse.lap;
   const bool same_run = slot.run == run;
   if (slot.state == State::sealed) return Claim::busy;
   if (slot.state == State::open) {
-    if (same_run && !succession.evicts_open_block) return Claim::beyond_window;
+    if (same_run && !reuse.evicts_open_block) return Claim::beyond_window;
     slot.run = {};
     return slot.seal() ? Claim::evicted : Claim::busy;
   }
-  const bool is_next = same_run ? seq == slot.block.seq + lap : seq < succession.first_seq + lap;
+  const bool is_next = same_run ? seq == slot.block.seq + lap : seq < reuse.first_seq + lap;
   if (lap != 0 && !is_next) return Claim::beyond_window;
   return std::nullopt;
 }
 
 }  // namespace
 
-Claim Slot::claim(RunNumber claimant_run, const Message& contribution, Succession succession) {
+Claim Slot::claim(RunNumber claimant_run, const Message& contribution, ReuseRule reuse) {
   if (claimant_run < run) return Claim::old_run;
   const std::int64_t ahead = distance_beyond(contribution.block.seq, block.seq);
 
   if (claimant_run > run || ahead > 0) {
     if (const auto obstacle =
-            obstacle_to_reuse(*this, claimant_run, contribution.block.seq, succession)) {
+            obstacle_to_reuse(*this, claimant_run, contribution.block.seq, reuse)) {
       return *obstacle;
     }
     *this = Slot{.block = contribution.block,

@@ -12,7 +12,7 @@
 
 namespace triode {
 
-// Counts a job's runs from 1. Unlike epochs, these say which run is the later.
+// Counts a job's runs from 1. Unlike random epochs, run numbers show which run is later.
 using RunNumber = Id<struct RunKind>;
 
 struct Slot {
@@ -27,24 +27,24 @@ struct Slot {
     beyond_window,  // the slot's earlier block has not closed
     old_run,
     busy,     // another thread is about to free the slot: try again
-    evicted,  // sealed a block that belongs to no running run: finish it, and try again
+    evicted,  // sealed an abandoned block: make its result or discard it, and try again
   };
 
   // When a newer block may have the slot.
-  struct Succession {
-    std::size_t lap = 0;          // if not zero, it must follow the last by exactly this much
-    std::uint64_t first_seq = 0;  // that this root has of the run
+  struct ReuseRule {
+    std::size_t lap = 0;  // if not zero, its seq must be exactly this far beyond the last block's
+    std::uint64_t first_seq = 0;  // the first block of the run that this root sums
     bool evicts_open_block = false;
   };
 
-  Claim claim(RunNumber claimant_run, const Message& contribution, Succession succession);
+  Claim claim(RunNumber claimant_run, const Message& contribution, ReuseRule reuse);
 
   // These two return whether the caller is now the finisher.
   bool release(bool and_seal);
   bool seal();
 
   [[nodiscard]] bool in_use() const { return state != State::closed && !dormant; }
-  // An empty tensor only lets workers meet. No gradient is at stake, so reports leave it out.
+  // An empty tensor only synchronises the workers. It holds no gradients, so reports leave it out.
   [[nodiscard]] bool is_barrier() const { return value_count == 0; }
   [[nodiscard]] bool matches(const Message& message) const {
     return block == message.block && value_count == message.value_count;
@@ -65,7 +65,7 @@ struct Slot {
 
 std::string to_string(const Slot& slot);
 
-// How far `seq` is beyond `other`. A plain job's may wrap around.
+// How far `seq` is beyond `other`, allowing for the wrap-around of a plain job's seq.
 constexpr std::int64_t distance_beyond(std::uint64_t seq, std::uint64_t other) {
   return static_cast<std::int64_t>(seq - other);
 }

@@ -3,16 +3,16 @@
 
 #include <utility>
 
-#include "triode/aggregation/roles/courier.hpp"
 #include "triode/aggregation/roles/job.hpp"
+#include "triode/aggregation/roles/message_sender.hpp"
 #include "triode/chip/programs/bridge.hpp"
 
 namespace triode {
 
-// Some of the workers below, in the latest run that we have heard of.
-struct Crew {
-  // Returns those that are new.
-  RankSet add(const Received& packet) {
+// A set of the workers below this switch. It starts afresh when a packet has another epoch.
+struct WorkerGroup {
+  // Adds the packet's ranks, and returns those that were not in the set.
+  RankSet add(const ReceivedMessage& packet) {
     if (epoch != packet.message.epoch) *this = {.epoch = packet.message.epoch};
     tags = packet.origin.tags;
     return packet.message.ranks - std::exchange(ranks, ranks | packet.message.ranks);
@@ -23,27 +23,26 @@ struct Crew {
   VlanTags tags;
 };
 
+// Sends messages to the node above: a partial's parent, or a copier's feeder.
 class Upstream : Pinned {
  public:
-  Upstream(Bridge& bridge, const Courier& courier, const SwitchAddress& node,
-           std::uint16_t udp_port)
+  Upstream(Bridge& bridge, const MessageSender& sender, const SwitchAddress& node)
       : bridge_{bridge},
-        courier_{courier},
-        to_{.mac = node.mac, .ip = node.ip, .udp_port = udp_port} {}
+        sender_{sender},
+        to_{.mac = node.mac, .ip = node.ip, .udp_port = sender.udp_port()} {}
 
   [[nodiscard]] Ipv4Address ip() const { return to_.ip; }
-  [[nodiscard]] std::uint16_t udp_port() const { return to_.udp_port; }
 
   void send(Thread& thread, Message message, Payload values, const VlanTags& tags) {
     ++message.relays;
     const auto port = bridge_.port_of(thread, to_.mac, tags);
-    courier_.send(thread, port ? Destination{*port} : Destination::all(), to_, tags,
-                  courier_.pack(message, std::move(values)));
+    sender_.send(thread, port ? Destination{*port} : Destination::all(), to_, tags,
+                 sender_.pack(message, std::move(values)));
   }
 
  private:
   Bridge& bridge_;
-  const Courier& courier_;
+  const MessageSender& sender_;
   Endpoint to_;
 };
 

@@ -5,7 +5,7 @@
 namespace triode {
 namespace {
 
-constexpr Field<std::uint32_t> largest_block_field{0};
+constexpr Field<std::uint32_t> max_block_field{0};
 
 constexpr Field<std::uint8_t> started_field{0};
 constexpr Field<std::uint8_t> workers_field{1};
@@ -33,39 +33,35 @@ constexpr Field<Refusal::Reason> reason_field{0};
 constexpr Field<std::uint64_t> expected_field{4};
 constexpr Field<std::uint64_t> got_field{12};
 
-constexpr std::size_t largest_sane_window = 1U << 20U;
-constexpr Duration longest_sane_time = std::chrono::hours{24};
+constexpr std::size_t max_sane_window = 1U << 20U;
+constexpr Duration max_sane_time = std::chrono::hours{24};
 
 std::optional<Ipv4Address> unless_zero(Ipv4Address address) {
   return address == Ipv4Address{} ? std::nullopt : std::optional{address};
 }
 
 bool is_sane(const Terms& terms) {
-  const auto is_time = [](Duration time) {
-    return time >= Duration{} && time <= longest_sane_time;
-  };
+  const auto is_time = [](Duration time) { return time >= Duration{} && time <= max_sane_time; };
   return terms.workers > 0 && terms.block > 0 && terms.block <= max_full_block &&
-         terms.window > 0 && terms.window <= largest_sane_window &&
-         terms.values <= ValueType::int32 && terms.scale > 0 && is_time(terms.gap) &&
-         is_time(terms.timeout);
+         terms.window > 0 && terms.window <= max_sane_window && terms.values <= ValueType::int32 &&
+         terms.scale > 0 && is_time(terms.gap) && is_time(terms.timeout);
 }
 
 }  // namespace
 
 std::optional<Join> Join::decode(Bytes body) {
   if (body.size() < sizeof(Body)) return std::nullopt;
-  return Join{.largest_block = largest_block_field.get(body)};
+  return Join{.max_block = max_block_field.get(body)};
 }
 
 Join::Body Join::encode() const {
   Body body{};
-  largest_block_field.set(body, static_cast<std::uint32_t>(largest_block));
+  max_block_field.set(body, static_cast<std::uint32_t>(max_block));
   return body;
 }
 
 std::optional<Offer> Offer::decode(Bytes body) {
-  if (body.size() < least_size) return std::nullopt;
-  const bool is_whole = body.size() >= sizeof(Body);
+  if (body.size() < sizeof(Body)) return std::nullopt;
   Offer offer{.started = started_field.get(body) != 0,
               .terms = {.workers = workers_field.get(body),
                         .block = block_field.get(body),
@@ -75,12 +71,12 @@ std::optional<Offer> Offer::decode(Bytes body) {
                         .gap = Duration{static_cast<Duration::rep>(gap_field.get(body))},
                         .timeout = Duration{static_cast<Duration::rep>(timeout_field.get(body))},
                         .parent = parent_field.get(body),
-                        .feeder = (is_whole ? feeder_field : parent_field).get(body),
+                        .feeder = feeder_field.get(body),
                         .group = unless_zero(group_field.get(body)),
-                        .stretch = is_whole ? stretch_field.get(body) : 0},
+                        .stretch = stretch_field.get(body)},
               .holder = unless_zero(holder_field.get(body))};
   if (const Rank rank{clash_rank_field.get(body)}; rank != root_rank) {
-    offer.clash = {
+    offer.conflict = {
         .rank = rank, .first = clash_first_field.get(body), .second = clash_second_field.get(body)};
   }
   return is_sane(offer.terms) ? std::optional{offer} : std::nullopt;
@@ -101,7 +97,7 @@ Offer::Body Offer::encode() const {
   stretch_field.set(body, terms.stretch);
   group_field.set(body, terms.group.value_or(Ipv4Address{}));
   holder_field.set(body, holder.value_or(Ipv4Address{}));
-  const Clash shown = clash.value_or(Clash{.rank = root_rank});
+  const RankConflict shown = conflict.value_or(RankConflict{.rank = root_rank});
   clash_rank_field.set(body, static_cast<std::uint8_t>(shown.rank.value()));
   clash_first_field.set(body, shown.first);
   clash_second_field.set(body, shown.second);

@@ -1,5 +1,5 @@
-// What control messages carry in place of values. A join's seq is its worker's nonce, and offers
-// and refusals repeat the seq of the message that they answer.
+// The bodies that control messages carry in place of values. A join's seq is its worker's nonce,
+// and offers and refusals repeat the seq of the message that they answer.
 #pragma once
 
 #include <array>
@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "triode/aggregation/wire/message.hpp"
-#include "triode/emu_core/net/address.hpp"
 #include "triode/emu_core/time/units.hpp"
 
 namespace triode {
@@ -18,10 +17,10 @@ struct Join {
   static std::optional<Join> decode(Bytes body);
   [[nodiscard]] Body encode() const;
 
-  std::size_t largest_block = 0;  // that the worker's MTU allows
+  std::size_t max_block = 0;  // the largest block that the worker's path can carry
 };
 
-// What a worker must know of its job.
+// The job's settings as a worker needs them. The root sends them in an offer.
 struct Terms {
   std::size_t workers = 0;
   std::size_t block = 0;
@@ -30,14 +29,14 @@ struct Terms {
   double scale = 1;
   Duration gap{};
   Duration timeout{};  // zero if every block waits for every worker
-  Ipv4Address parent;  // takes its contributions
-  Ipv4Address feeder;  // sends it the results
+  Ipv4Address parent;  // where the worker sends contributions
+  Ipv4Address feeder;  // where its results come from
   std::optional<Ipv4Address> group;
   std::uint32_t stretch = 0;  // of the run; each new plan begins one
 };
 
 // Two live workers claim one rank.
-struct Clash {
+struct RankConflict {
   Rank rank;
   Ipv4Address first;
   Ipv4Address second;
@@ -45,19 +44,18 @@ struct Clash {
 
 struct Offer {
   using Body = std::array<std::uint8_t, 64>;
-  // Captures may hold offers that end before the feeder and the stretch.
-  static constexpr std::size_t least_size = 56;
 
   static std::optional<Offer> decode(Bytes body);
   [[nodiscard]] Body encode() const;
 
   bool started = false;
   Terms terms;
-  std::optional<Clash> clash;
+  std::optional<RankConflict> conflict;
   std::optional<Ipv4Address> holder;  // who has the joiner's rank in the current run
 };
 
-// The stretch ends before the message's seq. To a joiner, it says only where the root is.
+// Tells a worker that the stretch ends before the message's seq. To a joining worker, it says only
+// where the root is.
 struct Halt {
   using Body = std::array<std::uint8_t, 8>;
 
@@ -65,7 +63,7 @@ struct Halt {
   [[nodiscard]] Body encode() const;
 
   std::uint32_t stretch = 0;
-  std::optional<Ipv4Address> root;  // if that is no longer the sender
+  std::optional<Ipv4Address> root;  // the new root, if the job has moved
 };
 
 struct Gone {

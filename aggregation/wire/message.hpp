@@ -1,5 +1,5 @@
 // A datagram of the aggregation protocol: Trio-ML's header, 32-bit values and, in the `full`
-// format, a trailer. docs/protocol.md has the layout.
+// format, a trailer. docs/reference/protocol.md has the layout.
 #pragma once
 
 #include <array>
@@ -56,7 +56,7 @@ enum class MessageKind : std::uint8_t {
 };
 
 struct BlockId {
-  // Numbers blocks on across generations. A plain block gets its own from the root.
+  // Counts blocks across generations. A `plain` packet has none, so the root computes it.
   std::uint64_t seq = 0;
   std::uint64_t tensor_length = 0;  // values in the whole generation
   std::uint32_t generation = 0;
@@ -74,7 +74,8 @@ struct Message {
   BlockId block;
   RankSet ranks;  // those in the sum; in an offer, those that are missing
   std::size_t value_count = 0;
-  // In a contribution, so that a partial that is set up for the other type leaves it alone.
+  // A contribution states its type, so that a partial set up for the other type passes it up
+  // unchanged.
   ValueType values = ValueType::float32;
   std::uint8_t relays = 0;  // the partials or copiers that this packet has come through
   bool aged = false;
@@ -96,7 +97,7 @@ constexpr std::size_t datagram_size(Format format, std::size_t value_count) {
 // The size of the IP packet that carries a `full` datagram.
 std::size_t packet_size(std::size_t value_count);
 // The most values that a `full` datagram holds within an IP packet of the given size.
-std::size_t largest_block(std::size_t mtu);
+std::size_t max_block(std::size_t mtu);
 
 // An empty tensor still has one block, so that ranks that disagree about it find out.
 constexpr std::uint64_t blocks_in(std::uint64_t tensor_length, std::size_t block_size) {
@@ -120,9 +121,9 @@ JobId job_in(Bytes header);
 std::size_t value_count_in(Bytes header);
 std::size_t sum_count_in(Bytes header);
 Message decode_plain(Bytes header);
-// Not so if the trailer is of another version or an unknown kind, or contradicts the header.
+// False if the trailer is of another version or an unknown kind, or contradicts the header.
 bool is_full_message(Bytes header, Bytes trailer);
-// Only for what passes that test.
+// Requires is_full_message().
 Message decode_full(Bytes header, Bytes trailer);
 
 struct Datagram {
@@ -133,7 +134,7 @@ struct Datagram {
   Bytes values;
 };
 
-// The same, in a frame that holds one whole datagram. Its checksums are not looked at.
+// A `full` message in a frame that holds exactly one datagram. Checksums are not verified.
 struct FramedMessage {
   static std::optional<FramedMessage> in(const Frame& frame);
 

@@ -1,4 +1,4 @@
-// Public header.
+// Public header. A worker's rank, and a set of ranks held as a 256-bit bitmap.
 #pragma once
 
 #include <array>

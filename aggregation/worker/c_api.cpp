@@ -13,7 +13,7 @@ struct triode_worker {
 
   triode::WorkerDriver driver;
   std::shared_future<triode::JobInfo> job = driver.join();
-  // Whether to sit out, from the question until its answer is taken or a call outdates it.
+  // The pending answer of should_sit_out, kept until it is taken or a new call makes it stale.
   std::future<bool> decision;
 };
 
@@ -51,7 +51,7 @@ constexpr auto failures = std::to_array<Failure>({
 });
 static_assert(failures.size() == static_cast<std::size_t>(Cause::closed) + 1);
 
-// Of a fixed size, so that a lack of memory can be told too.
+// A fixed array, so that reporting a lack of memory needs no allocation.
 thread_local std::array<char, 1024> last_error{};
 
 triode_status failed(triode_status status, const std::exception& error) noexcept {
@@ -86,7 +86,7 @@ bool ends_within(const Future& future, int timeout_ms) {
 }
 
 WorkerOptions from_c(const triode_options& options) {
-  // The driver names the range. This only keeps what lies beyond it from overflowing.
+  // The driver checks the deadline's range. This clamp only keeps the conversion from overflowing.
   const Seconds deadline{options.deadline_s > 0 ? std::min(options.deadline_s, 1e9) : 0};
   return {.root = &given(options.root, "root"),
           .job = options.job,
@@ -180,8 +180,9 @@ triode_status triode_worker_start(triode_worker* worker, void* values, size_t co
       started->to_average = std::span{static_cast<float*>(values), count};
     }
     worker->decision = {};
-    started->result = worker->driver.submit(
-        tensor, (flags & TRIODE_RECEIVE) != 0 ? triode::Part::listen : triode::Part::contribute);
+    using enum triode::CallMode;
+    started->result =
+        worker->driver.submit(tensor, (flags & TRIODE_RECEIVE) != 0 ? listen : contribute);
     *call = started.release();
     return TRIODE_OK;
   });

@@ -1,5 +1,5 @@
-// Public header. The worker's API for C, and for languages that call C. docs/worker.md shows its
-// use, and worker.hpp gives the rules that every rank must keep.
+// Public header. The worker's API for C, and for languages that call C. docs/training/worker.md
+// shows its use, and worker.hpp gives the rules that every rank must keep.
 //
 // A function that can wait takes `timeout_ms`, where a negative one is no limit. If that runs out
 // it returns TRIODE_PENDING, and you call it again. One thread at a time may use each worker, and

@@ -6,10 +6,10 @@
 
 namespace triode {
 
-void Calls::submit(Tensor tensor, Part part, Time now) {
+void CallQueue::submit(Tensor tensor, CallMode mode, Time now) {
   const std::uint64_t blocks = blocks_in(tensor.length(), terms_.block);
   calls_.push_back({.tensor = tensor,
-                    .part = part,
+                    .mode = mode,
                     .submitted = now,
                     .first_seq = next_seq_,
                     .reduction = {.generation = next_generation_++,
@@ -26,7 +26,7 @@ void Calls::submit(Tensor tensor, Part part, Time now) {
   }
 }
 
-bool Calls::accept(const Datagram& result, Time now) {
+bool CallQueue::accept(const Datagram& result, Time now) {
   const std::uint64_t seq = result.message.block.seq;
   if (has_result(seq)) return false;
   if (seq >= next_seq_) {
@@ -35,8 +35,7 @@ bool Calls::accept(const Datagram& result, Time now) {
                                     .values = {result.values.begin(), result.values.end()},
                                     .came = now});
   } else if (call_for(seq) != nullptr) {
-    apply(seq >= calls_.back().first_seq ? calls_.back() : calls_[position_of(seq)], result.message,
-          result.values, now);
+    apply(calls_[position_of(seq)], result.message, result.values, now);
   } else {
     skipped_but_awaited_.erase(seq);
   }
@@ -45,33 +44,33 @@ bool Calls::accept(const Datagram& result, Time now) {
   return true;
 }
 
-void Calls::apply(Call& call, const Message& result, Bytes values, Time came) const {
+void CallQueue::apply(Call& call, const Message& result, Bytes values, Time came) const {
   const BlockId expected = call.block(result.block.seq);
   if (result.block != expected) {
     throw length_mismatch(expected.generation, expected.tensor_length, result.block.tensor_length);
   }
   call.tensor.decode(terms_, expected.index, values);
-  if (result.overflow) call.tensor.spoil(terms_, expected.index);
+  if (result.overflow) call.tensor.fill_with_nan(terms_, expected.index);
   call.reduction.blocks[expected.index] = {
       .contributors = result.ranks, .aged = result.aged, .overflow = result.overflow};
   call.last_result = std::max(call.last_result, came);
   --call.blocks_missing;
 }
 
-std::optional<Call> Calls::take_finished() {
+std::optional<Call> CallQueue::take_finished() {
   if (calls_.empty() || calls_.front().blocks_missing != 0) return std::nullopt;
   Call call = std::move(calls_.front());
   calls_.pop_front();
   return call;
 }
 
-void Calls::abandon() {
+void CallQueue::abandon() {
   calls_.clear();
   skipped_but_awaited_.clear();
   end_of_results_ = std::max(end_of_results_, next_seq_);
 }
 
-void Calls::skip_past(const BlockId& block, std::size_t window) {
+void CallQueue::skip_past(const BlockId& block, std::size_t window) {
   abandon();
   next_seq_ = block.seq - block.index + blocks_in(block.tensor_length, terms_.block);
   end_of_results_ = std::max(end_of_results_, next_seq_);
@@ -82,13 +81,13 @@ void Calls::skip_past(const BlockId& block, std::size_t window) {
     skipped_but_awaited_.insert(seq);
 }
 
-bool Calls::on_gone(std::uint64_t seq) {
+bool CallQueue::on_gone(std::uint64_t seq) {
   if (skipped_but_awaited_.erase(seq) == 0) return !has_result(seq);
   advance();
   return false;
 }
 
-bool Calls::has_result(std::uint64_t seq) const {
+bool CallQueue::has_result(std::uint64_t seq) const {
   if (seq < lowest_missing_) return true;
   if (seq >= end_of_results_) return false;
   if (seq >= next_seq_) return early_.contains(seq);
@@ -97,30 +96,31 @@ bool Calls::has_result(std::uint64_t seq) const {
   return !call->reduction.blocks[seq - call->first_seq].contributors.empty();
 }
 
-const Call* Calls::call_for(std::uint64_t seq) const {
+const Call* CallQueue::call_for(std::uint64_t seq) const {
   if (calls_.empty() || seq < calls_.front().first_seq || seq >= next_seq_) return nullptr;
-  return seq >= calls_.back().first_seq ? &calls_.back() : &calls_[position_of(seq)];
+  return &calls_[position_of(seq)];
 }
 
-bool Calls::has_room_for_early_result() const {
+bool CallQueue::has_room_for_early_result() const {
   return early_bytes().bytes + bytes_per_early_result() <= early_limit_.bytes;
 }
 
-std::optional<BlockId> Calls::last_early_block() const {
+std::optional<BlockId> CallQueue::last_early_block() const {
   const auto last = early_.find(lowest_missing_ - 1);
   return last == early_.end() ? std::nullopt : std::optional{last->second.message.block};
 }
 
-std::size_t Calls::bytes_per_early_result() const {
+std::size_t CallQueue::bytes_per_early_result() const {
   return sizeof(EarlyResult) + (terms_.block * bytes_per_value);
 }
 
-std::size_t Calls::position_of(std::uint64_t seq) const {
+std::size_t CallQueue::position_of(std::uint64_t seq) const {
+  if (seq >= calls_.back().first_seq) return calls_.size() - 1;
   const auto after = std::ranges::upper_bound(calls_, seq, {}, &Call::first_seq);
   return static_cast<std::size_t>(after - calls_.begin()) - 1;
 }
 
-void Calls::advance() {
+void CallQueue::advance() {
   while (has_result(lowest_missing_)) ++lowest_missing_;
 }
 

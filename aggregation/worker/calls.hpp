@@ -7,18 +7,17 @@
 #include <set>
 #include <vector>
 
-#include "triode/aggregation/wire/control.hpp"
 #include "triode/aggregation/worker/reduction.hpp"
 #include "triode/aggregation/worker/tensor.hpp"
 
 namespace triode {
 
 // Whether a call brings values of its own, or only takes the others' result.
-enum class Part : std::uint8_t { contribute, listen };
+enum class CallMode : std::uint8_t { contribute, listen };
 
 struct Call {
   Tensor tensor;
-  Part part;
+  CallMode mode;
   Time submitted;
   std::uint64_t first_seq = 0;
   Reduction reduction;
@@ -34,18 +33,18 @@ struct Call {
 };
 
 // Functions that take a result throw a WorkerError if it is for a tensor of another length.
-class Calls {
+class CallQueue {
  public:
-  Calls(const Terms& terms, ByteSize early_limit) : terms_{terms}, early_limit_{early_limit} {}
+  CallQueue(const Terms& terms, ByteSize early_limit) : terms_{terms}, early_limit_{early_limit} {}
 
-  void submit(Tensor tensor, Part part, Time now);
+  void submit(Tensor tensor, CallMode mode, Time now);
   // Returns false for a result that we have already, or have no room for.
   bool accept(const Datagram& result, Time now);
   // Calls finish in the order of their submission.
   std::optional<Call> take_finished();
   void abandon();
-  // Abandons the calls, and makes the next one that which follows the block's. The last window
-  // of skipped blocks is still awaited, or we could run ahead of blocks that have yet to close.
+  // Abandons the calls, and continues with the call after the one that holds `block`. The last
+  // window of skipped blocks is still awaited, or we could run ahead of blocks that are still open.
   void skip_past(const BlockId& block, std::size_t window);
   // A block has left the root's history. Returns whether we needed it.
   bool on_gone(std::uint64_t seq);
@@ -59,7 +58,7 @@ class Calls {
   [[nodiscard]] const Call* call_for(std::uint64_t seq) const;
   [[nodiscard]] bool has_room_for_early_result() const;
   [[nodiscard]] ByteSize early_bytes() const { return {early_.size() * bytes_per_early_result()}; }
-  // The last of the unbroken run of early results, if there is one.
+  // The last of the early results that follow on without a gap, if there are any.
   [[nodiscard]] std::optional<BlockId> last_early_block() const;
 
  private:
@@ -80,7 +79,7 @@ class Calls {
   std::map<std::uint64_t, EarlyResult> early_;
   std::set<std::uint64_t> skipped_but_awaited_;
   std::uint64_t lowest_missing_ = 0;
-  std::uint64_t end_of_results_ = 0;  // none has come from here on, which saves looking
+  std::uint64_t end_of_results_ = 0;  // no result has this seq or a higher one; saves look-ups
   std::uint64_t next_seq_ = 0;
   std::uint32_t next_generation_ = 0;
 };

@@ -1,6 +1,5 @@
 #include "triode/aggregation/worker/catch_up.hpp"
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -17,7 +16,8 @@ void CatchUp::on_finished(const Call& call) {
   was_left_out_ = !call.reduction.blocks.back().contributors.contains(rank_);
 }
 
-// Steps are timed by when their results came, which is the others' pace whatever ours is.
+// Steps are timed by the arrival of their results, which shows the other workers' speed even when
+// this one is slow.
 void CatchUp::on_step_boundary(Time now, Time deadline, bool next_step_has_begun) {
   deadline_ = deadline;
   if (last_result_ > last_step_end_) {

@@ -1,16 +1,16 @@
+// Decides how long a straggler waits between steps, so that it gets back in step with the others.
 #pragma once
 
 #include <algorithm>
 #include <deque>
-#include <optional>
 
 #include "triode/aggregation/worker/calls.hpp"
 
 namespace triode {
 
-// Brings a straggler back into step. One that just carried on would start every step late, and
-// miss them all; so it sits out the step in progress, and starts the next with the others.
-// A step that stalls may need this worker for its quorum, so the wait for it is bounded.
+// A straggler that just carried on would start every step late, and miss them all. So it sits out
+// the step in progress, and starts the next with the others. The wait is bounded, because a stalled
+// step may need this worker for its quorum.
 class CatchUp {
  public:
   CatchUp(Rank rank, Duration timeout, Time joined)

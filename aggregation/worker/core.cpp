@@ -7,6 +7,16 @@
 
 namespace triode {
 
+namespace {
+
+void throw_if_refusal(const WorkerSetup& setup, const Datagram& datagram) {
+  if (datagram.message.kind != MessageKind::refusal) return;
+  if (const auto refusal = Refusal::decode(datagram.values))
+    throw refused(setup, datagram.message, *refusal);
+}
+
+}  // namespace
+
 void WorkerCore::receive(Bytes datagram, Time now) {
   if (const auto parsed = Datagram::parse(datagram)) receive(*parsed, now);
 }
@@ -30,10 +40,7 @@ void WorkerCore::receive(const Datagram& datagram, Time now) {
 void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
   const Message& message = datagram.message;
   if (message.block.seq != setup_.nonce) return;
-  if (message.kind == MessageKind::refusal) {
-    if (const auto refusal = Refusal::decode(datagram.values))
-      throw refused(setup_, message, *refusal);
-  }
+  throw_if_refusal(setup_, datagram);
   if (message.kind == MessageKind::halt) {
     setup_.root = Halt::decode(datagram.values).value_or(Halt{}).root.value_or(setup_.root);
   }
@@ -42,7 +49,7 @@ void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
   if (!offer) return;
   if (setup_.workers != 0 && setup_.workers != offer->terms.workers)
     throw other_size(setup_, offer->terms.workers);
-  if (setup_.probes_path) path_.aim_at(offer->terms.block);
+  if (setup_.probes_path) path_.set_job_block(offer->terms.block);
   if (offer->started) {
     run_.emplace(setup_, message.epoch, offer->terms, now);
   } else {
@@ -53,8 +60,8 @@ void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
 
 void WorkerCore::tell_joiner_of_path(Time now) {
   if (!setup_.probes_path) return;
-  const std::size_t block = path_.narrowest().value_or(largest_block(setup_.mtu));
-  joiner_.set_largest_block(path_.is_settled() ? std::optional{block} : std::nullopt, now);
+  const std::size_t block = path_.block_limit().value_or(max_block(setup_.mtu));
+  joiner_.set_max_block(path_.is_settled() ? std::optional{block} : std::nullopt, now);
 }
 
 bool WorkerCore::has_use_for_path() const {
@@ -70,7 +77,7 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
       message.kind == MessageKind::result || message.kind == MessageKind::pending;
   if (names_contributors && !message.ranks.contains(setup_.rank) &&
       run.exchange.has_sent(message.block.seq)) {
-    path_.doubt(now);
+    path_.recheck(now);
   }
   if (message.kind == MessageKind::result) {
     if (run.exchange.on_result(datagram, now) && run.undecided_step) run.catch_up.on_result(now);
@@ -84,7 +91,7 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   } else if (message.kind == MessageKind::halt) {
     const auto halt = Halt::decode(datagram.values);
     if (!halt || halt->stretch < run.exchange.terms().stretch) return;
-    // With the terms of an earlier stretch, it must send nothing more.
+    // If our settings are from an earlier stretch, we must send nothing more until we get new ones.
     const bool has_terms = halt->stretch == run.exchange.terms().stretch;
     run.exchange.halt_at(has_terms ? message.block.seq : run.exchange.calls().lowest_missing(),
                          now);
@@ -95,9 +102,8 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
     const auto gone = Gone::decode(datagram.values);
     run.exchange.note_progress_of_others(message.block);
     if (gone && run.exchange.calls().on_gone(gone->seq)) throw too_much_lag(setup_);
-  } else if (message.kind == MessageKind::refusal) {
-    if (const auto refusal = Refusal::decode(datagram.values))
-      throw refused(setup_, message, *refusal);
+  } else {
+    throw_if_refusal(setup_, datagram);
   }
 }
 
@@ -110,7 +116,7 @@ void WorkerCore::poll(Time now, Outbox& outbox) {
     } else {
       joiner_.poll(now, outbox);
     }
-  } else if (Running& run = *run_; now >= call_deadline(run).value_or(Time::max())) {
+  } else if (Running& run = *run_; now >= call_deadline(run)) {
     fail(diagnose_call(run, now));
   } else {
     decide_on_sitting_out(run, now);
@@ -122,28 +128,28 @@ std::optional<Time> WorkerCore::next_poll() const {
   if (failure_) return std::nullopt;
   const Time probing = has_use_for_path() ? path_.next_poll().value_or(Time::max()) : Time::max();
   if (!run_) return std::min({joiner_.next_poll(), joiner_.deadline(), probing});
-  const Time next = std::min({probing, run_->exchange.next_poll().value_or(Time::max()),
-                              call_deadline(*run_).value_or(Time::max()),
+  const Time next = std::min({probing, run_->exchange.next_poll(), call_deadline(*run_),
                               run_->undecided_step ? run_->catch_up.wait_until() : Time::max()});
   return next == Time::max() ? std::nullopt : std::optional{next};
 }
 
-void WorkerCore::submit(Tensor tensor, Part part, Time now) {
+void WorkerCore::submit(Tensor tensor, CallMode mode, Time now) {
   Running& run = running();
   tensor.require_suited_to(run.exchange.terms());
   if (failure_) return;
   try {
-    run.exchange.submit(tensor, part, now);
+    run.exchange.submit(tensor, mode, now);
   } catch (const WorkerError& error) {
     fail(error);
     return;
   }
 
-  // A worker that is marked absent, and only just too late to send anything, would stay so.
+  // If every result came before this call, the root hears nothing from us. A worker that is marked
+  // absent and is only slightly late would then stay absent, so it says that it is back.
   const bool had_nothing_to_send =
       run.exchange.calls().lowest_missing() >= run.exchange.calls().next_seq();
   collect_finished(run);
-  if (part == Part::contribute && had_nothing_to_send && !run.catch_up.is_late() &&
+  if (mode == CallMode::contribute && had_nothing_to_send && !run.catch_up.is_late() &&
       !run.exchange.next_call_has_begun()) {
     run.exchange.announce_presence();
   }
@@ -184,7 +190,7 @@ std::uint32_t WorkerCore::skip_ahead() {
     throw std::logic_error{"a worker can skip ahead only after it failed for too much lag"};
   }
   failure_.reset();
-  Exchange& exchange = running().exchange;
+  BlockExchange& exchange = running().exchange;
   exchange.skip_ahead();
   return exchange.calls().next_generation();
 }
@@ -194,9 +200,9 @@ WorkerCore::Running& WorkerCore::running() {
   return *run_;
 }
 
-std::optional<Time> WorkerCore::call_deadline(const Running& run) const {
+Time WorkerCore::call_deadline(const Running& run) const {
   const Call* oldest = run.exchange.calls().oldest();
-  return oldest == nullptr ? std::nullopt : std::optional{oldest->submitted + setup_.deadline};
+  return oldest == nullptr ? Time::max() : oldest->submitted + setup_.deadline;
 }
 
 WorkerError WorkerCore::diagnose_join(Time now) const {
@@ -209,20 +215,20 @@ WorkerError WorkerCore::diagnose_join(Time now) const {
 WorkerError WorkerCore::diagnose_call(const Running& run, Time now) const {
   if (seems_gone(now - run.last_heard)) return silent_switch(setup_, now - run.last_heard);
   if (run.exchange.is_halted()) return still_halted(setup_);
-  const Exchange& exchange = run.exchange;
+  const BlockExchange& exchange = run.exchange;
   const std::uint32_t generation = exchange.calls().oldest()->reduction.generation;
-  const auto missing = exchange.holding_us_up();
+  const auto missing = exchange.awaited_ranks();
   const bool is_unheard = missing && missing->contains(setup_.rank) &&
                           exchange.has_sent(exchange.calls().lowest_missing());
-  if (is_unheard || path_.narrowest().value_or(max_full_block) < exchange.terms().block) {
-    return blocks_lost(setup_, generation, exchange.terms().block, path_.narrowest());
+  if (is_unheard || path_.block_limit().value_or(max_full_block) < exchange.terms().block) {
+    return blocks_lost(setup_, generation, exchange.terms().block, path_.block_limit());
   }
   return unfinished(setup_, generation, missing);
 }
 
-// We have asked at least eight times in this long.
+// The worker has asked at least eight times during such a silence.
 bool WorkerCore::seems_gone(Duration silence) const {
-  return silence >= std::max(8 * longest_resend_delay(setup_), setup_.deadline / 4);
+  return silence >= std::max(8 * max_resend_delay(setup_), setup_.deadline / 4);
 }
 
 void WorkerCore::fail(const WorkerError& error) {

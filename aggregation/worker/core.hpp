@@ -19,7 +19,7 @@ class WorkerCore : Pinned {
   WorkerCore(const WorkerSetup& setup, Time now) : setup_{setup}, joiner_{setup_, now} {}
 
   void receive(Bytes datagram, Time now);
-  // A result for a tensor that is only a length needs no values.
+  // For simulation, where a tensor may have only a length, and its results then need no values.
   void receive(const Datagram& datagram, Time now);
   void poll(Time now, Outbox& outbox);
   [[nodiscard]] std::optional<Time> next_poll() const;
@@ -40,7 +40,7 @@ class WorkerCore : Pinned {
   // The rest may be called once the run has started.
 
   // The tensor must last until its Reduction is taken, or there is a failure.
-  void submit(Tensor tensor, Part part, Time now);
+  void submit(Tensor tensor, CallMode mode, Time now);
   std::optional<Reduction> take_finished();
 
   // Between steps, a caller asks whether to sit out the next. The answer may take a while.
@@ -57,10 +57,10 @@ class WorkerCore : Pinned {
           catch_up{setup.rank, terms.timeout, now},
           last_heard{now} {}
 
-    Exchange exchange;
+    BlockExchange exchange;
     CatchUp catch_up;
     Time last_heard;
-    std::optional<std::size_t> undecided_step;  // its calls, while the caller waits for an answer
+    std::optional<std::size_t> undecided_step;  // calls in the step that we may sit out
   };
 
   Running& running();
@@ -70,13 +70,13 @@ class WorkerCore : Pinned {
   [[nodiscard]] bool has_use_for_path() const;
   void collect_finished(Running& run);
   void decide_on_sitting_out(Running& run, Time now);
-  [[nodiscard]] std::optional<Time> call_deadline(const Running& run) const;
+  [[nodiscard]] Time call_deadline(const Running& run) const;  // Time::max() if there is no call
   [[nodiscard]] WorkerError diagnose_join(Time now) const;
   [[nodiscard]] WorkerError diagnose_call(const Running& run, Time now) const;
   [[nodiscard]] bool seems_gone(Duration silence) const;
 
   WorkerSetup setup_;
-  Joiner joiner_;
+  JoinClient joiner_;
   PathProbe path_{setup_};
   std::optional<Running> run_;
   std::deque<Reduction> finished_;

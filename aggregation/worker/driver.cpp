@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <random>
 #include <stdexcept>
 
@@ -11,7 +12,7 @@
 namespace triode {
 namespace {
 
-constexpr Duration longest_deadline = std::chrono::hours{24 * 365};
+constexpr Duration max_deadline = std::chrono::hours{24 * 365};
 
 std::uint64_t draw_nonce() {
   static const std::uint32_t of_program = std::random_device{}();
@@ -19,7 +20,7 @@ std::uint64_t draw_nonce() {
   return (of_process << 32U) | std::random_device{}() | 1U;
 }
 
-// All but what only the network can tell.
+// Checks the options. The fields that depend on the link are filled in later, by on_link().
 WorkerSetup setup_from(const WorkerOptions& options) {
   if (options.job > max_job_id) {
     throw std::invalid_argument{fmt::format("a job's id is from 0 to {}", max_job_id)};
@@ -27,7 +28,7 @@ WorkerSetup setup_from(const WorkerOptions& options) {
   if (options.rank >= max_workers) {
     throw std::invalid_argument{fmt::format("a rank is from 0 to {}", max_workers - 1)};
   }
-  if (options.deadline <= Duration{} || options.deadline > longest_deadline) {
+  if (options.deadline <= Duration{} || options.deadline > max_deadline) {
     throw std::invalid_argument{"the deadline must be more than zero, and at most a year"};
   }
   WorkerSetup setup{.udp_port = options.udp_port,
@@ -49,11 +50,27 @@ WorkerError host_failure(const std::exception& error) {
   return {WorkerError::Cause::host_failure, error.what()};
 }
 
-WorkerSetup on_link(WorkerSetup setup, const UdpLink& link) {
+UdpDriver::Path path_to_root(const WorkerSetup& setup) {
+  if (const auto path = UdpDriver::Path::to(setup.root, setup.udp_port)) return *path;
+  const std::string cause = error_text(errno);
+  throw WorkerError{
+      WorkerError::Cause::no_switch,
+      fmt::format(
+          "no route to a switch at {}: {}; give this host an address on the switch's network",
+          to_string(setup.root), cause)};
+}
+
+WorkerSetup on_link(WorkerSetup setup, const UdpDriver& link) {
   setup.mtu = link.mtu();
   setup.probes_path = true;
   setup.receive_buffer = link.receive_buffer();
   return setup;
+}
+
+template <class T>
+void fulfil_oldest(std::deque<std::promise<T>>& promises, T value) {
+  promises.front().set_value(std::move(value));
+  promises.pop_front();
 }
 
 }  // namespace
@@ -65,7 +82,7 @@ WorkerDriver::WorkerDriver(const WorkerOptions& options) try : WorkerDriver{setu
 
 WorkerDriver::WorkerDriver(const WorkerSetup& setup)
     : link_{loop_,
-            setup.root,
+            path_to_root(setup),
             setup.udp_port,
             {.on_datagram = [this](Bytes datagram, Time now) { core_.receive(datagram, now); },
              .on_batch_end = [this] { pump(); }}},
@@ -87,11 +104,11 @@ std::future<T> WorkerDriver::ask(Promises<T>& promises, std::function<void()> re
   loop_.post([this, &promises, promise, request = std::move(request)] {
     try {
       request();
-      promises.push(std::move(*promise));
+      promises.push_back(std::move(*promise));
     } catch (const std::logic_error&) {
       promise->set_exception(std::current_exception());
     } catch (...) {
-      promises.push(std::move(*promise));
+      promises.push_back(std::move(*promise));
       throw;
     }
     pump();
@@ -103,8 +120,8 @@ std::future<JobInfo> WorkerDriver::join() {
   return ask(joins_, [] {});
 }
 
-std::future<Reduction> WorkerDriver::submit(Tensor tensor, Part part) {
-  return ask(reductions_, [this, tensor, part] { core_.submit(tensor, part, loop_.now()); });
+std::future<Reduction> WorkerDriver::submit(Tensor tensor, CallMode mode) {
+  return ask(reductions_, [this, tensor, mode] { core_.submit(tensor, mode, loop_.now()); });
 }
 
 std::future<bool> WorkerDriver::should_sit_out(std::size_t calls) {
@@ -113,6 +130,14 @@ std::future<bool> WorkerDriver::should_sit_out(std::size_t calls) {
 
 std::future<std::uint32_t> WorkerDriver::skip_ahead() {
   return ask(skips_, [this] { skipped_to_ = core_.skip_ahead(); });
+}
+
+MutableBytes WorkerDriver::add(Ipv4Address to, const Message& message) {
+  const MutableBytes place = link_.add(to, datagram_size(Format::full, message.value_count));
+  if (!is_unmerged_) return frame_message(message, place);
+  Message marked = message;
+  marked.unmerged = true;  // which asks the switches not to merge their answers either
+  return frame_message(marked, place);
 }
 
 // A fault of the host, such as a lack of memory, goes to the callers like any other failure.
@@ -129,36 +154,40 @@ void WorkerDriver::run() {
 }
 
 void WorkerDriver::pump() {
-  if (core_.must_not_merge() && link_.stop_merging()) {
+  if (core_.must_not_merge() && !std::exchange(is_unmerged_, true)) {
+    link_.stop_merging();
     log_warning(
         "this worker's merged datagrams go unanswered, while single ones are answered; it stops "
         "merging them, which is slower. The log of the first switch on its path may say why");
   }
-  core_.poll(loop_.now(), link_);
+  core_.poll(loop_.now(), *this);
   link_.flush();
   if (const auto next = core_.next_poll()) alarm_.set(*next);
 
   if (const Terms* terms = core_.terms(); terms != nullptr && !joins_.empty()) {
     if (terms->group) link_.join_group(*terms->group);
-    joins_.keep_oldest({.workers = terms->workers,
-                        .block = terms->block,
-                        .window = terms->window,
-                        .values = terms->values,
-                        .timeout = terms->timeout});
+    fulfil_oldest(joins_, {.workers = terms->workers,
+                           .block = terms->block,
+                           .window = terms->window,
+                           .values = terms->values,
+                           .timeout = terms->timeout});
   }
-  while (auto reduction = core_.take_finished()) reductions_.keep_oldest(std::move(*reduction));
+  while (auto reduction = core_.take_finished()) fulfil_oldest(reductions_, std::move(*reduction));
   if (const auto sits_out = core_.take_whether_to_sit_out()) {
-    while (!decisions_.empty()) decisions_.keep_oldest(*sits_out);
+    while (!decisions_.empty()) fulfil_oldest(decisions_, *sits_out);
   }
-  if (!skips_.empty()) skips_.keep_oldest(skipped_to_);
+  if (!skips_.empty()) fulfil_oldest(skips_, skipped_to_);
   if (const auto& failure = core_.failure()) break_promises(std::make_exception_ptr(*failure));
 }
 
 void WorkerDriver::break_promises(const std::exception_ptr& error) {
-  joins_.break_all(error);
-  reductions_.break_all(error);
-  decisions_.break_all(error);
-  skips_.break_all(error);
+  const auto fail_all = [&](auto& promises) {
+    for (auto& promise : std::exchange(promises, {})) promise.set_exception(error);
+  };
+  fail_all(joins_);
+  fail_all(reductions_);
+  fail_all(decisions_);
+  fail_all(skips_);
 }
 
 }  // namespace triode

@@ -10,8 +10,9 @@ using namespace std::chrono_literals;
 
 // A chip's threads may finish blocks out of order by this much.
 constexpr Duration reordering_by_threads = 20us;
-// Workers resume up to this far apart, which should make a straggler of none.
-constexpr Duration asking_to_resume = 1ms;
+// The interval between requests to resume. Workers restart up to this far apart, which should be
+// too little to make one a straggler.
+constexpr Duration resume_interval = 1ms;
 
 // A window of results that overflows the host's buffer would only have to be asked for again.
 Terms fitted_to_host(Terms terms, const WorkerSetup& setup) {
@@ -23,18 +24,18 @@ Terms fitted_to_host(Terms terms, const WorkerSetup& setup) {
 // A lost contribution should get a second chance before its block ages.
 ResendDelay resend_delay_for(const WorkerSetup& setup, const Terms& terms) {
   constexpr Duration usual = 5ms;
-  const Duration least =
+  const Duration min =
       terms.timeout == Duration{} ? usual : std::clamp<Duration>(terms.timeout / 2, 100us, usual);
-  return ResendDelay{{.least = least, .most = longest_resend_delay(setup)}};
+  return {min, max_resend_delay(setup)};
 }
 
 }  // namespace
 
-Duration longest_resend_delay(const WorkerSetup& setup) {
+Duration max_resend_delay(const WorkerSetup& setup) {
   return std::clamp<Duration>(setup.deadline / 32, 1ms, 250ms);
 }
 
-Exchange::Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms)
+BlockExchange::BlockExchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms)
     : setup_{setup},
       epoch_{epoch},
       job_window_{terms.window},
@@ -43,12 +44,12 @@ Exchange::Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms)
       resend_delay_{resend_delay_for(setup, terms)},
       flights_(terms_.window) {}
 
-void Exchange::submit(Tensor tensor, Part part, Time now) {
-  next_to_send_ = std::min(next_to_send_, calls_.next_seq());  // so far we only asked for those
-  calls_.submit(tensor, part, now);
+void BlockExchange::submit(Tensor tensor, CallMode mode, Time now) {
+  next_to_send_ = std::min(next_to_send_, calls_.next_seq());  // later ones were only requested
+  calls_.submit(tensor, mode, now);
 }
 
-bool Exchange::on_result(const Datagram& result, Time now) {
+bool BlockExchange::on_result(const Datagram& result, Time now) {
   const Message& message = result.message;
   if (message.ranks.empty() || values_in(message.block, terms_.block) != message.value_count)
     return false;
@@ -59,8 +60,8 @@ bool Exchange::on_result(const Datagram& result, Time now) {
   if (!calls_.accept(result, now)) return is_furthest;
 
   last_result_ = now;
-  // Packets close blocks in order, unless one is lost. Timer threads do not, and while they are at
-  // work a gap is worth a request, but no window of values.
+  // Blocks that packets close finish in order, so a gap means a loss. Timer threads close blocks in
+  // any order, so while blocks are ageing a gap justifies a request, but not resending values.
   if (message.aged) ageing_until_ = now + terms_.timeout;
   if (!message.aged && !message.resent && (now >= ageing_until_ || !contributes_to(seq))) {
     furthest_in_order_ = std::max(furthest_in_order_, seq);
@@ -73,34 +74,34 @@ bool Exchange::on_result(const Datagram& result, Time now) {
   }
   if (seq == lowest) {
     resend_delay_.on_progress();
-    if (next_review_) review_by(now + (resend_delay_.get() / 2));
+    if (next_check_) check_by(now + (resend_delay_.get() / 2));
   }
   return true;
 }
 
-void Exchange::on_pending(const Message& pending, Time now) {
+void BlockExchange::on_pending(const Message& pending, Time now) {
   const std::uint64_t seq = pending.block.seq;
   if (seq != calls_.lowest_missing()) return;
   pending_ = pending;
   if (contributes_to(seq) && !pending.ranks.contains(setup_.rank)) on_loss_shown(seq, now);
 }
 
-void Exchange::on_loss_shown(std::uint64_t seq, Time now) {
+void BlockExchange::on_loss_shown(std::uint64_t seq, Time now) {
   if (!probe_ || probe_->seq != seq) return;
   lost_before_ = probe_->time;
   probe_.reset();
-  review_by(now);
+  check_by(now);
 }
 
-void Exchange::note_progress_of_others(const BlockId& block) {
+void BlockExchange::note_progress_of_others(const BlockId& block) {
   if (!newest_ || block.seq > newest_->seq) newest_ = block;
 }
 
-void Exchange::halt_at(std::uint64_t seq, Time now) {
+void BlockExchange::halt_at(std::uint64_t seq, Time now) {
   halt_ = halt_ ? Event{std::max(halt_->seq, seq), halt_->time} : Event{seq, now};
 }
 
-void Exchange::on_terms(const Terms& terms, Time now) {
+void BlockExchange::on_terms(const Terms& terms, Time now) {
   if (terms.stretch <= terms_.stretch || terms.block != terms_.block ||
       terms.values != terms_.values)
     return;
@@ -114,21 +115,21 @@ void Exchange::on_terms(const Terms& terms, Time now) {
   has_subscribed_ = false;
 }
 
-void Exchange::ask_to_resume(Time now, Outbox& outbox) {
+void BlockExchange::ask_to_resume(Time now, Outbox& outbox) {
   if (!halt_ || now < halt_->time) return;
-  halt_->time = now + asking_to_resume;
+  halt_->time = now + resume_interval;
   Message question = message(MessageKind::resume);
   question.block.seq = calls_.lowest_missing();
   question.block.generation = terms_.stretch;
   outbox.add(setup_.root, question);
 }
 
-void Exchange::skip_ahead() {
+void BlockExchange::skip_ahead() {
   if (newest_) calls_.skip_past(*newest_, job_window_);
   next_to_send_ = calls_.lowest_missing();
 }
 
-std::uint64_t Exchange::calls_finished_ahead() const {
+std::uint64_t BlockExchange::calls_finished_ahead() const {
   // Results that we had no room for count too: whatever lies a window behind a result has closed.
   const std::uint64_t known_end =
       std::max<std::uint64_t>(newest_ ? newest_->seq + 1 : 0, job_window_);
@@ -149,44 +150,42 @@ std::uint64_t Exchange::calls_finished_ahead() const {
   return static_cast<std::uint64_t>(finished);
 }
 
-std::optional<RankSet> Exchange::holding_us_up() const {
+std::optional<RankSet> BlockExchange::awaited_ranks() const {
   if (!pending_ || pending_->block.seq != calls_.lowest_missing()) return std::nullopt;
   return RankSet::first(terms_.workers) - pending_->ranks;
 }
 
-void Exchange::poll(Time now, Outbox& outbox) {
+void BlockExchange::poll(Time now, Outbox& outbox) {
   if (std::exchange(presence_due_, false)) outbox.add(setup_.root, message(MessageKind::present));
   if (std::exchange(life_due_, false)) outbox.add(setup_.root, message(MessageKind::alive));
   if (!std::exchange(has_subscribed_, true)) subscribe(std::nullopt, outbox);
   ask_to_resume(now, outbox);
-  chase_overtaken(now, outbox);
-  if (next_review_ && now >= *next_review_) review(now, outbox);
+  resend_overtaken(now, outbox);
+  if (next_check_ && now >= *next_check_) check_overdue(now, outbox);
   send_new(now, outbox);
 }
 
-std::optional<Time> Exchange::next_poll() const {
-  const Time next =
-      std::min({next_review_.value_or(Time::max()), overtaking_ ? overtaking_->time : Time::max(),
-                halt_ ? halt_->time : Time::max(),
-                next_to_send_ < end_of_window() ? next_paced_send_ : Time::max()});
-  return next != Time::max() ? std::optional{next} : std::nullopt;
+Time BlockExchange::next_poll() const {
+  return std::min({next_check_.value_or(Time::max()), overtaking_ ? overtaking_->time : Time::max(),
+                   halt_ ? halt_->time : Time::max(),
+                   next_to_send_ < end_of_window() ? next_paced_send_ : Time::max()});
 }
 
-bool Exchange::contributes_to(std::uint64_t seq) const {
+bool BlockExchange::contributes_to(std::uint64_t seq) const {
   const Call* call = calls_.call_for(seq);
-  return call != nullptr && call->part == Part::contribute;
+  return call != nullptr && call->mode == CallMode::contribute;
 }
 
-// Beyond our own calls, the window takes in the gaps below results that came early.
-std::uint64_t Exchange::end_of_window() const {
+// The window extends beyond the submitted calls, so that gaps among early results are requested.
+std::uint64_t BlockExchange::end_of_window() const {
   const bool seeks_gaps = newest_ && calls_.has_room_for_early_result();
   const std::uint64_t wanted = std::max(calls_.next_seq(), seeks_gaps ? newest_->seq + 1 : 0);
   return std::min({wanted, halt_ ? halt_->seq : wanted, calls_.lowest_missing() + terms_.window});
 }
 
-void Exchange::send_new(Time now, Outbox& outbox) {
-  // A host's timers may be coarser than the gap, so one that woke late makes up for it. One that
-  // was idle earns no such credit.
+void BlockExchange::send_new(Time now, Outbox& outbox) {
+  // A host's timers may be coarser than the pacing gap, so a worker that woke late may send a burst
+  // to make up for it. A worker that was idle may not.
   const Time earliest_turn = awaits_pacing_ ? next_paced_send_ : now;
   next_to_send_ = std::max(next_to_send_, calls_.lowest_missing());
   for (const std::uint64_t end = end_of_window(); next_to_send_ < end && now >= next_paced_send_;
@@ -202,14 +201,15 @@ void Exchange::send_new(Time now, Outbox& outbox) {
     flight_of(next_to_send_) = {
         .first_sent = sends && !is_overtaken ? std::optional{now} : std::nullopt,
         .last_sent = now,
-        .is_chased = is_overtaken};
-    review_by(now + (resend_delay_.get() / 2));
+        .is_fast_resent = is_overtaken};
+    check_by(now + (resend_delay_.get() / 2));
   }
   awaits_pacing_ = next_to_send_ < end_of_window();
 }
 
-// Almost at once, as a short history may soon have lost the result.
-void Exchange::chase_overtaken(Time now, Outbox& outbox) {
+// Fast retransmit: resends the blocks that a later result has overtaken. It acts almost at once,
+// because a short history may soon lose their results.
+void BlockExchange::resend_overtaken(Time now, Outbox& outbox) {
   if (overtaking_ && now >= overtaking_->time) {
     overtaken_below_ = overtaking_->seq;
     overtaking_.reset();
@@ -217,39 +217,42 @@ void Exchange::chase_overtaken(Time now, Outbox& outbox) {
   if (!overtaking_ && furthest_in_order_ > std::max(overtaken_below_, calls_.lowest_missing())) {
     overtaking_ = {.seq = furthest_in_order_, .time = now + reordering_by_threads};
   }
-  next_to_chase_ = std::max(next_to_chase_, calls_.lowest_missing());
-  if (next_to_chase_ >= overtaken_below_) return;
+  next_overtaken_ = std::max(next_overtaken_, calls_.lowest_missing());
+  if (next_overtaken_ >= overtaken_below_) return;
   for (const std::uint64_t end = std::min({overtaken_below_, next_to_send_, end_of_window()});
-       next_to_chase_ < end; ++next_to_chase_) {
-    if (calls_.has_result(next_to_chase_) || flight_of(next_to_chase_).is_chased) continue;
-    if (!resend(next_to_chase_, now, outbox)) return;
-    flight_of(next_to_chase_).is_chased = true;
+       next_overtaken_ < end; ++next_overtaken_) {
+    if (calls_.has_result(next_overtaken_) || flight_of(next_overtaken_).is_fast_resent) continue;
+    if (!resend(next_overtaken_, now, outbox)) return;
+    flight_of(next_overtaken_).is_fast_resent = true;
   }
 }
 
-void Exchange::review(Time now, Outbox& outbox) {
+// The retransmission timer: resends what is known to be lost or is overdue, and sets the next
+// check.
+void BlockExchange::check_overdue(Time now, Outbox& outbox) {
   const Duration delay = resend_delay_.get();
   const std::uint64_t lowest = calls_.lowest_missing();
   next_to_send_ = std::min(next_to_send_, end_of_window());
-  next_review_.reset();
+  next_check_.reset();
   for (std::uint64_t seq = lowest; seq < next_to_send_; ++seq) {
     if (calls_.has_result(seq)) continue;
-    const Flight& flight = flight_of(seq);
+    const BlockInFlight& flight = flight_of(seq);
     const bool is_overtaken = seq < overtaken_below_;
     if (flight.last_sent < lost_before_ || (is_overtaken && now - flight.last_sent >= delay)) {
       if (!resend(seq, now, outbox)) return;
       if (seq == lowest && is_overtaken) resend_delay_.back_off();
     }
-    // The floor lets blocks that fall due close together share one pass over the window.
-    if (is_overtaken)
-      review_by(std::max(flight.last_sent + resend_delay_.get(), now + (delay / 4)));
+    // The minimum of delay / 4 lets blocks that fall due close together share one pass over the
+    // window.
+    if (is_overtaken) check_by(std::max(flight.last_sent + resend_delay_.get(), now + (delay / 4)));
   }
-  if (lowest < next_to_send_ && lowest >= overtaken_below_) review_by(review_stall(now, outbox));
+  if (lowest < next_to_send_ && lowest >= overtaken_below_) check_by(check_stall(now, outbox));
 }
 
-// Half way to a probe, a nudge makes any partial that holds our values send them up. Then the root
-// knows whether they were lost.
-Time Exchange::review_stall(Time now, Outbox& outbox) {
+// Handles a stall with no evidence of loss. After half the delay, a nudge makes any partial that
+// holds our values send them up. After the whole delay, the root is asked, and by then it knows
+// whether they were lost.
+Time BlockExchange::check_stall(Time now, Outbox& outbox) {
   const std::uint64_t seq = calls_.lowest_missing();
   const Time since = std::max(flight_of(seq).last_sent, last_result_);
   const Duration delay = resend_delay_.get();
@@ -267,9 +270,9 @@ Time Exchange::review_stall(Time now, Outbox& outbox) {
   return now + (resend_delay_.get() / 2);
 }
 
-bool Exchange::resend(std::uint64_t seq, Time now, Outbox& outbox) {
+bool BlockExchange::resend(std::uint64_t seq, Time now, Outbox& outbox) {
   if (now < next_paced_send_) {
-    review_by(next_paced_send_);
+    check_by(next_paced_send_);
     return false;
   }
   next_paced_send_ = now + terms_.gap;
@@ -279,7 +282,7 @@ bool Exchange::resend(std::uint64_t seq, Time now, Outbox& outbox) {
 }
 
 // A nudge enlists and subscribes anew, as the cause may be that a switch has restarted.
-void Exchange::subscribe(std::optional<std::uint64_t> overdue_block, Outbox& outbox) const {
+void BlockExchange::subscribe(std::optional<std::uint64_t> overdue_block, Outbox& outbox) const {
   for (const auto& [kind, node] :
        {std::pair{MessageKind::enlist, terms_.parent}, {MessageKind::subscribe, terms_.feeder}}) {
     if (node == setup_.root) continue;
@@ -291,16 +294,16 @@ void Exchange::subscribe(std::optional<std::uint64_t> overdue_block, Outbox& out
   }
 }
 
-void Exchange::request(std::uint64_t seq, bool resent, Outbox& outbox) const {
+void BlockExchange::request(std::uint64_t seq, bool resent, Outbox& outbox) const {
   Message question = message(MessageKind::request);
   question.block.seq = seq;
   question.resent = resent;
   outbox.add(setup_.root, question);
 }
 
-void Exchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
+void BlockExchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
   const Call* call = calls_.call_for(seq);
-  if (call == nullptr || call->part == Part::listen) {
+  if (call == nullptr || call->mode == CallMode::listen) {
     request(seq, resent, outbox);
     return;
   }
@@ -313,12 +316,12 @@ void Exchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
   contribution.resent = resent;
   contribution.overflow = call->tensor.overflows(terms_, block.index);
   contribution.values = terms_.values;
-  // Only the root can answer, so what may need an answer goes past the partials.
+  // Only the root can answer, so a block that may need an answer bypasses the partials.
   const Ipv4Address to = resent || seq < overtaken_below_ ? setup_.root : terms_.parent;
   call->tensor.encode(terms_, block.index, outbox.add(to, contribution));
 }
 
-Message Exchange::message(MessageKind kind) const {
+Message BlockExchange::message(MessageKind kind) const {
   return {.kind = kind, .job = setup_.job, .source = setup_.rank, .epoch = epoch_};
 }
 

@@ -1,3 +1,4 @@
+// A worker's sending and receiving of blocks in one run: the window, pacing and retransmission.
 #pragma once
 
 #include <optional>
@@ -9,28 +10,26 @@
 
 namespace triode {
 
-// One worker's part in one run: the window, pacing, and asking again for what does not come.
-//
-// When results stop, it is mostly for a straggler, and if every worker resent its window they would
-// swamp the root. So a block is resent only on a sign of loss: a later result has overtaken it, or
-// the root's answer to a probe of the lowest block shows one.
-class Exchange : Pinned {
+// When results stop, the usual cause is a straggler, and if every worker resent its window they
+// would swamp the root. So a block is resent only on evidence of loss: a later result has overtaken
+// it, or the root's answer to a request for the lowest block shows a loss.
+class BlockExchange : Pinned {
  public:
-  Exchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms);
+  BlockExchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms);
 
   // These two throw a WorkerError on meeting a tensor of another length.
-  void submit(Tensor tensor, Part part, Time now);
+  void submit(Tensor tensor, CallMode mode, Time now);
   // Returns whether the result was the furthest yet, or filled a gap.
   bool on_result(const Datagram& result, Time now);
   void on_pending(const Message& pending, Time now);
   void note_progress_of_others(const BlockId& block);
-  // From then on it sends nothing from `seq` on, and asks to resume, until new terms come.
+  // Sends no block from `seq` on, and keeps asking to resume, until on_terms() brings new settings.
   void halt_at(std::uint64_t seq, Time now);
   void on_terms(const Terms& terms, Time now);
   [[nodiscard]] bool is_halted() const { return halt_.has_value(); }
 
   void poll(Time now, Outbox& outbox);
-  [[nodiscard]] std::optional<Time> next_poll() const;
+  [[nodiscard]] Time next_poll() const;  // Time::max() if nothing is due
 
   // Tells the root, at the next poll, to wait for us again.
   void announce_presence() { presence_due_ = true; }
@@ -39,8 +38,8 @@ class Exchange : Pinned {
   // Skips every call that the others are known to have begun.
   void skip_ahead();
 
-  [[nodiscard]] Calls& calls() { return calls_; }
-  [[nodiscard]] const Calls& calls() const { return calls_; }
+  [[nodiscard]] CallQueue& calls() { return calls_; }
+  [[nodiscard]] const CallQueue& calls() const { return calls_; }
   [[nodiscard]] Epoch epoch() const { return epoch_; }
   [[nodiscard]] const Terms& terms() const { return terms_; }
   [[nodiscard]] bool next_call_has_begun() const {
@@ -52,14 +51,14 @@ class Exchange : Pinned {
   [[nodiscard]] bool has_sent(std::uint64_t seq) const {
     return seq < next_to_send_ && contributes_to(seq);
   }
-  // Who the root last said was missing from our lowest block that has no result.
-  [[nodiscard]] std::optional<RankSet> holding_us_up() const;
+  // The ranks that the root last said were missing from our lowest unfinished block.
+  [[nodiscard]] std::optional<RankSet> awaited_ranks() const;
 
  private:
-  struct Flight {
+  struct BlockInFlight {
     std::optional<Time> first_sent;
-    Time last_sent;          // or when we began to await it
-    bool is_chased = false;  // since it was overtaken
+    Time last_sent;               // or when we began to await it
+    bool is_fast_resent = false;  // it has been resent since a later result overtook it
   };
 
   struct Event {
@@ -68,17 +67,19 @@ class Exchange : Pinned {
   };
 
   [[nodiscard]] std::uint64_t end_of_window() const;
-  [[nodiscard]] Flight& flight_of(std::uint64_t seq) { return flights_[seq % flights_.size()]; }
+  [[nodiscard]] BlockInFlight& flight_of(std::uint64_t seq) {
+    return flights_[seq % flights_.size()];
+  }
   [[nodiscard]] bool contributes_to(std::uint64_t seq) const;
   [[nodiscard]] Message message(MessageKind kind) const;
-  void review_by(Time time) { next_review_ = std::min(next_review_.value_or(time), time); }
+  void check_by(Time time) { next_check_ = std::min(next_check_.value_or(time), time); }
   void on_loss_shown(std::uint64_t seq, Time now);
 
   void send_new(Time now, Outbox& outbox);
-  void chase_overtaken(Time now, Outbox& outbox);
-  void review(Time now, Outbox& outbox);
+  void resend_overtaken(Time now, Outbox& outbox);
+  void check_overdue(Time now, Outbox& outbox);
   // Returns when to look at the lowest block again.
-  Time review_stall(Time now, Outbox& outbox);
+  Time check_stall(Time now, Outbox& outbox);
   // Returns false if it must wait for the pacing gap.
   bool resend(std::uint64_t seq, Time now, Outbox& outbox);
   void subscribe(std::optional<std::uint64_t> overdue_block, Outbox& outbox) const;
@@ -91,18 +92,19 @@ class Exchange : Pinned {
   Epoch epoch_;
   std::size_t job_window_;
   Terms terms_;
-  Calls calls_;
+  CallQueue calls_;
   ResendDelay resend_delay_;
-  std::vector<Flight> flights_;  // by seq modulo the window
+  std::vector<BlockInFlight> flights_;  // by seq modulo the window
   std::uint64_t next_to_send_ = 0;
   Time next_paced_send_;
-  std::optional<Time> next_review_;
+  std::optional<Time> next_check_;
   std::optional<BlockId> newest_;
   std::optional<Message> pending_;
-  std::uint64_t furthest_in_order_ = 0;
-  std::optional<Event> overtaking_;  // that will count at its time, if the gap is still there
+  std::uint64_t furthest_in_order_ = 0;  // a result that is missing below this one was lost
+  // Becomes overtaken_below_ at its time. The delay allows for reordering.
+  std::optional<Event> overtaking_;
   std::uint64_t overtaken_below_ = 0;
-  std::uint64_t next_to_chase_ = 0;
+  std::uint64_t next_overtaken_ = 0;
   Time last_result_;
   Time last_nudge_;
   Time ageing_until_;
@@ -117,6 +119,6 @@ class Exchange : Pinned {
 };
 
 // The longest that a worker waits before it asks again.
-Duration longest_resend_delay(const WorkerSetup& setup);
+Duration max_resend_delay(const WorkerSetup& setup);
 
 }  // namespace triode

@@ -16,49 +16,49 @@ constexpr Duration join_interval = 20ms;
 
 }  // namespace
 
-Joiner::Joiner(const WorkerSetup& setup, Time now)
+JoinClient::JoinClient(const WorkerSetup& setup, Time now)
     : setup_{setup},
       jitter_{setup.nonce},
       deadline_{now + setup.deadline},
       next_join_{now},
       next_prompt_echo_{now},
-      largest_block_{largest_block(setup.mtu)} {}
+      max_block_{max_block(setup.mtu)} {}
 
-void Joiner::on_offer(const Message& message, const Offer& offer, Time now) {
+void JoinClient::on_offer(const Message& message, const Offer& offer, Time now) {
   last_heard_ = now;
   latest_ = offer;
-  if (offer.clash) clash_ = offer.clash;
+  if (offer.conflict) conflict_ = offer.conflict;
   missing_now_ = message.ranks;
   never_seen_ = never_seen_ & message.ranks;
 
-  // Rivals for one rank each draw a new offer with every echo, so prompt echoes are rationed.
+  // Two workers that claim one rank cause a new offer with every echo, so immediate echoes are
+  // rate-limited.
   if (std::exchange(offered_, message.epoch) != message.epoch && now >= next_prompt_echo_) {
     next_join_ = now;
     next_prompt_echo_ = now + join_interval;
   }
 }
 
-void Joiner::set_largest_block(std::optional<std::size_t> block, Time now) {
-  if (std::exchange(largest_block_, block) != block && block) next_join_ = now;
+void JoinClient::set_max_block(std::optional<std::size_t> block, Time now) {
+  if (std::exchange(max_block_, block) != block && block) next_join_ = now;
 }
 
-void Joiner::poll(Time now, Outbox& outbox) {
+void JoinClient::poll(Time now, Outbox& outbox) {
   if (now < next_join_) return;
-  // The root serves one join at a time, so joiners must not keep in step.
+  // The root serves one join at a time, so jitter keeps the workers from colliding repeatedly.
   next_join_ = now + join_interval + Duration{jitter_() % (join_interval.count() / 2)};
 
-  const Join::Body body =
-      Join{.largest_block = largest_block_.value_or(largest_block(setup_.mtu))}.encode();
+  const Join::Body body = Join{.max_block = max_block_.value_or(max_block(setup_.mtu))}.encode();
   const Message join{.kind = MessageKind::join,
                      .job = setup_.job,
                      .source = setup_.rank,
-                     .epoch = largest_block_ ? offered_ : Epoch{},
+                     .epoch = max_block_ ? offered_ : Epoch{},
                      .block = {.seq = setup_.nonce},
                      .value_count = body.size() / bytes_per_value};
   std::ranges::copy(body, outbox.add(setup_.root, join).begin());
 }
 
-WorkerError Joiner::diagnosis() const {
+WorkerError JoinClient::diagnosis() const {
   const std::string failed =
       fmt::format("job {} did not start within {}", setup_.job.value(), to_string(setup_.deadline));
   const RankSet missing = never_seen_.empty() ? missing_now_ : never_seen_;
@@ -72,12 +72,12 @@ WorkerError Joiner::diagnosis() const {
                     "alone; start all ranks again, each with its own rank",
                     failed, to_string(missing), setup_.rank.value(), to_string(*latest_.holder))};
   }
-  if (clash_) {
-    return {
-        WorkerError::Cause::rank_clash,
-        fmt::format("{}: workers at {} and {} clash over rank {}{}; give each its own rank", failed,
-                    to_string(clash_->first), to_string(clash_->second), clash_->rank.value(),
-                    missing.empty() ? "" : fmt::format(", with {} missing", to_string(missing)))};
+  if (conflict_) {
+    return {WorkerError::Cause::rank_clash,
+            fmt::format(
+                "{}: workers at {} and {} clash over rank {}{}; give each its own rank", failed,
+                to_string(conflict_->first), to_string(conflict_->second), conflict_->rank.value(),
+                missing.empty() ? "" : fmt::format(", with {} missing", to_string(missing)))};
   }
   if (missing.empty()) {
     return {WorkerError::Cause::missing_ranks,

@@ -1,3 +1,5 @@
+// The worker's side of joining: it repeats its `join`, echoing the root's latest offer, until the
+// run starts.
 #pragma once
 
 #include <optional>
@@ -9,15 +11,14 @@
 
 namespace triode {
 
-// The worker's side of joining: it asks again and again, echoing the root's latest offer.
-class Joiner {
+class JoinClient {
  public:
-  Joiner(const WorkerSetup& setup, Time now);
+  JoinClient(const WorkerSetup& setup, Time now);
 
   // Takes an offer that says that the run has not started.
   void on_offer(const Message& message, const Offer& offer, Time now);
   // The largest block that we can take. While that is unknown we echo no offer, so no run starts.
-  void set_largest_block(std::optional<std::size_t> block, Time now);
+  void set_max_block(std::optional<std::size_t> block, Time now);
   void poll(Time now, Outbox& outbox);
 
   [[nodiscard]] Time next_poll() const { return next_join_; }
@@ -34,11 +35,11 @@ class Joiner {
   Time next_prompt_echo_;
   std::optional<Time> last_heard_;
   Epoch offered_;
-  std::optional<std::size_t> largest_block_;
+  std::optional<std::size_t> max_block_;
   RankSet never_seen_ = RankSet::first(max_workers);
   RankSet missing_now_;
   Offer latest_;
-  std::optional<Clash> clash_;
+  std::optional<RankConflict> conflict_;
 };
 
 }  // namespace triode

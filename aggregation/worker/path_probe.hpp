@@ -2,8 +2,9 @@
 // whether datagrams that the host has merged arrive. A bridge with a small MTU, or one that cannot
 // cut merged frames, drops them and tells nobody.
 //
-// It asks in rounds. Each ends with an empty probe, whose echo shows that the others have had their
-// chance. Only many such misses in a row are believed, as any one may be an ordinary loss.
+// It probes in rounds. Each ends with an empty probe, whose echo shows that the round's other
+// probes would have come back by now. It concludes that the path drops a kind of probe only after
+// many misses in a row, since any one may be an ordinary loss.
 #pragma once
 
 #include <optional>
@@ -16,10 +17,10 @@ class PathProbe {
  public:
   explicit PathProbe(const WorkerSetup& setup) : setup_{setup} {}
 
-  // The size of block, in values, that the job would use. Nothing is sent before the first call.
-  void aim_at(std::size_t block);
-  // For when the root lacks what we sent. Checks it all again, unless it has just done so.
-  void doubt(Time now);
+  // Sets the job's block size, in values. No probe is sent before the first call.
+  void set_job_block(std::size_t block);
+  // Probes again, unless it has just done so. Call it when the root lacks a block that we sent.
+  void recheck(Time now);
 
   void on_echo(const Message& echo, Time now);
   void poll(Time now, Outbox& outbox);
@@ -27,11 +28,11 @@ class PathProbe {
 
   [[nodiscard]] bool is_settled() const;
   // The largest block that passes, if that is less than the job's.
-  [[nodiscard]] std::optional<std::size_t> narrowest() const;
+  [[nodiscard]] std::optional<std::size_t> block_limit() const;
   [[nodiscard]] bool loses_merged_sends() const;
 
  private:
-  enum class Role : std::uint8_t { last, single, merged };
+  enum class ProbeKind : std::uint8_t { last, single, merged };
 
   struct Round {
     std::uint32_t number = 0;
@@ -44,18 +45,18 @@ class PathProbe {
   [[nodiscard]] bool knows_size() const;
   [[nodiscard]] std::size_t block_to_try() const;
   void conclude_round(Time now);
-  void send(Role role, std::size_t block, bool wants_echo, Outbox& outbox) const;
+  void send(ProbeKind kind, std::size_t block, bool wants_echo, Outbox& outbox) const;
 
   const WorkerSetup& setup_;
-  std::size_t aim_ = 0;
-  std::size_t carried_ = 0;            // the largest that has come back
-  std::optional<std::size_t> missed_;  // the smallest above that, that has not
-  std::size_t misses_ = 0;             // of the very next size
+  std::size_t job_block_ = 0;
+  std::size_t carried_ = 0;            // the largest block that has come back
+  std::optional<std::size_t> missed_;  // the smallest larger block that has not
+  std::size_t misses_ = 0;             // of blocks of carried_ + 1 values
   std::size_t merged_misses_ = 0;
   bool has_merged_echo_ = false;
   Round round_;
   bool awaits_echo_ = false;
-  Duration patience_{};
+  Duration round_timeout_{};
   Time next_round_;
 };
 

@@ -31,13 +31,13 @@ struct Reduction {
   // Value i of the tensor lies in block i / block_size.
   std::size_t block_size = 0;
   std::vector<BlockOutcome> blocks;
-  // How many the job has.
+  // The number of workers in the job.
   std::size_t workers = 0;
 
   // Whether every block holds every worker's values, as it always does under `wait`.
   [[nodiscard]] bool complete() const;
   [[nodiscard]] bool overflowed() const;
-  // Turns the sums that came with this into means: each block over its own contributors.
+  // Turns this call's sums into means, dividing each block by its own number of contributors.
   void average(std::span<float> sums) const;
 };
 

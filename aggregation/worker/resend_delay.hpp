@@ -1,3 +1,5 @@
+// The retransmission delay: how long a worker goes without a result before it asks again. It is
+// twice the shortest round trip, with exponential back-off.
 #pragma once
 
 #include <algorithm>
@@ -7,32 +9,22 @@
 
 namespace triode {
 
-// How long to go with no result before asking again: twice the shortest round trip, with back-off.
-//
-// A mean would not do. A round trip includes the wait for the other workers, and so for their
-// resends, and under loss they would stretch each other's delays without end.
+// The mean round trip would not do. A round trip includes the wait for the other workers, and so
+// for their resends; under loss the workers would lengthen each other's delays without end.
 class ResendDelay {
  public:
-  struct Bounds {
-    Duration least;
-    Duration most;
-  };
-
-  explicit ResendDelay(Bounds bounds)
-      : bounds_{.least = std::min(bounds.least, bounds.most), .most = bounds.most},
-        delay_{bounds_.least} {}
+  ResendDelay(Duration min, Duration max) : min_{std::min(min, max)}, max_{max}, delay_{min_} {}
 
   [[nodiscard]] Duration get() const { return delay_; }
 
-  // From a block's first sending, so that a resend can make a sample only too long.
+  // Measure from a block's first transmission, so that a resend can only make a sample too long.
   void on_round_trip(Duration sample) { shortest_ = std::min(shortest_.value_or(sample), sample); }
-  void on_progress() {
-    delay_ = std::clamp(2 * shortest_.value_or(Duration{}), bounds_.least, bounds_.most);
-  }
-  void back_off() { delay_ = std::min(2 * delay_, bounds_.most); }
+  void on_progress() { delay_ = std::clamp(2 * shortest_.value_or(Duration{}), min_, max_); }
+  void back_off() { delay_ = std::min(2 * delay_, max_); }
 
  private:
-  Bounds bounds_;
+  Duration min_;
+  Duration max_;
   Duration delay_;
   std::optional<Duration> shortest_;
 };

@@ -1,12 +1,10 @@
-// What the parts of a worker's protocol core share.
+// The settings that all parts of a worker's protocol share, and the interface through which they
+// send.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 
 #include "triode/aggregation/wire/message.hpp"
-#include "triode/emu_core/net/address.hpp"
-#include "triode/emu_core/pinned.hpp"
 #include "triode/emu_core/time/units.hpp"
 
 namespace triode {
@@ -16,12 +14,13 @@ struct WorkerSetup {
   std::uint16_t udp_port = default_udp_port;
   JobId job;
   Rank rank;
-  std::size_t workers = 0;  // that the job must have, or zero for any number
+  std::size_t workers = 0;  // the size that the job must have, or zero for any
   // Random: it tells this worker from any other of the same rank. Workers of one process share its
   // upper half.
   std::uint64_t nonce = 0;
   std::size_t mtu = 0;
-  // A real host knows only its own link's MTU, and not what becomes of datagrams that it merges.
+  // Set on a real host, which knows only its own link's MTU, and not whether merged datagrams
+  // arrive.
   bool probes_path = false;
   ByteSize receive_buffer;  // the datagrams that the host can hold for us
   ByteSize early_results;

@@ -10,8 +10,8 @@
 namespace triode {
 namespace {
 
-constexpr double least_integer = std::numeric_limits<std::int32_t>::min();
-constexpr double most_integer = std::numeric_limits<std::int32_t>::max();
+constexpr double min_integer = std::numeric_limits<std::int32_t>::min();
+constexpr double max_integer = std::numeric_limits<std::int32_t>::max();
 
 template <class T>
 std::span<T> block_of(std::span<T> values, const Terms& terms, std::size_t block) {
@@ -38,7 +38,7 @@ void Tensor::require_suited_to(const Terms& terms) const {
 bool Tensor::overflows(const Terms& terms, std::size_t block) const {
   return !std::ranges::all_of(scaled_values(terms, block), [&](float value) {
     const double integer = scaled(value, terms);
-    return integer >= least_integer && integer <= most_integer;
+    return integer >= min_integer && integer <= max_integer;
   });
 }
 
@@ -47,9 +47,8 @@ void Tensor::encode(const Terms& terms, std::size_t block, MutableBytes wire) co
   const auto floats = scaled_values(terms, block);
   if (floats.empty()) copy_swapping_words(wire, raw_bytes(terms, block));
   for (std::size_t i = 0; i < floats.size(); ++i) {
-    const double integer = std::isnan(floats[i])
-                               ? 0
-                               : std::clamp(scaled(floats[i], terms), least_integer, most_integer);
+    const double integer =
+        std::isnan(floats[i]) ? 0 : std::clamp(scaled(floats[i], terms), min_integer, max_integer);
     store_word(wire, i, static_cast<std::uint32_t>(static_cast<std::int32_t>(integer)));
   }
 }
@@ -63,7 +62,7 @@ void Tensor::decode(const Terms& terms, std::size_t block, Bytes wire) const {
   }
 }
 
-void Tensor::spoil(const Terms& terms, std::size_t block) const {
+void Tensor::fill_with_nan(const Terms& terms, std::size_t block) const {
   std::ranges::fill(scaled_values(terms, block), std::numeric_limits<float>::quiet_NaN());
 }
 

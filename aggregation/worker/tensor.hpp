@@ -1,3 +1,4 @@
+// A view of a caller's values, and their conversion to and from the blocks on the wire.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,6 @@
 
 namespace triode {
 
-// A caller's values, and their conversion to and from a job's blocks.
 class Tensor {
  public:
   explicit Tensor(std::span<float> values) : values_{values}, length_{values.size()} {}
@@ -30,8 +30,9 @@ class Tensor {
   [[nodiscard]] bool overflows(const Terms& terms, std::size_t block) const;
   void encode(const Terms& terms, std::size_t block, MutableBytes wire) const;
   void decode(const Terms& terms, std::size_t block, Bytes wire) const;
-  // Makes a block of floats NaN, so that sums which overflowed cannot pass for right.
-  void spoil(const Terms& terms, std::size_t block) const;
+  // Fills a block of floats with NaN, so that sums which overflowed cannot be mistaken for good
+  // ones.
+  void fill_with_nan(const Terms& terms, std::size_t block) const;
 
  private:
   [[nodiscard]] bool has_values() const {

@@ -26,11 +26,11 @@ Reduction Worker::all_reduce(std::span<std::int32_t> tensor) {
 }
 
 PendingReduction Worker::all_reduce_async(std::span<float> tensor) {
-  return PendingReduction{driver_->submit(Tensor{tensor}, Part::contribute)};
+  return PendingReduction{driver_->submit(Tensor{tensor}, CallMode::contribute)};
 }
 
 PendingReduction Worker::all_reduce_async(std::span<std::int32_t> tensor) {
-  return PendingReduction{driver_->submit(Tensor{tensor}, Part::contribute)};
+  return PendingReduction{driver_->submit(Tensor{tensor}, CallMode::contribute)};
 }
 
 bool Worker::should_sit_out(std::size_t calls_in_step) {
@@ -38,11 +38,11 @@ bool Worker::should_sit_out(std::size_t calls_in_step) {
 }
 
 Reduction Worker::receive(std::span<float> tensor) {
-  return driver_->submit(Tensor{tensor}, Part::listen).get();
+  return driver_->submit(Tensor{tensor}, CallMode::listen).get();
 }
 
 Reduction Worker::receive(std::span<std::int32_t> tensor) {
-  return driver_->submit(Tensor{tensor}, Part::listen).get();
+  return driver_->submit(Tensor{tensor}, CallMode::listen).get();
 }
 
 std::uint32_t Worker::skip_ahead() { return driver_->skip_ahead().get(); }

@@ -1,4 +1,4 @@
-// Public header. All-reduce through a Triode switch; docs/worker.md shows its use.
+// Public header. All-reduce through a Triode switch; docs/training/worker.md shows its use.
 #pragma once
 
 #include <chrono>

@@ -64,7 +64,8 @@ Bridge::Station Bridge::station_of(MacAddress mac, const VlanTags& tags) const {
                     static_cast<std::uint16_t>(tags.id(1).value())}};
 }
 
-// Only what a station sends keeps its entry alive, or one that has left would never be forgotten.
+// This peeks, so that only frames from a station keep its entry alive. Otherwise a station that has
+// left would never be forgotten.
 std::optional<Port> Bridge::port_of(Thread& thread, MacAddress mac, const VlanTags& tags) const {
   return thread.peek(stations_, station_of(mac, tags));
 }

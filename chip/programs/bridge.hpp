@@ -1,6 +1,4 @@
-// Public header.
-//
-// bridge: a learning Ethernet switch.
+// Public header. bridge: a learning Ethernet switch.
 //
 // Every port carries every VLAN, tags pass unchanged, and each VLAN learns on its own. Timer
 // threads forget a station that has sent nothing for between one and two ageing times, and a port's
@@ -14,14 +12,14 @@
 #include <optional>
 #include <vector>
 
-#include "triode/chip/chip.hpp"
+#include "triode/chip/core/chip.hpp"
 #include "triode/chip/programs/responder.hpp"
 
 namespace triode {
 
 class Bridge final : public Program {
  public:
-  // With the config's [bridge] and [[route]].
+  // Takes its settings from the config's [bridge] and [[route]].
   explicit Bridge(Chip& chip) : Bridge{chip, chip.bridge_settings()} {}
   Bridge(Chip& chip, const BridgeSettings& settings);
 

@@ -1,11 +1,9 @@
-// Public header.
-//
-// The switch as a host: it answers ARP and ping for its own address.
+// Public header. The switch as a host: it answers ARP and ping for its own address.
 #pragma once
 
 #include <optional>
 
-#include "triode/chip/chip.hpp"
+#include "triode/chip/core/chip.hpp"
 
 namespace triode {
 
@@ -13,13 +11,13 @@ namespace triode {
 std::optional<DropReason> fault_in(const PacketThread& thread, const EthernetView& ethernet,
                                    const Ipv4View& ip);
 
-// The same for a datagram, whose own checksum counts too.
+// The same for a UDP datagram, whose own checksum is checked too.
 std::optional<DropReason> fault_in(PacketThread& thread, const DatagramView& view);
 
-// Asks, on a port, who has an address.
+// Broadcasts an ARP request for `wanted` on one port.
 void ask_by_arp(Thread& thread, Port port, const SwitchAddress& self, Ipv4Address wanted);
 
-// Deals with a frame that is meant for the switch. Returns nothing for any other.
+// Answers or drops a frame that is addressed to the switch. Returns nothing for any other.
 std::optional<Verdict> respond(PacketThread& thread, const EthernetView& ethernet,
                                const SwitchAddress& self);
 

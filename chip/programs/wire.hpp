@@ -1,7 +1,7 @@
 // wire: joins ports 1 and 2, 3 and 4, and so on, and passes every frame unchanged.
 #pragma once
 
-#include "triode/chip/chip.hpp"
+#include "triode/chip/core/chip.hpp"
 
 namespace triode {
 

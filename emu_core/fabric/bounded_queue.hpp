@@ -1,3 +1,4 @@
+// A FIFO queue with a fixed capacity, which allocates memory only as it fills.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +8,6 @@
 
 namespace triode {
 
-// First in, first out, and never longer than its capacity. It takes memory only as it fills.
 template <class T>
 class BoundedQueue {
  public:

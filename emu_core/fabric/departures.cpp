@@ -4,15 +4,15 @@
 
 namespace triode {
 
-bool Departures::hold(Time until, Destination destination, Frame frame) {
-  if (held_.bytes + memory_of(frame) > most_held.bytes) return false;
+bool DepartureQueue::hold(Time until, Destination destination, Frame frame) {
+  if (held_.bytes + memory_of(frame) > max_held.bytes) return false;
   held_.bytes += memory_of(frame);
   waiting_.emplace(until, Waiting{destination, std::move(frame)});
   alarm_.set(waiting_.begin()->first);
   return true;
 }
 
-void Departures::send_due() {
+void DepartureQueue::send_due() {
   const Time now = clock_.now();
   while (!waiting_.empty() && waiting_.begin()->first <= now) {
     auto [destination, frame] = std::move(waiting_.extract(waiting_.begin()).mapped());

@@ -1,3 +1,5 @@
+// A queue of frames that are scheduled to leave a switch later. Frames that are due at the same
+// time leave in the order in which they were queued.
 #pragma once
 
 #include <map>
@@ -7,12 +9,11 @@
 
 namespace triode {
 
-// Frames that are to leave a switch later. Those of one time leave in the order in which they came.
-class Departures : Pinned {
+class DepartureQueue : Pinned {
  public:
-  static constexpr ByteSize most_held = mebibytes(64);
+  static constexpr ByteSize max_held = mebibytes(64);
 
-  Departures(Clock& clock, Egress& egress) : clock_{clock}, egress_{egress} {}
+  DepartureQueue(Clock& clock, Egress& egress) : clock_{clock}, egress_{egress} {}
 
   // Returns false if there is no room.
   bool hold(Time until, Destination destination, Frame frame);

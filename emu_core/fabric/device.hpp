@@ -1,4 +1,5 @@
-// The two sides of a switch's edge. Live interfaces, captures and tests all plug in here.
+// The interfaces between a switch and its ports: Ingress takes received frames, and PortDevice
+// sends frames. Live interfaces, captures and tests all plug in here.
 #pragma once
 
 #include <cstdint>
@@ -8,27 +9,26 @@
 #include "triode/emu_core/fabric/ledger.hpp"
 
 #include "triode/emu_core/net/frame.hpp"
-#include "triode/emu_core/pinned.hpp"
 
 namespace triode {
 
-// As the switch sees it.
+// A frame's direction, as the switch sees it.
 enum class Direction : std::uint8_t { in, out };
 
-// What a frame counts against the limit of a queue.
+// The bytes that a frame counts against a queue's memory limit.
 inline std::size_t memory_of(const Frame& frame) { return frame.size() + Frame::max_headers; }
 
 // Where ports deliver what they receive.
 class Ingress : public Interface {
  public:
   virtual void receive(Port port, Frame frame) = 0;
-  // Accounts for a frame that arrived, but which no program can be given.
+  // Counts as dropped a frame that arrived, but cannot be given to the program.
   virtual void refuse(Port port, DropReason reason) = 0;
-  // Ends a batch of the above: whatever they caused to be sent now leaves.
+  // Ends a batch of receive() and refuse() calls, and flushes the frames that they caused.
   virtual void end_batch() = 0;
 };
 
-// What a port on a real interface also needs of the switch.
+// The further calls that a port on a Linux interface makes to the switch.
 class LiveIngress : public Ingress {
  public:
   // The size of the datagrams that offload merged into the frame, or zero if the program cannot
@@ -45,7 +45,7 @@ struct DeviceCounters {
   std::uint64_t kernel_drops = 0;
 };
 
-// What a port is cabled to.
+// The sending side of a port: a Linux interface, a capture file or an emulated link.
 class PortDevice : public Interface {
  public:
   // Takes a frame, to leave no later than the next flush(), or says why it cannot.
@@ -53,7 +53,7 @@ class PortDevice : public Interface {
   virtual void flush() {}
   // The largest IP packet that the device carries, if there is a limit.
   [[nodiscard]] virtual std::optional<std::size_t> mtu() const { return std::nullopt; }
-  // How it receives, if it has a choice.
+  // The name of the receive method, "pcap" or "raw". Empty for a device that has no such choice.
   [[nodiscard]] virtual std::string_view io() const { return {}; }
   [[nodiscard]] const DeviceCounters& counters() const { return counters_; }
 

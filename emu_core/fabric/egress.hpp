@@ -1,3 +1,4 @@
+// A switch's output side, which sends or floods frames to the devices attached to its ports.
 #pragma once
 
 #include <deque>
@@ -8,7 +9,6 @@
 
 namespace triode {
 
-// A switch's ports, as seen from inside.
 class Egress : Pinned {
  public:
   // The device must outlive this.

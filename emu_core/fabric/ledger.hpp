@@ -1,3 +1,4 @@
+// Counters of what happened to a switch's frames: forwarded, consumed, or dropped and why.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +27,7 @@ class DropCounts {
   ByReason counts_;
 };
 
-// The fate of every frame that entered a switch. A datagram that offload had merged with others
+// Accounts for every frame that entered a switch. A datagram that offload had merged with others
 // counts as a frame of its own.
 struct Ledger {
   std::uint64_t frames_in = 0;

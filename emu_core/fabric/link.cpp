@@ -1,6 +1,5 @@
 #include "triode/emu_core/fabric/link.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -17,32 +16,32 @@ Link::Link(Clock& clock, const LinkSettings& settings, std::seed_seq& seed, FarE
 Refused Link::send(Frame frame) {
   const std::size_t wire_size = size_on_the_wire(frame.size() + frame.marks().bytes_cut);
   const auto departure =
-      held_.bytes + memory_of(frame) <= most_held.bytes ? transmit(wire_size) : std::nullopt;
+      held_.bytes + memory_of(frame) <= max_held.bytes ? transmit(wire_size) : std::nullopt;
   if (!departure) {
     ++counters_.queue_drops;
     return queue_full;
   }
   ++counters_.frames;
   counters_.bytes += wire_size;
-  if (settings_.loss > 0 && next_share() < settings_.loss) {
+  if (settings_.loss > 0 && next_uniform() < settings_.loss) {
     ++counters_.lost;
     return DropReason{"link_loss"};
   }
 
   const Time arrival = std::max(*departure + next_delay(), last_arrival().value_or(Time{}));
   held_.bytes += memory_of(frame);
-  passengers_.push_back({.arrival = arrival, .frame = std::move(frame)});
-  if (!alarm_.is_set()) alarm_.set(passengers_.front().arrival);
+  in_flight_.push_back({.arrival = arrival, .frame = std::move(frame)});
+  if (!alarm_.is_set()) alarm_.set(in_flight_.front().arrival);
   return std::nullopt;
 }
 
 std::size_t Link::cut() {
   held_ = {};
-  return std::exchange(passengers_, {}).size();
+  return std::exchange(in_flight_, {}).size();
 }
 
 std::optional<Time> Link::last_arrival() const {
-  return passengers_.empty() ? std::nullopt : std::optional{passengers_.back().arrival};
+  return in_flight_.empty() ? std::nullopt : std::optional{in_flight_.back().arrival};
 }
 
 std::optional<Time> Link::transmit(std::size_t wire_size) {
@@ -72,22 +71,23 @@ std::optional<Time> Link::transmit(std::size_t wire_size) {
 Duration Link::next_delay() {
   if (settings_.jitter == Duration{}) return settings_.delay;
   return settings_.delay +
-         std::chrono::round<Duration>(((2 * next_share()) - 1) * settings_.jitter);
+         std::chrono::round<Duration>(((2 * next_uniform()) - 1) * settings_.jitter);
 }
 
-// From 0 to 1. The standard fixes the engine's output but no distribution's.
-double Link::next_share() { return std::ldexp(static_cast<double>(random_() >> 11U), -53); }
+// Uniform in [0, 1). Computed by hand because the standard's distributions differ between
+// libraries, and a seed must give the same run everywhere.
+double Link::next_uniform() { return std::ldexp(static_cast<double>(random_() >> 11U), -53); }
 
 void Link::deliver() {
   const Time now = clock_.now();
-  while (!passengers_.empty() && passengers_.front().arrival <= now) {
-    Frame frame = std::move(passengers_.front().frame);
-    passengers_.pop_front();
-    if (!passengers_.empty()) passengers_.front().frame.prefetch();
+  while (!in_flight_.empty() && in_flight_.front().arrival <= now) {
+    Frame frame = std::move(in_flight_.front().frame);
+    in_flight_.pop_front();
+    if (!in_flight_.empty()) in_flight_.front().frame.prefetch();
     held_.bytes -= memory_of(frame);
     far_end_.receive(std::move(frame));
   }
-  if (!passengers_.empty()) alarm_.set(passengers_.front().arrival);
+  if (!in_flight_.empty()) alarm_.set(in_flight_.front().arrival);
   far_end_.end_batch();
 }
 

@@ -1,3 +1,5 @@
+// One direction of an emulated Ethernet link, with a rate, a queue, delay, jitter and loss. It
+// never reorders frames.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +15,7 @@ namespace triode {
 
 struct LinkSettings {
   std::optional<BitRate> rate;
-  ByteSize queue = mebibytes(1);  // of frames that wait for the rate
+  ByteSize queue = mebibytes(1);  // for frames that wait to be transmitted
   Duration delay{};
   Duration jitter{};  // the delay is uniform within this much either way
   double loss = 0;
@@ -21,7 +23,7 @@ struct LinkSettings {
   [[nodiscard]] bool is_ideal() const { return !rate && delay == Duration{} && loss == 0; }
 };
 
-// A short frame is padded, and each has a preamble, a check sequence and a gap.
+// Counts the padding of a short frame, and the preamble, check sequence and inter-frame gap.
 constexpr std::size_t size_on_the_wire(std::size_t frame_size) {
   constexpr std::size_t shortest = 60;
   constexpr std::size_t overhead = 8 + 4 + 12;
@@ -29,17 +31,17 @@ constexpr std::size_t size_on_the_wire(std::size_t frame_size) {
 }
 
 struct LinkCounters {
-  std::uint64_t frames = 0;  // that set out, lost ones too
-  std::uint64_t bytes = 0;   // that those took on the wire
+  std::uint64_t frames = 0;  // transmitted, including those then lost
+  std::uint64_t bytes = 0;   // of those frames, by size_on_the_wire()
   std::uint64_t lost = 0;
   std::uint64_t queue_drops = 0;
 };
 
-// One direction of an Ethernet cable, and the queue before it. Frames never overtake.
 class Link : Pinned {
  public:
-  // Beyond this, on its way and waiting, a frame is dropped as if the queue were full.
-  static constexpr ByteSize most_held = mebibytes(512);
+  // The limit on frames that are queued or in flight. Beyond it, a frame is dropped as if the queue
+  // were full.
+  static constexpr ByteSize max_held = mebibytes(512);
 
   struct FarEnd {
     std::function<void(Frame)> receive;
@@ -52,12 +54,12 @@ class Link : Pinned {
   Refused send(Frame frame);
   // Discards the frames that are on their way, and returns their number.
   std::size_t cut();
-  // Nothing, if no frame is on its way.
+  // When the last frame in flight will arrive, or nothing if there is none.
   [[nodiscard]] std::optional<Time> last_arrival() const;
   [[nodiscard]] const LinkCounters& counters() const { return counters_; }
 
  private:
-  struct Passenger {
+  struct FrameInFlight {
     Time arrival;
     Frame frame;
   };
@@ -65,7 +67,7 @@ class Link : Pinned {
   // When the frame's last bit leaves, or nothing if the queue has no room for it.
   std::optional<Time> transmit(std::size_t wire_size);
   Duration next_delay();
-  double next_share();
+  double next_uniform();
   void deliver();
 
   Clock& clock_;
@@ -73,8 +75,8 @@ class Link : Pinned {
   FarEnd far_end_;
   std::mt19937_64 random_;
   Time free_at_;
-  std::uint64_t remainder_ = 0;  // what free_at_ lacks, in nanoseconds times the rate
-  std::deque<Passenger> passengers_;
+  std::uint64_t remainder_ = 0;  // free_at_'s rounding error, in nanoseconds times the rate
+  std::deque<FrameInFlight> in_flight_;
   ByteSize held_;
   LinkCounters counters_;
   Alarm alarm_{clock_, [this] { deliver(); }};

@@ -1,4 +1,4 @@
-// Public header.
+// Public header. Port numbers, a frame's destination, and the reasons for which a frame is dropped.
 #pragma once
 
 #include <cstdint>
@@ -38,7 +38,7 @@ class Destination {
   constexpr Destination() = default;
   [[nodiscard]] constexpr bool is_nowhere() const { return code_ == nowhere; }
 
-  std::uint64_t code_ = nowhere;  // the port, and above it one of those marks
+  std::uint64_t code_ = nowhere;  // the port in the low 32 bits, and `flood` or `nowhere` above
 };
 
 // Why a frame was dropped: a literal in snake_case, under which reports count it.
@@ -61,7 +61,7 @@ class DropReason {
   const char* name_ = nullptr;
 };
 
-// Why a frame was refused, if it was. Every frame's way returns several of these, and GCC returns
+// An optional DropReason. The packet path returns several of these for each frame, and GCC returns
 // a std::optional through memory, which stalls the processor.
 class Refused {
  public:

@@ -1,3 +1,4 @@
+// The storage behind a SharedArray: a fixed number of records.
 #pragma once
 
 #include <concepts>
@@ -7,9 +8,9 @@
 
 namespace triode {
 
-// A record that says whether its slot is in use. Any other always is.
+// A record that says whether its slot is in use. Slots of any other type always count as in use.
 template <class T>
-concept VacantRecord = Record<T> && requires(const T& record) {
+concept TracksUse = Record<T> && requires(const T& record) {
   { record.in_use() } -> std::same_as<bool>;
 };
 
@@ -37,12 +38,12 @@ class ArrayStore final : public Store {
   }
 
   [[nodiscard]] std::string_view kind() const override { return "array"; }
-  [[nodiscard]] std::optional<ShownSlot> show_slot(std::size_t slot) const override {
+  [[nodiscard]] std::optional<DisplaySlot> show_slot(std::size_t slot) const override {
     if constexpr (std::is_arithmetic_v<T>) {
       if (at(slot) == T{}) return std::nullopt;
     }
     if (!is_in_use(at(slot))) return std::nullopt;
-    return ShownSlot{.key = std::uint64_t{slot}, .value = show(at(slot))};
+    return DisplaySlot{.key = std::uint64_t{slot}, .value = show(at(slot))};
   }
 
  private:
@@ -67,7 +68,7 @@ class ArrayStore final : public Store {
   };
 
   static bool is_in_use([[maybe_unused]] const T& record) {
-    if constexpr (VacantRecord<T>) return record.in_use();
+    if constexpr (TracksUse<T>) return record.in_use();
     return true;
   }
 

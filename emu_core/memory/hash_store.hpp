@@ -1,3 +1,4 @@
+// The storage behind a HashTable: a fixed number of entries, which timer threads can age out.
 #pragma once
 
 #include <array>
@@ -35,7 +36,7 @@ class HashStore final : public Store {
     return std::hash<std::string_view>{}({bytes.data(), bytes.size()});
   }
 
-  // Leaves REF alone.
+  // Does not set the entry's REF flag.
   [[nodiscard]] std::optional<Value> peek(const Key& key) const {
     const auto found = slot_of_.find(key);
     if (found == slot_of_.end()) return std::nullopt;
@@ -97,10 +98,10 @@ class HashStore final : public Store {
   }
 
   [[nodiscard]] std::string_view kind() const override { return "hash"; }
-  [[nodiscard]] std::optional<ShownSlot> show_slot(std::size_t slot) const override {
+  [[nodiscard]] std::optional<DisplaySlot> show_slot(std::size_t slot) const override {
     const std::optional<Entry> entry = entry_at(slot);
     if (!entry) return std::nullopt;
-    return ShownSlot{.key = show(entry->key), .value = show(entry->value)};
+    return DisplaySlot{.key = show(entry->key), .value = show(entry->value)};
   }
 
  private:

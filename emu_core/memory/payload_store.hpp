@@ -1,3 +1,4 @@
+// The storage behind a PayloadTable: payloads that are kept to be sent again.
 #pragma once
 
 #include <array>
@@ -8,8 +9,8 @@
 
 namespace triode {
 
-// Payloads kept to be sent again, each with a record that says what it is. An entry shares its
-// bytes with the frames that carry them, so it can be replaced while those are on their way.
+// Each payload has a label that says what it is. An entry shares its bytes with the frames that
+// carry them, so it can be replaced while those are in flight.
 template <Record Label>
 class PayloadStore final : public Store {
  public:
@@ -34,10 +35,10 @@ class PayloadStore final : public Store {
   }
 
   [[nodiscard]] std::string_view kind() const override { return "payloads"; }
-  [[nodiscard]] std::optional<ShownSlot> show_slot(std::size_t slot) const override {
+  [[nodiscard]] std::optional<DisplaySlot> show_slot(std::size_t slot) const override {
     const Entry entry = at(slot);
     if (entry.payload.size() == 0) return std::nullopt;
-    return ShownSlot{.key = std::uint64_t{slot}, .value = show(entry.label)};
+    return DisplaySlot{.key = std::uint64_t{slot}, .value = show(entry.label)};
   }
 
  private:

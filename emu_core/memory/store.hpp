@@ -1,4 +1,5 @@
-// A store is what stands behind a program's table. Only XTXNs and the control plane touch one.
+// Store is the base class of the storage behind a program's tables. Only XTXNs and the control
+// plane touch a store.
 #pragma once
 
 #include <concepts>
@@ -17,17 +18,17 @@
 
 namespace triode {
 
-// What one XTXN can test and update as a whole.
+// A value that one XTXN can test and update atomically.
 template <class T>
 concept Record = std::is_trivially_copyable_v<T> && sizeof(T) <= 64;
 
 // A key or a record, as `triode ctl` shows it.
-using Shown = std::variant<std::int64_t, std::uint64_t, double, std::string>;
+using DisplayValue = std::variant<std::int64_t, std::uint64_t, double, std::string>;
 
 std::string in_hexadecimal(Bytes bytes);
 
 template <Record T>
-Shown show(const T& record) {
+DisplayValue show(const T& record) {
   if constexpr (std::unsigned_integral<T>) {
     return std::uint64_t{record};
   } else if constexpr (std::signed_integral<T>) {
@@ -54,31 +55,31 @@ class Store : public Interface {
     std::size_t first_bank = 0;  // slot i lies i banks further on
   };
 
-  struct ShownSlot {
-    Shown key;
-    Shown value;
+  struct DisplaySlot {
+    DisplayValue key;
+    DisplayValue value;
   };
 
   [[nodiscard]] virtual std::string_view kind() const = 0;
   // Nothing for an empty slot.
-  [[nodiscard]] virtual std::optional<ShownSlot> show_slot(std::size_t slot) const = 0;
+  [[nodiscard]] virtual std::optional<DisplaySlot> show_slot(std::size_t slot) const = 0;
 
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] std::size_t in_use() const { return in_use_; }
-  // What it would take on the chip.
+  // The memory that it would take on the real chip.
   [[nodiscard]] ByteSize size() const { return ByteSize{capacity_ * slot_size_}; }
 
   [[nodiscard]] const Site& site() const { return site_; }
   void place_at(Site site) { site_ = std::move(site); }
 
-  // Names the one listener that hears when the store stops being empty.
+  // Sets the one callback that runs whenever the store stops being empty.
   void on_first_use(std::function<void()> listener) { on_first_use_ = std::move(listener); }
   [[nodiscard]] bool has_listener() const { return on_first_use_ != nullptr; }
 
  protected:
   Store(std::size_t capacity, std::size_t slot_size) : capacity_{capacity}, slot_size_{slot_size} {}
 
-  // Passes an index on, or throws std::out_of_range.
+  // Returns `index`, or throws std::out_of_range.
   [[nodiscard]] std::size_t checked(std::size_t index) const {
     if (index >= capacity_) throw_past_the_end(index);
     return index;

@@ -9,7 +9,7 @@
 namespace triode {
 namespace {
 
-// The first `count` sums, of which those beyond `filled` are made zero.
+// Returns the first `count` sums, after zeroing those beyond `filled`.
 template <class Sum>
 std::span<Sum> first_sums(std::vector<Sum>& sums, std::size_t filled, std::size_t count) {
   if (sums.size() < count) sums.resize(count);
@@ -48,10 +48,10 @@ void SumStore::clear(std::size_t row) {
   if (std::exchange(rows_[checked(row)].filled, 0) != 0) note_slots_freed();
 }
 
-std::optional<Store::ShownSlot> SumStore::show_slot(std::size_t slot) const {
+std::optional<Store::DisplaySlot> SumStore::show_slot(std::size_t slot) const {
   const std::uint64_t filled = rows_[checked(slot)].filled;
   if (filled == 0) return std::nullopt;
-  return ShownSlot{.key = std::uint64_t{slot}, .value = filled};
+  return DisplaySlot{.key = std::uint64_t{slot}, .value = filled};
 }
 
 SumStore::Total SumStore::take(std::size_t row, std::size_t count, FramePool& pool) {

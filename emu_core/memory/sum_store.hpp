@@ -1,3 +1,4 @@
+// The storage behind a SumTable: rows of running sums, to which threads add whole vectors.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +10,13 @@
 
 namespace triode {
 
-// Rows of running sums, to which the read-modify-write engines add whole vectors. Values come
-// and go in network byte order. Integers are summed in 64 bits, so that the total does not
-// depend on the order of its terms. A row gets its memory when it is first used.
+// Values come and go in network byte order. Integers are summed in 64 bits, so that the total does
+// not depend on the order of its terms. A row gets its memory when it is first used.
 class SumStore final : public Store {
  public:
   struct Total {
     Payload values;
-    bool saturated = false;  // some integer sum was out of range, and stands at the limit
+    bool saturated = false;  // some integer sum was out of range, and was clamped
   };
 
   struct Shape {
@@ -35,13 +35,14 @@ class SumStore final : public Store {
   }
 
   void add(std::size_t row, const Payload& values);
-  // Returns the first `count` sums and clears the row. Lengths alone sum to a length alone.
+  // Returns the first `count` sums and clears the row. If only length-only payloads were added, the
+  // total is length-only too.
   Total take(std::size_t row, std::size_t count, FramePool& pool);
   void clear(std::size_t row);
 
   [[nodiscard]] std::string_view kind() const override { return "sums"; }
   // Shows how many sums a row holds.
-  [[nodiscard]] std::optional<ShownSlot> show_slot(std::size_t slot) const override;
+  [[nodiscard]] std::optional<DisplaySlot> show_slot(std::size_t slot) const override;
 
  private:
   struct Row {

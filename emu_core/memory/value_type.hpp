@@ -1,4 +1,4 @@
-// Public header.
+// Public header. The types of the 32-bit values that a switch can sum.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,6 @@
 
 namespace triode {
 
-// How the 32-bit values in a packet are summed.
 enum class ValueType : std::uint8_t { float32, int32 };
 
 inline constexpr std::size_t bytes_per_value = 4;

@@ -10,8 +10,8 @@
 
 namespace triode {
 
-// One of a run of 32-bit words in network byte order. Unlike a Field these check no bounds, so that
-// loops over them can be vectorised.
+// These two read and write one word of an array in network byte order. Unlike a Field they check no
+// bounds, so that loops over them can be vectorised.
 inline std::uint32_t load_word(Bytes words, std::size_t index) {
   std::uint32_t word = 0;
   std::memcpy(&word, &words[index * sizeof word], sizeof word);

@@ -1,9 +1,8 @@
-// Public header.
+// Public header. IPv4 and MAC addresses.
 #pragma once
 
 #include <array>
 #include <bit>
-#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -48,7 +47,7 @@ struct MacAddress {
   constexpr bool operator==(const MacAddress&) const = default;
 };
 
-// The switch as a host.
+// The switch's own addresses, at which it answers as a host.
 struct SwitchAddress {
   Ipv4Address ip;
   MacAddress mac;

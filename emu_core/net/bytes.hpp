@@ -1,4 +1,4 @@
-// Public header.
+// Public header. Spans of bytes, byte order, and bounds-checked access to the fields of a header.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Public header.
+// Public header. The Internet checksum (RFC 1071) of a message that is added piece by piece.
 #pragma once
 
 #include <cstdint>
@@ -7,11 +7,10 @@
 
 namespace triode {
 
-// The Internet checksum (RFC 1071) of a message that is added piece by piece.
 class Checksum {
  public:
   Checksum& add(Bytes bytes);
-  // Adds a number that stands apart from the message, as a pseudo-header's length does.
+  // Adds a number that is not among the message's bytes, such as a pseudo-header's length.
   Checksum& add_number(std::uint32_t number) {
     sum_ += number;
     return *this;
@@ -26,7 +25,7 @@ class Checksum {
   [[nodiscard]] bool verifies() const { return sum() == 0xFFFF; }
 
  private:
-  // With no branch, as the number of rounds would be hard to predict.
+  // Folds the carries into 16 bits. It has no loop, whose branch would be hard to predict.
   static std::uint16_t folded(std::uint64_t sum) {
     const auto half = static_cast<std::uint32_t>((sum + std::rotl(sum, 32)) >> 32U);
     return static_cast<std::uint16_t>((half + std::rotl(half, 16)) >> 16U);

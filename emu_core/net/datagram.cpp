@@ -11,18 +11,12 @@ namespace {
 
 constexpr std::uint8_t plain_ipv4_header = 0x45;
 constexpr std::uint16_t do_not_fragment = 0x4000;
-constexpr std::uint8_t usual_time_to_live = 64;
+constexpr std::uint8_t default_time_to_live = 64;
 
 std::uint16_t total_length(std::size_t header_size, std::size_t payload_size) {
   const std::size_t total = header_size + payload_size;
   if (total > 0xFFFF) throw std::length_error{"an IPv4 packet holds at most 65,535 bytes"};
   return static_cast<std::uint16_t>(total);
-}
-
-void set_ip_payload_size(MutableBytes ip_header, std::size_t payload_size) {
-  Ipv4View::total_length_field.set(ip_header, total_length(ip_header.size(), payload_size));
-  Ipv4View::checksum_field.set(ip_header, 0);
-  Ipv4View::checksum_field.set(ip_header, Checksum{}.add(ip_header).field());
 }
 
 std::size_t ethernet_size(const Route& route) {
@@ -41,16 +35,17 @@ void write_ipv4(MutableBytes header, Ipv4Address source, Ipv4Address destination
   std::ranges::fill(header.first<Ipv4View::min_size>(), 0);
   Ipv4View::version_and_size_field.set(header, plain_ipv4_header);
   Ipv4View::fragment_field.set(header, do_not_fragment);
-  Ipv4View::time_to_live_field.set(header, usual_time_to_live);
+  Ipv4View::time_to_live_field.set(header, default_time_to_live);
   Ipv4View::protocol_field.set(header, static_cast<std::uint8_t>(protocol));
   Ipv4View::source_field.set(header, source);
   Ipv4View::destination_field.set(header, destination);
   const std::uint16_t total = total_length(header.size(), payload_size);
   Ipv4View::total_length_field.set(header, total);
-  // From the values: to read back bytes that were just written stalls the processor.
+  // The checksum is computed from the values, because reading back bytes that were just written
+  // stalls the processor.
   Checksum sum = ipv4_pseudo_header(source, destination, protocol, total);
   sum.add_number((unsigned{plain_ipv4_header} << 8U) + do_not_fragment +
-                 (unsigned{usual_time_to_live} << 8U));
+                 (unsigned{default_time_to_live} << 8U));
   Ipv4View::checksum_field.set(header, sum.field());
 }
 
@@ -96,7 +91,10 @@ Frame make_datagram(FramePool& pool, const Route& route, Bytes header, Payload p
 
 void DatagramView::resize(MutableBytes headers, std::size_t payload_size) const {
   const std::size_t length = UdpView::size + payload_size;
-  set_ip_payload_size(headers.subspan(ethernet.header_size(), ip.header_size()), length);
+  const MutableBytes ip_header = headers.subspan(ethernet.header_size(), ip.header_size());
+  Ipv4View::total_length_field.set(ip_header, total_length(ip_header.size(), length));
+  Ipv4View::checksum_field.set(ip_header, 0);
+  Ipv4View::checksum_field.set(ip_header, Checksum{}.add(ip_header).field());
   const MutableBytes udp_header = headers.subspan(udp_offset());
   UdpView::length_field.set(udp_header, static_cast<std::uint16_t>(length));
   UdpView::checksum_field.set(udp_header, ip.pseudo_header(length).sum());

@@ -1,6 +1,4 @@
-// Public header.
-//
-// Building frames, and reading UDP over IPv4.
+// Public header. Builds the headers of new frames, and parses UDP over IPv4.
 #pragma once
 
 #include <array>
@@ -12,7 +10,7 @@
 
 namespace triode {
 
-// One end of a conversation.
+// The addresses of a datagram's sender or receiver.
 struct Endpoint {
   MacAddress mac;
   Ipv4Address ip;
@@ -67,7 +65,7 @@ struct DatagramView {
   [[nodiscard]] Endpoint sender() const {
     return {ethernet.source(), ip.source(), udp.source_port()};
   }
-  // Whether the sender left the checksum to a NIC that the frame never crossed.
+  // Whether the sender left the checksum to offload, and no NIC has computed it since.
   [[nodiscard]] bool checksum_is_unfinished() const {
     return udp.checksum() == ip.pseudo_header(udp.length()).sum();
   }

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <stdexcept>
-#include <utility>
 
 #include "triode/emu_core/net/copy_bytes.hpp"
 
@@ -115,9 +113,9 @@ std::vector<std::uint8_t> Frame::to_vector() const {
 }
 
 Frame Frame::copy() const {
-  Frame twin = parts_->pool->frame(headers(), payload(), trailer());
-  twin.marks() = marks();
-  return twin;
+  Frame duplicate = parts_->pool->frame(headers(), payload(), trailer());
+  duplicate.marks() = marks();
+  return duplicate;
 }
 
 void Frame::Recycle::operator()(Parts* parts) const noexcept {

@@ -1,7 +1,7 @@
-// Public header.
+// Public header. Ethernet frames, and the pool that allocates them.
 //
-// A frame is headers, a payload and a trailer, any of which may be empty. Copies own their
-// headers and trailer, and share the payload. Where one part ends means nothing on the wire.
+// A frame is headers, a payload and a trailer, any of which may be empty. Copies own their headers
+// and trailer, and share the payload. Where one part ends means nothing on the wire.
 #pragma once
 
 #include <array>
@@ -23,7 +23,8 @@ inline constexpr std::size_t max_frame_size = 262'144;
 
 class FramePool;
 
-// A shared run of bytes from a pool, or only the length of one. It stays on its pool's OS thread.
+// A reference-counted buffer from a pool, or only a length with no bytes. It must stay on its
+// pool's OS thread.
 class Payload {
  public:
   Payload() = default;
@@ -77,13 +78,14 @@ class Payload {
   std::uint32_t size_ = 0;
 };
 
-// What ports need to know of a frame beyond its bytes.
+// The metadata that ports need about a frame.
 struct FrameMarks {
   // The bytes that a capture's snap length cut from the end.
   std::uint32_t bytes_cut = 0;
   // The switch left the UDP checksum for the egress port to finish.
   bool checksum_unfinished = false;
-  // Egress may merge this datagram with like ones, for the kernel to cut apart again.
+  // Egress may merge this datagram with others of the same size and headers, for the kernel to
+  // segment again (UDP GSO).
   bool joinable = false;
   // In merged TCP, the most payload that a segment may have; otherwise zero.
   std::uint16_t segment_size = 0;
@@ -123,7 +125,7 @@ class Frame {
 
   // Copies as much of the frame's start as fits, and returns the part of `into` that it filled.
   [[nodiscard]] Bytes read_start(MutableBytes into) const;
-  // The same bytes, where they lie if they are in one piece, and otherwise copied to `spare`.
+  // Like read_start(), but copies to `spare` only if those bytes are not contiguous in the frame.
   [[nodiscard]] Bytes view_start(MutableBytes spare) const {
     const Bytes run = run_at(0);
     const std::size_t wanted = std::min(spare.size(), size());
@@ -132,7 +134,7 @@ class Frame {
   [[nodiscard]] std::vector<std::uint8_t> to_vector() const;
   [[nodiscard]] Frame copy() const;
 
-  // Asks the processor to fetch a frame that has lain in a queue, and will soon be read.
+  // Prefetches a frame that has waited in a queue, and will soon be read.
   void prefetch() const {
     const Bytes all = bytes_of(std::span<const Parts>{parts_.get(), 1});
     for (std::size_t line = 0; line < 3; ++line) __builtin_prefetch(&all[line * cache_line]);
@@ -143,7 +145,8 @@ class Frame {
 
   static constexpr std::size_t cache_line = 64;
 
-  // Usual headers end within its third line.
+  // Laid out so that headers of the usual size end within the three cache lines that prefetch()
+  // fetches.
   struct alignas(cache_line) Parts {
     FramePool* pool = nullptr;
     Parts* next_free = nullptr;
@@ -160,7 +163,7 @@ class Frame {
 
   explicit Frame(Parts* parts) : parts_{parts} {}
 
-  // From `offset` to the end of the part that it lies in.
+  // The bytes from `offset` to the end of the part (headers, payload or trailer) that it lies in.
   [[nodiscard]] Bytes run_at(std::size_t offset) const {
     if (offset < parts_->headers_size) return headers().subspan(offset);
     offset -= parts_->headers_size;
@@ -184,7 +187,7 @@ class FramePool : Pinned {
   Frame blank_frame(std::size_t headers_size, Payload payload, Bytes trailer = {});
   Frame frame(Bytes whole) { return frame({}, payload(whole)); }
 
-  // In use or waiting to be used again.
+  // Counts memory that is in use, and memory on the free lists.
   [[nodiscard]] std::size_t bytes_allocated() const;
 
  private:

@@ -1,7 +1,6 @@
-// Public header.
-//
-// Views of protocol headers. Each is checked once, by parse(), and its accessors cannot fail.
-// A view may cover only the start of a frame, so payload() is the part that is at hand.
+// Public header. Views of protocol headers. Each is checked once, by parse(), and its accessors
+// cannot fail. A view may cover only the start of a frame, so payload() may be only the start of
+// the payload.
 #pragma once
 
 #include <array>
@@ -35,7 +34,7 @@ class VlanTags {
 
   // Takes the tags, if any, with which `bytes` begins.
   static VlanTags parse(Bytes bytes);
-  // How many bytes they take.
+  // The size in bytes of the tags with which `bytes` begins.
   static std::size_t size_in(Bytes bytes) {
     std::size_t size = 0;
     for (; size < max_tags * tag_size && size + tag_size <= bytes.size(); size += tag_size) {
@@ -177,7 +176,8 @@ class Ipv4View {
   [[nodiscard]] bool header_is_intact() const {
     return Checksum{}.add(bytes_.first(header_size())).verifies();
   }
-  // Whether the packet is whole, and a header of that protocol and size is at hand.
+  // Whether the packet is no fragment, is of that protocol, and has `size` bytes of payload in
+  // view.
   [[nodiscard]] bool carries(IpProtocol expected, std::size_t size) const {
     return protocol() == expected && !is_fragment() && payload().size() >= size &&
            total_length() >= header_size() + size;

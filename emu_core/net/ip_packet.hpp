@@ -1,3 +1,4 @@
+// Locates an IPv4 or IPv6 packet in a frame.
 #pragma once
 
 #include <optional>
@@ -6,24 +7,24 @@
 
 namespace triode {
 
-// An IPv4 or IPv6 packet in a frame. Offsets count from the frame's start.
+// Offsets count from the frame's start.
 struct IpPacket {
   static constexpr std::size_t ipv6_header_size = 40;
   static constexpr Field<std::uint16_t> ipv6_length_field{4};
 
-  // `start` is as much of the frame as is at hand. These find nothing in a fragment but the first.
+  // `start` is the frame, or its first bytes. Both return nothing for any fragment but the first.
   static std::optional<IpPacket> in(Bytes start, std::size_t frame_size);
   static std::optional<IpPacket> at(std::size_t offset, Bytes start, std::size_t frame_size);
 
   IpProtocol protocol = IpProtocol::udp;  // of what follows any extension headers
   bool is_ipv6 = false;
-  bool is_whole = true;  // and not the first fragment
+  bool is_whole = true;  // false for a first fragment
   std::size_t offset = 0;
   std::size_t payload_offset = 0;
-  // As the header claims. A merged packet that is too long for its length field has zero there,
-  // and ends with the frame.
+  // Where the header says that the packet ends. A merged packet that is too long for its length
+  // field has zero there, and ends with the frame.
   std::size_t end = 0;
-  Checksum addresses;  // with the protocol: all of the pseudo-header but the length
+  Checksum addresses;  // the sum of the pseudo-header, without its length
 };
 
 }  // namespace triode

@@ -7,7 +7,7 @@ namespace triode {
 namespace {
 
 // Geneve's is the longest: UDP, its own 260 bytes with all options, and Ethernet with tags.
-constexpr std::size_t longest_tunnel_header = 320;
+constexpr std::size_t max_tunnel_header = 320;
 
 bool can_be_a_tunnel(IpProtocol protocol) {
   // IPv4, UDP, IPv6, GRE, MPLS and Ethernet.
@@ -15,7 +15,8 @@ bool can_be_a_tunnel(IpProtocol protocol) {
   return std::ranges::count(carriers, static_cast<int>(protocol)) > 0;
 }
 
-// The next packet that ends with the frame. Every tunnel's header has an even size.
+// Scans for the next IP header whose length reaches the frame's end. It steps by two, because every
+// tunnel's header has an even size.
 std::optional<IpPacket> next_packet(Bytes frame, std::size_t from, std::size_t limit) {
   for (std::size_t offset = from; offset < std::min(frame.size(), limit); offset += 2) {
     const unsigned version = frame[offset] >> 4U;
@@ -32,24 +33,24 @@ std::optional<IpPacket> next_packet(Bytes frame, std::size_t from, std::size_t l
   return std::nullopt;
 }
 
-// Beside Ethernet and its tags, only MPLS's labels may come first. Others, such as PPPoE, have a
-// length that cutting would leave wrong.
+// Only Ethernet, VLAN tags and MPLS labels may precede the packet. Other headers, such as PPPoE,
+// have a length field that segmentation would leave wrong.
 std::optional<IpPacket> outermost_packet(Bytes frame) {
   constexpr int mpls = 0x8847;
   const auto ethernet = EthernetView::parse(frame);
   if (!ethernet) return std::nullopt;
   const EtherType type = ethernet->type();
   const bool has_more_tags = static_cast<int>(type) == mpls || type == EtherType::vlan;
-  return has_more_tags ? next_packet(frame, ethernet->header_size(), longest_tunnel_header)
+  return has_more_tags ? next_packet(frame, ethernet->header_size(), max_tunnel_header)
                        : IpPacket::in(frame, frame.size());
 }
 
-// Payload can look like a header by chance, so a way that leads to no message is given up. A frame
-// that is full of such look-alikes gets only so many tries.
+// A backtracking search, because payload can look like an IP header by chance. The number of tries
+// is limited, for a frame that is full of such look-alikes.
 template <std::predicate<const IpPacket&> IsWanted>
-class Descent {
+class TunnelSearch {
  public:
-  Descent(Bytes frame, IsWanted is_wanted, bool takes_innermost)
+  TunnelSearch(Bytes frame, IsWanted is_wanted, bool takes_innermost)
       : frame_{frame}, is_wanted_{is_wanted}, takes_innermost_{takes_innermost} {}
 
   std::optional<NestedMessage> run() {
@@ -63,7 +64,7 @@ class Descent {
     if (is_wanted_(packet)) return take(packet);
     if (can_be_a_tunnel(packet.protocol) && message_.tunnels.size() < NestedMessage::max_tunnels) {
       message_.tunnels.push_back(packet);
-      const std::size_t limit = packet.payload_offset + longest_tunnel_header;
+      const std::size_t limit = packet.payload_offset + max_tunnel_header;
       for (auto inner = next_packet(frame_, packet.payload_offset, limit); inner;
            inner = next_packet(frame_, inner->offset + 2, limit)) {
         if (enter(*inner)) return true;
@@ -89,13 +90,15 @@ class Descent {
 }  // namespace
 
 std::optional<NestedMessage> NestedMessage::at(std::size_t offset, Bytes frame) {
-  const auto is_there = [&](const IpPacket& packet) { return packet.payload_offset == offset; };
-  return Descent{frame, is_there, false}.run();
+  const auto starts_at_offset = [&](const IpPacket& packet) {
+    return packet.payload_offset == offset;
+  };
+  return TunnelSearch{frame, starts_at_offset, false}.run();
 }
 
 std::optional<NestedMessage> NestedMessage::find(Bytes frame, std::optional<IpProtocol> protocol) {
-  const auto is_of_it = [&](const IpPacket& packet) { return packet.protocol == protocol; };
-  return Descent{frame, is_of_it, !protocol}.run();
+  const auto has_protocol = [&](const IpPacket& packet) { return packet.protocol == protocol; };
+  return TunnelSearch{frame, has_protocol, !protocol}.run();
 }
 
 }  // namespace triode

@@ -1,3 +1,4 @@
+// Finds a TCP or UDP message inside tunnels, so that a merged frame can be segmented.
 #pragma once
 
 #include <boost/container/static_vector.hpp>

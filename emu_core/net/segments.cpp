@@ -67,7 +67,8 @@ void fit_headers(MutableBytes headers, const Transport& transport, const Piece& 
   tcp_flags_field.set(header, static_cast<std::uint8_t>(flags));
 }
 
-// What lies within the tunnel must be final. A checksum that the sender left out stays out.
+// Fixes a tunnel's lengths and checksums for one segment, whose inner packet must be final. A
+// checksum that the sender left out stays out.
 void fit_tunnel(MutableBytes frame, const IpPacket& tunnel, std::size_t number) {
   const MutableBytes payload = frame.subspan(tunnel.payload_offset);
   fit_ip_header(frame.first(tunnel.payload_offset).subspan(tunnel.offset), tunnel.is_ipv6,
@@ -130,13 +131,14 @@ std::vector<Frame> cut_segments(FramePool& pool, Bytes merged, const NestedMessa
   return segments;
 }
 
-// A finished checksum may be a corrupt one, which cutting would hide.
+// Only a frame with an unfinished checksum is cut. A finished one may be corrupt, and cutting would
+// hide that.
 std::optional<std::size_t> tcp_segment_size(const Frame& frame, const Transport& transport,
                                             std::size_t mtu) {
-  constexpr std::size_t largest_packet = 0xFFFF;
+  constexpr std::size_t max_packet = 0xFFFF;
   const std::size_t repeated = transport.payload_offset() - transport.ip_offset;
   if (!transport.is_tcp() || !transport.is_unfinished() || repeated >= mtu) return std::nullopt;
-  std::size_t size = std::min(mtu, largest_packet) - repeated;
+  std::size_t size = std::min(mtu, max_packet) - repeated;
   if (const std::size_t senders = frame.marks().segment_size; senders != 0) {
     size = std::min(size, senders);
   }

@@ -1,4 +1,4 @@
-// What segment offload would have done to a frame, had it crossed a NIC.
+// Segmentation and checksum offload in software: what a NIC would have done to a merged frame.
 #pragma once
 
 #include <vector>
@@ -17,8 +17,8 @@ std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Tran
 std::vector<Frame> cut_segments(FramePool& pool, Bytes merged, const NestedMessage& message,
                                 std::size_t segment_size);
 
-// The payload of each segment, if the frame is merged TCP that can be cut to fit the MTU, and is
-// larger than that or than its sender's own segments.
+// The payload size at which to cut merged TCP. Nothing, unless it can be cut to fit the MTU, and is
+// larger than the MTU or than its sender's own segments.
 std::optional<std::size_t> tcp_segment_size(const Frame& frame, const Transport& transport,
                                             std::size_t mtu);
 

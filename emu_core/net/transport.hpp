@@ -1,3 +1,4 @@
+// Locates a TCP or UDP message in a frame, with what is needed to compute its checksum.
 #pragma once
 
 #include <optional>
@@ -7,12 +8,12 @@
 
 namespace triode {
 
-// A TCP or UDP message in a frame. Offsets count from the frame's start.
+// Offsets count from the frame's start.
 struct Transport {
-  // `start` is as much of the frame as is at hand. Finds nothing in a message that the frame cuts
-  // short, or in UDP with no checksum.
+  // `start` is the frame, or its first bytes. Returns nothing for a truncated message, or for UDP
+  // with no checksum.
   static std::optional<Transport> in(const IpPacket& ip, Bytes start, std::size_t frame_size);
-  // In the frame's outermost packet, if its headers are short enough for a Frame to hold apart.
+  // These two look in the outermost IP packet, and need all headers to fit in Frame::max_headers.
   static std::optional<Transport> find(Bytes start, std::size_t frame_size);
   static std::optional<Transport> find(const Frame& frame);
 
@@ -25,8 +26,8 @@ struct Transport {
   [[nodiscard]] Checksum pseudo_header(std::size_t length) const {
     return Checksum{addresses}.add_number(static_cast<std::uint32_t>(length));
   }
-  // Whether the sender left the checksum to a NIC that the frame never crossed. It then holds just
-  // the pseudo-header's sum.
+  // Whether the sender left the checksum to offload, and no NIC has computed it since. The field
+  // then holds just the pseudo-header's sum.
   [[nodiscard]] bool is_unfinished() const {
     return is_whole && checksum == pseudo_header(size).sum();
   }
@@ -42,7 +43,7 @@ struct Transport {
   std::size_t offset = 0;
   std::size_t header_size = 0;
   std::size_t size = 0;
-  Checksum addresses;  // with the protocol: all of the pseudo-header but the length
+  Checksum addresses;  // the sum of the pseudo-header, without its length
   std::uint16_t checksum = 0;
 };
 

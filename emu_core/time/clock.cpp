@@ -6,43 +6,43 @@
 namespace triode {
 
 void Clock::ring_next() {
-  Alarm& alarm = *agenda_.front().alarm;
+  Alarm& alarm = *heap_.front().alarm;
   alarm.cancel();
   alarm.action_();
 }
 
-void Clock::settle(Entry entry, std::size_t place) {
+void Clock::sift(Entry entry, std::size_t index) {
   const auto put = [this](const Entry& moved, std::size_t to) {
-    agenda_[to] = moved;
-    moved.alarm->place_ = to;
+    heap_[to] = moved;
+    moved.alarm->heap_index_ = to;
   };
-  while (place > 0 && entry.is_before(agenda_[(place - 1) / 2])) {
-    const std::size_t parent = (place - 1) / 2;
-    put(agenda_[parent], std::exchange(place, parent));
+  while (index > 0 && entry.is_before(heap_[(index - 1) / 2])) {
+    const std::size_t parent = (index - 1) / 2;
+    put(heap_[parent], std::exchange(index, parent));
   }
-  for (std::size_t child = (2 * place) + 1; child < agenda_.size(); child = (2 * place) + 1) {
-    if (child + 1 < agenda_.size() && agenda_[child + 1].is_before(agenda_[child])) ++child;
-    if (entry.is_before(agenda_[child])) break;
-    put(agenda_[child], std::exchange(place, child));
+  for (std::size_t child = (2 * index) + 1; child < heap_.size(); child = (2 * index) + 1) {
+    if (child + 1 < heap_.size() && heap_[child + 1].is_before(heap_[child])) ++child;
+    if (entry.is_before(heap_[child])) break;
+    put(heap_[child], std::exchange(index, child));
   }
-  put(entry, place);
+  put(entry, index);
 }
 
-void Clock::remove(std::size_t place) {
-  const Entry last = agenda_.back();
-  agenda_.pop_back();
-  if (place < agenda_.size()) settle(last, place);
+void Clock::remove(std::size_t index) {
+  const Entry last = heap_.back();
+  heap_.pop_back();
+  if (index < heap_.size()) sift(last, index);
 }
 
 void Alarm::set(Time due) {
-  const std::size_t place = place_.value_or(clock_.agenda_.size());
-  if (!place_) clock_.agenda_.emplace_back();
-  clock_.settle({.due = due, .number = clock_.settings_++, .alarm = this}, place);
+  const std::size_t index = heap_index_.value_or(clock_.heap_.size());
+  if (!heap_index_) clock_.heap_.emplace_back();
+  clock_.sift({.due = due, .sequence = clock_.next_sequence_++, .alarm = this}, index);
   clock_.on_alarm_set(due);
 }
 
 void Alarm::cancel() {
-  if (const auto place = std::exchange(place_, std::nullopt)) clock_.remove(*place);
+  if (const auto index = std::exchange(heap_index_, std::nullopt)) clock_.remove(*index);
 }
 
 void VirtualClock::run_until(Time end) {

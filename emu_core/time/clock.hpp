@@ -1,4 +1,5 @@
-// The one clock interface. EventLoop runs it in real time, VirtualClock as fast as it can.
+// The clock interface and its alarms. EventLoop runs it in real time, and VirtualClock as fast as
+// it can.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +17,11 @@ class Alarm;
 class Clock : public Interface {
  public:
   [[nodiscard]] virtual Time now() const = 0;
-  // The time of the event in hand, which stands still while it is dealt with. Timers go by this, so
-  // that a record of events and their moments is enough to repeat what they did.
+  // The time of the event that is being handled, which does not advance meanwhile. Timers use it,
+  // so that a recording of events and their moments is enough to replay them.
   [[nodiscard]] virtual Time moment() const { return now(); }
   [[nodiscard]] std::optional<Time> next_alarm() const {
-    return agenda_.empty() ? std::nullopt : std::optional{agenda_.front().due};
+    return heap_.empty() ? std::nullopt : std::optional{heap_.front().due};
   }
 
  protected:
@@ -31,28 +32,28 @@ class Clock : public Interface {
   friend class Alarm;
   struct Entry {
     [[nodiscard]] bool is_before(const Entry& other) const {
-      return due != other.due ? due < other.due : number < other.number;
+      return due != other.due ? due < other.due : sequence < other.sequence;
     }
 
     Time due;
-    std::uint64_t number = 0;  // of the setting
+    std::uint64_t sequence = 0;  // breaks ties, in the order in which alarms were set
     Alarm* alarm = nullptr;
   };
 
   virtual void on_alarm_set(Time /*due*/) {}
 
-  // Puts the entry where it belongs, starting from a place that is free.
-  void settle(Entry entry, std::size_t place);
-  void remove(std::size_t place);
+  // Sifts the entry up or down the heap, starting from a vacant index.
+  void sift(Entry entry, std::size_t index);
+  void remove(std::size_t index);
 
-  // A binary heap in which each alarm knows its place, as no standard one can move or remove an
+  // A binary heap in which each alarm knows its index. The standard heaps cannot move or remove an
   // entry, and Boost's mutable ones allocate for each.
-  std::vector<Entry> agenda_;
-  std::uint64_t settings_ = 0;
+  std::vector<Entry> heap_;
+  std::uint64_t next_sequence_ = 0;
 };
 
-// Calls its action once each time that it is set. The clock must outlive it. The action may destroy
-// the alarm, as its last deed.
+// A one-shot timer, which calls its action once each time that it is set. The clock must outlive
+// it. The action may destroy the alarm, as the last thing that it does.
 class Alarm : Pinned {
  public:
   Alarm(Clock& clock, std::function<void()> action) : clock_{clock}, action_{std::move(action)} {}
@@ -62,14 +63,14 @@ class Alarm : Pinned {
   void set(Time due);
   void set_after(Duration delay) { set(clock_.now() + delay); }
   void cancel();
-  [[nodiscard]] bool is_set() const { return place_.has_value(); }
+  [[nodiscard]] bool is_set() const { return heap_index_.has_value(); }
 
  private:
   friend class Clock;
 
   Clock& clock_;
   std::function<void()> action_;
-  std::optional<std::size_t> place_;  // in the agenda
+  std::optional<std::size_t> heap_index_;  // while it is set
 };
 
 class VirtualClock final : public Clock {

@@ -1,3 +1,4 @@
+// Log-linear buckets for a histogram of durations, and percentiles over them.
 #pragma once
 
 #include <algorithm>

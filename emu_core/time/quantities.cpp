@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
-#include <charconv>
 #include <cmath>
-#include <optional>
 #include <span>
 
 #include "triode/emu_core/diagnostics.hpp"
@@ -72,7 +70,7 @@ constexpr auto rate_units = std::to_array<Unit>(
     {{"Tbit/s", 1e12}, {"Gbit/s", 1e9}, {"Mbit/s", 1e6}, {"kbit/s", 1e3}, {"bit/s", 1}});
 
 // About three years or a hundred petabytes: sums of a few such quantities still fit in 63 bits.
-constexpr double largest_quantity = 1e17;
+constexpr double max_quantity = 1e17;
 
 // Word processors put no-break spaces between a number and its unit.
 std::string_view trimmed(std::string_view text) {
@@ -102,7 +100,7 @@ std::optional<double> in_base_units(std::string_view text, std::span<const Unit>
   if (unit->factor == 1 && text.find('.') != std::string_view::npos && !text.ends_with(".0"))
     return std::nullopt;
   if (number < 0) throw InputError{fmt::format("'{}' is negative; give zero or more", text)};
-  if (number * unit->factor > largest_quantity) {
+  if (number * unit->factor > max_quantity) {
     throw InputError{fmt::format("'{}' is too large", text)};
   }
   return std::round(number * unit->factor);

@@ -1,4 +1,4 @@
-// Public header.
+// Public header. Types for times, sizes, cycle counts, bit rates and frequencies.
 #pragma once
 
 #include <chrono>

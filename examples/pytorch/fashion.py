@@ -39,8 +39,8 @@ def batches(data: Data, seed: int, steps: range, rank: int, ranks: int) -> Itera
     for step in steps:
         epoch, turn = divmod(step, in_epoch)
         if turn == 0 or step == steps.start:
-            dice = torch.Generator().manual_seed(1000 * seed + epoch)
-            order = torch.randperm(len(labels), generator=dice)
+            rng = torch.Generator().manual_seed(1000 * seed + epoch)
+            order = torch.randperm(len(labels), generator=rng)
         chosen = order[(turn * ranks + rank) * BATCH:][:BATCH]
         yield pixels(images[chosen]), labels[chosen]
 

@@ -20,11 +20,11 @@ STEPS_PER_SNAPSHOT = 4
 def pauses(seed: int, probability: float, steps: int, rank: int, ranks: int) -> list[float]:
     """The pattern `slow-worker`: at three points of a step, with that probability, one rank pauses
     for a half to two steps. Every method gets the same."""
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     own = [0.0] * steps
     for step in range(steps):
         for _ in range(3):
-            chance, victim, length = dice.random(), dice.randrange(ranks), dice.uniform(0.5, 2)
+            chance, victim, length = rng.random(), rng.randrange(ranks), rng.uniform(0.5, 2)
             if chance < probability and victim == rank:
                 own[step] += length * STEP
     return own

@@ -22,7 +22,7 @@ Dispatch::Dispatch(ThreadPool& pool, DispatchLimits limits)
     : pool_{pool},
       limits_{limits},
       waiting_{limits.waiting_packets},
-      reorder_{pool.surroundings(), ledger_} {
+      reorder_{pool.environment(), ledger_} {
   pool.serve_packets(*this);
 }
 
@@ -33,7 +33,7 @@ void Dispatch::receive(Port port, Frame frame) {
   }
   std::vector<Frame> datagrams;
   try {
-    const auto in_hand = port_in_hand_.hold(port);
+    const auto current = current_port_.hold(port);
     datagrams = datagrams_in(frame);
   } catch (...) {
     refuse(port, warn_of(Fault::of_current_exception()));
@@ -42,7 +42,7 @@ void Dispatch::receive(Port port, Frame frame) {
   if (datagrams.empty()) enqueue(port, std::move(frame));
   for (Frame& datagram : datagrams) enqueue(port, std::move(datagram));
   pool_.run();
-  if (ChipTiming* timing = pool_.surroundings().timing) {
+  if (ChipTiming* timing = pool_.environment().timing) {
     timing->note_waiting_packets(waiting_.size());
   }
 }
@@ -63,8 +63,8 @@ void Dispatch::count_in(Port port) {
   ++ledger_.frames_in;
 }
 
-// Offload merges only datagrams whose checksums it has yet to finish. One that bears our own mark
-// was made in this process, so no offload has had it.
+// Offload merges only datagrams whose checksums are unfinished. A frame that is marked
+// `checksum_unfinished` was made in this process, so no offload can have merged it.
 std::size_t Dispatch::datagram_size_in(const Frame& frame) const {
   if (frame.marks().checksum_unfinished) return 0;
   std::array<std::uint8_t, DatagramView::max_size> storage;
@@ -81,19 +81,19 @@ std::vector<Frame> Dispatch::datagrams_in(const Frame& frame) const {
   const std::size_t size = datagram_size_in(frame);
   const auto transport = size != 0 ? Transport::find(frame) : std::nullopt;
   if (!transport || size == transport->payload_size()) return {};
-  return cut_segments(pool_.surroundings().frames, frame, *transport, size);
+  return cut_segments(pool_.environment().frames, frame, *transport, size);
 }
 
 void Dispatch::enqueue(Port port, Frame frame) {
   Arrival arrival{.port = port, .frame = std::move(frame)};
   try {
-    const auto in_hand = port_in_hand_.hold(port);
+    const auto current = current_port_.hold(port);
     arrival.flow = program_->flow_of(port, arrival.frame);
   } catch (...) {
     refuse(port, warn_of(Fault::of_current_exception()));
     return;
   }
-  if (!batch_began_) batch_began_ = pool_.surroundings().clock.now();
+  if (!batch_began_) batch_began_ = pool_.environment().clock.now();
   arrival.time = *batch_began_;
   if (waiting_.full()) pool_.run();
   count_in(port);
@@ -105,12 +105,13 @@ void Dispatch::run_next(ThreadContext& context) {
   const auto ticket = reorder_.admit(packet.flow);
   context.begin_work("packet", "packet",
                      {{"port", packet.port.value()}, {"bytes", packet.frame.size()}});
-  Outcome outcome{
-      .packet = std::move(packet.frame), .emitted = std::move(spare_list_), .arrival = packet.time};
+  Outcome outcome{.packet = std::move(packet.frame),
+                  .emitted = std::move(spare_emitted_),
+                  .arrival = packet.time};
 
   PacketThread thread{context, outcome.emitted, packet.port, outcome.packet, packet.time};
   const auto run_program = [&] {
-    const auto in_hand = port_in_hand_.hold(packet.port);
+    const auto current = current_port_.hold(packet.port);
     outcome.verdict = program_->on_packet(thread);
   };
   if (const auto fault = context.attempt(run_program)) {
@@ -119,13 +120,13 @@ void Dispatch::run_next(ThreadContext& context) {
   }
   thread.packet();
 
-  context.end_work(context.is_watched() ? fate_of(outcome.verdict) : std::string_view{});
+  context.end_work(context.is_instrumented() ? fate_of(outcome.verdict) : std::string_view{});
   reorder_.finish(ticket, outcome);
-  spare_list_ = std::move(outcome.emitted);
+  spare_emitted_ = std::move(outcome.emitted);
 }
 
 DropReason Dispatch::warn_of(const Fault& fault) {
-  if (warned_of_.insert(fault.reason.name()).second && !pool_.surroundings().is_quiet) {
+  if (warned_of_.insert(fault.reason.name()).second && !pool_.environment().is_quiet) {
     log_warning(
         fmt::format("{}; such packets are dropped as {}", fault.cause, fault.reason.name()));
   }

@@ -1,21 +1,21 @@
+// The chip's dispatcher. It gives each arriving packet a thread, and hands the thread's outcome to
+// the reorder engine.
 #pragma once
 
 #include <set>
 
 #include "triode/emu_core/fabric/bounded_queue.hpp"
-#include "triode/packet_threads/engine/in_hand.hpp"
+#include "triode/packet_threads/engine/current_work.hpp"
 #include "triode/packet_threads/engine/reorder.hpp"
 #include "triode/packet_threads/engine/thread_pool.hpp"
-#include "triode/packet_threads/program.hpp"
 
 namespace triode {
 
 struct DispatchLimits {
-  std::size_t waiting_packets = 16'384;  // for a thread; more are dropped
-  std::size_t held_packets = 16'384;     // for their turn to leave; beyond this, no thread starts
+  std::size_t waiting_packets = 16'384;  // waiting for a thread; more are dropped
+  std::size_t held_packets = 16'384;     // in the reorder engine; at this, no thread starts
 };
 
-// Gives each packet that arrives a thread, and hands what the thread did to the reorder engine.
 class Dispatch final : public Ingress, public WorkSource {
  public:
   Dispatch(ThreadPool& pool, DispatchLimits limits);
@@ -28,13 +28,13 @@ class Dispatch final : public Ingress, public WorkSource {
     return port.value() < frames_in_.size() ? frames_in_[port.value()] : 0;
   }
 
-  // The size of the datagrams that offload merged into the frame, or zero if the program cannot
-  // tell it; and those datagrams. Both may throw.
+  // For a frame in which offload merged datagrams: their size, or zero if the program cannot tell
+  // it, and the datagrams themselves. Both call the program, and so may throw.
   [[nodiscard]] std::size_t datagram_size_in(const Frame& frame) const;
   [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const;
 
-  // The port of the packet that the program is at work on, or port 0. Any OS thread may ask.
-  [[nodiscard]] Port port_in_hand() const { return port_in_hand_.get(); }
+  // The port of the packet that the program is handling, or port 0. Any OS thread may call this.
+  [[nodiscard]] Port current_port() const { return current_port_.get(); }
 
   void receive(Port port, Frame frame) override;
   void refuse(Port port, DropReason reason) override;
@@ -61,13 +61,13 @@ class Dispatch final : public Ingress, public WorkSource {
   ThreadPool& pool_;
   DispatchLimits limits_;
   Program* program_ = nullptr;
-  InHand<Port> port_in_hand_;
+  CurrentWork<Port> current_port_;
   std::optional<Time> batch_began_;  // the clock is read once a batch
   Ledger ledger_;
   std::vector<std::uint64_t> frames_in_;  // by port
   BoundedQueue<Arrival> waiting_;
   ReorderEngine reorder_;
-  std::vector<Emission> spare_list_;
+  std::vector<OutgoingFrame> spare_emitted_;
   std::set<std::string_view> warned_of_;
 };
 

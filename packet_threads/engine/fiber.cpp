@@ -24,22 +24,22 @@ namespace fibers = boost::fibers;
 // Only the pages that a thread touches take memory.
 constexpr std::size_t stack_size = 256U << 10U;
 
-// The runtime keeps the exceptions in hand for each OS thread, in this form (Itanium C++ ABI,
+// The C++ runtime tracks each OS thread's active exceptions in this struct (Itanium C++ ABI,
 // 2.2.2). A fiber may park within a handler, so each needs its own.
-struct ExceptionsInHand {
+struct ActiveExceptions {
   void* caught = nullptr;
   unsigned uncaught = 0;
 };
 
-void swap_with_current(ExceptionsInHand& aside) {
+void swap_with_current(ActiveExceptions& saved) {
   void* current = abi::__cxa_get_globals();
-  const ExceptionsInHand incoming = aside;
-  std::memcpy(static_cast<void*>(&aside), current, sizeof aside);
+  const ActiveExceptions incoming = saved;
+  std::memcpy(static_cast<void*>(&saved), current, sizeof saved);
   std::memcpy(current, &incoming, sizeof incoming);
 }
 
-// One side of a switch between stacks.
-struct Side {
+// A fiber's context and the bounds of its stack, for switching to it.
+struct FiberStack {
   fibers::context* context = nullptr;
   const void* stack_bottom = nullptr;
   std::size_t stack_size = 0;
@@ -47,29 +47,29 @@ struct Side {
 
 // AddressSanitizer reports falsely after an exception, unless it is told of each change of stack.
 #ifdef __SANITIZE_ADDRESS__
-void announce_departure(void** saved, const Side& to) {
+void asan_start_switch(void** saved, const FiberStack& to) {
   __sanitizer_start_switch_fiber(saved, to.stack_bottom, to.stack_size);
 }
-void announce_arrival(void* saved, Side& from) {
+void asan_finish_switch(void* saved, FiberStack& from) {
   __sanitizer_finish_switch_fiber(saved, &from.stack_bottom, &from.stack_size);
 }
 #else
-void announce_departure(void** /*saved*/, const Side& /*to*/) {}
-void announce_arrival(void* /*saved*/, Side& /*from*/) {}
+void asan_start_switch(void** /*saved*/, const FiberStack& /*to*/) {}
+void asan_finish_switch(void* /*saved*/, FiberStack& /*from*/) {}
 #endif
 
-// The other side must be scheduled. Returns when it switches back.
-void give_way_to(Side& other) {
+// `other` must already be scheduled. Returns when it switches back.
+void switch_to(FiberStack& other) {
   void* saved = nullptr;
-  announce_departure(&saved, other);
+  asan_start_switch(&saved, other);
   fibers::context::active()->suspend();
-  announce_arrival(saved, other);
+  asan_finish_switch(saved, other);
 }
 
-// A stack with a guard page, which notes where it lies.
-class NotedStack {
+// Allocates a stack with a guard page, and records its bounds for AddressSanitizer.
+class GuardedStack {
  public:
-  explicit NotedStack(Side& owner) : owner_{&owner} {}
+  explicit GuardedStack(FiberStack& owner) : owner_{&owner} {}
 
   boost::context::stack_context allocate() {
     const boost::context::stack_context stack = allocator_.allocate();
@@ -82,7 +82,7 @@ class NotedStack {
 
  private:
   fibers::protected_fixedsize_stack allocator_{stack_size};
-  Side* owner_;
+  FiberStack* owner_;
 };
 
 }  // namespace
@@ -90,7 +90,7 @@ class NotedStack {
 struct Fiber::State {
   void run() {
     self.context = fibers::context::active();
-    announce_arrival(nullptr, resumer);
+    asan_finish_switch(nullptr, resumer);
     try {
       body();
     } catch (const Unwind&) {
@@ -100,7 +100,7 @@ struct Fiber::State {
     }
     has_ended = true;
     self.context->schedule(resumer.context);
-    announce_departure(nullptr, resumer);
+    asan_start_switch(nullptr, resumer);
   }
 
   void enter() {
@@ -109,25 +109,25 @@ struct Fiber::State {
       fibers::context::active()->schedule(self.context);
     } else {
       use_handover_scheduler();
-      fiber = fibers::fiber{fibers::launch::post, std::allocator_arg, NotedStack{self},
+      fiber = fibers::fiber{fibers::launch::post, std::allocator_arg, GuardedStack{self},
                             [this] { run(); }};
     }
     resumer.context = fibers::context::active();
     swap_with_current(exceptions);
-    give_way_to(self);
+    switch_to(self);
     swap_with_current(exceptions);
   }
 
   void leave() {
     self.context->schedule(resumer.context);
-    give_way_to(resumer);
+    switch_to(resumer);
   }
 
   std::function<void()> body;
   fibers::fiber fiber;  // from the first resume()
-  Side self;
-  Side resumer;
-  ExceptionsInHand exceptions;
+  FiberStack self;
+  FiberStack resumer;
+  ActiveExceptions exceptions;
   std::exception_ptr escaped;
   bool unwinding = false;
   bool has_ended = false;
@@ -155,7 +155,7 @@ void Fiber::suspend() {
   keep_unwinding();
 }
 
-// A destructor that runs for one Unwind must not meet a second.
+// Throws only if no exception is in flight, as a second one from a destructor would terminate.
 void Fiber::keep_unwinding() const {
   if (state_->unwinding && std::uncaught_exceptions() == 0) throw Unwind{};
 }

@@ -1,3 +1,4 @@
+// A coroutine on Boost.Fiber, which lets an emulated thread park in the middle of a program's code.
 #pragma once
 
 #include <functional>
@@ -7,8 +8,8 @@
 
 namespace triode {
 
-// A Boost.Fiber fiber that runs only when it is told to, and hands control straight back. It stays
-// on the OS thread that first resumed it.
+// It runs only when it is resumed, and hands control straight back to its resumer. It stays on the
+// OS thread that first resumed it.
 class Fiber : Pinned {
  public:
   // Not a std::exception, so that no ordinary handler catches it.

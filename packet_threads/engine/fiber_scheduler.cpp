@@ -5,7 +5,6 @@
 #include <boost/fiber/operations.hpp>
 #include <boost/fiber/scheduler.hpp>
 #include <chrono>
-#include <cstdlib>
 #include <utility>
 
 #include "triode/emu_core/diagnostics.hpp"

@@ -1,3 +1,4 @@
+// The Boost.Fiber scheduler under which the emulated threads run, in a repeatable order.
 #pragma once
 
 namespace triode {

@@ -20,9 +20,9 @@ void ReorderEngine::finish(Ticket ticket, Outcome& outcome) {
 }
 
 void ReorderEngine::release(std::size_t flow, Outcome& outcome) {
-  Egress& egress = surroundings_.egress;
-  if (ChipTiming* timing = surroundings_.timing) {
-    timing->latencies().record(surroundings_.clock.now() - outcome.arrival);
+  Egress& egress = environment_.egress;
+  if (ChipTiming* timing = environment_.timing) {
+    timing->latencies().record(environment_.clock.now() - outcome.arrival);
   }
   if (const auto destination = outcome.verdict.destination()) {
     if (const auto refusal = egress.send(*destination, std::move(outcome.packet))) {
@@ -36,7 +36,7 @@ void ReorderEngine::release(std::size_t flow, Outcome& outcome) {
     ++ledger_.consumed;
   }
 
-  for (Emission& emission : outcome.emitted) {
+  for (OutgoingFrame& emission : outcome.emitted) {
     egress.send(emission.destination, std::move(emission.frame));
   }
   outcome.emitted.clear();

@@ -1,24 +1,25 @@
+// The reorder engine, which releases each flow's packets in their order of arrival.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <vector>
 
-#include "triode/packet_threads/engine/surroundings.hpp"
+#include "triode/packet_threads/engine/thread_environment.hpp"
 #include "triode/packet_threads/program.hpp"
 
 namespace triode {
 
-struct Emission {
+struct OutgoingFrame {
   Destination destination;
   Frame frame;
 };
 
-// What a packet's thread leaves behind.
+// The result of a packet's thread: the packet, its verdict, and the frames that it emitted.
 struct Outcome {
   Frame packet;
   Verdict verdict;
-  std::vector<Emission> emitted;
+  std::vector<OutgoingFrame> emitted;
   Time arrival;
 };
 
@@ -34,11 +35,11 @@ class ReorderEngine : Pinned {
     std::uint64_t position;
   };
 
-  ReorderEngine(const Surroundings& surroundings, Ledger& ledger)
-      : surroundings_{surroundings}, ledger_{ledger} {}
+  ReorderEngine(const ThreadEnvironment& environment, Ledger& ledger)
+      : environment_{environment}, ledger_{ledger} {}
 
   Ticket admit(Flow flow);
-  // Leaves the list of emissions empty, for the caller to use again.
+  // Leaves `outcome.emitted` empty, so that the caller can reuse its memory.
   void finish(Ticket ticket, Outcome& outcome);
 
   // The finished packets that wait for an earlier one.
@@ -52,7 +53,7 @@ class ReorderEngine : Pinned {
 
   void release(std::size_t flow, Outcome& outcome);
 
-  const Surroundings& surroundings_;
+  const ThreadEnvironment& environment_;
   Ledger& ledger_;
   std::vector<Progress> flows_;
   std::map<std::pair<std::size_t, std::uint64_t>, Outcome> held_;

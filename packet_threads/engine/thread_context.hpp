@@ -1,6 +1,7 @@
+// One of the chip's hardware threads. It runs one packet or timer task after another, and parks for
+// each XTXN as the timing model says.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <map>
 #include <memory>
@@ -10,39 +11,37 @@
 #include <vector>
 
 #include "triode/packet_threads/engine/fiber.hpp"
-#include "triode/packet_threads/engine/surroundings.hpp"
+#include "triode/packet_threads/engine/thread_environment.hpp"
 
 namespace triode {
 
 // Why a program's thread was cut short.
 struct Fault {
-  // For a handler of any exception.
+  // Call this only inside a catch block.
   static Fault of_current_exception();
 
   DropReason reason;
   std::string cause;
 };
 
-// One of the chip's hardware threads. It runs one piece of work after another, and parks for each
-// XTXN as the timing says.
 class ThreadContext : Pinned {
  public:
   // `body` runs on the thread's fiber, and `after_waking` each time that the clock has resumed it.
   // There is a fiber only if XTXNs are timed.
-  ThreadContext(const Surroundings& surroundings, ThreadId id,
+  ThreadContext(const ThreadEnvironment& environment, ThreadId id,
                 std::function<void(ThreadContext&)> body, std::function<void()> after_waking);
-  // For the control plane, which has no fiber: `surroundings` must be neither timed nor traced.
-  explicit ThreadContext(const Surroundings& surroundings);
+  // For the control plane, which has no fiber: `environment` must be neither timed nor traced.
+  explicit ThreadContext(const ThreadEnvironment& environment);
 
-  [[nodiscard]] const Surroundings& surroundings() const { return surroundings_; }
-  [[nodiscard]] bool is_watched() const { return is_watched_; }
+  [[nodiscard]] const ThreadEnvironment& environment() const { return environment_; }
+  [[nodiscard]] bool is_instrumented() const { return is_instrumented_; }
 
   // For the pool.
 
   void resume() { fiber_->resume(); }
   void suspend() { fiber_->suspend(); }
   [[nodiscard]] bool has_posted_xtxns() const { return !posted_.empty(); }
-  // Keeps `garbage` until the work in hand, if there is any, has ended.
+  // Keeps `garbage` alive until the current work, if there is any, has ended.
   void keep(const std::shared_ptr<void>& garbage) {
     if (is_working_) kept_.push_back(garbage);
   }
@@ -52,15 +51,16 @@ class ThreadContext : Pinned {
   void begin_work(std::string_view category, std::string_view name,
                   std::initializer_list<TraceNote> notes = {}) {
     is_working_ = true;
-    if (is_watched_) watch_beginning(category, name, notes);
+    if (is_instrumented_) record_work_start(category, name, notes);
   }
   void end_work(std::string_view outcome) {
-    if (is_watched_) watch_end(outcome);
+    if (is_instrumented_) record_work_end(outcome);
     is_working_ = false;
     kept_.clear();
   }
 
-  // Runs a program's code, and says why it failed. A thread that caught its own overrun still has.
+  // Runs a program's code, and returns its fault, if any. Exceeding a limit is a fault even if the
+  // program caught the exception.
   template <std::invocable Code>
   std::optional<Fault> attempt(const Code& code) {
     try {
@@ -75,13 +75,13 @@ class ThreadContext : Pinned {
 
   // For Thread.
 
-  // Returns when the XTXN is to take effect.
+  // Parks the thread until the XTXN is to take effect.
   void await(const Xtxn& xtxn);
-  // Calls `effect` at that moment instead.
+  // An asynchronous XTXN: the thread goes on, and `effect` is called when it takes effect.
   void post(const Xtxn& xtxn, std::function<void()> effect);
   void compute(Cycles cycles);
   [[noreturn]] void fail(DropReason reason, const std::string& cause);
-  // There must be a tracer.
+  // Does nothing if there is no tracer.
   void trace(const TraceEvent& event, std::initializer_list<TraceNote> notes = {}) const;
 
   [[nodiscard]] std::span<std::uint8_t, Frame::max_headers> room_for_head() { return head_; }
@@ -89,29 +89,29 @@ class ThreadContext : Pinned {
   [[nodiscard]] bool is_local(Bytes bytes) const;
 
  private:
-  struct Posted {
+  struct PostedXtxn {
     const Store* table;  // null once its sender has ended, so that no later work waits for it
     std::function<void()> effect;
   };
 
-  void watch_beginning(std::string_view category, std::string_view name,
-                       std::initializer_list<TraceNote> notes);
-  void watch_end(std::string_view outcome);
+  void record_work_start(std::string_view category, std::string_view name,
+                         std::initializer_list<TraceNote> notes);
+  void record_work_end(std::string_view outcome);
   void trace_xtxn(TraceEvent::Phase phase, const Xtxn& xtxn) const;
   Time send(const Xtxn& xtxn, bool thread_waits);
   void park_until(Time time);
-  void land_posted();
+  void apply_due_xtxns();
 
-  Surroundings surroundings_;
+  ThreadEnvironment environment_;
   ThreadId id_;
-  bool is_watched_ = false;
+  bool is_instrumented_ = false;
   bool is_working_ = false;
   std::optional<Fault> fault_;
   std::array<std::uint8_t, Frame::max_headers> head_{};
   std::vector<std::uint8_t> local_memory_;
   std::vector<std::shared_ptr<void>> kept_;
-  std::multimap<Time, Posted> posted_;
-  Alarm landing_{surroundings_.clock, [this] { land_posted(); }};
+  std::multimap<Time, PostedXtxn> posted_;
+  Alarm posted_alarm_{environment_.clock, [this] { apply_due_xtxns(); }};
   Alarm wake_;
   std::unique_ptr<Fiber> fiber_;  // last: unwinding its stack may use all the rest
 };

@@ -12,10 +12,10 @@ void ThreadPool::run() {
     }
     ThreadContext& context = *idle_.back();
     idle_.pop_back();
-    if (surroundings_.is_timed()) {
+    if (environment_.is_timed()) {
       context.resume();
     } else {
-      work_off(context);
+      run_pending_work(context);
       return;
     }
   }
@@ -23,14 +23,14 @@ void ThreadPool::run() {
 
 void ThreadPool::add_thread() {
   threads_.push_back(std::make_unique<ThreadContext>(
-      surroundings_, ThreadId{threads_.size()}, [this](ThreadContext& context) { serve(context); },
+      environment_, ThreadId{threads_.size()}, [this](ThreadContext& context) { serve(context); },
       [this] { run_and_flush(); }));
   idle_.push_back(threads_.back().get());
 }
 
 void ThreadPool::run_and_flush() {
   run();
-  surroundings_.egress.flush();
+  environment_.egress.flush();
 }
 
 void ThreadPool::stop() {
@@ -52,14 +52,14 @@ WorkSource* ThreadPool::source_with_work() const {
   return packets_ != nullptr && packets_->has_work() ? packets_ : nullptr;
 }
 
-void ThreadPool::work_off(ThreadContext& context) {
+void ThreadPool::run_pending_work(ThreadContext& context) {
   while (WorkSource* source = source_with_work()) source->run_next(context);
   idle_.push_back(&context);
 }
 
 void ThreadPool::serve(ThreadContext& context) {
   for (;;) {
-    work_off(context);
+    run_pending_work(context);
     context.suspend();
   }
 }

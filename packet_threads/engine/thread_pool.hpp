@@ -1,3 +1,4 @@
+// The pool of emulated hardware threads that packets and timers share.
 #pragma once
 
 #include <cstddef>
@@ -20,8 +21,8 @@ class WorkSource : public Interface {
 // so they work on the caller's stack: changing stacks would cost more than a small packet does.
 class ThreadPool : Pinned {
  public:
-  ThreadPool(const Surroundings& surroundings, std::size_t limit)
-      : surroundings_{surroundings}, limit_{limit} {}
+  ThreadPool(const ThreadEnvironment& environment, std::size_t limit)
+      : environment_{environment}, limit_{limit} {}
 
   // Timers get threads ahead of packets.
   void serve_timers(WorkSource& timers) { timers_ = &timers; }
@@ -29,14 +30,15 @@ class ThreadPool : Pinned {
 
   // Gives threads to waiting work, and returns when all have finished or parked.
   void run();
-  // The same for a caller that is no port, and so ends no batch: what was sent also leaves.
+  // run(), and then a flush of egress. For callers other than ports, which flush at the end of a
+  // batch.
   void run_and_flush();
   // Abandons the threads that are parked. Call it before destroying what they work on.
   void stop();
-  // Keeps `garbage` until every thread that is now at work has ended.
+  // Keeps `garbage` alive until every thread that is now running has ended.
   void retire(const std::shared_ptr<void>& garbage);
 
-  [[nodiscard]] const Surroundings& surroundings() const { return surroundings_; }
+  [[nodiscard]] const ThreadEnvironment& environment() const { return environment_; }
   [[nodiscard]] std::size_t threads_made() const { return threads_.size(); }
   // Whether a thread is parked, or an asynchronous XTXN is on its way.
   [[nodiscard]] bool is_busy() const;
@@ -44,14 +46,14 @@ class ThreadPool : Pinned {
  private:
   [[nodiscard]] WorkSource* source_with_work() const;
   void add_thread();
-  void work_off(ThreadContext& context);
+  void run_pending_work(ThreadContext& context);
   [[noreturn]] void serve(ThreadContext& context);
 
-  Surroundings surroundings_;
+  ThreadEnvironment environment_;
   std::size_t limit_;
   WorkSource* timers_ = nullptr;
   WorkSource* packets_ = nullptr;
-  std::vector<ThreadContext*> idle_;  // last in, first out: that stack is still in the cache
+  std::vector<ThreadContext*> idle_;  // LIFO, as the last thread's stack is still in the cache
   std::vector<std::unique_ptr<ThreadContext>> threads_;
 };
 

@@ -1,4 +1,4 @@
-// The emulated chip's sizes and speeds. docs/timing.md gives the source of each default.
+// The emulated chip's sizes and speeds. docs/firmware/timing.md gives the source of each default.
 #pragma once
 
 #include <cstddef>
@@ -11,10 +11,10 @@ namespace triode {
 // One of the pool's hardware threads, from 0.
 using ThreadId = Id<struct ThreadKind>;
 
-// These hold under any timing.
+// Each thread's limits, which apply under any timing.
 struct ThreadLimits {
   // Room for the longest Ethernet, IPv4, UDP and aggregation headers together.
-  static constexpr std::size_t smallest_head = 128;
+  static constexpr std::size_t min_head = 128;
 
   std::size_t head = 192;
   std::size_t unsplit_up_to = 225;
@@ -23,7 +23,8 @@ struct ThreadLimits {
   std::size_t outstanding_xtxns = 8;  // asynchronous ones; at the next, the thread parks
 };
 
-// Like engines, which share out the addresses. Each serves one XTXN at a time.
+// A set of identical engines, with addresses interleaved among them. Each serves one XTXN at a
+// time.
 struct Banks {
   std::size_t count = 12;
   std::size_t bytes_per_cycle = 8;

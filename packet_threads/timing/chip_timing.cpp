@@ -30,7 +30,7 @@ ChipTiming::Instant ChipTiming::Instant::operator+(Picoseconds duration) const {
 
 ChipTiming::ChipTiming(const ChipSpeeds& speeds, std::size_t threads)
     : speeds_{speeds},
-      lanes_(threads),
+      threads_(threads),
       processing_engines_(speeds.processing_engines),
       rmw_engines_(speeds.rmw_engines.count),
       packet_buffer_(speeds.packet_buffer.count) {}
@@ -40,26 +40,26 @@ void ChipTiming::start(ThreadId thread, Time now) {
     return std::pair{each.threads, each.free_at};
   });
   ++engine->threads;
-  Lane& lane = lane_at(thread, now);
-  lane.engine = static_cast<std::size_t>(engine - processing_engines_.begin());
-  lane.started = now;
+  ThreadState& state = state_at(thread, now);
+  state.engine = static_cast<std::size_t>(engine - processing_engines_.begin());
+  state.started = now;
   if (!first_start_) first_start_ = now;
   counts_.peak_threads = std::max(counts_.peak_threads, ++running_);
 }
 
 void ChipTiming::end(ThreadId thread, Time now) {
-  const Lane& lane = lanes_[thread.value()];
-  --processing_engines_[lane.engine].threads;
+  const ThreadState& state = threads_[thread.value()];
+  --processing_engines_[state.engine].threads;
   --running_;
-  thread_time_ += now - lane.started;
+  thread_time_ += now - state.started;
   last_end_ = std::max(last_end_, now);
 }
 
 Time ChipTiming::compute(ThreadId thread, Time now, Cycles cycles) {
   if (cycles.count == 0) return now;
-  Lane& lane = lane_at(thread, now);
-  lane.ready_at = serve(processing_engines_[lane.engine], lane.ready_at, cycles);
-  return lane.ready_at.nearest;
+  ThreadState& state = state_at(thread, now);
+  state.ready_at = serve(processing_engines_[state.engine], state.ready_at, cycles);
+  return state.ready_at.nearest;
 }
 
 Time ChipTiming::transact(ThreadId thread, Time now, const Xtxn& xtxn, bool thread_waits) {
@@ -76,19 +76,19 @@ Time ChipTiming::transact(ThreadId thread, Time now, const Xtxn& xtxn, bool thre
   Engine& engine = (is_shared ? rmw_engines_ : packet_buffer_)[address % banks.count];
   const Cycles cycles{1 + ((std::max<std::size_t>(xtxn.bytes, 1) - 1) / banks.bytes_per_cycle)};
 
-  Lane& lane = lane_at(thread, now);
-  const Instant reply = serve(engine, lane.ready_at, cycles) +
+  ThreadState& state = state_at(thread, now);
+  const Instant reply = serve(engine, state.ready_at, cycles) +
                         (is_shared ? shared_latency : speeds_.packet_buffer_latency);
-  if (thread_waits) lane.ready_at = reply;
+  if (thread_waits) state.ready_at = reply;
   ++counts_.xtxns;
   return reply.nearest;
 }
 
 // A thread that woke on time keeps its fraction of a nanosecond, so that rounding does not add up.
-ChipTiming::Lane& ChipTiming::lane_at(ThreadId thread, Time now) {
-  Lane& lane = lanes_[thread.value()];
-  if (lane.ready_at.nearest != now) lane.ready_at = {.nearest = now};
-  return lane;
+ChipTiming::ThreadState& ChipTiming::state_at(ThreadId thread, Time now) {
+  ThreadState& state = threads_[thread.value()];
+  if (state.ready_at.nearest != now) state.ready_at = {.nearest = now};
+  return state;
 }
 
 ChipTiming::Instant ChipTiming::serve(Engine& engine, Instant from, Cycles cycles) {

@@ -1,4 +1,4 @@
-// `chip` timing. Every engine is a first-come, first-served queue:
+// The model behind `chip` timing, in which every engine is a first-come, first-served queue:
 //
 //   an XTXN's time = its issue on the thread's processing engine
 //                  + its bytes through the engine that owns the address
@@ -16,7 +16,8 @@
 
 namespace triode {
 
-// Shares are of the span: from the first thread's start to the end of the last work.
+// The chip's utilisation. A share is the fraction of `span` for which an engine was busy, and
+// `span` runs from the first thread's start to the end of the last work.
 struct ChipUsage {
   struct Engines {
     std::size_t count = 0;
@@ -34,7 +35,7 @@ struct ChipUsage {
   Engines packet_buffer;
 };
 
-// From each packet's arrival until the reorder engine releases it.
+// A histogram of the time from each packet's arrival until the reorder engine releases it.
 class Latencies {
  public:
   void record(Duration latency);
@@ -56,11 +57,11 @@ class ChipTiming : Pinned {
  public:
   ChipTiming(const ChipSpeeds& speeds, std::size_t threads);
 
-  // Gives the thread the processing engine that has the fewest.
+  // Assigns the thread to the processing engine that has the fewest threads.
   void start(ThreadId thread, Time now);
   void end(ThreadId thread, Time now);
 
-  // These book the engines, and return when the work is done.
+  // These reserve the engines, and return the time at which the work is done.
   Time compute(ThreadId thread, Time now, Cycles cycles);
   Time issue(ThreadId thread, Time now) { return compute(thread, now, speeds_.to_issue_xtxn); }
   Time transact(ThreadId thread, Time now, const Xtxn& xtxn, bool thread_waits);
@@ -88,17 +89,17 @@ class ChipTiming : Pinned {
     std::size_t threads = 0;
   };
 
-  struct Lane {
+  struct ThreadState {
     Instant ready_at;
     Time started;
     std::size_t engine = 0;
   };
 
-  Lane& lane_at(ThreadId thread, Time now);
+  ThreadState& state_at(ThreadId thread, Time now);
   Instant serve(Engine& engine, Instant from, Cycles cycles);
 
   ChipSpeeds speeds_;
-  std::vector<Lane> lanes_;  // by thread
+  std::vector<ThreadState> threads_;  // by thread
   std::vector<Engine> processing_engines_;
   std::vector<Engine> rmw_engines_;
   std::vector<Engine> packet_buffer_;

@@ -1,3 +1,5 @@
+// Delays each XTXN at random by under a microsecond. That changes the order in which XTXNs take
+// effect, and so exposes a program's races.
 #pragma once
 
 #include <cstdint>
@@ -7,12 +9,11 @@
 
 namespace triode {
 
-// Delays each XTXN by under a microsecond, to change the order in which they take effect.
 class Shuffle {
  public:
   explicit Shuffle(std::uint64_t seed) : random_{seed} {}
 
-  // The standard fixes this engine's output but no distribution's, and a seed must repeat anywhere.
+  // Uses no standard distribution: those differ between libraries, and a seed must repeat anywhere.
   Duration next_delay() { return Duration{static_cast<Duration::rep>(random_() % 1000)}; }
 
  private:

@@ -1,3 +1,4 @@
+// The interface through which threads report their events for a `--trace` timeline.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@ struct TraceEvent {
   std::uint64_t span = 0;
 };
 
-// Hears what threads do, in order of time. It is called on their stacks, and must not throw.
+// Receives events in order of time. It is called on the threads' stacks, and must not throw.
 class Tracer : public Interface {
  public:
   virtual void record(Time time, ThreadId thread, const TraceEvent& event,

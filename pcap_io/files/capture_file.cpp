@@ -15,16 +15,16 @@ constexpr std::string_view cut_short = "the file is cut short";
 
 bool CaptureFile::has_more() {
   if (!record_up_to(1).empty()) return true;
-  if (stream_->ended_early()) throw CaptureCutShort{located(cut_short)};
+  if (stream_->ended_early()) throw CaptureCutShort{with_location(cut_short)};
   return false;
 }
 
 void CaptureFile::require(std::size_t size) {
-  if (record_up_to(size).size() < size) throw CaptureCutShort{located(cut_short)};
+  if (record_up_to(size).size() < size) throw CaptureCutShort{with_location(cut_short)};
 }
 
 Bytes CaptureFile::record_up_to(std::size_t size) {
-  if (size > largest_record.bytes) {
+  if (size > max_record.bytes) {
     fail(fmt::format("a record claims {} bytes, and the most is 16 MiB", size));
   }
   if (const std::size_t kept = unread_.size(); size > kept) {
@@ -45,16 +45,16 @@ void CaptureFile::skip_record(std::size_t size) {
   record(size);
 }
 
-void CaptureFile::fail(std::string_view problem) const { throw InputError{located(problem)}; }
+void CaptureFile::fail(std::string_view problem) const { throw InputError{with_location(problem)}; }
 
-std::string CaptureFile::located(std::string_view problem) const {
+std::string CaptureFile::with_location(std::string_view problem) const {
   constexpr std::array<std::uint8_t, 3> gzip_mark{0x1F, 0x8B, 8};
   if (unread_.size() >= gzip_mark.size() &&
       std::ranges::equal(unread_.first(gzip_mark.size()), gzip_mark)) {
     problem = "a gzipped file is joined on here; unpack it before joining";
   }
   return fmt::format("{}: at offset {}{}: {}", stream_->name(), record_offset_,
-                     stream_->is_packed() ? " of its unpacked data" : "", problem);
+                     stream_->is_compressed() ? " of its unpacked data" : "", problem);
 }
 
 }  // namespace triode

@@ -1,4 +1,4 @@
-// What the readers of pcap and pcapng share.
+// What the readers of pcap and pcapng share: a captured frame, and a file that is read by records.
 #pragma once
 
 #include <algorithm>
@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "triode/emu_core/fabric/device.hpp"
-#include "triode/emu_core/files/input_stream.hpp"
 #include "triode/emu_core/time/units.hpp"
+#include "triode/platform/files/input_stream.hpp"
 
 namespace triode {
 
-// As tcpdump.org numbers them.
+// A link-layer header type, as tcpdump.org numbers them.
 using LinkType = Id<struct LinkTypeKind>;
 inline constexpr LinkType ethernet_link{1};
 
@@ -35,19 +35,19 @@ struct CapturedFrame {
   std::uint64_t section = 0;
   std::uint32_t interface = 0;  // within the section
   std::optional<Direction> direction;
-  Bytes comment;  // its first
+  Bytes comment;  // the frame's first pcapng comment
 };
 
-// The file ends in the middle of something. The frames before are sound.
+// Thrown when a file is truncated. The frames that were read before are valid.
 class CaptureCutShort : public InputError {
  public:
   using InputError::InputError;
 };
 
-// Reads a file a record at a time, and says where a fault lies.
+// Reads a file a record at a time, and gives the file's name and the offset in errors.
 class CaptureFile {
  public:
-  static constexpr ByteSize largest_record = mebibytes(16);
+  static constexpr ByteSize max_record = mebibytes(16);
 
   explicit CaptureFile(std::unique_ptr<InputStream> stream) : stream_{std::move(stream)} {}
 
@@ -67,10 +67,10 @@ class CaptureFile {
   }
   // The same, or fewer if the file ends.
   Bytes record_up_to(std::size_t size);
-  // Passes over a record, which may be larger than `largest_record`.
+  // Passes over a record, which may be larger than `max_record`.
   void skip_record(std::size_t size);
 
-  // Each of several files that were joined is a section too. They count from 0.
+  // Sections count from 0. Each of several concatenated files is a section too.
   void begin_section() { ++sections_; }
   [[nodiscard]] std::uint64_t section() const { return sections_ - 1; }
 
@@ -81,7 +81,7 @@ class CaptureFile {
     return is_big_endian_ ? big_endian : network_order(big_endian);
   }
 
-  // Nothing for a time before 1970, or one that leaves the clock no room.
+  // Nothing for a time before 1970, or too near the end of the clock's range.
   static std::optional<Time> time(std::int64_t seconds, Duration fraction) {
     if (seconds < 0 || seconds > latest_second || fraction > std::chrono::seconds{1}) {
       return std::nullopt;
@@ -96,7 +96,7 @@ class CaptureFile {
 
   bool has_more();
   void require(std::size_t size);
-  [[nodiscard]] std::string located(std::string_view problem) const;
+  [[nodiscard]] std::string with_location(std::string_view problem) const;
 
   std::unique_ptr<InputStream> stream_;
   std::vector<std::uint8_t> buffer_;
@@ -109,10 +109,10 @@ class CaptureFile {
 
 class CaptureFormat : public Interface {
  public:
-  // Returns false at the end of the file, or at the header of another that is joined to it. The
-  // frame's bytes last until the next call.
+  // Returns false at the end of the file, or at the header of another that is concatenated to it.
+  // The frame's bytes last until the next call.
   virtual bool read(CapturedFrame& frame) = 0;
-  // Those on the whole file.
+  // The comments on the file as a whole.
   [[nodiscard]] virtual std::vector<std::string> comments() const { return {}; }
 };
 

@@ -1,4 +1,4 @@
-// What the name of a capture that is to be written says of its format.
+// Chooses the format of an output capture from its file name.
 #pragma once
 
 #include <filesystem>
@@ -6,8 +6,8 @@
 
 namespace triode {
 
-// Whether it ends in .pcap, in any letter case. Any other name means pcapng, but one that promises
-// compression is an InputError.
+// Whether the name ends in .pcap, in any letter case. Any other name means pcapng, but a compressed
+// file's ending, such as .gz, is an InputError.
 bool names_classic_pcap(std::string_view flag, const std::filesystem::path& path);
 
 // Throws an InputError unless the name means pcapng.

@@ -7,17 +7,18 @@
 namespace triode {
 namespace {
 
-// A stamp that is this far ahead of the frames on both sides is no time.
-constexpr Duration max_leap = std::chrono::years{10};
+// A timestamp that is this far ahead of the frames on both sides is taken to be corrupt.
+constexpr Duration max_jump = std::chrono::years{10};
 
-std::string what_it_is_instead(Bytes start) {
+std::string format_hint(Bytes start) {
   if (start.empty()) return "it is empty";
   const std::string text{start.begin(), start.end()};
-  for (const auto& [magic, packer] : {std::pair{"\x28\xB5\x2F\xFD", "zstd"},
-                                      {"\x04\x22\x4D\x18", "lz4"},
-                                      {"\xFD\x37zX", "xz"},
-                                      {"BZh", "bzip2"}}) {
-    if (text.starts_with(magic)) return fmt::format("pipe it through `{} -dc`, and read -", packer);
+  for (const auto& [magic, compressor] : {std::pair{"\x28\xB5\x2F\xFD", "zstd"},
+                                          {"\x04\x22\x4D\x18", "lz4"},
+                                          {"\xFD\x37zX", "xz"},
+                                          {"BZh", "bzip2"}}) {
+    if (text.starts_with(magic))
+      return fmt::format("pipe it through `{} -dc`, and read -", compressor);
   }
   return "give pcap or pcapng, plain or gzipped";
 }
@@ -29,7 +30,7 @@ CaptureReader::CaptureReader(std::unique_ptr<InputStream> stream) : file_{std::m
     return InputError{fmt::format("{}: not a capture; {}", file_.stream().name(), why)};
   };
   try {
-    if (!open_format()) throw refusal(what_it_is_instead(file_.record_up_to(4)));
+    if (!open_format()) throw refusal(format_hint(file_.record_up_to(4)));
   } catch (const CaptureCutShort&) {
     throw refusal("it ends within its header");
   }
@@ -45,7 +46,7 @@ bool CaptureReader::open_format() {
 }
 
 bool CaptureReader::read() {
-  if (cut_) std::rethrow_exception(cut_);
+  if (cut_short_) std::rethrow_exception(cut_short_);
   while (format_) {
     if (format_->read(frame_)) return true;
     open_format();
@@ -63,7 +64,7 @@ bool CaptureReader::hold_next() {
   try {
     if (!read()) return false;
   } catch (const CaptureCutShort&) {
-    cut_ = std::current_exception();
+    cut_short_ = std::current_exception();
     return false;
   }
   hold();
@@ -78,32 +79,33 @@ void CaptureReader::take_held() {
   frame_.comment = taken_.comment;
 }
 
-bool CaptureReader::leaps(const CapturedFrame& frame) const {
-  return frame.is_stamped && (!last_time_ || frame.time - *last_time_ > max_leap);
+bool CaptureReader::jumps_ahead(const CapturedFrame& frame) const {
+  return frame.is_stamped && (!last_time_ || frame.time - *last_time_ > max_jump);
 }
 
-// Time never goes back, so one such stamp would take the gaps out of all the rest of the file. Two
-// other frames must speak against it.
-void CaptureReader::check_stamp(std::size_t held) {
-  if (!leaps(held_[held].frame)) return;
-  const std::size_t last_witness = held + (last_time_ ? 1 : 2);
-  while (held_.size() <= last_witness) {
+// Discards the timestamp of a held frame if it is far ahead of two other frames. Replayed time
+// never goes back, so one such timestamp would remove the gaps from all the rest of the file.
+void CaptureReader::check_timestamp(std::size_t held) {
+  if (!jumps_ahead(held_[held].frame)) return;
+  const std::size_t last_compared = held + (last_time_ ? 1 : 2);
+  while (held_.size() <= last_compared) {
     if (!hold_next()) return;
   }
   CapturedFrame& suspect = held_[held].frame;
-  for (std::size_t at = held + 1; at <= last_witness; ++at) {
-    const CapturedFrame& witness = held_[at].frame;
-    if (!witness.is_stamped || suspect.time - witness.time <= max_leap) return;
+  for (std::size_t at = held + 1; at <= last_compared; ++at) {
+    const CapturedFrame& later = held_[at].frame;
+    if (!later.is_stamped || suspect.time - later.time <= max_jump) return;
   }
   suspect.is_stamped = false;
 }
 
-// Otherwise a file that begins with a bad stamp would begin in 1970.
+// Reads ahead to the first good timestamp, or a file that begins with a bad one would begin in
+// 1970.
 void CaptureReader::find_first_time() {
   constexpr ByteSize max_held = mebibytes(1);
   std::size_t size = 0;
   for (std::size_t at = 0; size < max_held.bytes && (at < held_.size() || hold_next()); ++at) {
-    check_stamp(at);
+    check_timestamp(at);
     const HeldFrame& held = held_[at];
     if (held.frame.is_stamped) {
       last_time_ = held.frame.time;
@@ -118,10 +120,10 @@ const CapturedFrame* CaptureReader::next() {
   if (!last_time_) find_first_time();
   if (held_.empty()) {
     if (!read()) return nullptr;
-    if (leaps(frame_)) hold();
+    if (jumps_ahead(frame_)) hold();
   }
   if (!held_.empty()) {
-    check_stamp(0);
+    check_timestamp(0);
     take_held();
   }
   if (frame_.is_stamped) last_time_ = frame_.time;

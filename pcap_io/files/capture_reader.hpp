@@ -1,3 +1,4 @@
+// Reads frames from a pcap or pcapng file, whatever its name, or from several that `cat` joined.
 #pragma once
 
 #include <deque>
@@ -7,10 +8,9 @@
 
 namespace triode {
 
-// Reads pcap or pcapng, whatever the file's name, a frame at a time; or several that `cat` joined.
-// Frames come as Ethernet where they can, and with no frame check sequence. One with no usable
-// stamp has the time of the one before it, or at the file's start, of the first that has one.
-// A file that is no capture, or is damaged, is an InputError that names it.
+// Frames are converted to Ethernet where possible, and lose any frame check sequence. A frame with
+// no usable timestamp gets that of the frame before it or, at the file's start, of the first that
+// has one. A file that is no capture, or is damaged, is an InputError that names it.
 class CaptureReader : Pinned {
  public:
   explicit CaptureReader(std::unique_ptr<InputStream> stream);
@@ -33,8 +33,8 @@ class CaptureReader : Pinned {
   void hold();
   bool hold_next();
   void take_held();
-  [[nodiscard]] bool leaps(const CapturedFrame& frame) const;
-  void check_stamp(std::size_t held);
+  [[nodiscard]] bool jumps_ahead(const CapturedFrame& frame) const;
+  void check_timestamp(std::size_t held);
   void find_first_time();
 
   CaptureFile file_;
@@ -44,7 +44,7 @@ class CaptureReader : Pinned {
   std::optional<Time> last_time_;
   std::deque<HeldFrame> held_;
   HeldFrame taken_;
-  std::exception_ptr cut_;  // that was met behind the held frames
+  std::exception_ptr cut_short_;  // met while reading ahead; thrown after the held frames
   std::vector<std::uint8_t> converted_;
 };
 

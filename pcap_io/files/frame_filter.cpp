@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "triode/emu_core/net/frame.hpp"
 #include "triode/pcap_io/pcap_handle.hpp"
 
 namespace triode {
@@ -15,8 +14,8 @@ struct FrameFilter::Compiled : bpf_program, Pinned {
 };
 
 FrameFilter::FrameFilter(const std::string& expression) : program_{std::make_shared<Compiled>()} {
-  if (expression.size() > longest_expression) {
-    throw InputError{fmt::format("an expression is at most {} bytes long", longest_expression)};
+  if (expression.size() > max_expression) {
+    throw InputError{fmt::format("an expression is at most {} bytes long", max_expression)};
   }
   const PcapHandle compiler{pcap_open_dead(DLT_EN10MB, max_frame_size)};
   if (!compiler) throw std::bad_alloc{};
@@ -26,7 +25,7 @@ FrameFilter::FrameFilter(const std::string& expression) : program_{std::make_sha
     throw InputError{fmt::format("'{}': {}; give one of tcpdump's, such as 'udp port 12000'",
                                  expression, pcap_geterr(compiler.get()))};
   }
-  // Linux keeps what it knows of a frame at negative offsets, which would here match nothing.
+  // Linux exposes a live frame's metadata at negative offsets, which in a file would match nothing.
   const auto asks_the_kernel = [](const bpf_insn& step) {
     return BPF_CLASS(step.code) == BPF_LD && BPF_MODE(step.code) == BPF_ABS && step.k > INT32_MAX;
   };

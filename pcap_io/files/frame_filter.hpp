@@ -1,3 +1,4 @@
+// A tcpdump filter expression, compiled by libpcap. Only Ethernet frames can match it.
 #pragma once
 
 #include <memory>
@@ -7,10 +8,9 @@
 
 namespace triode {
 
-// One of tcpdump's expressions, for Ethernet. No frame of another link type matches it.
 class FrameFilter {
  public:
-  static constexpr std::size_t longest_expression = 16'384;
+  static constexpr std::size_t max_expression = 16'384;
 
   // Throws an InputError.
   explicit FrameFilter(const std::string& expression);

@@ -8,21 +8,21 @@ namespace triode {
 namespace {
 
 // What a link layer's header says.
-struct Envelope {
+struct LinkHeader {
   std::size_t size = 0;
   EtherType type = EtherType::ipv4;
   std::optional<MacAddress> source;
   bool is_broadcast = false;
 };
 
-std::optional<Envelope> ip_after(std::size_t header_size, Bytes frame) {
+std::optional<LinkHeader> ip_after(std::size_t header_size, Bytes frame) {
   const unsigned version = frame.size() > header_size ? frame[header_size] >> 4U : 0;
   if (version != 4 && version != 6) return std::nullopt;
-  return Envelope{.size = header_size, .type = version == 4 ? EtherType::ipv4 : EtherType::ipv6};
+  return LinkHeader{.size = header_size, .type = version == 4 ? EtherType::ipv4 : EtherType::ipv6};
 }
 
-// Its header is an address family, in either byte order. The BSDs disagree on IPv6's.
-std::optional<Envelope> loopback(Bytes frame) {
+// A loopback header is an address family, in either byte order. The BSDs disagree on IPv6's number.
+std::optional<LinkHeader> loopback(Bytes frame) {
   constexpr std::array ip_families{2, 10, 24, 28, 30};
   if (frame.size() < 4 || std::ranges::count(ip_families, frame[0] | frame[3]) == 0) {
     return std::nullopt;
@@ -30,7 +30,7 @@ std::optional<Envelope> loopback(Bytes frame) {
   return ip_after(4, frame);
 }
 
-// Where the two versions of Linux's cooked header keep things.
+// The layout of Linux's cooked capture header (SLL), which has two versions.
 struct Cooked {
   std::size_t size;
   Field<std::uint16_t> protocol;
@@ -41,7 +41,7 @@ struct Cooked {
 constexpr Cooked cooked_1{16, {14}, {1}, {5}, {6}};
 constexpr Cooked cooked_2{20, {0}, {10}, {11}, {12}};
 
-std::optional<Envelope> cooked(const Cooked& layout, const CapturedFrame& frame) {
+std::optional<LinkHeader> cooked(const Cooked& layout, const CapturedFrame& frame) {
   constexpr std::uint8_t broadcast = 1;
   constexpr std::uint16_t logical_link_control = 4;
   constexpr std::uint16_t first_ether_type = 0x600;
@@ -55,17 +55,17 @@ std::optional<Envelope> cooked(const Cooked& layout, const CapturedFrame& frame)
   } else if (type < first_ether_type) {
     return std::nullopt;  // such as netlink or CAN
   }
-  Envelope envelope{.size = layout.size,
+  LinkHeader header{.size = layout.size,
                     .type = static_cast<EtherType>(type),
                     .is_broadcast = layout.packet_type.get(bytes) == broadcast};
   const MacAddress address = layout.address.get(bytes);
   if (layout.address_size.get(bytes) == sizeof address && address != MacAddress{}) {
-    envelope.source = address;
+    header.source = address;
   }
-  return envelope;
+  return header;
 }
 
-std::optional<Envelope> envelope_of(const CapturedFrame& frame) {
+std::optional<LinkHeader> link_header_of(const CapturedFrame& frame) {
   switch (frame.link.value()) {
     case 0:    // NULL
     case 108:  // LOOP
@@ -111,16 +111,16 @@ Addresses derived_from_ip(EtherType type, Bytes packet) {
 }  // namespace
 
 void convert_to_ethernet(CapturedFrame& frame, std::vector<std::uint8_t>& storage) {
-  const auto envelope = envelope_of(frame);
-  if (!envelope) return;
-  const Bytes packet = frame.bytes.subspan(envelope->size);
-  const Addresses derived = derived_from_ip(envelope->type, packet);
+  const auto header = link_header_of(frame);
+  if (!header) return;
+  const Bytes packet = frame.bytes.subspan(header->size);
+  const Addresses derived = derived_from_ip(header->type, packet);
 
   storage.resize(EthernetView::untagged_size + packet.size());
   EthernetView::destination_field.set(
-      storage, envelope->is_broadcast ? MacAddress::broadcast() : derived.destination);
-  EthernetView::source_field.set(storage, envelope->source.value_or(derived.source));
-  Field<EtherType>{EthernetView::tags_offset}.set(storage, envelope->type);
+      storage, header->is_broadcast ? MacAddress::broadcast() : derived.destination);
+  EthernetView::source_field.set(storage, header->source.value_or(derived.source));
+  Field<EtherType>{EthernetView::tags_offset}.set(storage, header->type);
   std::ranges::copy(packet, storage.begin() + EthernetView::untagged_size);
   frame.bytes = storage;
   frame.link = ethernet_link;

@@ -1,3 +1,4 @@
+// Converts captured frames of other link types to Ethernet.
 #pragma once
 
 #include <vector>

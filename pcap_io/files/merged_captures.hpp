@@ -1,3 +1,4 @@
+// Merges the frames of several captures, earliest first.
 #pragma once
 
 #include <deque>
@@ -8,8 +9,8 @@
 
 namespace triode {
 
-// The frames of several captures, earliest first. Each file's own order holds whatever its stamps.
-// A file that is cut short ends there, and the others go on.
+// Each file's frames keep their order, whatever their timestamps. A truncated file ends where it is
+// cut, and the others go on.
 class MergedCaptures : Pinned {
  public:
   struct Progress {
@@ -26,7 +27,7 @@ class MergedCaptures : Pinned {
   }
   [[nodiscard]] std::optional<Time> first_time() const;
 
-  // Reads them all. `on_progress` hears of it now and then.
+  // Visits every frame, and calls `on_progress` now and then.
   void for_each_frame(const Visit& visit, const std::function<void(Progress)>& on_progress = {});
   // Which files were cut short, and where. Empty if none was.
   [[nodiscard]] const std::string& cuts() const { return cuts_; }

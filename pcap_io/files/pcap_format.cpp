@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "triode/emu_core/net/frame.hpp"
 #include "triode/pcap_io/files/capture_file.hpp"
 
 namespace triode {
@@ -11,13 +10,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Dialect {
+struct PcapVariant {
   std::uint32_t magic;
   Duration tick;
   std::size_t record_header_size;
 };
 
-constexpr auto dialects = std::to_array<Dialect>(
+constexpr auto variants = std::to_array<PcapVariant>(
     {{0xA1B2C3D4, 1us, 16}, {0xA1B23C4D, 1ns, 16}, {0xA1B2CD34, 1us, 24}});  // some routers' own
 constexpr std::size_t file_header_size = 24;
 
@@ -28,7 +27,7 @@ constexpr std::uint32_t declared_fcs_size(std::uint32_t link_word) {
 
 class PcapFormat final : public CaptureFormat {
  public:
-  PcapFormat(CaptureFile& file, const Dialect& dialect) : file_{file}, dialect_{dialect} {
+  PcapFormat(CaptureFile& file, const PcapVariant& variant) : file_{file}, variant_{variant} {
     const Bytes header = file.record(file_header_size);
     if (const auto version = file.number<std::uint16_t>(header, 4); version != 2) {
       file.fail(fmt::format("this is pcap of version {}, and only 2 can be read", version));
@@ -42,12 +41,12 @@ class PcapFormat final : public CaptureFormat {
 
   bool read(CapturedFrame& frame) override {
     if (!file_.begin_record()) return false;
-    const Bytes header = file_.record(dialect_.record_header_size);
+    const Bytes header = file_.record(variant_.record_header_size);
     if (is_pcap_header(header) || is_pcapng_header(header)) return false;
     const auto word = [&](std::size_t index) {
       return file_.number<std::uint32_t>(header, 4 * index);
     };
-    const auto time = CaptureFile::time(word(0), word(1) * dialect_.tick);
+    const auto time = CaptureFile::time(word(0), word(1) * variant_.tick);
     // Before version 2.4, the two lengths could come in the other order.
     const std::uint32_t size = minor_version_ < 4 ? std::min(word(2), word(3)) : word(2);
     const std::uint32_t original_size = std::max(word(2), word(3));
@@ -57,7 +56,7 @@ class PcapFormat final : public CaptureFormat {
     }
     frame = {.time = time.value_or(Time{}),
              .is_stamped = time.has_value(),
-             .bytes = file_.record(dialect_.record_header_size + size).last(size),
+             .bytes = file_.record(variant_.record_header_size + size).last(size),
              .bytes_cut = original_size - size,
              .link = link_,
              .section = file_.section()};
@@ -67,7 +66,7 @@ class PcapFormat final : public CaptureFormat {
 
  private:
   CaptureFile& file_;
-  Dialect dialect_;
+  PcapVariant variant_;
   std::uint16_t minor_version_ = 0;
   LinkType link_;
   std::uint32_t fcs_size_ = 0;
@@ -75,13 +74,13 @@ class PcapFormat final : public CaptureFormat {
 
 }  // namespace
 
-// The magic number alone is also a second in 2055, so the version must follow it.
+// The magic number is also a valid timestamp, in 2055, so the version must match too.
 bool is_pcap_header(Bytes record) {
   const std::uint32_t magic = Field<std::uint32_t>{0}.get(record);
   const std::uint32_t version = Field<std::uint32_t>{4}.get(record);
-  return std::ranges::any_of(dialects, [&](const Dialect& dialect) {
-    return (magic == dialect.magic && version == 0x0002'0004) ||
-           (magic == network_order(dialect.magic) && version == 0x0200'0400);
+  return std::ranges::any_of(variants, [&](const PcapVariant& variant) {
+    return (magic == variant.magic && version == 0x0002'0004) ||
+           (magic == network_order(variant.magic) && version == 0x0200'0400);
   });
 }
 
@@ -89,8 +88,8 @@ std::unique_ptr<CaptureFormat> open_as_pcap(CaptureFile& file) {
   for (const bool is_big_endian : {false, true}) {
     file.set_big_endian(is_big_endian);
     const auto magic = file.number<std::uint32_t>(file.record(4), 0);
-    for (const Dialect& dialect : dialects) {
-      if (dialect.magic == magic) return std::make_unique<PcapFormat>(file, dialect);
+    for (const PcapVariant& variant : variants) {
+      if (variant.magic == magic) return std::make_unique<PcapFormat>(file, variant);
     }
   }
   return nullptr;

@@ -1,11 +1,12 @@
+// Writes classic pcap with nanosecond timestamps. The format cannot hold a frame's port or
+// direction.
 #pragma once
 
-#include "triode/emu_core/files/safe_file.hpp"
 #include "triode/emu_core/net/frame.hpp"
+#include "triode/platform/files/safe_file.hpp"
 
 namespace triode {
 
-// Writes classic pcap, stamped in nanoseconds. It has no place for a frame's port or direction.
 class PcapWriter {
  public:
   explicit PcapWriter(SafeFile& file);

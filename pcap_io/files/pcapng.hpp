@@ -1,4 +1,4 @@
-// The numbers of the pcapng format.
+// The constants of the pcapng format, which its reader and its writer share.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,7 @@ inline constexpr std::uint32_t outbound = 2;
 // In bytes, or 0 if the flags do not say.
 constexpr std::uint32_t fcs_size_in_flags(std::uint32_t flags) { return (flags >> 5U) & 0xFU; }
 
-// Whatever has a length of its own is padded to this.
+// Blocks, options and packet data are padded to a multiple of four bytes.
 constexpr std::size_t padded(std::size_t size) { return (size + 3) / 4 * 4; }
 
 }  // namespace triode::pcapng

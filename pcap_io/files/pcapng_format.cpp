@@ -1,5 +1,5 @@
-// libpcap refuses a file whose interfaces differ in link type or snap length, or whose sections
-// differ in byte order. Wireshark writes all of those.
+// Reads pcapng. It does not use libpcap, which refuses a file whose interfaces differ in link type
+// or snap length, or whose sections differ in byte order. Wireshark writes all of those.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,7 +13,7 @@ namespace {
 
 using namespace pcapng;
 
-constexpr std::size_t most_interfaces = 65'536;
+constexpr std::size_t max_interfaces = 65'536;
 
 constexpr bool is_packet(std::uint32_t type) {
   return type == enhanced_packet_block || type == obsolete_packet_block ||
@@ -65,7 +65,7 @@ class PcapngFormat final : public CaptureFormat {
     Bytes body;
   };
 
-  struct Source {
+  struct CaptureInterface {
     LinkType link;
     std::uint32_t snap_length = 0;  // zero for none
     std::uint32_t fcs_size = 0;
@@ -77,21 +77,22 @@ class PcapngFormat final : public CaptureFormat {
     return file_.number<std::uint32_t>(bytes, 4 * index);
   }
 
-  void require_size(Bytes bytes, std::size_t least) const {
-    if (bytes.size() < least) file_.fail("a block is too short for what it claims to hold");
+  void require_size(Bytes bytes, std::size_t min) const {
+    if (bytes.size() < min) file_.fail("a block is too short for what it claims to hold");
   }
 
-  // Such as one of names or secrets. Wireshark takes those up to about this size.
+  // Whether to skip a block that is too large to buffer, such as one of resolved names or
+  // decryption secrets. Wireshark accepts those up to about this size.
   [[nodiscard]] bool is_large_and_unused(Bytes start) const {
     const std::uint32_t type = word(start, 0);
     const std::size_t length = word(start, 1);
-    return length > CaptureFile::largest_record.bytes && length <= mebibytes(129).bytes &&
+    return length > CaptureFile::max_record.bytes && length <= mebibytes(129).bytes &&
            !is_packet(type) && type != section_header_block && type != interface_block;
   }
 
   Block read_block() {
     const Bytes start = file_.record(block_overhead);
-    const std::uint32_t type = word(start, 0);  // a section's reads the same in both orders
+    const std::uint32_t type = word(start, 0);  // a section's type is a palindrome
     if (type == section_header_block) {
       file_.set_big_endian(Field<std::uint32_t>{8}.get(start) == byte_order_mark);
       if (word(start, 2) != byte_order_mark) file_.fail("a section has no byte order");
@@ -117,22 +118,22 @@ class PcapngFormat final : public CaptureFormat {
     }
   }
 
-  // Returns its options.
+  // Returns the section header's options.
   Bytes begin_section(Bytes body) {
     require_size(body, 16);
     if (const auto version = file_.number<std::uint16_t>(body, 4); version != 1) {
       file_.fail(fmt::format("this is pcapng of version {}, and only 1 can be read", version));
     }
-    sources_.clear();
+    interfaces_.clear();
     file_.begin_section();
     return body.subspan(16);
   }
 
   void add_interface(Bytes body) {
     require_size(body, 8);
-    if (sources_.size() == most_interfaces) file_.fail("a section has at most 65,536 interfaces");
-    Source source{.link = LinkType{file_.number<std::uint16_t>(body, 0)},
-                  .snap_length = word(body, 1)};
+    if (interfaces_.size() == max_interfaces) file_.fail("a section has at most 65,536 interfaces");
+    CaptureInterface source{.link = LinkType{file_.number<std::uint16_t>(body, 0)},
+                            .snap_length = word(body, 1)};
     for_each_option(body.subspan(8), [&](std::uint16_t code, Bytes value) {
       if (code == time_resolution_option && value.size() == 1) {
         source.ticks_a_second = ticks_a_second(value[0]);
@@ -143,17 +144,17 @@ class PcapngFormat final : public CaptureFormat {
         source.first_second = static_cast<std::int64_t>(file_.number<std::uint64_t>(value, 0));
       }
     });
-    sources_.push_back(source);
+    interfaces_.push_back(source);
   }
 
-  [[nodiscard]] const Source& source_at(std::uint32_t number) const {
-    if (number >= sources_.size()) {
+  [[nodiscard]] const CaptureInterface& interface_at(std::uint32_t number) const {
+    if (number >= interfaces_.size()) {
       file_.fail(fmt::format("a frame names interface {}, which was not declared", number));
     }
-    return sources_[number];
+    return interfaces_[number];
   }
 
-  static std::optional<Time> time_of(std::uint64_t ticks, const Source& source) {
+  static std::optional<Time> time_of(std::uint64_t ticks, const CaptureInterface& source) {
     if (!source.ticks_a_second) return std::nullopt;
     const std::uint64_t rate = *source.ticks_a_second;
     std::int64_t seconds = 0;
@@ -167,7 +168,7 @@ class PcapngFormat final : public CaptureFormat {
     require_size(body, header_size);
     const std::uint32_t interface =
         type == enhanced_packet_block ? word(body, 0) : file_.number<std::uint16_t>(body, 0);
-    const Source& source = source_at(interface);
+    const CaptureInterface& source = interface_at(interface);
     const std::uint32_t size = word(body, 3);
     require_size(body, header_size + padded(size));
     const auto time = time_of((std::uint64_t{word(body, 1)} << 32U) | word(body, 2), source);
@@ -191,10 +192,10 @@ class PcapngFormat final : public CaptureFormat {
     return frame;
   }
 
-  // It has no time of its own, and belongs to the first interface.
+  // A simple packet block has no timestamp, and belongs to the first interface.
   [[nodiscard]] CapturedFrame simple_packet(Bytes body) const {
     require_size(body, 4);
-    const Source& source = source_at(0);
+    const CaptureInterface& source = interface_at(0);
     const std::uint32_t original_size = word(body, 0);
     const std::uint32_t size =
         source.snap_length == 0 ? original_size : std::min(original_size, source.snap_length);
@@ -210,7 +211,7 @@ class PcapngFormat final : public CaptureFormat {
 
   CaptureFile& file_;
   std::vector<std::string> comments_;
-  std::vector<Source> sources_;  // by interface
+  std::vector<CaptureInterface> interfaces_;  // by interface
 };
 
 }  // namespace

@@ -1,20 +1,18 @@
+// Writes pcapng with nanosecond timestamps, in which interface k-1 is port k. Each block goes to
+// the file in one piece.
 #pragma once
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "triode/emu_core/fabric/device.hpp"
-#include "triode/emu_core/files/safe_file.hpp"
-#include "triode/emu_core/time/units.hpp"
+#include "triode/platform/files/safe_file.hpp"
 
 namespace triode {
 
-// Writes pcapng in which interface k-1 is port k, stamped in nanoseconds. Each block goes to the
-// file in one piece.
 class PcapngWriter {
  public:
-  static constexpr std::size_t longest_comment = 60'000;
+  static constexpr std::size_t max_comment = 60'000;
 
   PcapngWriter(SafeFile& file, std::size_t ports, std::span<const std::string> comments = {});
 

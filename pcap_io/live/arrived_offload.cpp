@@ -19,8 +19,8 @@ void finish_sctp(MutableBytes packet) {
   field.set(packet, network_order(static_cast<std::uint32_t>(crc32c.checksum())));
 }
 
-// As a NIC would, with no idea of what lies around it.
-void finish_blindly(MutableBytes frame, const VirtioHeader& offload) {
+// Computes the checksum at the header's offsets, as a NIC would, without parsing the frame.
+void finish_checksum_at(MutableBytes frame, const VirtioHeader& offload) {
   const std::size_t place = std::size_t{offload.checksum_start} + offload.checksum_offset;
   if (place + 2 > frame.size()) return;
   const MutableBytes covered = frame.subspan(offload.checksum_start);
@@ -32,15 +32,15 @@ void finish_blindly(MutableBytes frame, const VirtioHeader& offload) {
   Field<std::uint16_t>{place}.set(frame, checksum == 0 ? 0xFFFF : checksum);
 }
 
-void absorb_checksum(MutableBytes frame, const VirtioHeader& offload) {
+void resolve_checksum(MutableBytes frame, const VirtioHeader& offload) {
   const auto plain = Transport::find(frame, frame.size());
   if (plain && plain->offset == offload.checksum_start && plain->is_unfinished()) return;
-  finish_blindly(frame, offload);
+  finish_checksum_at(frame, offload);
 }
 
 // A NIC checks the checksums of what it merges, and may then leave any value in their place.
-bool absorb_merged(FramePool& pool, Payload bytes, const VirtioHeader& offload,
-                   std::vector<Frame>& frames) {
+bool resolve_merged(FramePool& pool, Payload bytes, const VirtioHeader& offload,
+                    std::vector<Frame>& frames) {
   const IpProtocol protocol =
       offload.segmentation == Segmentation::udp ? IpProtocol::udp : IpProtocol::tcp;
   const auto message = offload.needs_checksum()
@@ -67,10 +67,10 @@ bool absorb_merged(FramePool& pool, Payload bytes, const VirtioHeader& offload,
 
 }  // namespace
 
-bool absorb_offload(FramePool& pool, Payload bytes, const VirtioHeader& offload,
-                    std::vector<Frame>& frames) {
-  if (offload.is_merged()) return absorb_merged(pool, std::move(bytes), offload, frames);
-  if (offload.needs_checksum()) absorb_checksum(bytes.bytes_to_fill(), offload);
+bool resolve_offload(FramePool& pool, Payload bytes, const VirtioHeader& offload,
+                     std::vector<Frame>& frames) {
+  if (offload.is_merged()) return resolve_merged(pool, std::move(bytes), offload, frames);
+  if (offload.needs_checksum()) resolve_checksum(bytes.bytes_to_fill(), offload);
   frames.push_back(pool.frame({}, std::move(bytes)));
   return true;
 }

@@ -1,17 +1,17 @@
-// What offloads left undone in a frame that arrives. Plain TCP stays merged, and plain checksums
-// stay unfinished, as the port that sends them can see that in their bytes. The rest is done here.
+// Completes the segmentation and checksums that offloads left undone in a received frame.
+// Untunnelled TCP stays merged, and untunnelled TCP and UDP checksums stay unfinished, because the
+// sending port can recognise both from the bytes.
 #pragma once
 
 #include <vector>
 
-#include "triode/emu_core/net/frame.hpp"
 #include "triode/pcap_io/live/virtio_header.hpp"
 
 namespace triode {
 
-// Adds the frames that arrived as `bytes`, which nothing else may share. Returns false, and adds
-// none, if they were merged and cannot be cut apart.
-[[nodiscard]] bool absorb_offload(FramePool& pool, Payload bytes, const VirtioHeader& offload,
-                                  std::vector<Frame>& frames);
+// Appends to `frames` the frames that arrived as `bytes`, which nothing else may share. Returns
+// false, and appends none, if they were merged and cannot be segmented.
+[[nodiscard]] bool resolve_offload(FramePool& pool, Payload bytes, const VirtioHeader& offload,
+                                   std::vector<Frame>& frames);
 
 }  // namespace triode

@@ -19,23 +19,23 @@ using Words = std::vector<std::uint32_t>;
 
 constexpr std::size_t word_bits = 32;
 
-bool ask_ethtool(const InterfaceProbe& probe, const std::string& interface, void* question) {
-  ifreq request = request_about(interface);
-  request.ifr_data = static_cast<char*>(question);
+bool ethtool_ioctl(const InterfaceProbe& probe, const std::string& interface, void* data) {
+  ifreq request = ifreq_for(interface);
+  request.ifr_data = static_cast<char*>(data);
   return probe.ask(SIOCETHTOOL, request);
 }
 
-// In the order of their bits.
+// The names of the interface's features, in the order of their bits.
 std::vector<std::string> feature_names(const InterfaceProbe& probe, const std::string& interface) {
   Words counting{ETHTOOL_GSSET_INFO, 0, 1U << ETH_SS_FEATURES, 0, 0};
-  if (!ask_ethtool(probe, interface, counting.data())) return {};
+  if (!ethtool_ioctl(probe, interface, counting.data())) return {};
   const std::uint32_t count = counting.back();
 
   constexpr std::size_t name_words = ETH_GSTRING_LEN / sizeof(std::uint32_t);
   Words strings{ETHTOOL_GSTRINGS, ETH_SS_FEATURES, count};
   const std::size_t first = strings.size();
   strings.resize(first + (count * name_words));
-  if (!ask_ethtool(probe, interface, strings.data())) return {};
+  if (!ethtool_ioctl(probe, interface, strings.data())) return {};
   std::vector<std::string> names;
   for (std::size_t at = first; at < strings.size(); at += name_words) {
     const char* name = reinterpret_cast<const char*>(&strings[at]);
@@ -71,14 +71,14 @@ std::uint32_t bit_for(std::size_t feature) { return 1U << (feature % word_bits);
 
 DriverInfo driver_of(const InterfaceProbe& probe, const std::string& interface) {
   ethtool_drvinfo about{.cmd = ETHTOOL_GDRVINFO};
-  if (!ask_ethtool(probe, interface, &about)) return {};
+  if (!ethtool_ioctl(probe, interface, &about)) return {};
   return {.name = std::data(about.driver), .bus = std::data(about.bus_info)};
 }
 
 std::set<std::string> active_features(const InterfaceProbe& probe, const std::string& interface) {
   const std::vector<std::string> names = feature_names(probe, interface);
   FeatureRequest<ethtool_get_features_block> request{ETHTOOL_GFEATURES, names.size()};
-  if (!ask_ethtool(probe, interface, request.data())) return {};
+  if (!ethtool_ioctl(probe, interface, request.data())) return {};
   std::set<std::string> active;
   for (std::size_t feature = 0; feature < names.size(); ++feature) {
     const auto word = request.word_for(feature, offsetof(ethtool_get_features_block, active));
@@ -96,7 +96,7 @@ bool turn_feature_off(const InterfaceProbe& probe, const std::string& interface,
   if (number < names.size()) {
     request.word_for(number, offsetof(ethtool_set_features_block, valid)) = bit_for(number);
   }
-  if (!ask_ethtool(probe, interface, request.data())) {
+  if (!ethtool_ioctl(probe, interface, request.data())) {
     throw_system_error(fmt::format("turn {} off on '{}'", feature, interface));
   }
   return true;

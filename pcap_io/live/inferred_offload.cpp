@@ -11,16 +11,6 @@ bool verifies(Bytes frame, const Transport& message) {
       .verifies();
 }
 
-VirtioHeader unfinished_at(std::size_t start, std::size_t offset) {
-  return {.flags = VirtioHeader::checksum_flag,
-          .checksum_start = static_cast<std::uint16_t>(start),
-          .checksum_offset = static_cast<std::uint16_t>(offset)};
-}
-
-VirtioHeader unfinished(const Transport& message) {
-  return unfinished_at(message.offset, message.checksum_field().offset - message.offset);
-}
-
 VirtioHeader merged(const Transport& message, std::size_t segment_size) {
   VirtioHeader offload = unfinished(message);
   using enum VirtioHeader::Segmentation;
@@ -29,7 +19,8 @@ VirtioHeader merged(const Transport& message, std::size_t segment_size) {
   return offload;
 }
 
-// TCP can be cut to any size that fits. UDP's own size is lost.
+// For a frame beyond the MTU. TCP can be cut to any size that fits. The size of merged UDP
+// datagrams is unknown, and is left as zero.
 VirtioHeader oversized(const Transport& message, const IpPacket& outermost, std::size_t mtu) {
   const std::size_t repeated = message.payload_offset() - outermost.offset;
   return merged(message, message.is_tcp() ? mtu - std::min(mtu, repeated) : 0);
@@ -54,7 +45,8 @@ VirtioHeader offload_of_gre(Bytes frame, const IpPacket& ip) {
                        : VirtioHeader{};
 }
 
-// What only looks like a packet, within a datagram whose own checksum is right, is left alone.
+// Finds a tunnelled message whose checksum is unfinished. If the outer checksum is correct, the
+// payload only looks like a packet, and is left alone.
 std::optional<Transport> unfinished_in_tunnel(Bytes frame, const std::optional<Transport>& outer) {
   const auto nested = NestedMessage::find(frame);
   if (!nested || nested->tunnels.empty() || !nested->inner.is_unfinished() ||
@@ -66,26 +58,27 @@ std::optional<Transport> unfinished_in_tunnel(Bytes frame, const std::optional<T
 
 }  // namespace
 
-VirtioHeader infer_offload(Bytes frame, const OffloadClues& clues) {
+VirtioHeader infer_offload(Bytes frame, const ArrivalInterface& arrival) {
   const auto ip = IpPacket::in(frame, frame.size());
   if (!ip) return {};
-  const bool is_oversized = frame.size() - ip->offset > clues.mtu + VlanTags::tag_size;
+  const bool is_oversized = frame.size() - ip->offset > arrival.mtu + VlanTags::tag_size;
   if (ip->protocol == IpProtocol::sctp) return offload_of_sctp(frame, *ip, is_oversized);
 
   const auto outer = Transport::in(*ip, frame, frame.size());
   if (const auto inner = unfinished_in_tunnel(frame, outer)) {
-    if (is_oversized) return oversized(*inner, *ip, clues.mtu);
-    // As one segment, because a NIC that merged small ones left the tunnel's checksum wrong too.
+    if (is_oversized) return oversized(*inner, *ip, arrival.mtu);
+    // Treated as one merged segment, so that the tunnel's checksum is redone too: a NIC that merged
+    // small segments left it wrong.
     return inner->payload_size() > 0 ? merged(*inner, inner->payload_size()) : unfinished(*inner);
   }
   if (!outer) return ip->protocol == IpProtocol::gre ? offload_of_gre(frame, *ip) : VirtioHeader{};
   if (outer->is_unfinished()) {
-    return is_oversized ? oversized(*outer, *ip, clues.mtu) : unfinished(*outer);
+    return is_oversized ? oversized(*outer, *ip, arrival.mtu) : unfinished(*outer);
   }
   // Large UDP with a right checksum is one datagram. Cutting would hide a checksum that is corrupt.
   const bool is_merged =
-      is_oversized && (verifies(frame, *outer) ? outer->is_tcp() : clues.leaves_stale_checksums);
-  return is_merged ? oversized(*outer, *ip, clues.mtu) : VirtioHeader{};
+      is_oversized && (verifies(frame, *outer) ? outer->is_tcp() : arrival.leaves_stale_checksums);
+  return is_merged ? oversized(*outer, *ip, arrival.mtu) : VirtioHeader{};
 }
 
 }  // namespace triode

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <linux/rtnetlink.h>
-#include <net/if.h>
 #include <net/if_arp.h>
 #include <netlink/attr.h>
 #include <netlink/msg.h>
@@ -35,7 +34,7 @@ std::vector<std::string> interface_names() {
   return names;
 }
 
-[[noreturn]] void give_up_on(const std::string& name, bool exists) {
+[[noreturn]] void throw_unavailable(const std::string& name, bool exists) {
   if (exists) {
     throw RunError{fmt::format("interface '{0}' is down; bring it up: ip link set {0} up", name)};
   }
@@ -86,18 +85,18 @@ void require_interface_name(const std::string& name) {
   }
 }
 
-ifreq request_about(const std::string& name) {
+ifreq ifreq_for(const std::string& name) {
   ifreq request{};
   if (name.size() < IFNAMSIZ) std::ranges::copy(name, std::begin(request.ifr_name));
   return request;
 }
 
-bool InterfaceProbe::ask(unsigned long question, ifreq& request) const {
-  return ::ioctl(socket_.get(), question, &request) >= 0;
+bool InterfaceProbe::ask(unsigned long command, ifreq& request) const {
+  return ::ioctl(socket_.get(), command, &request) >= 0;
 }
 
 std::optional<std::size_t> InterfaceProbe::mtu_of(const std::string& name) const {
-  ifreq request = request_about(name);
+  ifreq request = ifreq_for(name);
   if (!ask(SIOCGIFMTU, request)) return std::nullopt;
   return static_cast<std::size_t>(request.ifr_mtu);
 }
@@ -124,7 +123,7 @@ std::optional<InterfaceState> InterfaceProbe::state_from(const NetlinkRequest& r
 }
 
 void InterfaceProbe::bring_up(const std::string& name, unsigned more_flags) const {
-  ifreq request = request_about(name);
+  ifreq request = ifreq_for(name);
   const bool is_known = ask(SIOCGIFFLAGS, request);
   const auto flags = static_cast<unsigned short>(request.ifr_flags);
   if (is_known && (flags & IFF_UP) != 0) return;
@@ -148,10 +147,10 @@ Descriptor open_packet_socket() {
   return Descriptor{checked(socket, "open a packet socket")};
 }
 
-void await_interfaces(std::span<const std::string> names, std::optional<Duration> patience) {
+void await_interfaces(std::span<const std::string> names, std::optional<Duration> timeout) {
   open_packet_socket();  // no use waiting if we may not open them
   const InterfaceProbe probe;
-  const auto deadline = std::chrono::steady_clock::now() + patience.value_or(0s);
+  const auto deadline = std::chrono::steady_clock::now() + timeout.value_or(0s);
   for (const std::string& name : names) {
     for (bool announced = false;; announced = true) {
       const auto state = probe.state_of(name);
@@ -160,14 +159,14 @@ void await_interfaces(std::span<const std::string> names, std::optional<Duration
             fmt::format("interface '{}' is not Ethernet; use a veth, a tap or a NIC", name)};
       }
       if (state && state->is_up) break;
-      if (!patience) {
+      if (!timeout) {
         log_note(fmt::format("starting without interface '{}', until it is there and up", name));
         break;
       }
-      if (std::chrono::steady_clock::now() >= deadline) give_up_on(name, state.has_value());
+      if (std::chrono::steady_clock::now() >= deadline) throw_unavailable(name, state.has_value());
       if (!announced) {
-        log_note(fmt::format("waiting up to {} for interface '{}' to {}", to_string(*patience),
-                             name, state ? "come up" : "appear"));
+        log_note(fmt::format("waiting up to {} for interface '{}' to {}", to_string(*timeout), name,
+                             state ? "come up" : "appear"));
       }
       std::this_thread::sleep_for(20ms);
     }

@@ -34,7 +34,8 @@ std::string cure_for_merged_frames(const InterfaceProbe& probe, const InterfaceS
   if (!offloads.merges_udp && !offloads.is_virtual) {
     cure = fmt::format("here, run `ethtool -K {} gro off lro off`", state.name);
   }
-  return io == Io::raw || io == offloads.right_io() ? cure : "leave out `--io pcap`; or, " + cure;
+  return io == Io::raw || io == offloads.preferred_io() ? cure
+                                                        : "leave out `--io pcap`; or, " + cure;
 }
 
 }  // namespace triode

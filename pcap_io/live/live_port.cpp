@@ -27,7 +27,7 @@ LivePort::LivePort(LiveContext& context, LiveIngress& ingress, Port port, std::s
       interface_{context.probe, port, std::move(interface)},
       follow_again_{context.loop, [this] { follow_interface(); }},
       retry_{context.loop, [this] { flush(); }} {
-  if (const auto state = interface_.look_again(); state && state->is_usable()) {
+  if (const auto state = interface_.refresh(); state && state->is_usable()) {
     begin_opening(*state);
   }
 }
@@ -66,16 +66,17 @@ void LivePort::collect_kernel_drops() {
   if (connection_) tally().kernel_drops += connection_->input.receiver().take_kernel_drops();
 }
 
-// By now the link may be up again, with other stations behind it.
-void LivePort::hear(const InterfaceState& news) {
-  const bool is_open = connection_ && news.index == connection_->interface_index;
-  if (is_open && !news.has_carrier) set_link_state(link_state_of(news));
-  if (is_open || news.name == interface_.name()) follow_interface();
+// A lost carrier is reported even if the link is up again by now, as other stations may be behind
+// it.
+void LivePort::on_link_event(const InterfaceState& event) {
+  const bool is_open = connection_ && event.index == connection_->interface_index;
+  if (is_open && !event.has_carrier) set_link_state(link_state_of(event));
+  if (is_open || event.name == interface_.name()) follow_interface();
 }
 
 void LivePort::follow_interface() {
-  if (!settle_opening()) return;
-  const auto state = interface_.look_again();
+  if (!poll_opening()) return;
+  const auto state = interface_.refresh();
   if (connection_ &&
       (!state || state->index != connection_->interface_index || !connection_->output.is_bound())) {
     set_link_state(LinkState::gone);
@@ -112,14 +113,16 @@ void LivePort::set_link_state(LinkState state) {
     ingress_.change_link(state == LinkState::up);
 }
 
-Io LivePort::wanted_io() const { return context_.io.value_or(interface_.offloads().right_io()); }
+Io LivePort::wanted_io() const {
+  return context_.io.value_or(interface_.offloads().preferred_io());
+}
 
 void LivePort::begin_opening(const InterfaceState& state) {
   const InterfaceOffloads& offloads = interface_.offloads();
   const RingSize ring =
       RingSize::of(context_.port_count, state.mtu, offloads.is_virtual || offloads.merges);
   auto open = [this, io = wanted_io(), ring, state, earlier = std::move(closing_)] {
-    if (earlier.valid()) earlier.wait();  // here, so that the loop never waits for it
+    if (earlier.valid()) earlier.wait();  // on this thread, so that the event loop never waits
     auto receiver = io == Io::raw ? open_raw_receiver(state.index, context_.frames, context_.batch)
                                   : open_packet_ring(state.name, ring, context_.frames);
     // NOLINTNEXTLINE(modernize-make-unique): its halves cannot be moved into place
@@ -139,7 +142,7 @@ void LivePort::finish_opening() {
                  [this] { receive_batch(); });
 }
 
-bool LivePort::settle_opening() {
+bool LivePort::poll_opening() {
   if (!opening_.valid()) return true;
   if (opening_.wait_for(0s) != std::future_status::ready) {
     follow_again_.set_after(opening_poll);

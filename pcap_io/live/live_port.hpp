@@ -1,3 +1,4 @@
+// A switch port on a Linux interface.
 #pragma once
 
 #include <future>
@@ -5,10 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "triode/emu_core/time/event_loop.hpp"
 #include "triode/pcap_io/live/port_input.hpp"
 #include "triode/pcap_io/live/port_output.hpp"
 #include "triode/pcap_io/live/raw_receiver.hpp"
+#include "triode/platform/system/event_loop.hpp"
 
 namespace triode {
 
@@ -16,37 +17,37 @@ namespace triode {
 struct LiveContext {
   EventLoop& loop;
   FramePool& frames;
-  std::optional<Io> io;  // with none, each port takes the right one for its interface
+  std::optional<Io> io;  // if empty, each port uses its interface's preferred_io()
   std::size_t port_count;
   InterfaceProbe probe;
   ReceiveBatch batch{frames};
 };
 
-// A port on a Linux interface. It follows the interface's MTU, carrier and offloads, and comes back
-// unaided after the interface is deleted and made again.
-//
-// Opening and closing an interface make the kernel wait, so each gets an OS thread.
+// It tracks the interface's MTU, carrier and offloads, and reopens it if it is deleted and made
+// again. Opening and closing an interface block in the kernel, so each runs on an OS thread of its
+// own.
 class LivePort final : public PortDevice {
  public:
-  // It begins to open the interface. If that is absent or down, the port waits for it.
+  // Begins to open the interface. If that is absent or down, the port waits for it.
   LivePort(LiveContext& context, LiveIngress& ingress, Port port, std::string interface);
 
   // Waits until the interface is open, if it was there. Throws a RunError.
   void finish_opening();
-  // The destructor waits for it.
+  // Closes the interface in the background. The destructor waits for that to end.
   void begin_closing();
 
-  // These two tell the switch of any change in the link.
+  // Reads the interface's state again, reopens it if need be, and tells the switch of any change in
+  // the link.
   void follow_interface();
-  // The news may be of any interface.
-  void hear(const InterfaceState& news);
+  // The same after a netlink event, which is ignored if it is about another interface.
+  void on_link_event(const InterfaceState& event);
 
   Refused send(Frame frame) override;
   void flush() override;
   [[nodiscard]] std::optional<std::size_t> mtu() const override;
   [[nodiscard]] std::string_view io() const override;
   [[nodiscard]] bool needs_packet_socket() const {
-    return interface_.offloads().right_io() == Io::raw;
+    return interface_.offloads().preferred_io() == Io::raw;
   }
 
   // Brings the count of the kernel's drops up to date.
@@ -66,7 +67,7 @@ class LivePort final : public PortDevice {
   [[nodiscard]] Io wanted_io() const;
   void begin_opening(const InterfaceState& state);
   // Returns false while the interface is being opened, or if that has failed.
-  bool settle_opening();
+  bool poll_opening();
   void receive_batch();
   void set_link_state(LinkState state);
 

@@ -10,8 +10,8 @@ namespace triode {
 
 LivePorts::LivePorts(EventLoop& loop, FramePool& frames, std::optional<Io> io, std::size_t count)
     : context_{.loop = loop, .frames = frames, .io = io, .port_count = count},
-      news_{RTNLGRP_LINK},
-      watch_{loop, news_.descriptor(), [this] { read_news(); }} {}
+      link_events_{RTNLGRP_LINK},
+      watch_{loop, link_events_.descriptor(), [this] { read_events(); }} {}
 
 LivePorts::~LivePorts() {
   for (LivePort& port : ports_) port.begin_closing();
@@ -38,11 +38,11 @@ void LivePorts::collect_kernel_drops() {
   for (LivePort& port : ports_) port.collect_kernel_drops();
 }
 
-void LivePorts::read_news() {
-  const bool is_complete = news_.read_news([&](nlmsghdr& message) {
-    const auto news = InterfaceState::in(message);
-    if (!news) return;
-    for (LivePort& port : ports_) port.hear(*news);
+void LivePorts::read_events() {
+  const bool is_complete = link_events_.read_events([&](nlmsghdr& message) {
+    const auto event = InterfaceState::in(message);
+    if (!event) return;
+    for (LivePort& port : ports_) port.on_link_event(*event);
   });
   if (!is_complete) follow_interfaces();
 }

@@ -1,3 +1,5 @@
+// All of a switch's live ports. It opens and closes them in parallel, and passes them the kernel's
+// link events.
 #pragma once
 
 #include <deque>
@@ -6,28 +8,26 @@
 
 namespace triode {
 
-// A switch's live ports. They open and close side by side, and hear the kernel's news of their
-// interfaces.
 class LivePorts : Pinned {
  public:
-  // With no `io`, each port takes the right one for its interface.
+  // With no `io`, each port uses its interface's preferred_io().
   LivePorts(EventLoop& loop, FramePool& frames, std::optional<Io> io, std::size_t count);
   ~LivePorts();
 
   LivePort& add(LiveIngress& ingress, Port port, std::string interface);
   // After the last add(). Throws a RunError.
   void finish_opening();
-  // Once the program has loaded: from now on it is told of links that are down.
+  // Call this once the program has loaded. From then on the program is told of links that are down.
   void follow_interfaces();
 
   // Brings the counts of the kernel's drops up to date.
   void collect_kernel_drops();
 
  private:
-  void read_news();
+  void read_events();
 
   LiveContext context_;
-  NetlinkSocket news_;
+  NetlinkSocket link_events_;
   std::deque<LivePort> ports_;
   Watch watch_;
 };

@@ -69,7 +69,7 @@ bool NetlinkSocket::ask(const NetlinkRequest& request, const Visit& visit) const
   return verdict == 0;
 }
 
-bool NetlinkSocket::read_news(const Visit& visit) const {
+bool NetlinkSocket::read_events(const Visit& visit) const {
   for (bool is_complete = true;;) {
     const int outcome = read(visit);
     if (outcome == -NLE_NOMEM) {

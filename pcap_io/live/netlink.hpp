@@ -1,7 +1,6 @@
-// The kernel's routing netlink, through libnl.
+// Requests to the kernel's routing netlink, and events from it, through libnl.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -27,7 +26,7 @@ class NetlinkRequest {
   void add_text(int attribute, const std::string& text) {
     add_bytes(attribute, text.c_str(), text.size() + 1);
   }
-  // What `fill` adds lies within the attribute.
+  // The attributes that `fill` adds are nested within this one.
   void nest(int attribute, const std::function<void()>& fill);
 
  private:
@@ -44,15 +43,16 @@ class NetlinkSocket {
  public:
   using Visit = std::function<void(nlmsghdr& message)>;
 
-  // It hears the news of one of the RTNLGRP_ groups, if it is given one.
+  // Subscribes to the events of one of the RTNLGRP_ groups, if it is given one.
   explicit NetlinkSocket(std::optional<int> group = {});
 
   // Visits any answer. Returns false, and sets errno, if the kernel refuses.
   [[nodiscard]] bool ask(const NetlinkRequest& request, const Visit& visit = {}) const;
 
   [[nodiscard]] int descriptor() const;
-  // Visits the news that waits. Returns false if the kernel had no room for some of it.
-  [[nodiscard]] bool read_news(const Visit& visit) const;
+  // Visits the pending events. Returns false if some were lost, because the socket's buffer was
+  // full.
+  [[nodiscard]] bool read_events(const Visit& visit) const;
 
  private:
   // Visits the messages of one datagram. Returns its size, or libnl's code of a failure.

@@ -15,11 +15,8 @@ std::optional<VirtioHeader> plan_offload(const Frame& frame, std::size_t mtu) {
   if (!transport || !transport->is_unfinished()) {
     return fits ? std::optional{VirtioHeader{}} : std::nullopt;
   }
-  VirtioHeader plan{.flags = VirtioHeader::checksum_flag,
-                    .headers_size = static_cast<std::uint16_t>(transport->payload_offset()),
-                    .checksum_start = static_cast<std::uint16_t>(transport->offset),
-                    .checksum_offset = static_cast<std::uint16_t>(
-                        transport->checksum_field().offset - transport->offset)};
+  VirtioHeader plan = unfinished(*transport);
+  plan.headers_size = static_cast<std::uint16_t>(transport->payload_offset());
   if (const auto segment_size = tcp_segment_size(frame, *transport, mtu)) {
     using enum VirtioHeader::Segmentation;
     plan.segmentation = transport->is_ipv6 ? tcp_ipv6 : tcp_ipv4;
@@ -30,12 +27,11 @@ std::optional<VirtioHeader> plan_offload(const Frame& frame, std::size_t mtu) {
 }
 
 VirtioHeader plan_joined_datagrams(const DatagramView& each) {
-  return {.flags = VirtioHeader::checksum_flag,
-          .segmentation = VirtioHeader::Segmentation::udp,
-          .headers_size = static_cast<std::uint16_t>(each.payload_offset()),
-          .segment_size = static_cast<std::uint16_t>(each.payload_size()),
-          .checksum_start = static_cast<std::uint16_t>(each.udp_offset()),
-          .checksum_offset = static_cast<std::uint16_t>(UdpView::checksum_field.offset)};
+  VirtioHeader plan = unfinished_at(each.udp_offset(), UdpView::checksum_field.offset);
+  plan.segmentation = VirtioHeader::Segmentation::udp;
+  plan.headers_size = static_cast<std::uint16_t>(each.payload_offset());
+  plan.segment_size = static_cast<std::uint16_t>(each.payload_size());
+  return plan;
 }
 
 }  // namespace triode

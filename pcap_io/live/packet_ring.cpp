@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "triode/emu_core/diagnostics.hpp"
-#include "triode/emu_core/net/headers.hpp"
 #include "triode/pcap_io/pcap_handle.hpp"
 
 namespace triode {
@@ -60,7 +59,7 @@ class PacketRing final : public Receiver {
     const int status = pcap_dispatch(handle_.get(), batch_size, deliver,
                                      reinterpret_cast<std::uint8_t*>(&delivery));
     if (delivery.failure) std::rethrow_exception(delivery.failure);
-    // A copy that no slot claimed would keep the socket readable for ever.
+    // A queued frame that matched no slot would keep the socket readable for ever.
     idle_calls_ = status == 0 ? idle_calls_ + 1 : 0;
     if (idle_calls_ > 100) discard_queued_copy();
     return status >= 0;
@@ -93,8 +92,9 @@ class PacketRing final : public Receiver {
     }
   }
 
-  // The socket's queue has the whole frame, unless it had no room: then the first in it is a later
-  // one. That copy lacks any VLAN tag that libpcap put back, so the two are lined up by their ends.
+  // Fetches the whole of a frame that was too large for its slot. It is first in the socket's
+  // queue, unless the queue was full: then a later frame is first. The queued copy lacks any VLAN
+  // tag that libpcap put back, so the two are aligned by their ends.
   Arrival completed(Bytes slot, std::size_t size) {
     constexpr std::size_t past_the_tag = EthernetView::tags_offset + VlanTags::tag_size;
     Payload whole = frames_.payload(std::min(size + VlanTags::tag_size, max_frame_size));

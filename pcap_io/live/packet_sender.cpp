@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "triode/emu_core/diagnostics.hpp"
 #include "triode/emu_core/net/copy_bytes.hpp"
-#include "triode/emu_core/net/sockets.hpp"
 #include "triode/pcap_io/live/interface.hpp"
+#include "triode/platform/system/sockets.hpp"
 
 namespace triode {
 namespace {
 
 constexpr ByteSize send_buffer = mebibytes(8);
-constexpr std::size_t largest_copied_payload = 512;
+constexpr std::size_t max_copied_payload = 512;
 
 DropReason reason_for(int error_number) {
   if (error_number == ENETDOWN || error_number == ENXIO) return "link_down";
@@ -28,10 +27,9 @@ std::size_t joinable_run(const BoundedQueue<PlannedFrame>& queue, std::size_t fi
                          const DatagramView& view) {
   const Frame& leader = queue[first].frame;
   const Bytes headers = leader.headers().first(view.payload_offset());
-  const std::size_t most =
-      std::min(queue.size() - first, segments_in_one_send(view.payload_size()));
+  const std::size_t max = std::min(queue.size() - first, segments_in_one_send(view.payload_size()));
   std::size_t count = 1;
-  for (; count < most; ++count) {
+  for (; count < max; ++count) {
     const Frame& next = queue[first + count].frame;
     if (!next.marks().joinable || next.size() != leader.size() ||
         next.headers().size() < headers.size() ||
@@ -45,7 +43,7 @@ std::size_t joinable_run(const BoundedQueue<PlannedFrame>& queue, std::size_t fi
 }  // namespace
 
 void PacketSender::Message::begin(std::size_t frame_count, const VirtioHeader& offload) {
-  const std::size_t room = sizeof offload + DatagramView::max_size + largest_copied_payload +
+  const std::size_t room = sizeof offload + DatagramView::max_size + max_copied_payload +
                            (frame_count * (Frame::max_headers + Frame::max_trailer));
   if (copies.size() < room) copies.resize(room);
   frames = frame_count;
@@ -57,7 +55,7 @@ void PacketSender::Message::begin(std::size_t frame_count, const VirtioHeader& o
 
 void PacketSender::Message::add(const Frame& frame, std::size_t offset) {
   add_copy(frame.headers().subspan(offset));
-  if (frames == 1 && frame.payload().size() <= largest_copied_payload) {
+  if (frames == 1 && frame.payload().size() <= max_copied_payload) {
     add_copy(frame.payload().bytes());
   } else if (frame.payload().size() > 0) {
     pieces.push_back(as_iovec(frame.payload().bytes()));
@@ -107,7 +105,7 @@ void PacketSender::drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& coun
     } else if (error_number == EAGAIN) {
       return;
     } else if (error_number == EINVAL && messages_[0].frames > 1) {
-      kernel_cuts_datagrams_ = false;  // that came with Linux 6.2
+      kernel_cuts_datagrams_ = false;  // packet sockets have UDP GSO only from Linux 6.2
     } else if (error_number != EINTR) {
       counters.dropped_out.add(reason_for(error_number), retire(messages_[0]));
     }

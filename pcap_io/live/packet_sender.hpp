@@ -1,3 +1,4 @@
+// Sends frames on an interface in batches, through a packet socket.
 #pragma once
 
 #include <sys/socket.h>
@@ -7,8 +8,8 @@
 
 #include "triode/emu_core/fabric/bounded_queue.hpp"
 #include "triode/emu_core/fabric/device.hpp"
-#include "triode/emu_core/files/descriptor.hpp"
 #include "triode/pcap_io/live/offload.hpp"
+#include "triode/platform/files/descriptor.hpp"
 
 namespace triode {
 
@@ -17,8 +18,8 @@ struct PlannedFrame {
   std::optional<VirtioHeader> offload;  // may be left out for a frame that fits the MTU
 };
 
-// Sends frames on an interface in batches, each behind a virtio header, so that the kernel
-// finishes checksums and cuts large frames. Runs of joinable datagrams cross the kernel as one.
+// Each frame follows a virtio header, so that the kernel finishes checksums and segments large
+// frames. Consecutive joinable datagrams go to the kernel as one frame.
 class PacketSender {
  public:
   // Throws a RunError.
@@ -26,7 +27,7 @@ class PacketSender {
 
   // Empties the queue, unless the kernel has no room: then the rest stays in it.
   void drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& counters);
-  // Not once the interface has left the namespace, even if it has come back with the same index.
+  // False once the interface has left the namespace, even if it has come back with the same index.
   [[nodiscard]] bool is_bound() const;
 
  private:
@@ -35,7 +36,7 @@ class PacketSender {
   struct Message {
     void begin(std::size_t frame_count, const VirtioHeader& offload);
     void add(const Frame& frame, std::size_t offset);
-    // The kernel pays for each piece, so small neighbours are copied together.
+    // Each iovec costs the kernel time, so adjacent small pieces are copied into one.
     void add_copy(Bytes piece);
 
     std::vector<iovec> pieces;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "triode/emu_core/net/headers.hpp"
 #include "triode/pcap_io/live/arrived_offload.hpp"
 #include "triode/pcap_io/live/inferred_offload.hpp"
 
@@ -24,7 +23,7 @@ void PortInput::admit(Receiver::Arrival arrival) {
     return;
   }
   const VirtioHeader offload = arrival.offload ? *arrival.offload : infer_offload_of(arrival.bytes);
-  if (!absorb_offload(frames_, std::move(arrival.bytes), offload, arrived_)) {
+  if (!resolve_offload(frames_, std::move(arrival.bytes), offload, arrived_)) {
     refuse(merged_frame, offload.segmentation != VirtioHeader::Segmentation::udp);
   }
   for (Frame& frame : arrived_) ingress_.receive(interface_.port(), std::move(frame));
@@ -32,10 +31,9 @@ void PortInput::admit(Receiver::Arrival arrival) {
 }
 
 VirtioHeader PortInput::infer_offload_of(const Payload& bytes) {
-  constexpr std::size_t largest_jumbo = 16'384;
-  if (bytes.size() > interface_.mtu() + EthernetView::untagged_size &&
-      bytes.size() <= largest_jumbo) {
-    interface_.read_mtu_again();
+  constexpr std::size_t max_jumbo = 16'384;
+  if (bytes.size() > interface_.mtu() + EthernetView::untagged_size && bytes.size() <= max_jumbo) {
+    interface_.refresh_mtu();
   }
   VirtioHeader offload = infer_offload(
       bytes.bytes(), {.mtu = interface_.mtu(),
@@ -56,7 +54,7 @@ void PortInput::refuse(DropReason reason, bool is_tcp) {
   ingress_.refuse(interface_.port(), reason);
   if (reason.name() != merged_frame.name()) return;
   interface_.warn_once(reason, [&] {
-    const InterfaceState state = interface_.look_again().value_or(InterfaceState{});
+    const InterfaceState state = interface_.refresh().value_or(InterfaceState{});
     return PortInterface::Advice{
         .cause = fmt::format("offload merged a frame that came by '{}', and {} hides how",
                              interface_.name(), io_ == Io::pcap ? "libpcap" : "this kernel"),

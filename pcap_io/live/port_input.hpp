@@ -1,3 +1,5 @@
+// The receiving half of an open live port. It undoes offloads as far as needed, and hands each
+// frame to the switch or counts it as dropped.
 #pragma once
 
 #include <vector>
@@ -8,8 +10,6 @@
 
 namespace triode {
 
-// The receiving half of an open port. It hands the switch each frame as its sender meant it, or
-// accounts for it.
 class PortInput : Pinned {
  public:
   PortInput(PortInterface& interface, FramePool& frames, LiveIngress& ingress,

@@ -6,7 +6,7 @@
 
 namespace triode {
 
-std::optional<InterfaceState> PortInterface::look_again() {
+std::optional<InterfaceState> PortInterface::refresh() {
   auto state = probe_.state_of(name_);
   if (state) {
     mtu_ = state->mtu;
@@ -15,7 +15,7 @@ std::optional<InterfaceState> PortInterface::look_again() {
   return state;
 }
 
-void PortInterface::read_mtu_again() { mtu_ = probe_.mtu_of(name_).value_or(mtu_); }
+void PortInterface::refresh_mtu() { mtu_ = probe_.mtu_of(name_).value_or(mtu_); }
 
 void PortInterface::warn_once(DropReason reason, const std::function<Advice()>& explain) {
   if (!warned_of_.insert(reason.name()).second) return;

@@ -1,3 +1,4 @@
+// A live port's cached state of its Linux interface, which its sending and receiving halves share.
 #pragma once
 
 #include <functional>
@@ -11,21 +12,21 @@
 
 namespace triode {
 
-// The interface of a live port, as the port last saw it.
 class PortInterface {
  public:
   PortInterface(const InterfaceProbe& probe, Port port, std::string name)
       : probe_{probe}, port_{port}, name_{std::move(name)} {}
 
-  // Nothing, if it is not there. Its MTU and offloads are then kept as they were.
-  std::optional<InterfaceState> look_again();
-  // For a frame that seems too large: the news of a raised MTU may still be on its way.
-  void read_mtu_again();
+  // Asks the kernel again. Returns nothing if the interface is gone, and then keeps the old MTU and
+  // offloads.
+  std::optional<InterfaceState> refresh();
+  // For a frame that seems too large: the netlink event for a raised MTU may not have arrived yet.
+  void refresh_mtu();
 
   [[nodiscard]] const InterfaceProbe& probe() const { return probe_; }
   [[nodiscard]] Port port() const { return port_; }
   [[nodiscard]] const std::string& name() const { return name_; }
-  // Zero until it has been seen.
+  // Zero until the interface has been seen.
   [[nodiscard]] std::size_t mtu() const { return mtu_; }
   [[nodiscard]] const InterfaceOffloads& offloads() const { return offloads_; }
   [[nodiscard]] SegmentLimits& segment_limits() { return segment_limits_; }

@@ -24,7 +24,7 @@ PortOutput::PortOutput(PortInterface& interface, int interface_index, DeviceCoun
       sender_{interface_index} {}
 
 Refused PortOutput::send(Frame frame) {
-  // Datagrams that will be joined need one plan between them, which the sender makes.
+  // Joinable datagrams share one virtio header, which PacketSender makes when it joins them.
   std::optional<VirtioHeader> offload;
   const bool is_large = frame.size() > interface_.mtu() + EthernetView::untagged_size;
   if (!frame.marks().joinable || is_large) {
@@ -52,7 +52,7 @@ void PortOutput::discard_waiting(DropReason reason) {
 
 std::optional<VirtioHeader> PortOutput::plan(const Frame& frame) {
   if (const auto offload = plan_offload(frame, interface_.mtu())) return offload;
-  interface_.read_mtu_again();
+  interface_.refresh_mtu();
   if (const auto offload = plan_offload(frame, interface_.mtu())) return offload;
   interface_.warn_once(too_big, [&] {
     return PortInterface::Advice{

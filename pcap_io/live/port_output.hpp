@@ -1,3 +1,4 @@
+// The sending half of an open live port. It queues frames, and counts each as sent or as dropped.
 #pragma once
 
 #include <optional>
@@ -8,7 +9,6 @@
 
 namespace triode {
 
-// The sending half of an open port. It counts each frame, as sent or as dropped.
 class PortOutput : Pinned {
  public:
   // Throws a RunError.
@@ -22,7 +22,7 @@ class PortOutput : Pinned {
 
  private:
   std::optional<VirtioHeader> plan(const Frame& frame);
-  // Returns false if there can be none.
+  // Opens it on first use. Returns false if it cannot be opened.
   bool open_tagged_sender();
   Refused send_tagged(const Frame& frame, const VirtioHeader& offload);
   DropReason refuse(DropReason reason);

@@ -1,7 +1,7 @@
-// A socket with a ring takes small frames quicker than one without. But a frame whose
-// offload no virtio header can describe, such as merged SCTP, may jam a ring for good, where a
-// plain socket only reports it. So the receiver watches for such a frame, and gives its ring up at
-// the first. On a kernel that cannot describe merged UDP either, it never has one.
+// A socket with a ring receives small frames faster than one without. But a frame whose offload no
+// virtio header can describe, such as merged SCTP, may jam a ring for good, where a plain socket
+// only reports an error. So the receiver changes to a plain socket at the first such frame. On a
+// kernel that cannot describe merged UDP either, it never uses a ring.
 #include "triode/pcap_io/live/raw_receiver.hpp"
 
 #include <linux/filter.h>
@@ -10,16 +10,16 @@
 
 #include <utility>
 
-#include "triode/emu_core/net/sockets.hpp"
 #include "triode/pcap_io/live/interface.hpp"
 #include "triode/pcap_io/live/small_frame_ring.hpp"
+#include "triode/platform/system/sockets.hpp"
 
 namespace triode {
 namespace {
 
 constexpr ByteSize receive_buffer = mebibytes(16);
-// The kernel wakes a socket for a frame that it drops, too. Ours is always writable, so with these
-// events each wake-up is heard, and stands until it is taken.
+// The kernel also wakes a socket for a frame that it drops. Ours is always writable, so with these
+// events epoll reports every wake-up, until take_wake_up() clears it.
 constexpr std::uint32_t any_wake_up = EPOLLIN | EPOLLOUT | EPOLLET;
 
 Descriptor open_virtio_socket(int interface_index) {
@@ -36,7 +36,7 @@ Descriptor open_virtio_socket(int interface_index) {
 }
 
 // A kernel that answers this option, PACKET_VNET_HDR_SZ, also describes merged UDP.
-bool suits_a_ring(const Descriptor& socket) {
+bool can_use_ring(const Descriptor& socket) {
   constexpr int virtio_header_size_option = 24;
   return get_option(socket, SOL_PACKET, virtio_header_size_option) > 0;
 }
@@ -49,19 +49,19 @@ class RawReceiver final : public Receiver {
         batch_{batch},
         events_{checked(::epoll_create1(EPOLL_CLOEXEC), "watch a socket")},
         socket_{open_virtio_socket(interface_index)} {
-    if (suits_a_ring(socket_)) ring_.emplace(socket_);
+    if (can_use_ring(socket_)) ring_.emplace(socket_);
     listen(socket_, ring_ ? any_wake_up : EPOLLIN);
   }
 
   [[nodiscard]] int descriptor() const override { return events_.get(); }
 
-  // An interface that is gone is only silent.
+  // Always returns true: on a packet socket, an interface that is gone just delivers nothing.
   bool receive(const Visit& visit) override {
     if (!ring_) {
       batch_.receive(socket_.get(), batch_size, visit);
       return true;
     }
-    taken_since_empty_ += take_from(*ring_, visit);
+    taken_since_empty_ += take_from(*ring_, batch_size, visit);
     if (ring_->oldest() != nullptr) return true;
     take_wake_up(*ring_);
     check_drops(*ring_, visit);
@@ -75,8 +75,8 @@ class RawReceiver final : public Receiver {
 
  private:
   void watch(int operation, const Descriptor& socket, std::uint32_t events) const {
-    epoll_event wish{.events = events};
-    checked(::epoll_ctl(events_.get(), operation, socket.get(), &wish), "watch a socket");
+    epoll_event interest{.events = events};
+    checked(::epoll_ctl(events_.get(), operation, socket.get(), &interest), "watch a socket");
   }
 
   void listen(const Descriptor& socket, std::uint32_t events) const {
@@ -87,13 +87,13 @@ class RawReceiver final : public Receiver {
     watch(EPOLL_CTL_ADD, socket, events);
   }
 
-  std::size_t take_from(SmallFrameRing& ring, const Visit& visit) {
+  std::size_t take_from(SmallFrameRing& ring, std::size_t max, const Visit& visit) {
     std::size_t queued = 0;  // frames in a row that wait in the socket
     const auto take_queued = [&] {
       if (queued > 0) batch_.receive(socket_.get(), std::exchange(queued, 0), visit);
     };
     std::size_t taken = 0;
-    for (; taken < batch_size && ring.oldest() != nullptr; ++taken, ring.release_oldest()) {
+    for (; taken < max && ring.oldest() != nullptr; ++taken, ring.release_oldest()) {
       const tpacket2_hdr& slot = *ring.oldest();
       if ((slot.tp_status & TP_STATUS_COPY) != 0) {
         ++queued;
@@ -110,8 +110,8 @@ class RawReceiver final : public Receiver {
   }
 
   void take_wake_up(const SmallFrameRing& ring) const {
-    epoll_event heard{};
-    ::epoll_wait(events_.get(), &heard, 1, 0);
+    epoll_event event{};
+    ::epoll_wait(events_.get(), &event, 1, 0);
     if (ring.oldest() != nullptr) watch(EPOLL_CTL_MOD, socket_, any_wake_up);  // it came meanwhile
   }
 
@@ -127,11 +127,11 @@ class RawReceiver final : public Receiver {
     drops_ += dropped;
     if (dropped == 0 || was_full) return;
     --drops_;
+    abandon_ring(ring, visit);
     visit({.loss = merged_frame});
-    give_up(ring, visit);
   }
 
-  void give_up(SmallFrameRing& ring, const Visit& visit) {
+  void abandon_ring(SmallFrameRing& ring, const Visit& visit) {
     Descriptor plain;
     try {
       plain = open_virtio_socket(interface_index_);
@@ -139,12 +139,13 @@ class RawReceiver final : public Receiver {
     } catch (const RunError&) {
       return;  // the interface has just gone, or else the next frame brings another try
     }
+    // Whatever reaches the ring from now on reaches the new socket too, and must come only once.
+    std::size_t left = ring.filled();
+    drops_ += take_socket_drops();
     sock_filter take_nothing{.code = BPF_RET | BPF_K};
     set_option(socket_, SOL_SOCKET, SO_ATTACH_FILTER,
                sock_fprog{.len = 1, .filter = &take_nothing});
-    while (take_from(ring, visit) > 0) {
-    }
-    drops_ += take_socket_drops();
+    while (left > 0) left -= take_from(ring, std::min(left, batch_size), visit);
     ::epoll_ctl(events_.get(), EPOLL_CTL_DEL, socket_.get(), nullptr);
     ring_.reset();
     retired_socket_ = std::exchange(socket_, std::move(plain));
@@ -162,7 +163,7 @@ class RawReceiver final : public Receiver {
   ReceiveBatch& batch_;
   Descriptor events_;
   Descriptor socket_;
-  Descriptor retired_socket_;  // to close it would hold the switch up
+  Descriptor retired_socket_;  // kept open, because closing it would block the switch
   std::optional<SmallFrameRing> ring_;
   std::size_t taken_since_empty_ = 0;
   std::uint64_t drops_ = 0;

@@ -1,3 +1,4 @@
+// Receives frames from a packet socket, which reports each frame's offloads: the `--io raw` path.
 #pragma once
 
 #include <memory>
@@ -6,7 +7,7 @@
 
 namespace triode {
 
-// A packet socket, which tells of each frame's offloads. Throws a RunError.
+// Throws a RunError.
 std::unique_ptr<Receiver> open_raw_receiver(int interface_index, FramePool& frames,
                                             ReceiveBatch& batch);
 

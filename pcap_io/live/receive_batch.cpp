@@ -5,13 +5,12 @@
 #include <utility>
 
 #include "triode/emu_core/net/copy_bytes.hpp"
-#include "triode/emu_core/net/headers.hpp"
-#include "triode/emu_core/net/sockets.hpp"
+#include "triode/platform/system/sockets.hpp"
 
 namespace triode {
 namespace {
 
-// For a virtio header and a frame that offload has filled.
+// Enough for a virtio header and a merged frame of 64 KiB.
 constexpr std::size_t room_size = 66'000;
 constexpr std::size_t overflow_size =
     sizeof(VirtioHeader) + max_frame_size - VlanTags::tag_size - room_size;
@@ -55,7 +54,7 @@ void ReceiveBatch::receive(int socket, std::size_t count, const Receiver::Visit&
     return ::recvmmsg(socket, messages_.data(), static_cast<unsigned>(count), 0, nullptr);
   };
   int taken = take_some();
-  if (taken < 0 && errno == ENETDOWN) taken = take_some();  // that is said once, ahead of the queue
+  if (taken < 0 && errno == ENETDOWN) taken = take_some();  // reported once, before the frames
   // The kernel has discarded a frame whose offload no virtio header can describe.
   if (taken < 0 && errno == EINVAL) visit({.loss = merged_frame});
   for (std::size_t i = 0; std::cmp_less(i, taken); ++i) {
@@ -68,13 +67,13 @@ Receiver::Arrival ReceiveBatch::take(Slot& slot, const mmsghdr& message) {
   if ((static_cast<unsigned>(message.msg_hdr.msg_flags) & MSG_TRUNC) != 0) {
     return {.loss = truncated_frame};
   }
-  tpacket_auxdata notes{};
-  std::memcpy(&notes, &slot.control[CMSG_LEN(0)], sizeof notes);
+  tpacket_auxdata metadata{};
+  std::memcpy(&metadata, &slot.control[CMSG_LEN(0)], sizeof metadata);
   const std::size_t in_room = std::min<std::size_t>(message.msg_len, room_size);
-  const RawFrame frame = RawFrame::in(slot.room.bytes_to_fill().first(in_room), notes);
+  const RawFrame frame = RawFrame::in(slot.room.bytes_to_fill().first(in_room), metadata);
   const Bytes beyond = Bytes{*slot.overflow}.first(message.msg_len - in_room);
 
-  // A frame that fills most of its room keeps it, and so is not copied.
+  // A frame that fills most of the slot's buffer takes the buffer with it, and so is not copied.
   if (in_room > room_size / 2 && beyond.empty()) {
     Payload bytes = slot.room.slice(in_room - frame.bytes.size(), frame.bytes.size());
     renew_room(slot);

@@ -1,3 +1,4 @@
+// Reads a batch of frames from a packet socket's queue, with one recvmmsg().
 #pragma once
 
 #include <linux/if_packet.h>
@@ -12,12 +13,13 @@ namespace triode {
 
 // A frame as a packet socket hands it over: behind a virtio header, with its outer VLAN tag apart.
 struct RawFrame {
-  // Puts the tag back, in room that the header took. `kernel_notes` is a tpacket struct.
-  template <class Notes>
-  static RawFrame in(MutableBytes header_and_frame, const Notes& kernel_notes) {
+  // Puts the tag back, over the end of the virtio header. `metadata` is a tpacket2_hdr or a
+  // tpacket_auxdata.
+  template <class Metadata>
+  static RawFrame in(MutableBytes header_and_frame, const Metadata& metadata) {
     RawFrame frame{header_and_frame};
-    if ((kernel_notes.tp_status & TP_STATUS_VLAN_VALID) != 0) {
-      frame.restore_tag(header_and_frame, kernel_notes.tp_vlan_tpid, kernel_notes.tp_vlan_tci);
+    if ((metadata.tp_status & TP_STATUS_VLAN_VALID) != 0) {
+      frame.restore_tag(header_and_frame, metadata.tp_vlan_tpid, metadata.tp_vlan_tci);
     }
     return frame;
   }
@@ -30,7 +32,8 @@ struct RawFrame {
   void restore_tag(MutableBytes header_and_frame, std::uint16_t type, std::uint16_t control);
 };
 
-// Where the frames in a packet socket's queue land. A switch's ports take turns, so one serves all.
+// The buffers for one batch. A switch's ports receive one at a time, so they all share one of
+// these.
 class ReceiveBatch : Pinned {
  public:
   explicit ReceiveBatch(FramePool& frames);

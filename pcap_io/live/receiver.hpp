@@ -1,3 +1,5 @@
+// The interface for receiving a Linux interface's frames, by libpcap or by a packet socket. Any OS
+// thread may open or close a receiver.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +7,6 @@
 #include <optional>
 
 #include "triode/emu_core/fabric/port.hpp"
-#include "triode/emu_core/net/frame.hpp"
 #include "triode/pcap_io/live/virtio_header.hpp"
 
 namespace triode {
@@ -13,17 +14,16 @@ namespace triode {
 inline constexpr DropReason truncated_frame{"truncated"};
 inline constexpr DropReason merged_frame{"merged_frame"};
 
-// The frames that arrive at an interface. Any OS thread may open or close one.
 class Receiver : public Interface {
  public:
   struct Arrival {
     Payload bytes;
-    std::optional<VirtioHeader> offload;  // unless the receiver is not told
-    Refused loss;                         // why there are no bytes
+    std::optional<VirtioHeader> offload;  // empty under libpcap, which does not report it
+    Refused loss;                         // set if the frame was lost, and there are no bytes
   };
   using Visit = std::function<void(Arrival)>;
 
-  // Enough to share out the system calls, and few enough that other ports and timers get a turn.
+  // Enough to amortise the system calls, and few enough that other ports and timers get a turn.
   static constexpr std::size_t batch_size = 64;
 
   // Becomes readable when frames wait.

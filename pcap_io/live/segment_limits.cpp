@@ -11,13 +11,13 @@ namespace {
 constexpr std::size_t remembered_connections = 4093;  // a prime
 constexpr std::size_t plain_tcp_header = 20;
 
-// The same for both directions, as the sum of the addresses is.
+// A key that is the same for both directions of a connection, as the sum of the addresses is.
 std::uint64_t connection_of(const Transport& tcp, Bytes frame, bool is_arrival) {
   const std::uint32_t ports = Field<std::uint32_t>{tcp.offset}.get(frame);
   return (std::uint64_t{tcp.addresses.sum()} << 32U) | (is_arrival ? std::rotl(ports, 16) : ports);
 }
 
-// Zero if there is none.
+// The value of the MSS option, or zero if there is none.
 std::uint16_t max_segment_size_in(Bytes options) {
   constexpr std::uint8_t end = 0;
   constexpr std::uint8_t padding = 1;

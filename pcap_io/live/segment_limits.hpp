@@ -1,3 +1,4 @@
+// Remembers the maximum segment size (MSS) of recent TCP connections, for cutting merged frames.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +23,7 @@ class SegmentLimits {
     std::uint16_t max_segment_size = 0;
   };
 
-  std::vector<Entry> entries_;  // by connection modulo their number, once there is one
+  std::vector<Entry> entries_;  // a direct-mapped cache, allocated at the first SYN
 };
 
 }  // namespace triode

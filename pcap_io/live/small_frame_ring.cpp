@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "triode/emu_core/net/sockets.hpp"
 #include "triode/pcap_io/live/virtio_header.hpp"
+#include "triode/platform/system/sockets.hpp"
 
 namespace triode {
 

@@ -1,15 +1,15 @@
+// A packet socket's memory-mapped ring, with small slots. A frame that fits one costs no system
+// call; a larger one leaves a placeholder slot, and waits in the socket's own queue.
 #pragma once
 
 #include <linux/if_packet.h>
 
-#include "triode/emu_core/files/descriptor.hpp"
 #include "triode/emu_core/net/bytes.hpp"
 #include "triode/emu_core/pinned.hpp"
+#include "triode/platform/files/descriptor.hpp"
 
 namespace triode {
 
-// A packet socket's memory-mapped ring, with small slots. A frame that fits one costs no system
-// call. Any other leaves a slot that holds its place, and waits in the socket's own queue.
 class SmallFrameRing : Pinned {
  public:
   static constexpr std::size_t slot_size = 512;
@@ -28,7 +28,7 @@ class SmallFrameRing : Pinned {
   [[nodiscard]] std::size_t filled() const;
 
  private:
-  // Counted from the oldest.
+  // Positions count from the oldest slot.
   [[nodiscard]] MutableBytes slot(std::size_t position = 0) const {
     return memory_.subspan((next_ + position) % slots * slot_size, slot_size);
   }

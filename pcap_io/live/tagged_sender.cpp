@@ -9,10 +9,9 @@
 
 #include <array>
 
-#include "triode/emu_core/net/headers.hpp"
-#include "triode/emu_core/net/sockets.hpp"
 #include "triode/pcap_io/live/interface.hpp"
 #include "triode/pcap_io/live/tap.hpp"
+#include "triode/platform/system/sockets.hpp"
 
 namespace triode {
 namespace {
@@ -66,7 +65,7 @@ bool TaggedSender::is_needed_for(const Frame& frame, const VirtioHeader& offload
 
 TaggedSender::TaggedSender(int interface_index) {
   std::string name = "triode%d";
-  tap_ = hold_tap(name, IFF_VNET_HDR);
+  tap_ = open_tap(name, IFF_VNET_HDR);
   if (!tap_.is_open()) throw_system_error("make a tap");
   silence_ipv6_on(name);
   const InterfaceProbe probe;

@@ -18,8 +18,8 @@ namespace {
 
 bool is_a_tap(const std::string& name) { return driver_of(InterfaceProbe{}, name).bus == "tap"; }
 
-// With no owner, any user could open it.
-uid_t user_who_asked() {
+// The user who ran the command, even under sudo. A tap needs an owner, or any user could open it.
+uid_t invoking_user() {
   uid_t user = ::geteuid();
   if (const char* before_sudo = ::secure_getenv("SUDO_UID")) {
     const std::string_view digits{before_sudo};
@@ -30,9 +30,9 @@ uid_t user_who_asked() {
 
 }  // namespace
 
-Descriptor hold_tap(std::string& name, unsigned more_flags) {
+Descriptor open_tap(std::string& name, unsigned more_flags) {
   Descriptor device{::open("/dev/net/tun", O_RDWR | O_CLOEXEC)};
-  ifreq request = request_about(name);
+  ifreq request = ifreq_for(name);
   request.ifr_flags = static_cast<short>(IFF_TAP | IFF_NO_PI | more_flags);
   if (device.is_open() && ::ioctl(device.get(), TUNSETIFF, &request) < 0) {
     const int cause = errno;
@@ -58,16 +58,16 @@ Tap::Tap(std::string name) : name_{std::move(name)} {
 
 Tap::~Tap() {
   if (!is_ours_ || !is_a_tap(name_)) return;
-  const Descriptor device = hold_tap(name_);
+  const Descriptor device = open_tap(name_);
   if (!device.is_open() || ::ioctl(device.get(), TUNSETPERSIST, 0) < 0) {
     log_note(
         fmt::format("tap '{0}' is in use, and stays; to remove it: ip link delete {0}", name_));
   }
 }
 
-// Until it is made to persist, it goes with the descriptor.
+// Until the last step makes it persistent, the tap is removed when the descriptor closes.
 void Tap::make() {
-  const Descriptor device = hold_tap(name_);
+  const Descriptor device = open_tap(name_);
   if (!device.is_open()) {
     const std::string cause = error_text(errno);
     throw RunError{fmt::format(
@@ -75,10 +75,10 @@ void Tap::make() {
         name_, cause)};
   }
   // In a user namespace, sudo's user may have no number.
-  if (::ioctl(device.get(), TUNSETOWNER, user_who_asked()) < 0) {
+  if (::ioctl(device.get(), TUNSETOWNER, invoking_user()) < 0) {
     checked(::ioctl(device.get(), TUNSETOWNER, ::geteuid()), "give a tap an owner");
   }
-  // The tap is only a cable, so this host should not speak on it.
+  // The tap only links a virtual machine to the switch, so this host should send nothing on it.
   silence_ipv6_on(name_);
   InterfaceProbe{}.bring_up(name_, IFF_NOARP);
   checked(::ioctl(device.get(), TUNSETPERSIST, 1), "keep a tap");

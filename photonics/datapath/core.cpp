@@ -8,10 +8,10 @@
 namespace triode::photonics {
 namespace {
 
-// By Box and Muller, as std::normal_distribution differs from one standard library to the next.
-double standard_normal(Dice& dice) {
-  const double radius = std::sqrt(-2 * std::log1p(-dice.share()));
-  return radius * std::cos(2 * std::numbers::pi * dice.share());
+// Box-Muller, because std::normal_distribution differs from one standard library to the next.
+double standard_normal(KeyedRng& rng) {
+  const double radius = std::sqrt(-2 * std::log1p(-rng.share()));
+  return radius * std::cos(2 * std::numbers::pi * rng.share());
 }
 
 }  // namespace
@@ -30,10 +30,10 @@ void normalise(std::span<std::int32_t> values) {
   for (std::int32_t& value : values) value = excess > 0 ? value >> excess : value * (1 << -excess);
 }
 
-void add_noise(std::span<std::int32_t> values, double sigma, Dice& dice) {
+void add_noise(std::span<std::int32_t> values, double sigma, KeyedRng& rng) {
   for (std::int32_t& value : values) {
     if (value == 0) continue;
-    const double noisy = std::abs(std::abs(value) + (sigma * standard_normal(dice)));
+    const double noisy = std::abs(std::abs(value) + (sigma * standard_normal(rng)));
     const auto magnitude =
         static_cast<std::int32_t>(std::lround(std::min<double>(noisy, brightest)));
     value = value < 0 ? -magnitude : magnitude;

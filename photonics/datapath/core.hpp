@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
-#include "triode/emu_core/dice.hpp"
+#include "triode/emu_core/keyed_rng.hpp"
 
 namespace triode::photonics {
 
-// What the converters move in one cycle.
+// The samples that the DACs and ADCs convert in one cycle.
 inline constexpr std::size_t word_size = 16;
 using Word = std::array<std::uint8_t, word_size>;
 using WordView = std::span<const std::uint8_t, word_size>;
@@ -33,7 +33,7 @@ class Wavelength {
  public:
   explicit Wavelength(std::size_t delay);
 
-  // Leaves the path dark, and counts from zero again.
+  // Clears the optical path, so that samples count from zero again.
   void darken();
 
   void modulate(std::size_t cycle, const Word& activations, const Word& weights) {
@@ -46,7 +46,7 @@ class Wavelength {
     if (place == 0) std::memcpy(&ring_[mask_ + 1], light.data(), word_size);
   }
 
-  // The word that begins at one of the detector's samples, from the last two cycles.
+  // Reads the word that starts at `sample`, which must lie within the last two cycles.
   [[nodiscard]] WordView detect(std::size_t sample) const {
     return WordView{&ring_[(sample - delay_) & mask_], word_size};
   }
@@ -60,7 +60,7 @@ class Wavelength {
 // Shifts all values alike, until the highest bit of the largest magnitude is bit 7.
 void normalise(std::span<std::int32_t> values);
 
-// Adds Gaussian error to each magnitude. Zero stays zero, and none passes `brightest`.
-void add_noise(std::span<std::int32_t> values, double sigma, Dice& dice);
+// Adds Gaussian noise to each magnitude. Zero stays zero, and results are capped at `brightest`.
+void add_noise(std::span<std::int32_t> values, double sigma, KeyedRng& rng);
 
 }  // namespace triode::photonics

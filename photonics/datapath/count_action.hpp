@@ -1,12 +1,12 @@
+// Lightning's count-action unit: a counter that triggers an action at a target count.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <utility>
 
 namespace triode::photonics {
 
-// Counts events. At the target it starts again, and fires its action, which may load any unit.
+// At the target it resets, and then runs its action, which may reload any unit.
 class CountAction {
  public:
   explicit CountAction(std::function<void()> action) : action_{std::move(action)} {}
@@ -22,7 +22,7 @@ class CountAction {
     action_();
   }
 
-  // Since it last fired, or was loaded.
+  // The events since it last fired, or was loaded.
   [[nodiscard]] std::size_t counted() const { return count_; }
 
  private:

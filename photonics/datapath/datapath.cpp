@@ -34,7 +34,7 @@ Datapath::Datapath(const DatapathSettings& settings)
     : settings_{settings},
       channels_(settings.wavelengths, Channel{.light = Wavelength{settings.optical_delay}}) {}
 
-Inference Datapath::infer(const DenseModel& model, Bytes input, const Dice& noise) {
+Inference Datapath::infer(const DenseModel& model, Bytes input, const KeyedRng& noise) {
   if (input.size() != model.inputs()) throw std::invalid_argument{"an input has the wrong size"};
   model_ = &model;
   layers_left_ = model.layers();
@@ -92,7 +92,7 @@ void Datapath::transmit() {
   }
   const Word& activations = replays_activations_ ? activations_[pass_.counted()] : dark;
   const std::size_t row = activation_replay_.counted() * channels_.size();
-  std::size_t address = layer_.weight_address + (row * layer_.words_in_a_row()) + pass_.counted();
+  std::size_t address = layer_.address_of(row) + pass_.counted();
   for (Channel& channel : channels_from(row)) {
     channel.light.modulate(cycle_, activations,
                            streams_weights_ ? model_->magnitudes()[address] : dark);
@@ -113,8 +113,7 @@ void Datapath::receive() {
   const std::size_t sample = std::exchange(*next_sample_, *next_sample_ + word_size);
 
   const std::size_t row = layer_buffer_.counted();
-  std::size_t address =
-      layer_.weight_address + (row * layer_.words_in_a_row()) + integrator_.counted();
+  std::size_t address = layer_.address_of(row) + integrator_.counted();
   for (Channel& channel : channels_from(row)) {
     channel.sum += signed_sum(channel.light.detect(sample), model_->signs()[address]);
     address += layer_.words_in_a_row();

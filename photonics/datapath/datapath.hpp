@@ -11,15 +11,13 @@
 #include <optional>
 #include <vector>
 
-#include "triode/emu_core/net/bytes.hpp"
 #include "triode/emu_core/pinned.hpp"
-#include "triode/emu_core/time/units.hpp"
 #include "triode/photonics/datapath/model.hpp"
 #include "triode/photonics/datapath/preamble.hpp"
 
 namespace triode::photonics {
 
-// docs/inference.md gives the source of each default.
+// docs/photonics/inference.md gives the source of each default.
 struct DatapathSettings {
   [[nodiscard]] Duration time_of(Cycles cycles) const;
 
@@ -30,7 +28,7 @@ struct DatapathSettings {
 };
 
 struct Inference {
-  // The first of the largest outputs.
+  // The predicted class: the index of the largest output, or of the first if several tie.
   [[nodiscard]] std::size_t best() const;
 
   std::vector<std::int32_t> outputs;
@@ -42,7 +40,7 @@ class Datapath : Pinned {
   explicit Datapath(const DatapathSettings& settings);
 
   // `input` must have the model's size.
-  Inference infer(const DenseModel& model, Bytes input, const Dice& noise);
+  Inference infer(const DenseModel& model, Bytes input, const KeyedRng& noise);
 
  private:
   struct Channel {
@@ -58,7 +56,7 @@ class Datapath : Pinned {
   void emit_dot_products();
   void end_layer();
 
-  // The wavelengths that have a row in the pass which begins with this one.
+  // The wavelengths in use during the pass that starts at `row`. The last pass may need fewer.
   [[nodiscard]] std::span<Channel> channels_from(std::size_t row);
 
   DatapathSettings settings_;
@@ -67,7 +65,7 @@ class Datapath : Pinned {
   const DenseModel* model_ = nullptr;
   std::span<const Layer> layers_left_;
   Layer layer_;
-  Dice noise_{0};
+  KeyedRng noise_{0};
   std::size_t cycle_ = 0;  // of the layer
   std::vector<Word> activations_;
   std::vector<std::int32_t> dot_products_;
@@ -75,7 +73,7 @@ class Datapath : Pinned {
   bool sends_preamble_ = false;
   bool streams_weights_ = false;
   bool replays_activations_ = false;
-  std::optional<std::size_t> next_sample_;  // to accept, once the detector has fired
+  std::optional<std::size_t> next_sample_;  // to read, once the preamble has been detected
 
   CountAction preamble_{[this] { start_streams(); }};
   CountAction weight_streamer_{[this] { streams_weights_ = false; }};

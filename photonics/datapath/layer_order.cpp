@@ -11,7 +11,8 @@
 namespace triode::photonics {
 namespace {
 
-// A name without its numbers, and those, each as its length and its digits so that they compare.
+// A name split into its text and its numbers. Each number is a digit count and the digits, so that
+// numbers of any length compare correctly.
 struct NumberedName {
   explicit NumberedName(std::string_view name) {
     while (!name.empty()) {
@@ -28,48 +29,50 @@ struct NumberedName {
   std::vector<std::pair<std::size_t, std::string>> numbers;
 };
 
-struct Unplaced {
-  [[nodiscard]] bool keeps_its_width() const { return inputs_of(tensor) == outputs_of(tensor); }
+struct UnorderedLayer {
+  [[nodiscard]] bool is_square() const { return inputs_of(tensor) == outputs_of(tensor); }
 
   NumberedName name;
   StoredTensor tensor;
 };
 
-// Whether the layer could be the first of those that are left, which are in the order of their
-// numbers.
-bool could_be_next(const Unplaced& layer, std::span<const Unplaced> left,
+// Whether `layer` could follow the `placed` layers. `left` has the unplaced ones, sorted by the
+// numbers in their names.
+bool could_be_next(const UnorderedLayer& layer, std::span<const UnorderedLayer> left,
                    std::span<const StoredTensor> placed) {
   const auto alike = std::ranges::find_if(
-      left, [&](const Unplaced& each) { return each.name.words == layer.name.words; });
+      left, [&](const UnorderedLayer& each) { return each.name.words == layer.name.words; });
   const std::size_t width = inputs_of(layer.tensor);
   if (&*alike != &layer || (!placed.empty() && outputs_of(placed.back()) != width)) return false;
 
-  // In a chain, each layer but the first takes what another gives.
+  // Every layer but the first consumes a width that another layer produces.
   const auto count = [&](auto is_such) { return std::ranges::count_if(left, is_such); };
-  const auto givers = count([&](const Unplaced& each) { return outputs_of(each.tensor) == width; });
-  const auto takers = count([&](const Unplaced& each) { return inputs_of(each.tensor) == width; });
-  if (takers < givers) return false;
-  // One that keeps this width cannot wait, unless another leads back to it.
-  const auto keepers = count([&](const Unplaced& each) {
-    return each.keeps_its_width() && inputs_of(each.tensor) == width;
+  const auto producers =
+      count([&](const UnorderedLayer& each) { return outputs_of(each.tensor) == width; });
+  const auto consumers =
+      count([&](const UnorderedLayer& each) { return inputs_of(each.tensor) == width; });
+  if (consumers < producers) return false;
+  // A square layer of this width must come now, unless a later layer returns to this width.
+  const auto squares = count([&](const UnorderedLayer& each) {
+    return each.is_square() && inputs_of(each.tensor) == width;
   });
-  if (!layer.keeps_its_width() && keepers > 0 && givers == keepers) return false;
-  return !placed.empty() || takers > givers;
+  if (!layer.is_square() && squares > 0 && producers == squares) return false;
+  return !placed.empty() || consumers > producers;
 }
 
 }  // namespace
 
-void put_in_order(std::vector<StoredTensor>& layers) {
-  std::vector<Unplaced> left;
+void sort_layers(std::vector<StoredTensor>& layers) {
+  std::vector<UnorderedLayer> left;
   left.reserve(layers.size());
   for (StoredTensor& layer : std::exchange(layers, {}))
     left.push_back({NumberedName{layer.name}, std::move(layer)});
-  std::ranges::sort(left, {}, [](const Unplaced& each) { return each.name.numbers; });
+  std::ranges::sort(left, {}, [](const UnorderedLayer& each) { return each.name.numbers; });
   const bool are_alike = std::ranges::all_of(
-      left, [&](const Unplaced& each) { return each.name.words == left.front().name.words; });
+      left, [&](const UnorderedLayer& each) { return each.name.words == left.front().name.words; });
 
   while (!left.empty()) {
-    const auto is_next = [&](const Unplaced& each) {
+    const auto is_next = [&](const UnorderedLayer& each) {
       return are_alike ? &each == left.data() : could_be_next(each, left, layers);
     };
     if (std::ranges::count_if(left, is_next) != 1) {

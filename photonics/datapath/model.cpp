@@ -5,18 +5,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "triode/emu_core/diagnostics.hpp"
-#include "triode/emu_core/files/whole_file.hpp"
 #include "triode/photonics/datapath/layer_order.hpp"
+#include "triode/platform/files/whole_file.hpp"
 
 namespace triode::photonics {
 namespace {
 
 using Tensors = std::vector<StoredTensor>;
 
-constexpr std::uint8_t least_sound_magnitude = 32;  // five of the eight bits
+constexpr std::uint8_t min_accurate_magnitude = 32;  // five of the eight bits
 
 InputError flaw_of(const StoredTensor& tensor, std::string_view flaw) {
   return InputError{fmt::format("'{}' {}", tensor.name, flaw)};
@@ -35,11 +34,11 @@ void require_dense(const StoredTensor& tensor) {
   if (!tensor.holds_reals()) {
     throw flaw_of(tensor, fmt::format("holds {}; give F32, F16, BF16 or F64", tensor.type));
   }
-  if (tensor.size() == 0 || inputs_of(tensor) > DenseModel::most_inputs ||
-      outputs_of(tensor) > DenseModel::most_outputs) {
+  if (tensor.size() == 0 || inputs_of(tensor) > DenseModel::max_inputs ||
+      outputs_of(tensor) > DenseModel::max_outputs) {
     throw flaw_of(tensor, fmt::format("has the shape {}; a layer has 1 to {} outputs, and 1 to {} "
                                       "inputs",
-                                      shape, DenseModel::most_outputs, DenseModel::most_inputs));
+                                      shape, DenseModel::max_outputs, DenseModel::max_inputs));
   }
 }
 
@@ -57,9 +56,9 @@ std::vector<Layer> layers_of(const Tensors& tensors) {
                       .weight_address = address,
                       .nonlinearity = Nonlinearity::relu});
     address += layers.back().words_in_a_row() * layers.back().outputs;
-    if (address > DenseModel::most_words) {
+    if (address > DenseModel::max_words) {
       throw flaw_of(tensor, fmt::format("takes the model beyond {} weights, padding included",
-                                        DenseModel::most_words * word_size));
+                                        DenseModel::max_words * word_size));
     }
   }
   layers.back().nonlinearity = Nonlinearity::none;
@@ -82,22 +81,21 @@ double scale_for(const Tensors& tensors) {
 }  // namespace
 
 DenseModel DenseModel::load(const std::filesystem::path& path) {
-  const std::string file = read_whole_file(path, largest_safetensors);
+  const std::string file = read_whole_file(path, max_safetensors);
   return {tensors_in(bytes_of(std::span{file}), path.string()), path.string()};
 }
 
 DenseModel::DenseModel(Tensors tensors, const std::string& file) try {
-  if (tensors.empty() || tensors.size() > most_layers) {
-    throw InputError{
-        fmt::format("a model has 1 to {} layers, not {}", most_layers, tensors.size())};
+  if (tensors.empty() || tensors.size() > max_layers) {
+    throw InputError{fmt::format("a model has 1 to {} layers, not {}", max_layers, tensors.size())};
   }
   std::ranges::for_each(tensors, require_dense);
-  put_in_order(tensors);
+  sort_layers(tensors);
   layers_ = layers_of(tensors);
   const double scale = scale_for(tensors);
   for (std::size_t index = 0; index < layers_.size(); ++index) {
     const std::uint8_t largest = quantise(tensors[index], layers_[index], scale);
-    if (largest >= least_sound_magnitude || warning_) continue;
+    if (largest >= min_accurate_magnitude || warning_) continue;
     warning_ = fmt::format(
         "{}: the weights of '{}' reach only {} of {} levels, which costs accuracy; "
         "divide each layer by its largest weight before you save it",
@@ -109,13 +107,12 @@ DenseModel::DenseModel(Tensors tensors, const std::string& file) try {
 
 std::uint8_t DenseModel::quantise(const StoredTensor& tensor, const Layer& layer, double scale) {
   std::uint8_t largest = 0;
-  magnitudes_.resize(layer.weight_address + (layer.words_in_a_row() * layer.outputs));
+  magnitudes_.resize(layer.address_of(layer.outputs));
   signs_.resize(magnitudes_.size());
   for (std::size_t row = 0; row < layer.outputs; ++row) {
     for (std::size_t column = 0; column < layer.inputs; ++column) {
       const double weight = std::nearbyint(scale * tensor.real_at((row * layer.inputs) + column));
-      const std::size_t word =
-          layer.weight_address + (row * layer.words_in_a_row()) + (column / word_size);
+      const std::size_t word = layer.address_of(row) + (column / word_size);
       magnitudes_[word][column % word_size] = static_cast<std::uint8_t>(std::abs(weight));
       signs_[word][column % word_size] = weight < 0 ? -1 : 1;
       largest = std::max(largest, magnitudes_[word][column % word_size]);

@@ -1,4 +1,5 @@
-// A network of dense layers, as the datapath holds it: weights, and a list of settings.
+// A neural network of dense layers in the datapath's form: 8-bit weights, and each layer's
+// settings.
 #pragma once
 
 #include <filesystem>
@@ -16,6 +17,9 @@ enum class Nonlinearity : std::uint8_t { none, relu };
 
 struct Layer {
   [[nodiscard]] std::size_t words_in_a_row() const { return words_for(inputs); }
+  [[nodiscard]] std::size_t address_of(std::size_t row) const {
+    return weight_address + (row * words_in_a_row());
+  }
 
   std::size_t inputs = 0;
   std::size_t outputs = 0;
@@ -26,10 +30,10 @@ struct Layer {
 class DenseModel {
  public:
   // A request and its answer each fit one datagram.
-  static constexpr std::size_t most_inputs = 65'000;
-  static constexpr std::size_t most_outputs = 32'000;
-  static constexpr std::size_t most_layers = 256;
-  static constexpr std::size_t most_words = std::size_t{1} << 22U;
+  static constexpr std::size_t max_inputs = 65'000;
+  static constexpr std::size_t max_outputs = 32'000;
+  static constexpr std::size_t max_layers = 256;
+  static constexpr std::size_t max_words = std::size_t{1} << 22U;
 
   // These throw an InputError that names the file, and the tensor.
   static DenseModel load(const std::filesystem::path& path);
@@ -39,7 +43,7 @@ class DenseModel {
   [[nodiscard]] std::size_t inputs() const { return layers_.front().inputs; }
   [[nodiscard]] std::size_t outputs() const { return layers_.back().outputs; }
 
-  // If a layer's weights are so small that rounding them is likely to cost accuracy.
+  // Set if a layer's weights are so small that quantising them is likely to cost accuracy.
   [[nodiscard]] std::optional<std::string> warning() const { return warning_; }
 
   [[nodiscard]] std::span<const Word> magnitudes() const { return magnitudes_; }

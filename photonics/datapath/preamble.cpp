@@ -6,8 +6,8 @@ namespace triode::photonics {
 namespace {
 
 // Halfway between the levels: dark is 0, low 64 and high 254.
-constexpr std::uint8_t least_low = 32;
-constexpr std::uint8_t least_high = 160;
+constexpr std::uint8_t min_low = 32;
+constexpr std::uint8_t min_high = 160;
 
 constexpr std::uint16_t high_lanes_when_aligned = 0x00FF;
 
@@ -19,7 +19,8 @@ PreambleDetector::PreambleDetector(const std::function<void(std::size_t)>& align
   }
 }
 
-// A rotated preamble lies in one more of the converter's words, and fills neither outer one.
+// A misaligned preamble spans one more ADC word and fills neither outer one, so one word fewer
+// matches.
 void PreambleDetector::arm() {
   for (CountAction& unit : by_rotation_) unit.load(preamble_words - 1);
   by_rotation_.front().load(preamble_words);
@@ -28,8 +29,8 @@ void PreambleDetector::arm() {
 void PreambleDetector::inspect(WordView samples) {
   unsigned high_lanes = 0;
   for (std::size_t lane = 0; lane < word_size; ++lane) {
-    if (samples[lane] < least_low) return;
-    if (samples[lane] >= least_high) high_lanes |= 1U << lane;
+    if (samples[lane] < min_low) return;
+    if (samples[lane] >= min_high) high_lanes |= 1U << lane;
   }
   for (std::size_t rotation = 0; rotation < word_size; ++rotation) {
     if (high_lanes == std::rotl(high_lanes_when_aligned, static_cast<int>(rotation))) {

@@ -1,5 +1,5 @@
-// Nothing tells the datapath how long the light takes. So each layer begins with a preamble, in
-// which a detector finds where the words begin among the converter's samples.
+// The datapath does not know the delay of its optical path. So each layer starts with a known
+// preamble, from which a detector finds the word boundaries in the ADC's samples.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace triode::photonics {
 
 inline constexpr std::size_t preamble_words = 10;
 
-// For both modulators. It gives eight high samples and eight low ones, which are not dark.
+// Sent to both modulators. The product is eight high samples and eight low but non-zero ones.
 inline constexpr Word preamble_word{255, 255, 255, 255, 255, 255, 255, 255,
                                     128, 128, 128, 128, 128, 128, 128, 128};
 

@@ -9,10 +9,12 @@ namespace triode::photonics {
 namespace {
 
 constexpr std::int16_t lit = brightest;
-constexpr double sigmoid_width = 32;  // so that it is all but flat at the ends of the range
+constexpr double sigmoid_width = 32;  // makes it nearly flat at the ends of the range
 
 constexpr Field<std::uint32_t> number_field{0};
-constexpr Field<std::int16_t> value_field(std::size_t index) { return {Parcel::size_for(index)}; }
+constexpr Field<std::int16_t> value_field(std::size_t index) {
+  return {ComputeRequest::size_for(index)};
+}
 
 int signed_product(int one, int other) {
   const int magnitude = optical_product(static_cast<std::uint8_t>(std::abs(one)),
@@ -61,8 +63,8 @@ Values applied(NonlinearFunction function, Values values) {
 
 }  // namespace
 
-std::int16_t random_value(Dice& dice) {
-  return static_cast<std::int16_t>(static_cast<int>(dice.below((2 * lit) + 1)) - lit);
+std::int16_t random_value(KeyedRng& rng) {
+  return static_cast<std::int16_t>(static_cast<int>(rng.below((2 * lit) + 1)) - lit);
 }
 
 std::optional<std::size_t> Operation::outputs_for(std::size_t inputs) const {
@@ -80,15 +82,15 @@ Values Operation::apply(const Values& values) const {
   return std::visit([&](const auto& own) { return applied(own, values); }, action);
 }
 
-Parcel Parcel::decode(Bytes payload) {
-  Parcel parcel{.number = number_field.get(payload)};
-  while (size_for(parcel.values.size() + 1) <= payload.size()) {
-    parcel.values.push_back(value_field(parcel.values.size()).get(payload));
+ComputeRequest ComputeRequest::decode(Bytes payload) {
+  ComputeRequest request{.number = number_field.get(payload)};
+  while (size_for(request.values.size() + 1) <= payload.size()) {
+    request.values.push_back(value_field(request.values.size()).get(payload));
   }
-  return parcel;
+  return request;
 }
 
-std::vector<std::uint8_t> Parcel::encode() const {
+std::vector<std::uint8_t> ComputeRequest::encode() const {
   std::vector<std::uint8_t> payload(size_for(values.size()));
   number_field.set(payload, number);
   for (std::size_t i = 0; i < values.size(); ++i) value_field(i).set(payload, values[i]);

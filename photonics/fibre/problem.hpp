@@ -1,32 +1,33 @@
-// Where operations can be done, and the streams of requests that want them.
+// The fibre planner's input: the sites that can compute, and the streams of requests that need
+// them.
 #pragma once
 
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "triode/emu_core/fabric/topology.hpp"
 #include "triode/emu_core/net/headers.hpp"
 #include "triode/photonics/fibre/operation.hpp"
+#include "triode/planning/topology/topology.hpp"
 
 namespace triode::photonics {
 
-// A transponder on the link between two switches, or a server: a host, and the switch that it
-// hangs from. Both ways of the link share its slots and its rate.
+// A transponder on the link between two switches, or a server with the link to its switch. Both
+// directions of the link share the site's slots and rate.
 struct Site {
   NodeId one;
   NodeId other;  // the host, for a server
   bool is_server = false;
   std::set<Primitive> offers;
-  std::optional<std::size_t> slots;  // for different operations
-  std::optional<BitRate> rate;       // of packets into operations, counted as on a wire
+  std::optional<std::size_t> slots;  // how many different operations it can hold
+  std::optional<BitRate> rate;       // of its input, in bits on the wire
   Duration latency{};                // of each operation
 };
 
 // Requests that all take one route. A request is at stage k when k operations are done.
 struct Stream {
   [[nodiscard]] std::size_t packet_size(std::size_t stage) const {
-    return Ipv4View::min_size + UdpView::size + Parcel::size_for(values[stage]);
+    return Ipv4View::min_size + UdpView::size + ComputeRequest::size_for(values[stage]);
   }
   [[nodiscard]] double wire_bits(std::size_t stage) const {
     return 8 *
@@ -45,7 +46,7 @@ struct Stream {
 };
 
 struct FibreProblem {
-  // Of all requests.
+  // The stream's share of all requests.
   [[nodiscard]] double share_of(const Stream& stream) const {
     std::size_t all = 0;
     for (const Stream& each : streams) all += each.requests;

@@ -1,21 +1,22 @@
-// A transponder or a server at work: it does operations on the frames that bear certain labels.
+// Emulates a transponder or a server, which applies operations to frames according to their labels
+// (destination MAC addresses).
 #pragma once
 
 #include <deque>
 #include <map>
 
-#include "triode/emu_core/fabric/device.hpp"
 #include "triode/photonics/fibre/problem.hpp"
 
 namespace triode::photonics {
 
-class WorkingSite : Pinned {
+class EmulatedSite : Pinned {
  public:
   // One end of its link, where frames arrive.
-  class Entrance final : public PortDevice {
+  class InputPort final : public PortDevice {
    public:
-    // A frame goes to `computed` after its last operation here, and any other to `passed`.
-    Entrance(WorkingSite& site, PortDevice& passed, PortDevice& computed)
+    // A frame goes to `computed` after its last operation here. Frames with no operation here go to
+    // `passed`.
+    InputPort(EmulatedSite& site, PortDevice& passed, PortDevice& computed)
         : site_{site}, passed_{passed}, computed_{computed} {}
 
     // The operation must outlive this.
@@ -25,43 +26,43 @@ class WorkingSite : Pinned {
     void flush() override { passed_.flush(); }
 
    private:
-    friend class WorkingSite;
+    friend class EmulatedSite;
 
-    struct Duty {
+    struct Assignment {
       const Operation* operation;
       MacAddress next_label;
     };
 
     Refused take(Frame frame, PortDevice& otherwise);
 
-    WorkingSite& site_;
+    EmulatedSite& site_;
     PortDevice& passed_;
     PortDevice& computed_;
-    std::map<decltype(MacAddress::octets), Duty> duties_;
+    std::map<decltype(MacAddress::octets), Assignment> assignments_;
   };
 
-  WorkingSite(Clock& clock, FramePool& frames, const Site& site);
+  EmulatedSite(Clock& clock, FramePool& frames, const Site& site);
 
-  Entrance& add_entrance(PortDevice& passed, PortDevice& computed) {
-    return entrances_.emplace_back(*this, passed, computed);
+  InputPort& add_input_port(PortDevice& passed, PortDevice& computed) {
+    return input_ports_.emplace_back(*this, passed, computed);
   }
 
   [[nodiscard]] std::uint64_t operations_done() const { return operations_done_; }
   [[nodiscard]] std::uint64_t queue_drops() const { return queue_.counters().queue_drops; }
 
  private:
-  struct Errand {
-    Entrance* entrance;
-    Entrance::Duty duty;
+  struct QueuedOperation {
+    InputPort* input_port;
+    InputPort::Assignment assignment;
   };
 
   void compute(const Frame& frame);
 
   FramePool& frames_;
-  std::deque<Entrance> entrances_;
+  std::deque<InputPort> input_ports_;
   std::seed_seq no_seed_;  // nothing here is random
   Link queue_;
-  std::deque<Errand> errands_;  // of the frames in the queue
+  std::deque<QueuedOperation> queued_;  // one for each frame in queue_
   std::uint64_t operations_done_ = 0;
 };
 

@@ -9,7 +9,7 @@
 #include <limits>
 #include <string>
 
-#include "triode/emu_core/files/settings.hpp"
+#include "triode/platform/formats/settings.hpp"
 
 namespace triode::photonics {
 namespace {
@@ -51,13 +51,13 @@ struct ArrayLayout {
 class ArrayReader {
  public:
   explicit ArrayReader(InputStream& stream) : stream_{stream}, layout_{read_layout()} {
-    double count = 1;  // which cannot wrap around
+    double count = 1;  // a double, so that the product cannot wrap around
     for (const std::size_t side : layout_.shape) count *= static_cast<double>(side);
-    const bool is_in_range = count >= 1 && count <= most_array_values;
+    const bool is_in_range = count >= 1 && count <= max_array_values;
     if (layout_.shape.empty() || !is_in_range) {
       fail(fmt::format(
           "an array has 1 to {} values along one axis or more, and this has the shape {}",
-          most_array_values, shape()));
+          max_array_values, shape()));
     }
     count_ = static_cast<std::size_t>(count);
   }
@@ -67,21 +67,21 @@ class ArrayReader {
     return fmt::format("({})", fmt::join(layout_.shape, ", "));
   }
 
-  // A piece at a time, so that memory follows what the file holds and not what it claims.
+  // Reads in pieces, so that a header which overstates the size cannot cause a huge allocation.
   template <class Whole>
-  std::vector<Whole> values(std::string_view cure) {
+  std::vector<Whole> values(std::string_view advice) {
     constexpr std::size_t piece = 1U << 16U;
-    constexpr double most = std::numeric_limits<Whole>::max();
+    constexpr double max = std::numeric_limits<Whole>::max();
     const std::size_t size = layout_.type->size;
     std::vector<Whole> all;
     while (all.size() < count_) {
       const auto bytes = take(std::min(piece, count_ - all.size()) * size, "its values");
       for (std::size_t at = 0; at < bytes.size(); at += size) {
         const double value = layout_.type->decode(Bytes{bytes}.subspan(at), layout_.is_big_endian);
-        const bool is_in_range = value >= 0 && value <= most;  // which NaN is not
+        const bool is_in_range = value >= 0 && value <= max;  // false for NaN
         if (!is_in_range || value != static_cast<Whole>(value)) {
           fail(fmt::format("item {} holds {:g}, which is no whole number from 0 to {}; {}",
-                           all.size() / row_size(), value, most, cure));
+                           all.size() / row_size(), value, max, advice));
         }
         all.push_back(static_cast<Whole>(value));
       }
@@ -136,7 +136,7 @@ class ArrayReader {
       const std::string_view side = sides.substr(0, sides.find(','));
       sides.remove_prefix(std::min(side.size() + 1, sides.size()));
       try {
-        layout.shape.push_back(parse_number<std::size_t>(side, {0, most_array_values}));
+        layout.shape.push_back(parse_number<std::size_t>(side, {0, max_array_values}));
       } catch (const InputError& error) {
         fail(fmt::format("in its shape: {}", error.what()));
       }
@@ -147,7 +147,7 @@ class ArrayReader {
     return layout;
   }
 
-  // A Python dictionary, without its spaces.
+  // Returns the header, a Python dict literal, with its spaces removed.
   std::string read_npy_header() {
     constexpr std::size_t longest = 65'535;
     const auto version = take(4, "its header");

@@ -1,15 +1,15 @@
-// Data sets, as IDX or NumPy's .npy. The content tells which. Failures are InputErrors that begin
-// with the stream's name.
+// Reads data sets in IDX or NumPy's .npy format, which it tells apart by content. Failures are
+// InputErrors that begin with the stream's name.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
-#include "triode/emu_core/files/input_stream.hpp"
+#include "triode/platform/files/input_stream.hpp"
 
 namespace triode::photonics {
 
-inline constexpr std::size_t most_array_values = std::size_t{1} << 30U;
+inline constexpr std::size_t max_array_values = std::size_t{1} << 30U;
 
 // The first axis counts the images, and the others are flattened, row by row.
 struct Images {
@@ -20,7 +20,7 @@ struct Images {
     return Bytes{pixels}.subspan(index * size, size);
   }
 
-  std::size_t size = 1;  // of each
+  std::size_t size = 1;  // values in one image
   std::vector<std::uint8_t> pixels;
 };
 

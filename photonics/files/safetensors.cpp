@@ -8,13 +8,13 @@
 #include <cstring>
 #include <limits>
 
-#include "triode/emu_core/files/json_tree.hpp"
-#include "triode/emu_core/files/settings.hpp"
+#include "triode/platform/formats/json_tree.hpp"
+#include "triode/platform/formats/settings.hpp"
 
 namespace triode::photonics {
 namespace {
 
-constexpr ByteSize largest_json_header = mebibytes(1);
+constexpr ByteSize max_json_header = mebibytes(1);
 constexpr std::size_t length_size = sizeof(std::uint64_t);
 
 template <class T>
@@ -55,19 +55,18 @@ Bytes header_of(Bytes file, const std::string& name) {
   const auto refuse = [&](std::string_view why) {
     return InputError{fmt::format("{}: {}", name, why)};
   };
-  if (file.size() >= 2 &&
-      ((file[0] == 'P' && file[1] == 'K') || (file[0] == 0x80 && file[1] < 6)) &&
-      (file.size() <= length_size || file[length_size] != '{')) {
-    throw refuse("this looks like the work of torch.save(); export the model as safetensors");
-  }
   if (file.size() <= length_size || file[length_size] != '{') {
-    throw refuse("this is no safetensors file, which has a JSON header from its ninth byte");
+    const bool is_zip_or_pickle = file.size() >= 2 && ((file[0] == 'P' && file[1] == 'K') ||
+                                                       (file[0] == 0x80 && file[1] < 6));
+    throw refuse(is_zip_or_pickle
+                     ? "this looks like the work of torch.save(); export the model as safetensors"
+                     : "this is no safetensors file, which has a JSON header from its ninth byte");
   }
   const auto length = little_endian<std::uint64_t>(file);
   if (length > file.size() - length_size) {
     throw refuse(fmt::format("the file is damaged: it ends within its header of {} bytes", length));
   }
-  if (length > largest_json_header.bytes) throw refuse("a header holds at most 1 MiB");
+  if (length > max_json_header.bytes) throw refuse("a header holds at most 1 MiB");
   return file.subspan(length_size, length);
 }
 
@@ -93,7 +92,7 @@ StoredTensor read_tensor(const std::string& name, const Settings& entry, Bytes d
   const auto* type = std::ranges::find(real_types, tensor.type, &RealType::name);
   if (type == real_types.end()) return tensor;
 
-  auto needed = static_cast<double>(type->size);  // which cannot wrap around
+  auto needed = static_cast<double>(type->size);  // a double cannot wrap around
   for (const std::size_t side : tensor.shape) needed *= static_cast<double>(side);
   if (needed != static_cast<double>(tensor.bytes.size())) {
     entry.fail("shape", fmt::format("the file is damaged: this needs {:.0f} bytes, and has {}",
@@ -104,7 +103,7 @@ StoredTensor read_tensor(const std::string& name, const Settings& entry, Bytes d
   return tensor;
 }
 
-// The format allows no gap and no overlap, so a damaged offset cannot pass for a sound one.
+// The format allows no gaps or overlaps between tensors, so this check catches a corrupt offset.
 void require_tiling(std::vector<StoredTensor>& tensors, Bytes data, const std::string& name) {
   std::ranges::sort(tensors, {}, [](const StoredTensor& tensor) {
     return std::pair{tensor.bytes.data(), tensor.bytes.size()};
@@ -136,7 +135,8 @@ std::vector<StoredTensor> tensors_in(Bytes file, const std::string& name) {
     if (entry.kind != SettingNode::Kind::table) {
       throw InputError{fmt::format("{}: the file is damaged: '{}' is no tensor", name, key)};
     }
-    // Each in a table of its own, as looking one up among all would take quadratic time.
+    // Each entry gets a table of its own, because looking each up among all would take quadratic
+    // time.
     SettingNode holder;
     holder.children.push_back(std::move(entry));
     tensors.push_back(read_tensor(key, Settings::of(std::move(holder)).table(key), data));

@@ -9,12 +9,12 @@
 
 namespace triode::photonics {
 
-inline constexpr ByteSize largest_safetensors = mebibytes(256);
+inline constexpr ByteSize max_safetensors = mebibytes(256);
 
 // A view into the file's bytes.
 struct StoredTensor {
   [[nodiscard]] bool holds_reals() const { return decode != nullptr; }
-  // These two are for one that holds reals, whose bytes have been found to fit its shape.
+  // These two require holds_reals(), which also means that the bytes match the shape.
   [[nodiscard]] std::size_t size() const { return bytes.size() / value_size; }
   [[nodiscard]] double real_at(std::size_t index) const {
     return decode(bytes.subspan(index * value_size, value_size));

@@ -20,7 +20,8 @@ InferenceClient::InferenceClient(Clock& clock, const Images& images, ClientSetti
   note_progress();
 }
 
-// Requests leave from an alarm, since an answer may come while the switch is still sending it.
+// New requests are sent from an alarm, because an answer may arrive while the switch is still
+// inside its send call.
 void InferenceClient::note_progress() {
   give_up_at_ = clock_.now() + settings_.deadline;
   resend_.set_after(std::min(silence_before_resending, settings_.deadline));

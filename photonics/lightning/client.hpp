@@ -1,12 +1,11 @@
-// Sends images to a `lightning` switch, a few at a time, and sends again what goes unanswered.
-// Its clock and its link are handed in, so it is the same live and in virtual time.
+// Sends a window of images to a `lightning` switch, and retransmits unanswered requests. The caller
+// supplies the clock and the link, so the same code runs live and in virtual time.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "triode/emu_core/time/clock.hpp"
 #include "triode/photonics/files/arrays.hpp"
@@ -31,7 +30,7 @@ class InferenceClient : Pinned {
 
   struct Failure {
     std::string cause;
-    bool is_rejection;  // and so the request's own fault
+    bool is_rejection;  // the request was at fault; otherwise it timed out
   };
 
   // It starts when the clock runs. The images must outlive it.

@@ -11,7 +11,7 @@ namespace triode::photonics {
 namespace {
 
 // With its headers, a rejection fits the smallest MTU.
-constexpr std::size_t longest_rejection = 512;
+constexpr std::size_t max_rejection = 512;
 
 SwitchAddress required_address(const Chip& chip) {
   const auto address = chip.address();
@@ -108,7 +108,7 @@ Verdict Lightning::answer(const Call& call, const DenseModel& model) {
 }
 
 Verdict Lightning::reject(const Call& call, Rejection rejection, DropReason reason) {
-  rejection.text.resize(std::min(rejection.text.size(), longest_rejection));
+  rejection.text.resize(std::min(rejection.text.size(), max_rejection));
   call.thread.emit(call.thread.port(),
                    frame_of(call.thread, call.back, {call.request.id, std::move(rejection)}));
   return drop(reason);

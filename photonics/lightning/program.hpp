@@ -14,12 +14,12 @@
 namespace triode::photonics {
 
 struct LightningSettings {
-  static constexpr std::size_t most_models = 256;
+  static constexpr std::size_t max_models = 256;
 
-  // The same request always meets the same noise, so a repeated one gets the same answer.
-  [[nodiscard]] Dice noise_for(RequestId id) const { return Dice{seed, id.value()}; }
+  // The noise depends only on the seed and the id, so a retransmitted request gets the same answer.
+  [[nodiscard]] KeyedRng noise_for(RequestId id) const { return KeyedRng{seed, id.value()}; }
 
-  std::uint16_t udp_port = usual_inference_port;
+  std::uint16_t udp_port = default_inference_port;
   DatapathSettings datapath;
   Duration longest_wait = std::chrono::milliseconds{100};  // for the datapath
   std::uint64_t seed = 1;
@@ -51,7 +51,7 @@ class Lightning final : public Program {
   SwitchAddress address_;
   Bridge bridge_;
   Datapath datapath_;
-  SharedArray<Duration::rep> free_at_;  // the datapath's, in nanoseconds since 1970
+  SharedArray<Duration::rep> free_at_;  // when the datapath is next free, in ns since 1970
   Counter answers_;
   Counter cycles_;
 };

@@ -1,4 +1,5 @@
-// Requests and their replies, each one UDP datagram. docs/inference.md has the format.
+// Inference requests and their replies, each one UDP datagram. docs/reference/lightning.md has the
+// format.
 #pragma once
 
 #include <optional>
@@ -8,13 +9,12 @@
 #include <vector>
 
 #include "triode/emu_core/id.hpp"
-#include "triode/emu_core/net/bytes.hpp"
 #include "triode/photonics/datapath/datapath.hpp"
 
 namespace triode::photonics {
 
-inline constexpr std::uint16_t usual_inference_port = 12'001;
-inline constexpr std::size_t longest_model_name = 64;
+inline constexpr std::uint16_t default_inference_port = 12'001;
+inline constexpr std::size_t max_model_name = 64;
 
 // The client's own number for a request. With the switch's seed, it decides the noise.
 using RequestId = Id<struct RequestKind>;
@@ -35,7 +35,7 @@ struct Answer {
   static std::size_t size_for(std::size_t outputs);
 
   Inference inference;
-  Duration computing{};  // what its cycles took
+  Duration computing{};  // the time spent in the datapath
 };
 
 struct Rejection {
@@ -53,7 +53,7 @@ struct Reply {
   std::variant<Answer, Rejection> content;
 };
 
-// For text from the network, on its way to a terminal: control characters become '?'.
+// Makes text from the network safe for a terminal: control characters become '?'.
 std::string printable(std::string_view text);
 
 }  // namespace triode::photonics

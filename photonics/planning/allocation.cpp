@@ -1,20 +1,18 @@
 #include "triode/photonics/planning/allocation.hpp"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
-#include "triode/emu_core/diagnostics.hpp"
-#include "triode/emu_core/solver/linear_program.hpp"
+#include "triode/planning/solver/linear_program.hpp"
 
 namespace triode::photonics {
 namespace {
 
 using planning::LinearProgram;
 
-constexpr std::size_t most_columns = 50'000;
+constexpr std::size_t max_columns = 50'000;
 constexpr std::size_t pivots_for_each_node = 50;
-constexpr Microseconds least_gain{1e-4};
+constexpr Microseconds min_gain{1e-4};
 
 class Allocation {
  public:
@@ -29,13 +27,13 @@ class Allocation {
     std::map<std::pair<std::size_t, std::size_t>, LinearProgram::Terms> by_site_and_stage;
     for (const StageGraph::Arc& arc : graph.arcs()) {
       const std::size_t column = program_.add(
-          {.most = 1, .cost = weight * arc.time.count(), .branching_rank = arc.stop ? 2 : 0});
+          {.max = 1, .cost = weight * arc.time.count(), .branching_rank = arc.stop ? 2 : 0});
       balances[arc.from].push_back({column, 1});
       balances[arc.to].push_back({column, -1});
       if (!arc.stop) continue;
       const std::size_t site = arc.stop->site;
       loads_[site].push_back(
-          {column, share_of_room(problem_.sites[site], stream.bits_a_second(arc.stage))});
+          {column, share_of_usable_rate(problem_.sites[site], stream.bits_a_second(arc.stage))});
       if (problem_.sites[site].slots) by_site_and_stage[{site, arc.stage}].push_back({column, 1});
     }
     for (std::size_t vertex = 0; vertex < balances.size(); ++vertex) {
@@ -48,7 +46,7 @@ class Allocation {
     }
   }
 
-  // The part of the mean latency that the program's cost leaves out.
+  // The part of the mean latency that is spent on first links, which the objective leaves out.
   [[nodiscard]] Microseconds first_links() const { return first_links_; }
 
   planning::Solution solve(std::optional<Microseconds> to_beat, std::size_t solver_nodes) {
@@ -64,7 +62,7 @@ class Allocation {
         program_,
         {.pivots = pivots_for_each_node * solver_nodes,
          .nodes = solver_nodes,
-         .cutoff = to_beat ? (*to_beat - first_links_ - least_gain).count() : planning::unbounded});
+         .cutoff = to_beat ? (*to_beat - first_links_ - min_gain).count() : planning::unbounded});
   }
 
   [[nodiscard]] std::vector<std::size_t> sites_of(std::size_t stream, const StageGraph& graph,
@@ -80,7 +78,7 @@ class Allocation {
   // The column that says whether the site holds the operation.
   std::size_t slot_for(std::size_t site, std::size_t operation) {
     const auto [slot, is_new] = slots_[site].try_emplace(operation);
-    if (is_new) slot->second = program_.add({.most = 1, .branching_rank = 1});
+    if (is_new) slot->second = program_.add({.max = 1, .branching_rank = 1});
     return slot->second;
   }
 
@@ -94,19 +92,19 @@ class Allocation {
 
 }  // namespace
 
-Allocated allocate(const FibreProblem& problem, std::span<const StageGraph> graphs,
-                   std::optional<Microseconds> to_beat, std::size_t solver_nodes) {
+AllocationResult allocate(const FibreProblem& problem, std::span<const StageGraph> graphs,
+                          std::optional<Microseconds> to_beat, std::size_t solver_nodes) {
   std::size_t columns = 0;
   for (const StageGraph& graph : graphs) columns += graph.arcs().size();
-  if (columns > most_columns) return {};
+  if (columns > max_columns) return {};
 
   Allocation allocation{problem};
   for (std::size_t stream = 0; stream < graphs.size(); ++stream) {
     allocation.add_stream(problem.streams[stream], graphs[stream]);
   }
   const planning::Solution solution = allocation.solve(to_beat, solver_nodes);
-  Allocated allocated{.is_finished = solution.is_finished,
-                      .bound = Microseconds{solution.bound} + allocation.first_links()};
+  AllocationResult allocated{.is_finished = solution.is_finished,
+                             .bound = Microseconds{solution.bound} + allocation.first_links()};
   if (solution.values.empty()) return allocated;
 
   std::vector<StreamRoute>& routes = allocated.routes.emplace();

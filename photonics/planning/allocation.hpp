@@ -1,3 +1,4 @@
+// Assigns sites to competing streams optimally, with an integer program.
 #pragma once
 
 #include <optional>
@@ -7,16 +8,16 @@
 
 namespace triode::photonics {
 
-struct Allocated {
-  std::optional<std::vector<StreamRoute>> routes;  // if it found any that are quicker
-  bool is_finished = false;                        // so no others are quicker still
-  Microseconds bound{};                            // no plan's mean latency is less
+struct AllocationResult {
+  std::optional<std::vector<StreamRoute>> routes;  // if it found any that beat `to_beat`
+  bool is_finished = false;                        // the search was exhaustive
+  Microseconds bound{};                            // a lower bound on the mean latency
 };
 
-// For streams that compete, as an integer program: each sends one unit of flow through its graph,
-// an operation's arc needs a slot of its site, and the arcs of a site share its rate. It looks only
-// for a mean latency below `to_beat`, and leaves too large a program unfinished.
-Allocated allocate(const FibreProblem& problem, std::span<const StageGraph> graphs,
-                   std::optional<Microseconds> to_beat, std::size_t solver_nodes);
+// Each stream sends one unit of flow through its graph. An operation's arc needs a slot at its
+// site, and the arcs of a site share its rate. Looks only for a mean latency below `to_beat`, and
+// does not try to solve a program that is too large.
+AllocationResult allocate(const FibreProblem& problem, std::span<const StageGraph> graphs,
+                          std::optional<Microseconds> to_beat, std::size_t solver_nodes);
 
 }  // namespace triode::photonics

@@ -10,7 +10,7 @@
 namespace triode::photonics {
 namespace {
 
-constexpr std::size_t most_arcs = 2'000'000;
+constexpr std::size_t max_arcs = 2'000'000;
 
 std::string why_no_route(const FibreProblem& problem, const Stream& stream) {
   for (std::size_t stage = 0; stage < stream.chain.size(); ++stage) {
@@ -27,15 +27,15 @@ std::string why_no_route(const FibreProblem& problem, const Stream& stream) {
     if (std::ranges::none_of(problem.sites, can_do_it)) {
       return fmt::format(
           "'{}' gets {:.4g} Mbit/s, which is over {:.0f}% of the `rate` of any site for it",
-          operation.name, stream.bits_a_second(stage) / 1e6, 100 * highest_utilisation);
+          operation.name, stream.bits_a_second(stage) / 1e6, 100 * max_utilisation);
     }
   }
   return "the transponders and servers that it needs are out of reach";
 }
 
 // `alone` is the mean latency if each stream had the network to itself.
-FibrePlan share_out(const FibreProblem& problem, std::span<const StageGraph> graphs,
-                    Microseconds alone, std::size_t solver_nodes) {
+FibrePlan plan_competing_streams(const FibreProblem& problem, std::span<const StageGraph> graphs,
+                                 Microseconds alone, std::size_t solver_nodes) {
   const auto packed = pack(problem, graphs);
   const auto [better, is_finished, bound] =
       allocate(problem, graphs,
@@ -71,13 +71,13 @@ void SiteUse::add(const Stream& stream, std::size_t stage) {
 
 bool SiteUse::fits(const Site& site) const {
   return operations.size() <= site.slots.value_or(operations.size()) &&
-         share_of_room(site, bits_a_second) <= 1;
+         share_of_usable_rate(site, bits_a_second) <= 1;
 }
 
 bool SiteUse::has_room(const Site& site, const Stream& stream, std::size_t stage) const {
   return (!site.slots || operations.size() < *site.slots ||
           operations.contains(stream.chain[stage])) &&
-         share_of_room(site, bits_a_second + stream.bits_a_second(stage)) <= 1;
+         share_of_usable_rate(site, bits_a_second + stream.bits_a_second(stage)) <= 1;
 }
 
 Microseconds mean_latency(const FibreProblem& problem, const std::vector<StreamRoute>& routes) {
@@ -98,11 +98,11 @@ FibrePlan plan_fibre(const Topology& topology, const FibreProblem& problem,
   std::size_t arcs = 0;
   for (const Stream& stream : problem.streams) {
     arcs += graphs.emplace_back(topology, problem, stream).arcs().size();
-    if (arcs > most_arcs) {
+    if (arcs > max_arcs) {
       throw InputError{
           fmt::format("too large to plan: the streams have over {} choices of a link "
                       "or a site in all; give fewer, or shorter chains",
-                      most_arcs)};
+                      max_arcs)};
     }
     auto route = graphs.back().shortest_route([](std::size_t, std::size_t) { return true; });
     if (!route) throw NoRoute{routes.size(), why_no_route(problem, stream)};
@@ -111,7 +111,7 @@ FibrePlan plan_fibre(const Topology& topology, const FibreProblem& problem,
   // If each stream can have its own best route, they do not compete.
   if (std::ranges::equal(SiteUse::of(problem, routes), problem.sites, &SiteUse::fits))
     return {routes};
-  return share_out(problem, graphs, mean_latency(problem, routes), solver_nodes);
+  return plan_competing_streams(problem, graphs, mean_latency(problem, routes), solver_nodes);
 }
 
 }  // namespace triode::photonics

@@ -12,8 +12,9 @@ namespace triode::photonics {
 
 using Microseconds = std::chrono::duration<double, std::micro>;
 
-// A plan uses no more of a site's rate, so that the queueing which it leaves out stays short.
-inline constexpr double highest_utilisation = 0.8;
+// The largest share of a site's rate that a plan may use. It keeps queueing, which the planner
+// ignores, short.
+inline constexpr double max_utilisation = 0.8;
 
 struct StreamRoute {
   // Where a switch sends a stage's packets.
@@ -36,7 +37,7 @@ struct StreamRoute {
 
 struct FibrePlan {
   std::vector<StreamRoute> routes;  // for each stream
-  // Unless they are proved the best: no plan has a lower mean latency than this.
+  // A lower bound on the mean latency. Empty if the routes are proved optimal.
   std::optional<Microseconds> lower_bound;
 };
 
@@ -56,7 +57,7 @@ FibrePlan plan_fibre(const Topology& topology, const FibreProblem& problem,
 
 Microseconds mean_latency(const FibreProblem& problem, const std::vector<StreamRoute>& routes);
 
-// What a plan asks of a site.
+// The load that a plan puts on one site.
 struct SiteUse {
   static std::vector<SiteUse> of(const FibreProblem& problem,
                                  const std::vector<StreamRoute>& routes);

@@ -1,11 +1,10 @@
 #include "triode/photonics/planning/packer.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <utility>
 
-#include "triode/emu_core/dice.hpp"
+#include "triode/planning/model/indices.hpp"
 
 namespace triode::photonics {
 namespace {
@@ -17,19 +16,18 @@ constexpr std::size_t rounds_for_each_stream = 100;
 // A stream with no stops has no route yet.
 using Routes = std::vector<StreamRoute>;
 
-class Packer {
+class GreedyPlacer {
  public:
-  Packer(const FibreProblem& problem, std::span<const StageGraph> graphs)
-      : problem_{problem}, graphs_{graphs}, order_(graphs.size()) {
-    std::iota(order_.begin(), order_.end(), 0);
-  }
+  GreedyPlacer(const FibreProblem& problem, std::span<const StageGraph> graphs)
+      : problem_{problem}, graphs_{graphs}, order_{planning::indices(graphs.size())} {}
 
   std::optional<Routes> run() {
     Routes best = repacked(Routes(graphs_.size()), order_.size());
     for (std::size_t round = 0;
          round < rounds_for_each_stream * order_.size() && work_ < arcs_to_visit; ++round) {
-      // Mostly few streams, and sometimes all, as those that share a slot must leave it together.
-      Routes other = repacked(best, 1 + dice_.below(1 + dice_.below(order_.size())));
+      // Usually reroute a few streams, but sometimes all, because a shared slot is freed only if
+      // all its streams leave.
+      Routes other = repacked(best, 1 + rng_.below(1 + rng_.below(order_.size())));
       if (score_of(other) <= score_of(best)) best = std::move(other);
     }
     return score_of(best).first == 0 ? std::optional{best} : std::nullopt;
@@ -42,7 +40,7 @@ class Packer {
   }
 
   Routes repacked(Routes routes, std::size_t count) {
-    dice_.shuffle(order_);
+    rng_.shuffle(order_);
     for (const std::size_t stream : std::span{order_}.first(count)) routes[stream] = {};
     std::vector<SiteUse> uses = SiteUse::of(problem_, routes);
     for (const std::size_t stream : order_) {
@@ -51,7 +49,8 @@ class Packer {
     return routes;
   }
 
-  // A chain can overfill a site by itself. One of its operations is then barred from there.
+  // Routes one stream. If its own chain overloads a site, one of its operations is barred from that
+  // site, and the search repeats.
   StreamRoute admit(std::size_t index, std::vector<SiteUse>& uses) {
     const Stream& stream = problem_.streams[index];
     std::set<std::pair<std::size_t, std::size_t>> barred;
@@ -75,7 +74,7 @@ class Packer {
       }
       const std::size_t site = stops[stage].site;
       const auto first = std::ranges::find(stops, site, &StreamRoute::Stop::site) - stops.begin();
-      barred.emplace(dice_.below(2) == 0 ? stage : static_cast<std::size_t>(first), site);
+      barred.emplace(rng_.below(2) == 0 ? stage : static_cast<std::size_t>(first), site);
     }
     work_ += graphs_[index].arcs().size();
     return {};
@@ -84,14 +83,14 @@ class Packer {
   const FibreProblem& problem_;
   std::span<const StageGraph> graphs_;
   std::vector<std::size_t> order_;
-  Dice dice_{1};
+  KeyedRng rng_{1};
   std::size_t work_ = 0;
 };
 
 }  // namespace
 
 std::optional<Routes> pack(const FibreProblem& problem, std::span<const StageGraph> graphs) {
-  return Packer{problem, graphs}.run();
+  return GreedyPlacer{problem, graphs}.run();
 }
 
 }  // namespace triode::photonics

@@ -1,3 +1,4 @@
+// A fast heuristic that assigns sites to competing streams, with no proof of optimality.
 #pragma once
 
 #include <optional>
@@ -7,9 +8,8 @@
 
 namespace triode::photonics {
 
-// A good plan, quickly and with no proof: streams take the best route that is left, in turn, and
-// then a few at a time give theirs up and choose again in another order. Nothing, if some never
-// fit.
+// Each stream in turn takes the best route that still has room. Then a few streams at a time are
+// removed and rerouted in another order. Empty if some stream never fits.
 std::optional<std::vector<StreamRoute>> pack(const FibreProblem& problem,
                                              std::span<const StageGraph> graphs);
 

@@ -21,26 +21,27 @@ Microseconds time_through(const std::optional<BitRate>& rate, Duration delay, do
   return delay + std::chrono::duration<double>{seconds};
 }
 
-Microseconds time_on(const Topology& topology, const Topology::Socket& socket, double bits) {
-  const LinkSettings& link = topology.cables()[socket.cable];
+Microseconds time_on(const Topology& topology, const Topology::LinkEnd& link_end, double bits) {
+  const LinkSettings& link = topology.cables()[link_end.cable];
   return time_through(link.rate, link.delay, bits);
 }
 
 }  // namespace
 
-double share_of_room(const Site& site, double bits_a_second) {
+double share_of_usable_rate(const Site& site, double bits_a_second) {
   if (!site.rate) return 0;
-  return bits_a_second / (highest_utilisation * static_cast<double>(site.rate->bits_per_second));
+  return bits_a_second / (max_utilisation * static_cast<double>(site.rate->bits_per_second));
 }
 
-// A site lies at the far end of its link. The last host is a place too, after the switches.
+// A site is modelled at the far end of its link. The destination host is the place that follows the
+// switches.
 StageGraph::StageGraph(const Topology& topology, const FibreProblem& problem, const Stream& stream)
     : stages_{stream.chain.size() + 1},
       places_{topology.switches().size() + 1},
-      start_{vertex(topology.position(topology.sockets(stream.from).front().peer), 0)},
+      start_{vertex(topology.position(topology.link_ends(stream.from).front().peer), 0)},
       finish_{vertex(places_ - 1, stages_ - 1)},
-      first_link_{time_on(topology, topology.sockets(stream.from).front(), stream.wire_bits(0))} {
-  const Topology::Socket& last_link = topology.sockets(stream.to).front();
+      first_link_{time_on(topology, topology.link_ends(stream.from).front(), stream.wire_bits(0))} {
+  const Topology::LinkEnd& last_link = topology.link_ends(stream.to).front();
   add_hops(topology, stream, last_link.peer, last_link.peer_port, places_ - 1);
 
   std::map<std::optional<std::size_t>, std::size_t> site_on_cable;
@@ -48,26 +49,27 @@ StageGraph::StageGraph(const Topology& topology, const FibreProblem& problem, co
     site_on_cable[topology.cable_between(site.other, site.one)] = index++;
   }
   for (const NodeId node : topology.switches()) {
-    for (std::size_t number = 1; number <= topology.sockets(node).size(); ++number) {
-      const Topology::Socket& socket = topology.socket(node, Port{number});
-      const bool is_to_a_switch = topology.node(socket.peer).is_switch;
-      const auto site = site_on_cable.find(socket.cable);
+    for (std::size_t number = 1; number <= topology.link_ends(node).size(); ++number) {
+      const Topology::LinkEnd& link_end = topology.link_end(node, Port{number});
+      const bool is_to_a_switch = topology.node(link_end.peer).is_switch;
+      const auto site = site_on_cable.find(link_end.cable);
       if (site == site_on_cable.end()) {
         if (is_to_a_switch)
-          add_hops(topology, stream, node, Port{number}, topology.position(socket.peer));
+          add_hops(topology, stream, node, Port{number}, topology.position(link_end.peer));
         continue;
       }
       const std::size_t place = places_++;
       add_hops(topology, stream, node, Port{number}, place);
       add_operations(problem, stream,
                      {.site = site->second, .entered_from = node, .port = Port{number}}, place);
-      // From a transponder a packet is at the next switch, and from a server it goes back.
+      // A packet leaves a transponder at the next switch, and returns from a server over the same
+      // link.
       for (std::size_t stage = 0; stage < stages_; ++stage) {
         arcs_.push_back(
             {.from = vertex(place, stage),
-             .to = vertex(topology.position(is_to_a_switch ? socket.peer : node), stage),
+             .to = vertex(topology.position(is_to_a_switch ? link_end.peer : node), stage),
              .time = is_to_a_switch ? Microseconds{}
-                                    : time_on(topology, socket, stream.wire_bits(stage)),
+                                    : time_on(topology, link_end, stream.wire_bits(stage)),
              .stage = stage});
       }
     }
@@ -80,7 +82,7 @@ void StageGraph::add_hops(const Topology& topology, const Stream& stream, NodeId
     arcs_.push_back(
         {.from = vertex(topology.position(node), stage),
          .to = vertex(place, stage),
-         .time = time_on(topology, topology.socket(node, port), stream.wire_bits(stage)),
+         .time = time_on(topology, topology.link_end(node, port), stream.wire_bits(stage)),
          .stage = stage,
          .hop = StreamRoute::Hop{node, port, stage}});
   }

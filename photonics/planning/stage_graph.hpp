@@ -1,6 +1,6 @@
-// A stream's ways, as a graph whose vertices are a place and a stage. A link leads to another
-// place, and an operation to the next stage. The places are the switches, and each way of a site's
-// link.
+// The possible routes of a stream, as a layered graph whose vertices are pairs of a place and a
+// stage. A link leads to another place, and an operation to the next stage. The places are the
+// switches, and each direction of a site's link.
 #pragma once
 
 #include <functional>
@@ -12,8 +12,8 @@
 
 namespace triode::photonics {
 
-// Of what a plan may ask of the site's rate.
-double share_of_room(const Site& site, double bits_a_second);
+// A load as a share of the site's usable rate, which is `max_utilisation` of its full rate.
+double share_of_usable_rate(const Site& site, double bits_a_second);
 
 class StageGraph {
  public:
@@ -33,7 +33,7 @@ class StageGraph {
   [[nodiscard]] std::size_t start() const { return start_; }
   [[nodiscard]] std::size_t finish() const { return finish_; }
 
-  // Of every route, and in no arc.
+  // The time on the source host's link. Every route includes it, so it has no arc.
   [[nodiscard]] Microseconds first_link() const { return first_link_; }
 
   using MayUse = std::function<bool(std::size_t stage, std::size_t site)>;

@@ -8,12 +8,13 @@ namespace triode::photonics {
 
 Cores::Cores(std::size_t count) : count_{count}, tree_(2 * std::bit_ceil(count)) {}
 
-Seconds Cores::deal(Seconds now, std::uint64_t tasks, Seconds length) {
+Seconds Cores::schedule(Seconds now, std::uint64_t tasks, Seconds length) {
   const auto give = [&](Range cores, std::uint64_t each) {
     const Seconds work = length * static_cast<double>(each);
     return each == 0 ? now : load(1, {0, count_}, cores, {.work = work, .floor = now + work});
   };
-  // All get the whole rounds. The last round starts where the one before ended, and may wrap.
+  // Every core gets one task from each full round. The remainder starts where the previous call
+  // ended, and may wrap around.
   const std::size_t first = std::exchange(next_, (next_ + tasks) % count_);
   const std::size_t end = first + (tasks % count_);
   return std::max({give({0, count_}, tasks / count_), give({first, end}, 1),

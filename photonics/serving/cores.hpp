@@ -1,3 +1,5 @@
+// An accelerator's cores in the serving model. Tasks are assigned round-robin, and each core runs
+// its own in order.
 #pragma once
 
 #include <chrono>
@@ -8,27 +10,29 @@ namespace triode::photonics {
 
 using Seconds = std::chrono::duration<double>;
 
-// An accelerator's cores, to which tasks are dealt in turn. Each core does its own in order.
 class Cores {
  public:
   explicit Cores(std::size_t count);
 
-  // Deals out tasks of one length, none to begin before `now`. Returns when the last one ends.
-  Seconds deal(Seconds now, std::uint64_t tasks, Seconds length);
+  // Assigns tasks of equal length, none of which starts before `now`. Returns when the last one
+  // ends.
+  Seconds schedule(Seconds now, std::uint64_t tasks, Seconds length);
 
  private:
-  // Turns the time at which a core is free into max(time + work, floor). Two such make a third.
+  // An update that maps the time at which a core is free to max(time + work, floor). Two updates
+  // compose into one.
   struct Load {
     Seconds work{};
     Seconds floor{};
   };
 
-  // A tree over the cores, so that a layer costs a few steps and not one for each of 96,000.
+  // A node of a lazy segment tree, with which a layer takes a few steps and not one for each of
+  // 96,000 cores.
   struct Node {
     void take(const Load& load);
 
-    Seconds latest{};  // among its cores
-    Load pending;      // for its children
+    Seconds latest{};  // when the last of its cores is free
+    Load pending;      // not yet applied to its children
   };
 
   struct Range {

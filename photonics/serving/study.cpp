@@ -5,14 +5,14 @@
 #include <queue>
 #include <tuple>
 
-#include "triode/emu_core/dice.hpp"
+#include "triode/emu_core/keyed_rng.hpp"
 
 namespace triode::photonics {
 namespace {
 
 // A request whose next layer is ready.
-struct Visit {
-  bool operator>(const Visit& other) const {
+struct ReadyRequest {
+  bool operator>(const ReadyRequest& other) const {
     return std::tie(ready, request) > std::tie(other.ready, other.request);
   }
 
@@ -23,7 +23,7 @@ struct Visit {
   std::size_t layer = 0;
 };
 
-using Agenda = std::priority_queue<Visit, std::vector<Visit>, std::greater<>>;
+using ReadyQueue = std::priority_queue<ReadyRequest, std::vector<ReadyRequest>, std::greater<>>;
 
 DotProducts regrouped(DotProducts part, std::uint64_t shortest) {
   if (part.length >= shortest) return part;
@@ -77,31 +77,31 @@ ServingOutcome ServingStudy::serve(const Accelerator& accelerator, BitRate load)
   const Seconds tick{1 / static_cast<double>(accelerator.clock.hertz)};
   ServingOutcome outcome{.serve_times = std::vector<std::vector<Seconds>>(models.size())};
   for (std::size_t run = 0; run < runs; ++run) {
-    Dice dice{seed, run};
-    Agenda agenda;
+    KeyedRng rng{seed, run};
+    ReadyQueue queue;
     Seconds now{};
     for (std::size_t request = 0; request < requests; ++request) {
-      now -= mean_gap * std::log1p(-dice.share());
-      const std::size_t model = dice.below(models.size());
-      agenda.push({now + accelerator.latency_of(models[model]), request, now, model});
+      now -= mean_gap * std::log1p(-rng.share());
+      const std::size_t model = rng.below(models.size());
+      queue.push({now + accelerator.latency_of(models[model]), request, now, model});
     }
 
     Cores cores{accelerator.cores};
-    while (!agenda.empty()) {
-      Visit visit = agenda.top();
-      agenda.pop();
-      now = visit.ready;
-      const auto& layers = models[visit.model].layers;
-      if (visit.layer == layers.size()) {
-        outcome.serve_times[visit.model].push_back(now - visit.arrival);
+    while (!queue.empty()) {
+      ReadyRequest next = queue.top();
+      queue.pop();
+      now = next.ready;
+      const auto& layers = models[next.model].layers;
+      if (next.layer == layers.size()) {
+        outcome.serve_times[next.model].push_back(now - next.arrival);
         continue;
       }
-      for (const DotProducts& part : layers[visit.layer++]) {
+      for (const DotProducts& part : layers[next.layer++]) {
         const auto [length, count] = regrouped(part, shortest_task);
-        visit.ready =
-            std::max(visit.ready, cores.deal(now, count, tick * static_cast<double>(length)));
+        next.ready =
+            std::max(next.ready, cores.schedule(now, count, tick * static_cast<double>(length)));
       }
-      agenda.push(visit);
+      queue.push(next);
     }
     outcome.span += now;
   }

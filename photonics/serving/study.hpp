@@ -1,13 +1,14 @@
-// A queueing model of accelerators that serve large networks, which are given only as shapes.
-// Nothing is computed and nothing measured: docs/serving.md has the assumptions.
+// A queueing model of accelerators that serve large neural networks, which are given only as layer
+// shapes. No inference is run and nothing is measured: docs/photonics/serving.md has the
+// assumptions.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
-#include "triode/emu_core/files/settings.hpp"
 #include "triode/photonics/serving/cores.hpp"
+#include "triode/platform/formats/settings.hpp"
 
 namespace triode::photonics {
 
@@ -35,7 +36,7 @@ struct Watts {
 };
 
 struct Accelerator {
-  // Before a request's first layer can begin.
+  // The delay before a request's first layer can begin.
   [[nodiscard]] Seconds latency_of(const ModelShape& model) const;
   [[nodiscard]] Joules energy_of(const ModelShape& model) const;
 
@@ -50,7 +51,7 @@ struct Accelerator {
 
 struct ServingOutcome {
   std::vector<std::vector<Seconds>> serve_times;  // by model
-  Seconds span{};                                 // of all runs, each to its last answer
+  Seconds span{};  // total length of the runs, each up to its last answer
 };
 
 struct ServingStudy {
@@ -59,11 +60,11 @@ struct ServingStudy {
   // Throws an InputError.
   static ServingStudy read(const Settings& file);
 
-  // Each request is for any of the models, with equal chances.
+  // Assumes that requests are spread uniformly over the models.
   [[nodiscard]] double requests_a_second(BitRate load) const;
   // The share of the cores' time that the load asks for. From 1 on, the queue grows without end.
   [[nodiscard]] double utilisation(const Accelerator& accelerator, BitRate load) const;
-  // Every accelerator and every load meets the same requests.
+  // Every accelerator and every load gets the same sequence of requests.
   [[nodiscard]] ServingOutcome serve(const Accelerator& accelerator, BitRate load) const;
 
   std::vector<Accelerator> accelerators;  // the others are compared with the first

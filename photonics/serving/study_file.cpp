@@ -1,4 +1,4 @@
-// Reads a ServingStudy. docs/serving.md lists the keys.
+// Reads a ServingStudy. docs/photonics/serving.md lists the keys.
 
 #include <fmt/format.h>
 
@@ -15,11 +15,11 @@ namespace {
 using namespace std::chrono_literals;
 using LayerShapes = std::vector<std::vector<DotProducts>>;
 
-constexpr std::size_t most_parts = 10'000;     // in one model
-constexpr std::size_t most_entries = 64;       // of loads, accelerators and models
-constexpr double most_multiplications = 1e18;  // in one part
-constexpr double most_parts_dealt = 2e8;
-constexpr std::size_t most_requests = 1'000'000;  // over all runs
+constexpr std::size_t max_parts = 10'000;     // in one model
+constexpr std::size_t max_entries = 64;       // of loads, accelerators and models
+constexpr double max_multiplications = 1e18;  // in one part
+constexpr double max_parts_scheduled = 2e8;
+constexpr std::size_t max_requests = 1'000'000;  // over all runs
 constexpr Range<std::size_t> side_range{1, 1'000'000'000};
 
 std::size_t parts_in(const LayerShapes& layers) {
@@ -38,9 +38,9 @@ std::vector<DotProducts> read_layer_shape(const Settings& table) {
   std::vector<DotProducts> parts =
       table.parsed_list("inputs", [&, kernel = factor("kernel")](std::string_view text) {
         const double length = static_cast<double>(parse_number(text, side_range)) * kernel * kernel;
-        if (length * count > most_multiplications) {
+        if (length * count > max_multiplications) {
           throw InputError{
-              fmt::format("a layer has at most {:g} multiplications", most_multiplications)};
+              fmt::format("a layer has at most {:g} multiplications", max_multiplications)};
         }
         return DotProducts{static_cast<std::uint64_t>(length), static_cast<std::uint64_t>(count)};
       });
@@ -56,11 +56,10 @@ LayerShapes read_layer_shapes(const Settings& owner) {
     if (is_block) table.allow_only({"layers", "repeat"});
     const LayerShapes once =
         is_block ? read_layer_shapes(table) : LayerShapes{read_layer_shape(table)};
-    const std::size_t repeat = table.count("repeat", {1, most_parts}).value_or(1);
+    const std::size_t repeat = table.count("repeat", {1, max_parts}).value_or(1);
     parts += repeat * parts_in(once);
-    if (parts > most_parts) {
-      table.fail("repeat",
-                 fmt::format("a model has at most {} layers, parts included", most_parts));
+    if (parts > max_parts) {
+      table.fail("repeat", fmt::format("a model has at most {} layers, parts included", max_parts));
     }
     for (std::size_t i = 0; i < repeat; ++i) all.insert(all.end(), once.begin(), once.end());
   }
@@ -75,7 +74,7 @@ ModelShape read_model_shape(const Settings& table) {
       .name = table.text("name").value_or(""),
       .input = table.size("input", {ByteSize{1}, mebibytes(1024)}).value_or(ByteSize{}),
       .layers = read_layer_shapes(table)};
-  model.depth = table.count("depth", {0, most_parts}).value_or(model.layers.size());
+  model.depth = table.count("depth", {0, max_parts}).value_or(model.layers.size());
   return model;
 }
 
@@ -92,7 +91,7 @@ Accelerator read_accelerator(const Settings& table, const std::vector<ModelShape
                           .layer_latency = table.duration("layer_latency", {0s, 1s}).value_or(0s)};
   accelerator.powered_cores = table.count("powered_cores", cores_range).value_or(accelerator.cores);
 
-  // All or none, so that a new model cannot go without one by oversight.
+  // Latencies must be given for all models or for none, so that a new model cannot be overlooked.
   if (!table.has("latency")) return accelerator;
   const Settings latencies = table.table("latency");
   std::vector<std::string_view> names(models.size());
@@ -109,8 +108,8 @@ Accelerator read_accelerator(const Settings& table, const std::vector<ModelShape
 template <class Read>
 auto read_named(const Settings& file, std::string_view key, const Read& read) {
   const std::vector<Settings> tables = file.tables(key);
-  if (tables.empty() || tables.size() > most_entries) {
-    file.fail(key, fmt::format("give 1 to {} tables [[{}]]", most_entries, key));
+  if (tables.empty() || tables.size() > max_entries) {
+    file.fail(key, fmt::format("give 1 to {} tables [[{}]]", max_entries, key));
   }
   std::vector<decltype(read(file))> all;
   std::set<std::string> names;
@@ -126,14 +125,14 @@ void require_short_study(const ServingStudy& study, const Settings& file) {
   const std::size_t requests = study.requests * study.runs;
   double parts = 0;
   for (const ModelShape& model : study.models) parts += static_cast<double>(parts_in(model.layers));
-  const double dealt =
+  const double scheduled =
       parts / static_cast<double>(study.models.size()) *
       static_cast<double>(requests * study.loads.size() * study.accelerators.size());
-  if (requests <= most_requests && dealt <= most_parts_dealt) return;
+  if (requests <= max_requests && scheduled <= max_parts_scheduled) return;
   file.fail("requests",
             fmt::format("the study is too large: it has {} requests at each load and {:.3g} layers "
                         "to serve in all, and the limits are {} and {:.3g}",
-                        requests, dealt, most_requests, most_parts_dealt));
+                        requests, scheduled, max_requests, max_parts_scheduled));
 }
 
 }  // namespace
@@ -151,10 +150,10 @@ ServingStudy ServingStudy::read(const Settings& file) {
     if (load.bits_per_second < 1000) throw InputError{"a load is at least 1kbps"};
     return load;
   });
-  if (study.loads.empty() || study.loads.size() > most_entries) {
-    file.fail("loads", fmt::format("give 1 to {} rates, such as [\"10Mbps\"]", most_entries));
+  if (study.loads.empty() || study.loads.size() > max_entries) {
+    file.fail("loads", fmt::format("give 1 to {} rates, such as [\"10Mbps\"]", max_entries));
   }
-  study.requests = file.count("requests", {1, most_requests}).value_or(study.requests);
+  study.requests = file.count("requests", {1, max_requests}).value_or(study.requests);
   study.runs = file.count("runs", {1, 1000}).value_or(study.runs);
   study.shortest_task = file.count("shortest_task", side_range).value_or(study.shortest_task);
   study.seed =

@@ -4,13 +4,13 @@ namespace triode {
 
 void Analysis::observe(Time time, const Frame& frame) {
   const bool is_readable =
-      for_each_sighting(frame, settings_.udp_ports, [&](const Sighting& sighting) {
-        if (!JobTracker::follows(sighting.message.kind)) return;
-        ids_[sighting.message.job].sorter.preview(sighting);
+      for_each_message(frame, settings_.udp_ports, [&](const ObservedMessage& observed) {
+        if (!JobTracker::follows(observed.message.kind)) return;
+        ids_[observed.message.job].sorter.preview(observed);
         if (settings_.disorder == Duration{}) {
-          release(time, sighting);
+          release(time, observed);
         } else {
-          held_.emplace_hint(held_.end(), time, sighting);
+          held_.emplace_hint(held_.end(), time, observed);
         }
       });
   if (!is_readable) ++unreadable_;
@@ -18,33 +18,32 @@ void Analysis::observe(Time time, const Frame& frame) {
 }
 
 void Analysis::release_until(Time time) {
-  while (!held_.empty() && (held_.begin()->first <= time || held_.size() > most_held)) {
+  while (!held_.empty() && (held_.begin()->first <= time || held_.size() > max_held)) {
     const auto earliest = held_.extract(held_.begin());
     release(earliest.key(), earliest.mapped());
   }
 }
 
-void Analysis::release(Time time, const Sighting& sighting) {
+void Analysis::release(Time time, const ObservedMessage& observed) {
   if (time < released_until_) ++misplaced_;
   released_until_ = std::max(released_until_, time);
-  const JobId id = sighting.message.job;
-  Namesakes& namesakes = ids_[id];
-  const auto index = namesakes.sorter.job_of(sighting);
+  const JobId id = observed.message.job;
+  JobsWithOneId& same_id = ids_[id];
+  const auto index = same_id.sorter.job_of(observed);
   if (!index) {
     ++unsorted_;
     return;
   }
   const JobKey key{.id = id, .index = *index};
   JobTracker& tracker =
-      jobs_.try_emplace(key, key, namesakes.numbering, settings_.threshold, findings_)
-          .first->second;
+      jobs_.try_emplace(key, key, same_id.numbering, settings_.threshold, listener_).first->second;
   for (auto [hint, end] = settings_.hints.equal_range(id); hint != end; ++hint) {
-    if (hint->second.root != sighting.switch_address()) continue;
+    if (hint->second.root != observed.switch_address()) continue;
     tracker.take_hint(hint->second);
     settings_.hints.erase(hint);
     break;
   }
-  tracker.observe(released_until_, sighting);
+  tracker.observe(released_until_, observed);
 }
 
 void Analysis::pass_time(Time time) {

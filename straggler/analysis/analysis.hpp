@@ -1,3 +1,4 @@
+// Works out who straggled, and when, from frames alone: those of a capture, or of a running switch.
 #pragma once
 
 #include <map>
@@ -16,11 +17,10 @@ struct AnalysisSettings {
   Duration disorder{};
 };
 
-// Works out who straggled, and when, from frames alone: a capture's, or a running switch's.
 class Analysis : Pinned {
  public:
-  Analysis(AnalysisSettings settings, Findings& findings)
-      : settings_{std::move(settings)}, findings_{findings} {}
+  Analysis(AnalysisSettings settings, AnalysisListener& listener)
+      : settings_{std::move(settings)}, listener_{listener} {}
 
   void observe(Time time, const Frame& frame);
   // Lets generations end although no frame comes.
@@ -29,27 +29,26 @@ class Analysis : Pinned {
 
   // Datagrams on the jobs' ports that were snapped too short to read.
   [[nodiscard]] std::uint64_t unreadable() const { return unreadable_; }
-  // Those that came too far out of order to be put back, and so count as later than they were.
+  // Messages that came too far out of order to be re-sorted, and so count as later than they were.
   [[nodiscard]] std::uint64_t misplaced() const { return misplaced_; }
-  // Those that were left out, as their id is in use at too many switches.
+  // Messages that were ignored because their job id is in use at too many switches.
   [[nodiscard]] std::uint64_t unsorted() const { return unsorted_; }
 
  private:
-  // The jobs that have one id.
-  struct Namesakes {
+  struct JobsWithOneId {
     JobSorter sorter;
     JobTracker::Numbering numbering;
   };
 
-  static constexpr std::size_t most_held = 262'144;
+  static constexpr std::size_t max_held = 262'144;
 
-  void release(Time time, const Sighting& sighting);
+  void release(Time time, const ObservedMessage& observed);
   void release_until(Time time);
   AnalysisSettings settings_;
-  Findings& findings_;
-  std::map<JobId, Namesakes> ids_;
+  AnalysisListener& listener_;
+  std::map<JobId, JobsWithOneId> ids_;
   std::map<JobKey, JobTracker> jobs_;
-  std::multimap<Time, Sighting> held_;
+  std::multimap<Time, ObservedMessage> held_;
   Time released_until_;
   std::uint64_t unreadable_ = 0;
   std::uint64_t misplaced_ = 0;

@@ -4,7 +4,7 @@
 
 namespace triode {
 
-using Clarity = Sighting::Clarity;
+using Completeness = ObservedMessage::Completeness;
 
 Generation::Block* Generation::block_for(Time time, const Message& message) {
   last_seen_ = time;
@@ -23,22 +23,22 @@ void Generation::note_lateness(Rank rank, Duration lateness) {
   worst = std::max(worst.value_or(Duration{}), lateness);
 }
 
-bool Generation::add_contribution(Time time, const Sighting& sighting) {
-  const Message& message = sighting.message;
+bool Generation::add_contribution(Time time, const ObservedMessage& observed) {
+  const Message& message = observed.message;
   Block* block = block_for(time, message);
   if (block == nullptr) return false;
 
   block->last_sent = time;
-  sighting.senders().for_each([&](Rank rank) { add_sender(time, sighting, *block, rank); });
+  observed.senders().for_each([&](Rank rank) { add_sender(time, observed, *block, rank); });
   return true;
 }
 
-void Generation::add_sender(Time time, const Sighting& sighting, Block& block, Rank rank) {
+void Generation::add_sender(Time time, const ObservedMessage& observed, Block& block, Rank rank) {
   // A capture of several interfaces holds copies, which only the trailer's flag tells from resends.
   const bool is_repeat = block.seen.contains(rank);
-  const bool is_resend = sighting.clarity == Clarity::whole
-                             ? sighting.message.resent
-                             : is_repeat && sighting.clarity != Clarity::inferred;
+  const bool is_resend = observed.completeness == Completeness::whole
+                             ? observed.message.resent
+                             : is_repeat && observed.completeness != Completeness::inferred;
   Tally& tally = tally_of(rank);
   if (is_resend) ++tally.resends;
   if (is_repeat) return;
@@ -53,8 +53,8 @@ void Generation::add_sender(Time time, const Sighting& sighting, Block& block, R
   }
 }
 
-bool Generation::add_result(Time time, const Sighting& sighting, const Roster& roster) {
-  Block* block = block_for(time, sighting.message);
+bool Generation::add_result(Time time, const ObservedMessage& observed, const Roster& roster) {
+  Block* block = block_for(time, observed.message);
   if (block == nullptr) return false;
   if (std::exchange(block->has_result, true)) return true;
 
@@ -64,16 +64,18 @@ bool Generation::add_result(Time time, const Sighting& sighting, const Roster& r
   if (!block->arrivals.empty()) {
     longest_wait_ = std::max(longest_wait_.value_or(Duration{}), time - block->arrivals[0].time);
   }
-  if (sighting.message.degraded) note_degraded(*block, sighting, roster);
+  if (observed.message.degraded) note_degraded(*block, observed, roster);
   settle(*block, roster);
   return true;
 }
 
-// With no bitmap, the contributors are those who came first, if that many were seen.
-void Generation::note_degraded(const Block& block, const Sighting& result, const Roster& roster) {
+// Without the trailer's bitmap, the first src_cnt senders are taken to be the contributors, if that
+// many were seen.
+void Generation::note_degraded(const Block& block, const ObservedMessage& result,
+                               const Roster& roster) {
   ++degraded_;
   RankSet contributors;
-  if (result.clarity == Clarity::whole) {
+  if (result.completeness == Completeness::whole) {
     contributors = result.message.ranks;
   } else if (block.arrivals.size() >= result.sum_count) {
     for (std::size_t i = 0; i < result.sum_count; ++i) contributors.insert(block.arrivals[i].rank);
@@ -133,20 +135,20 @@ GenerationRecord Generation::conclude(const Roster& roster, Duration threshold) 
                           .longest_wait = longest_wait_};
   roster.everyone.for_each([&](Rank rank) {
     const Tally& tally = tally_of(rank);
-    RankRecord part{.rank = rank,
-                    .first_sent = tally.first_sent,
-                    .blocks_sent = tally.blocks_sent,
-                    .resends = tally.resends};
-    if (roster.senders.size() > 1) part.lateness = tally.lateness;
+    RankRecord row{.rank = rank,
+                   .first_sent = tally.first_sent,
+                   .blocks_sent = tally.blocks_sent,
+                   .resends = tally.resends};
+    if (roster.senders.size() > 1) row.lateness = tally.lateness;
     const std::uint64_t missed = degraded_ - unexplained_ - tally.degraded_blocks_joined;
-    if (missed > 0 || (results_ > 0 && unexplained_ == 0)) part.blocks_missed = missed;
+    if (missed > 0 || (results_ > 0 && unexplained_ == 0)) row.blocks_missed = missed;
 
     if (missed > 0) {
-      part.status = Punctuality::missed;
-    } else if (part.lateness) {
-      part.status = *part.lateness > threshold ? Punctuality::late : Punctuality::on_time;
+      row.status = Punctuality::missed;
+    } else if (row.lateness) {
+      row.status = *row.lateness > threshold ? Punctuality::late : Punctuality::on_time;
     }
-    record.ranks.push_back(part);
+    record.ranks.push_back(row);
   });
   return record;
 }

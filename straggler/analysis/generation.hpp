@@ -1,10 +1,11 @@
+// Collects the observed messages of one all-reduce call, and works out how late each rank was.
 #pragma once
 
 #include <map>
 #include <vector>
 
+#include "triode/straggler/analysis/observed_message.hpp"
 #include "triode/straggler/analysis/records.hpp"
-#include "triode/straggler/analysis/sighting.hpp"
 
 namespace triode {
 
@@ -14,29 +15,28 @@ struct Roster {
   RankSet senders;  // those whose contributions are seen
 };
 
-// The frames of one generation, block by block.
 class Generation {
  public:
   explicit Generation(Time start) : start_{start}, last_seen_{start} {}
 
   // These two return false for a block that it has forgotten.
-  bool add_contribution(Time time, const Sighting& sighting);
-  bool add_result(Time time, const Sighting& sighting, const Roster& roster);
+  bool add_contribution(Time time, const ObservedMessage& observed);
+  bool add_result(Time time, const ObservedMessage& observed, const Roster& roster);
 
-  // Sums up its lowest block, to save memory.
+  // Folds the lowest block into the totals and frees it, to bound memory.
   void forget_a_block(const Roster& roster);
   [[nodiscard]] std::size_t blocks_held() const { return blocks_.size(); }
 
   [[nodiscard]] Time last_seen() const { return last_seen_; }
   // Whether it has ended with every result, and no rank missing from any.
   [[nodiscard]] bool is_complete() const;
-  // Results that lack a rank, where it cannot be told which.
+  // The number of degraded results whose missing ranks cannot be identified.
   [[nodiscard]] std::uint64_t unexplained_blocks() const { return unexplained_; }
 
   // The blocks that have no result, and the ranks that were not seen in them.
   [[nodiscard]] std::pair<std::uint64_t, RankSet> unfinished(const Roster& roster) const;
 
-  // Fills in all but the names of the generation, and the episodes.
+  // Fills in everything but the record's job, root, run, generation and episodes.
   GenerationRecord conclude(const Roster& roster, Duration threshold);
 
  private:
@@ -47,9 +47,9 @@ class Generation {
 
   struct Block {
     RankSet seen;
-    std::vector<Arrival> arrivals;  // until its result
-    std::optional<Time> half_in;    // from then on
-    Time last_sent;                 // resends too
+    std::vector<Arrival> arrivals;  // kept until the block's result
+    std::optional<Time> half_in;    // when half of the senders had arrived; set with the result
+    Time last_sent;                 // counts resends too
     bool has_result = false;
   };
 
@@ -63,10 +63,10 @@ class Generation {
 
   Block* block_for(Time time, const Message& message);
   Tally& tally_of(Rank rank);
-  void add_sender(Time time, const Sighting& sighting, Block& block, Rank rank);
+  void add_sender(Time time, const ObservedMessage& observed, Block& block, Rank rank);
   void note_lateness(Rank rank, Duration lateness);
   void settle(Block& block, const Roster& roster);
-  void note_degraded(const Block& block, const Sighting& result, const Roster& roster);
+  void note_degraded(const Block& block, const ObservedMessage& result, const Roster& roster);
 
   Time start_;
   Time end_ = start_;

@@ -1,26 +1,26 @@
+// Tells apart the jobs in a capture that have the same id but different roots.
 #pragma once
 
 #include <map>
 #include <optional>
 
-#include "triode/straggler/analysis/sighting.hpp"
+#include "triode/straggler/analysis/observed_message.hpp"
 
 namespace triode {
 
-// Tells apart the jobs that have one id at different roots.
-//
-// A plain job has one switch, whose address names it. A full job may have partials and copiers, and
-// may move to another root: its epoch ties those together, and its switches tie its runs together.
-// Where a snap length cut the epoch off, switches are of one job unless their workers clash.
+// A plain job has one switch, whose address identifies it. A full job may have partials and
+// copiers, and may move to another root: the epoch links those switches, and the switches link the
+// job's runs. Where a snap length cut the epoch off, switches belong to one job unless their
+// workers' ranks conflict.
 class JobSorter {
  public:
   static constexpr std::size_t max_switches = 1024;
   static constexpr std::size_t max_jobs = 64;
 
   // Learns who sends to whom. The further this runs ahead of job_of(), the better.
-  void preview(const Sighting& sighting);
-  // For a sighting that was previewed. Jobs count from 0. Nothing, if there are too many.
-  std::optional<std::size_t> job_of(const Sighting& sighting);
+  void preview(const ObservedMessage& observed);
+  // The index, from 0, of a previewed message's job. Nothing if there are too many jobs.
+  std::optional<std::size_t> job_of(const ObservedMessage& observed);
 
  private:
   using Address = std::uint32_t;
@@ -31,7 +31,7 @@ class JobSorter {
     std::optional<std::size_t> job;
   };
 
-  [[nodiscard]] bool clash(const Switch& one, const Switch& other) const;
+  [[nodiscard]] bool conflict(const Switch& one, const Switch& other) const;
   [[nodiscard]] Address top_of(Address address) const;
   [[nodiscard]] std::optional<std::size_t> job_by_senders(Address address) const;
 

@@ -11,25 +11,25 @@ namespace triode {
 namespace {
 
 using namespace std::chrono_literals;
-using Clarity = Sighting::Clarity;
+using Completeness = ObservedMessage::Completeness;
 
 constexpr Duration assumed_threshold = 10ms;
 // How long a generation stays open for resends, and for a straggler's contributions.
 constexpr Duration grace_when_complete = 1s;
 constexpr Duration grace_otherwise = 10s;
-// The silences after which the switch itself takes a packet for a new run's.
+// After silences this long, the switch itself treats a packet as the start of a new run.
 constexpr Duration plain_silence = 5s;
 constexpr Duration full_silence = 500ms;
 
 }  // namespace
 
-void JobTracker::observe(Time time, const Sighting& sighting) {
+void JobTracker::observe(Time time, const ObservedMessage& observed) {
   pass_time(time);
-  note_root(sighting);
-  const Message& message = sighting.message;
+  note_root(observed);
+  const Message& message = observed.message;
   const bool is_result = message.kind == MessageKind::result;
   if (!is_result && message.kind != MessageKind::contribution) {
-    note_joining(sighting);
+    note_joining(observed);
     return;
   }
   // The next run may have other workers.
@@ -37,25 +37,25 @@ void JobTracker::observe(Time time, const Sighting& sighting) {
       has_just_joined_ || time - last_block_seen_ >= plain_silence || message.epoch != run_.epoch;
   const std::size_t workers =
       hint_.workers.value_or(may_be_new_run ? max_workers : run_.workers.value_or(max_workers));
-  if ((!is_result && message.source.value() >= workers) || !belongs_to_run(time, sighting)) {
+  if ((!is_result && message.source.value() >= workers) || !belongs_to_run(time, observed)) {
     ++gaps_.strays;
     return;
   }
   last_block_seen_ = time;
-  learn_roster(sighting);
-  if (message.value_count == 0) return;  // an empty tensor, by which the ranks only meet
+  learn_roster(observed);
+  if (message.value_count == 0) return;  // an empty tensor, which is only a barrier
 
   gaps_.has_results = gaps_.has_results || is_result;
-  gaps_.lacks_trailers = gaps_.lacks_trailers || sighting.clarity == Clarity::header_only;
-  gaps_.lacks_headers = gaps_.lacks_headers || sighting.clarity == Clarity::inferred;
-  Generation* generation = generation_for(time, sighting);
+  gaps_.lacks_trailers = gaps_.lacks_trailers || observed.completeness == Completeness::header_only;
+  gaps_.lacks_headers = gaps_.lacks_headers || observed.completeness == Completeness::inferred;
+  Generation* generation = generation_for(time, observed);
   if (generation == nullptr) {
     ++gaps_.strays;
     return;
   }
   const std::size_t held_before = generation->blocks_held();
-  const bool is_placed = is_result ? generation->add_result(time, sighting, run_.roster)
-                                   : generation->add_contribution(time, sighting);
+  const bool is_placed = is_result ? generation->add_result(time, observed, run_.roster)
+                                   : generation->add_contribution(time, observed);
   if (!is_placed) ++gaps_.strays;
   run_.blocks_held += generation->blocks_held() - held_before;
   keep_within_bounds();
@@ -63,32 +63,33 @@ void JobTracker::observe(Time time, const Sighting& sighting) {
 
 // A full job's contribution may be for a partial, and its result may be from a copier. With no
 // trailer to tell, the first result's source is the best guess.
-void JobTracker::note_root(const Sighting& sighting) {
-  const Message& message = sighting.message;
-  const bool is_sure =
-      sighting.clarity == Clarity::plain || message.kind == MessageKind::offer ||
-      (sighting.clarity == Clarity::whole && message.is_from_root() && message.relays == 0);
+void JobTracker::note_root(const ObservedMessage& observed) {
+  const Message& message = observed.message;
+  const bool is_sure = observed.completeness == Completeness::plain ||
+                       message.kind == MessageKind::offer ||
+                       (observed.completeness == Completeness::whole && message.is_from_root() &&
+                        message.relays == 0);
   const bool is_likely = message.kind == MessageKind::join ||
-                         (sighting.clarity != Clarity::whole && message.is_from_root());
-  if (is_sure || (is_likely && !root_)) root_ = sighting.switch_address();
+                         (observed.completeness != Completeness::whole && message.is_from_root());
+  if (is_sure || (is_likely && !root_)) root_ = observed.switch_address();
 }
 
-void JobTracker::note_joining(const Sighting& sighting) {
-  const Message& message = sighting.message;
+void JobTracker::note_joining(const ObservedMessage& observed) {
+  const Message& message = observed.message;
   has_just_joined_ = true;
   joined_epoch_ = message.epoch;
-  if (!sighting.terms) return;
-  hint_.workers = sighting.terms->workers;
-  if (sighting.terms->timeout > 0s) hint_.timeout = sighting.terms->timeout;
+  if (!observed.terms) return;
+  hint_.workers = observed.terms->workers;
+  if (observed.terms->timeout > 0s) hint_.timeout = observed.terms->timeout;
 }
 
 // Begins a new run where the switch would have.
-bool JobTracker::belongs_to_run(Time time, const Sighting& sighting) {
-  const Message& message = sighting.message;
+bool JobTracker::belongs_to_run(Time time, const ObservedMessage& observed) {
+  const Message& message = observed.message;
   const Duration silence = time - last_block_seen_;
   const bool has_joined = std::exchange(has_just_joined_, false);
   bool is_new = runs_ == 0;
-  if (sighting.clarity == Clarity::plain) {
+  if (observed.completeness == Completeness::plain) {
     is_new = is_new || silence >= plain_silence;
   } else if (message.epoch == Epoch{}) {
     is_new = is_new || (has_joined && message.block.generation <= 1 && silence >= 1ms);
@@ -113,7 +114,7 @@ bool JobTracker::belongs_to_run(Time time, const Sighting& sighting) {
 
 void JobTracker::end_run() {
   while (!run_.open.empty()) conclude_oldest();
-  for (const auto& [rank, episode] : run_.episodes) findings_.on_episode(episode);
+  for (const auto& [rank, episode] : run_.episodes) listener_.on_episode(episode);
   if (gaps_.unheard.empty()) {
     gaps_.unheard = run_.roster.everyone - run_.roster.senders;
     gaps_.unheard_in_run = run_.number;
@@ -125,27 +126,27 @@ void JobTracker::end_run() {
 }
 
 // Ranks count from 0, so each that is seen shows that all below it exist.
-void JobTracker::learn_roster(const Sighting& sighting) {
-  const Message& message = sighting.message;
+void JobTracker::learn_roster(const ObservedMessage& observed) {
+  const Message& message = observed.message;
   std::size_t workers = hint_.workers.value_or(0);
   const auto include = [&](Rank rank) {
     workers = std::max<std::size_t>(workers, rank.value() + 1);
   };
   if (message.kind == MessageKind::contribution) {
-    run_.roster.senders = run_.roster.senders | sighting.senders();
-    sighting.senders().for_each(include);
+    run_.roster.senders = run_.roster.senders | observed.senders();
+    observed.senders().for_each(include);
   } else {
-    workers = std::max(workers, sighting.sum_count + (message.degraded ? 1 : 0));
-    if (sighting.clarity == Clarity::whole) message.ranks.for_each(include);
-    if (!message.degraded && sighting.sum_count > 0) run_.workers = workers;
+    workers = std::max(workers, observed.sum_count + (message.degraded ? 1 : 0));
+    if (observed.completeness == Completeness::whole) message.ranks.for_each(include);
+    if (!message.degraded && observed.sum_count > 0) run_.workers = workers;
   }
   workers = std::min(workers, max_workers);
   if (workers > run_.roster.everyone.size()) run_.roster.everyone = RankSet::first(workers);
 }
 
-Generation* JobTracker::generation_for(Time time, const Sighting& sighting) {
+Generation* JobTracker::generation_for(Time time, const ObservedMessage& observed) {
   // The header holds only the low 16 bits, so they mean the generation nearest to the newest.
-  const std::uint32_t claimed = sighting.message.block.generation;
+  const std::uint32_t claimed = observed.message.block.generation;
   const std::int64_t newest = run_.newest.value_or(claimed);
   const std::int64_t number =
       newest + static_cast<std::int16_t>(claimed - static_cast<std::uint32_t>(newest));
@@ -155,7 +156,7 @@ Generation* JobTracker::generation_for(Time time, const Sighting& sighting) {
 }
 
 void JobTracker::keep_within_bounds() {
-  while (run_.blocks_held > most_blocks || run_.open.size() > most_generations) {
+  while (run_.blocks_held > max_blocks || run_.open.size() > max_generations) {
     if (run_.open.size() > 1) {
       conclude_oldest();
     } else {
@@ -189,36 +190,36 @@ void JobTracker::conclude_oldest() {
   record.root = root_;
   record.run = run_.number;
   record.generation = static_cast<std::uint32_t>(oldest.key());
-  for (const RankRecord& part : record.ranks) {
-    if (part.blocks_sent == 0 && !part.blocks_missed && run_.roster.senders.contains(part.rank)) {
-      gaps_.silent.insert(part.rank);
+  for (const RankRecord& row : record.ranks) {
+    if (row.blocks_sent == 0 && !row.blocks_missed && run_.roster.senders.contains(row.rank)) {
+      gaps_.silent.insert(row.rank);
     }
   }
   follow_episodes(record);
-  findings_.on_generation(record);
+  listener_.on_generation(record);
 }
 
 void JobTracker::follow_episodes(GenerationRecord& record) {
-  for (RankRecord& part : record.ranks) {
-    if (!part.straggled()) {
-      if (auto ended = run_.episodes.extract(part.rank)) findings_.on_episode(ended.mapped());
+  for (RankRecord& row : record.ranks) {
+    if (!row.straggled()) {
+      if (auto ended = run_.episodes.extract(row.rank)) listener_.on_episode(ended.mapped());
       continue;
     }
-    const auto [entry, is_new] = run_.episodes.try_emplace(part.rank);
+    const auto [entry, is_new] = run_.episodes.try_emplace(row.rank);
     Episode& episode = entry->second;
     if (is_new) {
       episode = {.job = job_,
                  .number = ++numbering_.episodes,
                  .run = run_.number,
-                 .rank = part.rank,
+                 .rank = row.rank,
                  .first_generation = record.generation,
                  .start = record.start};
     }
     episode.last_generation = record.generation;
     episode.end = std::max(episode.end, record.end);
-    episode.worst_lateness = std::max(episode.worst_lateness, part.lateness);
-    episode.blocks_missed += part.blocks_missed.value_or(0);
-    part.episode = episode.number;
+    episode.worst_lateness = std::max(episode.worst_lateness, row.lateness);
+    episode.blocks_missed += row.blocks_missed.value_or(0);
+    row.episode = episode.number;
   }
 }
 

@@ -1,3 +1,4 @@
+// Follows one job in a capture through its runs and generations, in bounded memory.
 #pragma once
 
 #include <map>
@@ -6,11 +7,10 @@
 
 namespace triode {
 
-// Follows one job through its runs and generations. Its memory is bounded.
 class JobTracker : Pinned {
  public:
-  static constexpr std::size_t most_blocks = 131'072;
-  static constexpr std::size_t most_generations = 16'384;
+  static constexpr std::size_t max_blocks = 131'072;
+  static constexpr std::size_t max_generations = 16'384;
 
   // Jobs with one id share these counts, so that the id and a number name one run, or one episode.
   struct Numbering {
@@ -18,10 +18,10 @@ class JobTracker : Pinned {
     std::uint64_t episodes = 0;
   };
 
-  // A threshold that is given holds whatever the job's time-out.
+  // If `threshold` is given, it defines `late` in place of the job's time-out.
   JobTracker(JobKey job, Numbering& numbering, std::optional<Duration> threshold,
-             Findings& findings)
-      : job_{job}, numbering_{numbering}, threshold_{threshold}, findings_{findings} {}
+             AnalysisListener& listener)
+      : job_{job}, numbering_{numbering}, threshold_{threshold}, listener_{listener} {}
 
   static bool follows(MessageKind kind) {
     return kind == MessageKind::contribution || kind == MessageKind::result ||
@@ -29,8 +29,8 @@ class JobTracker : Pinned {
   }
 
   void take_hint(const JobHint& hint) { hint_ = hint; }
-  // For the kinds that it follows. Times never go back.
-  void observe(Time time, const Sighting& sighting);
+  // Takes only the kinds that follows() accepts. `time` must never decrease.
+  void observe(Time time, const ObservedMessage& observed);
   void pass_time(Time time);
   // Nothing, if the job never had a contribution or a result.
   std::optional<JobConclusion> finish();
@@ -49,10 +49,10 @@ class JobTracker : Pinned {
     std::map<Rank, Episode> episodes;
   };
 
-  // What the caveats are made from.
-  struct Gaps {
+  // What the capture failed to show. The report's caveats are made from this.
+  struct CaptureGaps {
     std::optional<std::uint32_t> began_in_generation;
-    RankSet unheard;  // in the first run that has any such
+    RankSet unheard;  // ranks with no contribution, in the first run that has any such
     std::uint64_t unheard_in_run = 0;
     std::uint64_t unfinished_blocks = 0;
     RankSet awaited;
@@ -65,12 +65,12 @@ class JobTracker : Pinned {
     std::uint64_t strays = 0;
   };
 
-  void note_root(const Sighting& sighting);
-  void note_joining(const Sighting& sighting);
-  bool belongs_to_run(Time time, const Sighting& sighting);
+  void note_root(const ObservedMessage& observed);
+  void note_joining(const ObservedMessage& observed);
+  bool belongs_to_run(Time time, const ObservedMessage& observed);
   void end_run();
-  void learn_roster(const Sighting& sighting);
-  Generation* generation_for(Time time, const Sighting& sighting);
+  void learn_roster(const ObservedMessage& observed);
+  Generation* generation_for(Time time, const ObservedMessage& observed);
   void keep_within_bounds();
   void conclude_oldest();
   void follow_episodes(GenerationRecord& record);
@@ -82,7 +82,7 @@ class JobTracker : Pinned {
   std::optional<Ipv4Address> root_;
   JobHint hint_;
   std::optional<Duration> threshold_;
-  Findings& findings_;
+  AnalysisListener& listener_;
 
   Run run_;
   std::uint64_t runs_ = 0;
@@ -90,7 +90,7 @@ class JobTracker : Pinned {
   Epoch earlier_epoch_;
   Epoch joined_epoch_;
   bool has_just_joined_ = false;
-  Gaps gaps_;
+  CaptureGaps gaps_;
 };
 
 }  // namespace triode

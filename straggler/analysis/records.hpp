@@ -1,18 +1,25 @@
-// What the analysis of a run finds.
+// The records that the analysis of a capture produces, and the listener that receives them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "triode/aggregation/wire/message.hpp"
-#include "triode/emu_core/pinned.hpp"
-#include "triode/emu_core/time/units.hpp"
+#include "triode/platform/formats/settings.hpp"
 
 namespace triode {
 
 enum class Punctuality : std::uint8_t { on_time, late, missed, unknown };
+
+inline constexpr auto punctuality_words =
+    std::to_array<Choice<Punctuality>>({{"on_time", Punctuality::on_time},
+                                        {"late", Punctuality::late},
+                                        {"missed", Punctuality::missed},
+                                        {"unknown", Punctuality::unknown}});
+constexpr const auto& words_of(Punctuality /*status*/) { return punctuality_words; }
 
 // A rank's part in one generation. What the frames do not show is empty.
 struct RankRecord {
@@ -69,13 +76,13 @@ struct Episode {
 };
 
 // Each job's generations come in order, once no more of their frames are expected.
-class Findings : public Interface {
+class AnalysisListener : public Interface {
  public:
   virtual void on_generation(const GenerationRecord& record) = 0;
   virtual void on_episode(const Episode& episode) = 0;
 };
 
-// What is known of a job from elsewhere.
+// What is known about a job from outside its frames, such as from the switch's config.
 struct JobHint {
   Ipv4Address root;
   std::optional<std::size_t> workers;

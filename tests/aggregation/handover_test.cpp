@@ -2,7 +2,7 @@
 
 #include "tests/support/check.hpp"
 #include "tests/support/world.hpp"
-#include "triode/emu_core/dice.hpp"
+#include "triode/emu_core/keyed_rng.hpp"
 
 namespace triode::test {
 namespace {
@@ -11,13 +11,15 @@ constexpr JobId moving_job{1};
 constexpr std::size_t workers = 4;
 constexpr std::array<std::uint8_t, 3> switches{the_switch, 201, 202};
 
-JobSettings usual_job() { return {.id = moving_job, .workers = workers, .block = 10, .window = 4}; }
+JobSettings default_job() {
+  return {.id = moving_job, .workers = workers, .block = 10, .window = 4};
+}
 
 // Does what `triode ctl apply` does.
 class Mover {
  public:
   Mover(World& world, PolicyKind policy, std::uint64_t seed)
-      : world_{world}, mitigation_{.policy = policy, .timeout = 2ms}, dice_{seed} {
+      : world_{world}, mitigation_{.policy = policy, .timeout = 2ms}, rng_{seed} {
     set_up({});
   }
 
@@ -35,49 +37,49 @@ class Mover {
 
   void move(Duration pause) {
     for (const std::uint8_t number : switches) world_.program_at(number).remove_job(moving_job);
-    world_.program_at(place_).signposts()[moving_job] = {.baton = last_.baton};
+    world_.program_at(place_).redirects()[moving_job] = {.handover = last_.handover};
     world_.clock.run_for(pause);
-    set_up(last_.baton);
+    set_up(last_.handover);
   }
 
-  [[nodiscard]] const Drain& last_drain() const { return last_; }
+  [[nodiscard]] const DrainStatus& last_drain() const { return last_; }
 
  private:
   // The two other switches stand in a chain each way, and each rank hangs from any of the three.
-  void set_up(const Baton& baton) {
+  void set_up(const HandoverState& handover) {
     std::vector<std::uint8_t> order{switches.begin(), switches.end()};
-    if (root_ != nullptr) dice_.shuffle(order);
+    if (root_ != nullptr) rng_.shuffle(order);
     place_ = order[0];
-    JobSettings settings = usual_job();
-    settings.window = 1 + dice_.below(8);
-    settings.gap = 1us * dice_.below(20);
+    JobSettings settings = default_job();
+    settings.window = 1 + rng_.below(8);
+    settings.gap = 1us * rng_.below(20);
     for (std::size_t rank = 0; rank < workers; ++rank) {
-      settings.parents[Rank{rank}] = address_of(order[dice_.below(3)]).ip;
-      settings.feeders[Rank{rank}] = address_of(order[dice_.below(3)]).ip;
+      settings.parents[Rank{rank}] = address_of(order[rng_.below(3)]).ip;
+      settings.feeders[Rank{rank}] = address_of(order[rng_.below(3)]).ip;
     }
     for (const std::size_t level : {1U, 2U}) {
       world_.program_at(order[level])
-          .add_relay(settings, address_of(order[dice_.below(level)]),
-                     Uplink{address_of(order[dice_.below(level)]), 300us});
+          .add_relay(settings, address_of(order[rng_.below(level)]),
+                     Uplink{address_of(order[rng_.below(level)]), 300us});
     }
     // Under `wait`, one window of history must do.
     if (mitigation_.policy == PolicyKind::wait)
       settings.memory = {*settings.window * root_slot_size(10, settings.values).bytes};
     root_ = &world_.program_at(place_).add_job(settings);
     Mitigation::install(*root_, mitigation_);
-    root_->take_over(baton);
+    root_->take_over(handover);
     for (const std::uint8_t number : switches) {
-      for (auto& [id, signpost] : world_.program_at(number).signposts())
-        signpost.root = address_of(place_).ip;
+      for (auto& [id, redirect] : world_.program_at(number).redirects())
+        redirect.root = address_of(place_).ip;
     }
   }
 
   World& world_;
   MitigationSettings mitigation_;
-  Dice dice_;
+  KeyedRng rng_;
   std::uint8_t place_ = the_switch;
   Root* root_ = nullptr;
-  Drain last_;
+  DrainStatus last_;
 };
 
 WorldPlan three_switches(std::uint64_t seed) {
@@ -95,30 +97,30 @@ TEST_CASE("through any number of moves, no result is wrong, lost or made twice")
   std::size_t moves_in_mid_run = 0;
   for (std::uint64_t seed = 1; seed <= 120; ++seed) {
     CAPTURE(seed);
-    Dice dice{seed};
+    KeyedRng rng{seed};
     WorldPlan plan = three_switches(seed);
     plan.loss = seed % 2 == 0 ? 0 : 0.05;
     plan.duplication = plan.reordering = seed % 3 == 0 ? 0.05 : 0;
     plan.timing = seed % 4 < 2 ? Timing::fast : Timing::chip;
     plan.is_shuffled = seed % 5 == 0;
     World world{plan};
-    Mover mover{world, static_cast<PolicyKind>(dice.below(3)), seed};
+    Mover mover{world, static_cast<PolicyKind>(rng.below(3)), seed};
     add_workers(world,
-                {.steps = 12, .tensor_lengths = {300, 25}, .compute = 200us * dice.below(10)});
+                {.steps = 12, .tensor_lengths = {300, 25}, .compute = 200us * rng.below(10)});
 
     // One world in seven is moved while its workers are still joining.
     for (int tries = 0; seed % 7 != 0 && !world.host(0).has_joined() && tries < 5000; ++tries)
       world.clock.run_for(1ms);
     for (int turn = 0; turn < 6; ++turn) {
-      world.clock.run_for(100us * dice.below(100));
+      world.clock.run_for(100us * rng.below(100));
       REQUIRE(mover.drain());
-      if (dice.below(4) == 0) {
+      if (rng.below(4) == 0) {
         mover.resume();
         continue;
       }
       moves_in_mid_run +=
-          mover.last_drain().baton.next_seq > 0 && !world.host(0).is_done() ? 1U : 0U;
-      mover.move(100us * dice.below(50));
+          mover.last_drain().handover.next_seq > 0 && !world.host(0).is_done() ? 1U : 0U;
+      mover.move(100us * rng.below(50));
     }
     world.run();
     for (const VirtualHost& host : world.hosts()) {

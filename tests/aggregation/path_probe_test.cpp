@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A way to a root that echoes, through links of the given habits.
+// A path to a root that echoes probes, with the given limits and losses.
 class ProbedPath final : private Outbox {
  public:
   // Returns how long the probe took to settle.
@@ -27,7 +27,7 @@ class ProbedPath final : private Outbox {
     return now - start;
   }
 
-  std::size_t largest_block = 2225;
+  std::size_t max_block = 2225;
   bool carries_merged = true;
   double loss = 0;
   Duration round_trip = 100us;
@@ -49,7 +49,7 @@ class ProbedPath final : private Outbox {
         return other < sent.size() && sent[other].value_count == sent[i].value_count;
       };
       const bool is_merged = is_alike(i - 1) || is_alike(i + 1);
-      if (sent[i].final && sent[i].value_count <= largest_block && (carries_merged || !is_merged) &&
+      if (sent[i].final && sent[i].value_count <= max_block && (carries_merged || !is_merged) &&
           !std::bernoulli_distribution{loss}(random)) {
         echoes_.emplace(now + round_trip, sent[i]);
       }
@@ -62,9 +62,9 @@ class ProbedPath final : private Outbox {
 
 TEST_CASE("a path that carries everything costs one round trip") {
   ProbedPath path;
-  path.probe.aim_at(2225);
+  path.probe.set_job_block(2225);
   CHECK(path.settle() == path.round_trip);
-  CHECK_FALSE(path.probe.narrowest());
+  CHECK_FALSE(path.probe.block_limit());
   CHECK_FALSE(path.probe.loses_merged_sends());
 }
 
@@ -74,13 +74,13 @@ TEST_CASE("the probe finds the very block that a path carries, and whether merge
     ProbedPath path;
     path.random.seed(seed);
     const bool is_narrow = seed % 4 != 0;
-    if (is_narrow) path.largest_block = 1 + (path.random() % 2224);
+    if (is_narrow) path.max_block = 1 + (path.random() % 2224);
     path.carries_merged = seed % 3 != 0;
     path.loss = seed % 5 == 0 ? 0 : 0.3;
     path.round_trip = seed % 7 == 0 ? Duration{600ms} : Duration{100us};
-    path.probe.aim_at(2225);
+    path.probe.set_job_block(2225);
     const Duration took = path.settle();
-    CHECK(path.probe.narrowest() == (is_narrow ? std::optional{path.largest_block} : std::nullopt));
+    CHECK(path.probe.block_limit() == (is_narrow ? std::optional{path.max_block} : std::nullopt));
     CHECK(path.probe.loses_merged_sends() == !path.carries_merged);
     CHECK((path.loss > 0 || path.round_trip > 1ms || took < 200ms));
   }
@@ -88,28 +88,28 @@ TEST_CASE("the probe finds the very block that a path carries, and whether merge
 
 TEST_CASE("a path that changes is found out once it is doubted, but not twice in a second") {
   ProbedPath path;
-  path.probe.aim_at(2225);
+  path.probe.set_job_block(2225);
   path.settle();
-  path.largest_block = 350;
+  path.max_block = 350;
   path.carries_merged = false;
-  path.probe.doubt(path.now);
+  path.probe.recheck(path.now);
   CHECK(path.probe.is_settled());
 
-  path.probe.doubt(path.now += 1s);
+  path.probe.recheck(path.now += 1s);
   path.settle();
-  CHECK(path.probe.narrowest() == 350);
+  CHECK(path.probe.block_limit() == 350);
   CHECK(path.probe.loses_merged_sends());
 }
 
 TEST_CASE("a larger block is tried when the job's grows") {
   ProbedPath path;
-  path.largest_block = 1000;
-  path.probe.aim_at(350);
+  path.max_block = 1000;
+  path.probe.set_job_block(350);
   path.settle();
-  CHECK_FALSE(path.probe.narrowest());
-  path.probe.aim_at(2225);
+  CHECK_FALSE(path.probe.block_limit());
+  path.probe.set_job_block(2225);
   path.settle();
-  CHECK(path.probe.narrowest() == 1000);
+  CHECK(path.probe.block_limit() == 1000);
 }
 
 }  // namespace

@@ -170,15 +170,14 @@ TEST_CASE("datagrams that offload merged are summed one by one") {
 }
 
 TEST_CASE("an int32 sum saturates only if its total is out of range, in any order") {
-  constexpr std::int32_t most = std::numeric_limits<std::int32_t>::max();
-  constexpr std::int32_t least = std::numeric_limits<std::int32_t>::min();
-  const std::array<Values, 3> parts{{{most, most, least}, {most, 1, -1}, {least, 0, 0}}};
+  constexpr std::int32_t max = std::numeric_limits<std::int32_t>::max();
+  constexpr std::int32_t min = std::numeric_limits<std::int32_t>::min();
+  const std::array<Values, 3> parts{{{max, max, min}, {max, 1, -1}, {min, 0, 0}}};
   std::array<std::uint8_t, 3> order{0, 1, 2};
   do {
     PlainJob box;
     for (const std::uint8_t rank : order) box.send(datagram({.source = rank}, parts.at(rank)));
-    CHECK(box.results() ==
-          Packets{datagram({.source = 255, .sources = 3}, {most - 1, most, least})});
+    CHECK(box.results() == Packets{datagram({.source = 255, .sources = 3}, {max - 1, max, min})});
     CHECK(box.root.counters().overflowed_blocks == 1);
   } while (std::ranges::next_permutation(order).found);
 }

@@ -5,7 +5,7 @@
 
 #include "tests/support/check.hpp"
 #include "tests/support/world.hpp"
-#include "triode/emu_core/dice.hpp"
+#include "triode/emu_core/keyed_rng.hpp"
 
 namespace triode::test {
 namespace {
@@ -16,8 +16,8 @@ constexpr Duration timeout = 2ms;
 constexpr Duration deadline = 60s;
 
 // Both ends included.
-std::size_t pick(const char* name, std::size_t least, std::size_t most) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1)).as(name);
+std::size_t pick(const char* name, std::size_t min, std::size_t max) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(min, max + 1)).as(name);
 }
 
 bool flip(const char* name) { return pick(name, 0, 1) == 1; }
@@ -27,7 +27,7 @@ double some_share(const char* name) { return std::array{0.0, 0.0, 0.02, 0.2}.at(
 // Answers at random, and now and then by an exception.
 class Capricious final : public StragglerPolicy {
  public:
-  Capricious(PolicyJob& job, std::uint64_t seed) : job_{job}, dice_{seed} {}
+  Capricious(PolicyJob& job, std::uint64_t seed) : job_{job}, rng_{seed} {}
 
   Decision on_arrival(const BlockStatus& /*block*/, const RankSet& /*ranks*/) override {
     return whim();
@@ -38,13 +38,13 @@ class Capricious final : public StragglerPolicy {
 
  private:
   Decision whim() {
-    if (dice_.below(10) == 0) job_.set_timeout(10us * dice_.below(1000));
-    if (dice_.below(100) == 0) throw std::runtime_error{"on a whim"};
-    return dice_.below(4) == 0 ? Decision::close : Decision::keep_open;
+    if (rng_.below(10) == 0) job_.set_timeout(10us * rng_.below(1000));
+    if (rng_.below(100) == 0) throw std::runtime_error{"on a whim"};
+    return rng_.below(4) == 0 ? Decision::close : Decision::keep_open;
   }
 
   PolicyJob& job_;
-  Dice dice_;
+  KeyedRng rng_;
 };
 
 WorldJob any_job(JobId id, bool history_is_short) {
@@ -66,8 +66,8 @@ WorldJob any_job(JobId id, bool history_is_short) {
 
 WorldJob with_any_policy(WorldJob job) {
   if (pick("own policy", 0, 3) != 3) return job;
-  job.mitigation.policy = PolicyKind::own;
-  job.mitigation.make_own = [seed = pick("whims", 0, 1'000'000)](PolicyJob& own) {
+  job.mitigation.policy = PolicyKind::user;
+  job.mitigation.make_user_policy = [seed = pick("whims", 0, 1'000'000)](PolicyJob& own) {
     return std::make_unique<Capricious>(own, seed);
   };
   return job;
@@ -152,7 +152,7 @@ void run_and_check(World& world) {
   for (const VirtualHost& host : world.hosts()) {
     RC_ASSERT(host.has_ended());
     RC_ASSERT(host.longest_wait <= host.plan().deadline);
-    RC_ASSERT(host.most_early_bytes <= host.plan().early_results);
+    RC_ASSERT(host.max_early_bytes <= host.plan().early_results);
     RC_ASSERT(host.window_breaches == 0U);
   }
 }
@@ -186,12 +186,12 @@ void assert_all_finish(World& world, const std::vector<WorldJob>& jobs) {
   for (const VirtualHost& host : world.hosts()) {
     assert_done(host);
     const WorldJob& job = jobs.at(jobs.size() - host.plan().job.value());
-    const std::size_t least =
+    const std::size_t min =
         job.mitigation.policy == PolicyKind::wait ? job.job.workers : job.mitigation.quorum_of(0);
     RC_ASSERT(host.finished.size() == host.plan().steps * host.plan().tensor_lengths.size());
     for (const FinishedCall& call : host.finished) {
       for (const BlockOutcome& block : call.reduction.blocks)
-        RC_ASSERT(block.contributors.size() >= least);
+        RC_ASSERT(block.contributors.size() >= min);
     }
   }
   RC_ASSERT(world.core().ledger().in_flight() == 0U);
@@ -249,7 +249,7 @@ TEST_CASE("a block closes within two time-outs of its last new contribution") {
     World world{plan};
     world.add_hosts(any_training(job), with_own_habits);
     run_and_check(world);
-    RC_ASSERT(world.longest_closing <= 2 * timeout);
+    RC_ASSERT(world.max_closing <= 2 * timeout);
   }));
 }
 

@@ -39,13 +39,12 @@ TEST_CASE("a section that closes stops its timers, and frees its names and its r
       Chip section = box.chip().section("part");
       section.array<int>("cells", 100);
       section.every(1s, [&](Thread&) { ++ticks; });
-      CHECK(box.core.catalogue().tables().at("part.cells")->site().memory ==
-            Store::Memory::on_chip);
+      CHECK(box.core.registry().tables().at("part.cells")->site().memory == Store::Memory::on_chip);
       box.clock.run_for(1s);
     }
     box.clock.run_for(10s);
     CHECK(ticks == round);
-    CHECK(box.core.catalogue().tables().empty());
+    CHECK(box.core.registry().tables().empty());
   }
 }
 

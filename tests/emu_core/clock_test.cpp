@@ -8,10 +8,10 @@
 
 #include "tests/support/check.hpp"
 #include "triode/emu_core/diagnostics.hpp"
-#include "triode/emu_core/dice.hpp"
-#include "triode/emu_core/files/descriptor.hpp"
-#include "triode/emu_core/time/event_loop.hpp"
+#include "triode/emu_core/keyed_rng.hpp"
 #include "triode/emu_core/time/quantities.hpp"
+#include "triode/platform/files/descriptor.hpp"
+#include "triode/platform/system/event_loop.hpp"
 
 namespace triode::test {
 namespace {
@@ -55,16 +55,16 @@ TEST_CASE("many alarms that are set, moved and cancelled ring as a sorted list s
   for (std::size_t i = 0; i < count; ++i)
     alarms.emplace_back(clock, [&rung, i] { rung.push_back(i); });
 
-  Dice dice{1};
+  KeyedRng rng{1};
   for (int round = 0; round < 200; ++round) {
     std::vector<std::pair<Duration, std::size_t>> settings;
     for (int change = 0; change < 150; ++change) {
-      const std::size_t which = dice.below(count);
+      const std::size_t which = rng.below(count);
       std::erase_if(settings, [&](const auto& setting) { return setting.second == which; });
-      if (dice.below(4) == 0) {
+      if (rng.below(4) == 0) {
         alarms[which].cancel();
       } else {
-        alarms[which].set_after(settings.emplace_back(1us * dice.below(20), which).first);
+        alarms[which].set_after(settings.emplace_back(1us * rng.below(20), which).first);
       }
     }
     // It keeps those of one time in the order of their setting.

@@ -9,8 +9,8 @@
 namespace triode::test {
 namespace {
 
-std::size_t up_to(std::size_t most) {
-  return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, most + 1));
+std::size_t up_to(std::size_t max) {
+  return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, max + 1));
 }
 
 TEST_CASE("a frame reads and sums as one run of bytes, wherever its parts divide") {

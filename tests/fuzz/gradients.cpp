@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "triode/aggregation/roles/aggregate.hpp"
-#include "triode/chip/switch.hpp"
+#include "triode/chip/core/switch.hpp"
 #include "triode/straggler/analysis/analysis.hpp"
 #include "triode/straggler/mitigation.hpp"
 
@@ -18,9 +18,9 @@ constexpr Ipv4Address root_ip{{10, 0, 0, 254}};
 constexpr Route to_root{.from = {.ip = {{10, 0, 0, 1}}, .udp_port = default_udp_port},
                         .to = {.ip = root_ip, .udp_port = default_udp_port}};
 
-class Onlooker final : public PortDevice, public Findings {
+class AnalyzingPort final : public PortDevice, public AnalysisListener {
  public:
-  explicit Onlooker(const Clock& clock) : clock_{clock} {}
+  explicit AnalyzingPort(const Clock& clock) : clock_{clock} {}
 
   Refused send(Frame frame) override {
     analysis.observe(clock_.now(), frame);
@@ -67,9 +67,9 @@ void parse_as_a_worker(Bytes payload) {
 void play(Bytes input) {
   VirtualClock clock;
   FramePool frames;
-  Onlooker onlooker{clock};
+  AnalyzingPort analyzer{clock};
   Switch core{clock, frames, {.address = SwitchAddress{.ip = root_ip}}};
-  core.attach(Port{1}, onlooker);
+  core.attach(Port{1}, analyzer);
   add_jobs(core.load<Aggregate>(BridgeSettings{.stations = 4}));
 
   while (input.size() >= 3) {
@@ -84,13 +84,13 @@ void play(Bytes input) {
     const std::size_t cut = std::min<std::size_t>(frame.size(), std::size_t{5} * (options & 0x0FU));
     frame = frames.frame({}, frame.slice(0, frame.size() - cut));
     frame.marks().bytes_cut = static_cast<std::uint32_t>(cut);
-    onlooker.analysis.observe(clock.now(), frame);
+    analyzer.analysis.observe(clock.now(), frame);
     core.ingress().receive(Port{1}, std::move(frame));
     core.ingress().end_batch();
     // Time enough for a job to forget, and no more: each tick slows the fuzzer.
     clock.run_until(std::min(clock.now() + ((options >> 4U) * (options >> 4U) * 25ms), Time{12s}));
   }
-  onlooker.analysis.finish();
+  analyzer.analysis.finish();
 
   const Ledger& ledger = core.ledger();
   if (ledger.in_flight() != 0 || ledger.dropped.of("program_exception") != 0 ||

@@ -1,8 +1,9 @@
+// An InputStream over bytes in memory, so that a fuzzer's input can stand in for a file.
 #pragma once
 
 #include <algorithm>
 
-#include "triode/emu_core/files/input_stream.hpp"
+#include "triode/platform/files/input_stream.hpp"
 
 namespace triode {
 

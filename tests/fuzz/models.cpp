@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     const DenseModel model{tensors_in({data, size}, "memory"), "memory"};
     const std::vector<std::uint8_t> input(model.inputs(), brightest);
-    const Inference inference = Datapath{{}}.infer(model, input, triode::Dice{1});
+    const Inference inference = Datapath{{}}.infer(model, input, triode::KeyedRng{1});
     if (inference.outputs.size() != model.outputs()) std::abort();
   } catch (const triode::InputError& error) {
     if (!std::string_view{error.what()}.starts_with("memory:")) std::abort();

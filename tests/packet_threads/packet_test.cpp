@@ -6,8 +6,8 @@
 namespace triode::test {
 namespace {
 
-std::size_t up_to(std::size_t most) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, most + 1));
+std::size_t up_to(std::size_t max) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, max + 1));
 }
 
 Octets any_bytes(std::size_t size) {

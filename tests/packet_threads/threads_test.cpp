@@ -117,7 +117,7 @@ TEST_CASE("a look-up keeps a hash entry from ageing, and a peek does not") {
   });
   box.receive(1, {});
   CHECK(box.core.ledger().consumed == 1);
-  CHECK(box.core.catalogue().tables().at("table")->in_use() == 0);
+  CHECK(box.core.registry().tables().at("table")->in_use() == 0);
 }
 
 TEST_CASE("destroying a switch unwinds its parked threads, even those that catch everything") {

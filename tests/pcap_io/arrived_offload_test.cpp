@@ -14,7 +14,7 @@ namespace {
 Packets absorbed(const Octets& frame, const VirtioHeader& offload) {
   FramePool pool;
   std::vector<Frame> frames;
-  const bool is_taken = absorb_offload(pool, pool.payload(frame), offload, frames);
+  const bool is_taken = resolve_offload(pool, pool.payload(frame), offload, frames);
   CHECK(is_taken != frames.empty());
   Packets packets;
   for (const Frame& each : frames) packets.push_back(each.to_vector());

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tests/support/check.hpp"
-#include "triode/emu_core/dice.hpp"
+#include "triode/emu_core/keyed_rng.hpp"
 #include "triode/photonics/fibre/operation.hpp"
 #include "triode/photonics/serving/cores.hpp"
 
@@ -14,22 +14,22 @@ using namespace photonics;
 
 TEST_CASE("cores end a layer when they would if each task were dealt out alone") {
   CHECK(rc::check([](std::uint64_t seed) {
-    Dice dice{seed};
-    std::vector<double> free_at(1 + dice.below(20));
+    KeyedRng rng{seed};
+    std::vector<double> free_at(1 + rng.below(20));
     Cores cores{free_at.size()};
     std::size_t next = 0;
     double now = 0;
     for (int layer = 0; layer < 50; ++layer) {
-      now += static_cast<double>(dice.below(20));
-      const std::size_t tasks = 1 + dice.below(dice.below(2) == 0 ? 4 : 50);
-      const auto length = static_cast<double>(1 + dice.below(9));
+      now += static_cast<double>(rng.below(20));
+      const std::size_t tasks = 1 + rng.below(rng.below(2) == 0 ? 4 : 50);
+      const auto length = static_cast<double>(1 + rng.below(9));
       double end = 0;
       for (std::size_t task = 0; task < tasks; ++task) {
         double& core = free_at[next++ % free_at.size()];
         core = std::max(core, now) + length;
         end = std::max(end, core);
       }
-      RC_ASSERT(cores.deal(Seconds{now}, tasks, Seconds{length}).count() == end);
+      RC_ASSERT(cores.schedule(Seconds{now}, tasks, Seconds{length}).count() == end);
     }
   }));
 }

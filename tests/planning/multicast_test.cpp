@@ -2,9 +2,9 @@
 
 #include "tests/support/check.hpp"
 #include "tests/support/fabrics.hpp"
-#include "triode/aggregation/planning/multicast/cheapest_tree.hpp"
-#include "triode/aggregation/planning/multicast/reconfiguration.hpp"
-#include "triode/aggregation/planning/multicast/sessions.hpp"
+#include "triode/planning/multicast/cheapest_tree.hpp"
+#include "triode/planning/multicast/reconfiguration.hpp"
+#include "triode/planning/multicast/sessions.hpp"
 
 namespace triode::test {
 namespace {
@@ -15,13 +15,13 @@ constexpr std::size_t copiers = 4;
 constexpr std::size_t receivers = 4;
 
 // The source, the copiers, and the receivers, with every arc that there could be.
-CopyGraph random_copy_graph(Dice& dice) {
+CopyGraph random_copy_graph(KeyedRng& rng) {
   CopyGraph graph{.budgets = std::vector<std::size_t>(1 + copiers + receivers)};
   for (std::size_t to = 1; to < graph.budgets.size(); ++to) {
     if (to > copiers) graph.receivers.push_back(to);
-    if (to <= copiers) graph.budgets[to] = 1 + dice.below(4);
+    if (to <= copiers) graph.budgets[to] = 1 + rng.below(4);
     for (std::size_t from = 0; from <= copiers; ++from) {
-      if (from != to) graph.arcs.push_back({from, to, dice.between(1, 10) * (from == 0 ? 3 : 1)});
+      if (from != to) graph.arcs.push_back({from, to, rng.between(1, 10) * (from == 0 ? 3 : 1)});
     }
   }
   return graph;
@@ -74,11 +74,11 @@ TEST_CASE(
   double sum_of_ratios = 0;
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     CAPTURE(seed);
-    Dice dice{seed};
-    const CopyGraph graph = random_copy_graph(dice);
+    KeyedRng rng{seed};
+    const CopyGraph graph = random_copy_graph(rng);
     const double optimum = optimum_of(graph);
     for (const TreeEffort effort : {TreeEffort{1000, 0}, TreeEffort{0, 50'000}}) {
-      const auto [tree, bound] = present(cheapest_tree(graph, effort, dice));
+      const auto [tree, bound] = present(cheapest_tree(graph, effort, rng));
       CHECK(present(cost_if_valid(graph, tree.arcs)) == doctest::Approx{tree.cost});
       CHECK(bound.has_value() == (effort.flow_columns > 0));
       CHECK(bound.value_or(0) <= optimum + 1e-6);
@@ -93,9 +93,9 @@ TEST_CASE(
 TEST_CASE("on a network, INMNT <= merged routes <= unicast, and all keep to the copy budgets") {
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     CAPTURE(seed);
-    Dice dice{seed};
-    Topology topology = random_graph(dice, 12, 9);
-    for (const NodeId node : topology.switches()) topology.node(node).copies = dice.below(5);
+    KeyedRng rng{seed};
+    Topology topology = random_graph(rng, 12, 9);
+    for (const NodeId node : topology.switches()) topology.node(node).copies = rng.below(5);
     const Network network{topology};
     const Job job = job_on(topology.hosts(), {}, 1);
     Model model{{network, {job}}};
@@ -103,8 +103,8 @@ TEST_CASE("on a network, INMNT <= merged routes <= unicast, and all keep to the 
     std::size_t dearer = std::numeric_limits<std::size_t>::max();
     for (const Tree& tree :
          {Tree::flat(NodeId{0}, 9), router.merged_routes(), router.next_cheapest({})}) {
-      CHECK(tree.is_sound(max_relays));
-      CHECK(!overtaxed_copier(model, {tree}));
+      CHECK(tree.is_valid(max_relays));
+      CHECK(!overloaded_copier(model, {tree}));
       const std::size_t hops = router.candidate(tree, 1us).hops;
       CHECK(hops <= std::exchange(dearer, hops));
     }
@@ -113,20 +113,20 @@ TEST_CASE("on a network, INMNT <= merged routes <= unicast, and all keep to the 
 
 constexpr std::size_t resources = 8;
 
-Claims random_claims(Dice& dice, double share) {
+Claims random_claims(KeyedRng& rng, double share) {
   Claims claims;
-  for (std::size_t resource = dice.below(3); resource < resources; resource += 1 + dice.below(5)) {
+  for (std::size_t resource = rng.below(3); resource < resources; resource += 1 + rng.below(5)) {
     claims.push_back({resource, share, 1});
   }
   return claims;
 }
 
-std::vector<Session> random_sessions(Dice& dice) {
+std::vector<Session> random_sessions(KeyedRng& rng) {
   std::vector<Session> sessions(30);
   for (Session& session : sessions) {
-    session.demand = dice.between(0.05, 0.4);
+    session.demand = rng.between(0.05, 0.4);
     for (int i = 0; i < 3; ++i)
-      session.candidates.push_back({.claims = random_claims(dice, session.demand)});
+      session.candidates.push_back({.claims = random_claims(rng, session.demand)});
   }
   return sessions;
 }
@@ -142,9 +142,9 @@ bool all_fit(const std::vector<Claims>& all) {
 TEST_CASE("first fit <= KMMT <= its bound, and no capacity is exceeded") {
   for (std::uint64_t seed = 1; seed <= 20; ++seed) {
     CAPTURE(seed);
-    Dice dice{seed};
-    const std::vector<Session> sessions = random_sessions(dice);
-    const auto [admissions, bound] = admit_known(sessions, Occupancy{resources}, dice);
+    KeyedRng rng{seed};
+    const std::vector<Session> sessions = random_sessions(rng);
+    const auto [admissions, bound] = admit_offline(sessions, Occupancy{resources}, rng);
     std::vector<Claims> taken;
     for (std::size_t s = 0; s < sessions.size(); ++s) {
       if (const auto& choice = admissions[s])
@@ -159,13 +159,13 @@ TEST_CASE("first fit <= KMMT <= its bound, and no capacity is exceeded") {
 
 TEST_CASE(
     "OMSM keeps to the capacities as sessions come and go, and `strict` refuses what is dear") {
-  Dice dice{1};
-  const std::vector<Session> sessions = random_sessions(dice);
-  OnlineAdmission online{Occupancy{resources}, most_copies_in(sessions),
-                         OnlineAdmission::Manner::lenient};
+  KeyedRng rng{1};
+  const std::vector<Session> sessions = random_sessions(rng);
+  OnlineAdmission online{Occupancy{resources}, max_copies_in(sessions),
+                         OnlineAdmission::Strictness::lenient};
   std::vector<Claims> running;
   for (int event = 0; event < 500; ++event) {
-    const Session& session = sessions[dice.below(sessions.size())];
+    const Session& session = sessions[rng.below(sessions.size())];
     const bool has_room = std::ranges::any_of(session.candidates, [&](const auto& candidate) {
       std::vector<Claims> more = running;
       more.push_back(candidate.claims);
@@ -175,14 +175,14 @@ TEST_CASE(
     CHECK(choice.has_value() == has_room);
     if (choice) running.push_back(session.candidates[*choice].claims);
     CHECK(all_fit(running));
-    if (dice.below(3) > 0 || running.empty()) continue;
-    dice.shuffle(running);
+    if (rng.below(3) > 0 || running.empty()) continue;
+    rng.shuffle(running);
     online.occupancy().release(running.back());
     running.pop_back();
   }
 
   // With H = 1 the price is 4^u - 1, which passes H at u = 1/2.
-  OnlineAdmission strict{Occupancy{1}, 1, OnlineAdmission::Manner::strict};
+  OnlineAdmission strict{Occupancy{1}, 1, OnlineAdmission::Strictness::strict};
   const Session fifth{.candidates = {{.claims = {{0, 0.2, 1}}}}};
   for (const bool is_admitted : {true, true, true, false})
     CHECK(strict.admit(fifth).has_value() == is_admitted);
@@ -213,15 +213,15 @@ TEST_CASE("no mix of old and new within a step overloads anything, as changing a
   std::size_t overloads_at_once = 0;
   for (std::uint64_t seed = 1; seed <= 100; ++seed) {
     CAPTURE(seed);
-    Dice dice{seed};
+    KeyedRng rng{seed};
     std::vector<Change> changes;
     std::vector<Claims> now;
     std::vector<Claims> target;
     std::vector<std::size_t> everyone;
     for (int tries = 0; tries < 40 && changes.size() < 8; ++tries) {
-      const double share = dice.between(0.2, 0.7);
-      now.push_back(random_claims(dice, share));
-      target.push_back(random_claims(dice, share));
+      const double share = rng.between(0.2, 0.7);
+      now.push_back(random_claims(rng, share));
+      target.push_back(random_claims(rng, share));
       if (all_fit(now) && all_fit(target)) {
         everyone.push_back(changes.size());
         changes.push_back({now.back(), target.back(), share});

@@ -2,9 +2,9 @@
 
 #include "tests/support/check.hpp"
 #include "tests/support/fabrics.hpp"
-#include "triode/aggregation/planning/roles/nearest.hpp"
-#include "triode/aggregation/planning/roles/search.hpp"
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/planning/roles/nearest.hpp"
+#include "triode/planning/roles/search.hpp"
 
 namespace triode::test {
 namespace {
@@ -30,7 +30,7 @@ struct ThreeRacks {
     x = box("X", slots_at_x, {});
     a = box("A", slots_at_a, x);
     b = box("B", 16, x);
-    h = add_node(topology, {.name = "h", .adder = {gigabits(5), 10us}}, box("C", 0, x), link);
+    h = add_node(topology, {.name = "h", .aggregation = {gigabits(5), 10us}}, box("C", 0, x), link);
     add_job({a, a, b, b}, 1000);
   }
 
@@ -112,13 +112,12 @@ TEST_CASE("`dina` and `exact` find the only optimum of the example's 499 trees")
   CHECK(racks.plan(exact).jobs[0].up == best);
   const Plan plan = racks.plan(dina);
   CHECK(plan.jobs[0].up == best);
-  CHECK(microseconds(present(plan.proof).least_streaming) ==
-        doctest::Approx{1218.64}.epsilon(1e-5));
+  CHECK(microseconds(present(plan.proof).min_streaming) == doctest::Approx{1218.64}.epsilon(1e-5));
 
   const std::vector<Tree> trees = all_trees(*racks.model, racks.jobs[0]);
   CHECK(trees.size() == 499);
   for (const Tree& tree : trees) {
-    const Seconds time = present(Search{*racks.model, {tree}}.score()).streaming;
+    const Seconds time = present(LocalSearch{*racks.model, {tree}}.score()).streaming;
     CHECK((microseconds(time) < 1312.51) == (tree == best));
   }
 }
@@ -156,53 +155,52 @@ TEST_CASE("a job that fits nowhere is refused, and a window that was given is ke
 }
 
 // Two jobs under three switches, few enough to try every plan.
-Topology small_case(Dice& dice, std::vector<Job>& jobs) {
+Topology small_case(KeyedRng& rng, std::vector<Job>& jobs) {
   Topology topology;
   const auto any_link = [&] {
-    return LinkSettings{.rate = gigabits(10U << dice.below(2)), .delay = 1us * (1 + dice.below(4))};
+    return LinkSettings{.rate = gigabits(10U << rng.below(2)), .delay = 1us * (1 + rng.below(4))};
   };
   for (std::size_t k = 0; k < 3; ++k) {
     const Node box{.is_switch = true,
-                   .memory = ByteSize{slot_bytes * (4U << dice.below(4))},
-                   .adder = {gigabits(20U << dice.below(2)), 1us}};
-    add_node(topology, box, k > 0 ? std::optional{NodeId{dice.below(k)}} : std::nullopt,
-             any_link());
+                   .memory = ByteSize{slot_bytes * (4U << rng.below(4))},
+                   .aggregation = {gigabits(20U << rng.below(2)), 1us}};
+    add_node(topology, box, k > 0 ? std::optional{NodeId{rng.below(k)}} : std::nullopt, any_link());
   }
-  const auto add_host = [&](AdderSettings adder) {
-    return add_node(topology, {.adder = adder}, NodeId{dice.below(3)}, any_link());
+  const auto add_host = [&](AggregationSpeed aggregation) {
+    return add_node(topology, {.aggregation = aggregation}, NodeId{rng.below(3)}, any_link());
   };
   const NodeId host = add_host({gigabits(10), 10us});
   jobs = {job_on({add_host({}), add_host({}), add_host({})}, host, 1000),
-          job_on({add_host({}), add_host({})}, host, 300U << dice.below(3))};
+          job_on({add_host({}), add_host({})}, host, 300U << rng.below(3))};
   return topology;
 }
 
 TEST_CASE("bound <= exact = brute force <= dina <= each baseline, and memory is never overbooked") {
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
     CAPTURE(seed);
-    Dice dice{seed};
+    KeyedRng rng{seed};
     std::vector<Job> jobs;
-    const Network network{small_case(dice, jobs)};
+    const Network network{small_case(rng, jobs)};
     Model model{{network, jobs, 32, seed}};
-    Search brute{model,
-                 {Tree::flat(present(jobs[0].server), 3), Tree::flat(present(jobs[0].server), 2)}};
+    LocalSearch brute{
+        model, {Tree::flat(present(jobs[0].server), 3), Tree::flat(present(jobs[0].server), 2)}};
     Score best = present(brute.score());
     for (const Tree& first : all_trees(model, jobs[0])) {
-      Search search{model, {first, brute.trees()[1]}};
+      LocalSearch search{model, {first, brute.trees()[1]}};
       for (const Tree& second : all_trees(model, jobs[1]))
-        search.offer(1, second, Score::Aim::load);
+        search.offer(1, second, Score::Objective::load);
       if (present(search.score()).beats(best)) best = present(search.score());
     }
 
     // From the worst start, so that the solver has all the work to do.
-    const Solved solved = planning::exact(model, brute.trees(), 100'000);
-    const Score found = present(Search{model, solved.trees}.score());
+    const SolverResult solved = planning::exact(model, brute.trees(), 100'000);
+    const Score found = present(LocalSearch{model, solved.trees}.score());
     CHECK(!solved.proof.has_stopped);
     CHECK(microseconds(found.streaming) == about(microseconds(best.streaming)));
     CHECK(found.load == about(best.load));
 
     const Plan plan = make_plan(model, dina);
-    CHECK(present(plan.proof).least_streaming <= best.streaming * (1 + 1e-6));
+    CHECK(present(plan.proof).min_streaming <= best.streaming * (1 + 1e-6));
     CHECK(plan.forecast.streaming <= 1.2 * best.streaming);
     CHECK(make_plan(model, dina).jobs == plan.jobs);
     for (const Algorithm algorithm : baselines) {
@@ -236,16 +234,16 @@ TEST_CASE(
     "`nearest` counts each worker once, keeps to the caches, and never loses to no aggregation") {
   for (std::uint64_t seed = 1; seed <= 50; ++seed) {
     CAPTURE(seed);
-    Dice dice{seed};
-    const Network network{random_graph(dice, 14, 17)};
+    KeyedRng rng{seed};
+    const Network network{random_graph(rng, 14, 17)};
     const std::vector<NodeId>& hosts = network.topology().hosts();
     const Job job = job_on({hosts.begin() + 1, hosts.end()}, hosts[0], 10);
     Model model{{network, {job}}};
     const Tree flat = Tree::flat(hosts[0], 16);
     CHECK(nearest_aggregators(model, 0).at(0) == flat);
-    const std::size_t cache = 2 + dice.below(6);
+    const std::size_t cache = 2 + rng.below(6);
     const Tree tree = nearest_aggregators(model, cache).at(0);
-    CHECK(tree.is_sound(max_relays));
+    CHECK(tree.is_valid(max_relays));
     for (const auto& [partial, parent] : tree.relays) CHECK(tree.children_of(partial) <= cache);
     CHECK(upward_hops(model, job, tree) <= upward_hops(model, job, flat));
     CHECK(store_and_forward_time(model, job, tree) <=
@@ -256,9 +254,9 @@ TEST_CASE(
 TEST_CASE("a tree that is too deep is cut back, and stays whole") {
   Tree chain{.root = NodeId{0}, .parents = {NodeId{7}, NodeId{1}}};
   for (std::size_t node = 1; node <= 7; ++node) chain.relays[NodeId{node}] = NodeId{node - 1};
-  CHECK(!chain.is_sound(3));
+  CHECK(!chain.is_valid(3));
   chain.limit_levels(3);
-  CHECK(chain.is_sound(3));
+  CHECK(chain.is_valid(3));
 }
 
 }  // namespace

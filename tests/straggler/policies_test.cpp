@@ -1,6 +1,6 @@
 #include "tests/support/check.hpp"
 #include "tests/support/world.hpp"
-#include "triode/straggler/workload/generated_gradients.hpp"
+#include "triode/experiments/workload/generated_gradients.hpp"
 
 namespace triode::test {
 namespace {
@@ -39,9 +39,9 @@ struct Job : World {
   }
 };
 
-void check_between(Duration time, Duration least, Duration most) {
-  CHECK(time.count() >= least.count());
-  CHECK(time.count() <= (most + 1ms).count());
+void check_between(Duration time, Duration min, Duration max) {
+  CHECK(time.count() >= min.count());
+  CHECK(time.count() <= (max + 1ms).count());
 }
 
 TEST_CASE("under `wait` a straggler costs its whole pause, and is still found out") {

@@ -8,7 +8,7 @@
 
 #include "tests/support/packets.hpp"
 #include "triode/aggregation/roles/aggregate.hpp"
-#include "triode/chip/switch.hpp"
+#include "triode/chip/core/switch.hpp"
 #include "triode/emu_core/net/segments.hpp"
 #include "triode/straggler/mitigation.hpp"
 
@@ -87,7 +87,7 @@ struct BenchSwitch {
     return core.ledger().dropped.of(reason);
   }
   [[nodiscard]] std::uint64_t counted(const std::string& counter) const {
-    return core.catalogue().counters().at(counter)->at(0);
+    return core.registry().counters().at(counter)->at(0);
   }
   [[nodiscard]] std::uint64_t xtxns() const { return core.timing()->usage().xtxns; }
 

@@ -1,3 +1,4 @@
+// doctest, and a few helpers for checking optional values and error messages.
 #pragma once
 
 #include <doctest/doctest.h>

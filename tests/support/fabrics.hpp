@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "triode/aggregation/planning/planner.hpp"
-#include "triode/emu_core/dice.hpp"
+#include "triode/emu_core/keyed_rng.hpp"
+#include "triode/planning/planner.hpp"
 
 namespace triode::test {
 
@@ -33,17 +33,16 @@ inline NodeId add_node(Topology& topology, Node node, std::optional<NodeId> abov
 }
 
 // Connected, with a few cycles, and a host on some switch for each of `hosts`.
-inline Topology random_graph(Dice& dice, std::size_t switches, std::size_t hosts) {
+inline Topology random_graph(KeyedRng& rng, std::size_t switches, std::size_t hosts) {
   Topology topology;
   const LinkSettings link{.rate = gigabits(10)};
   for (std::size_t k = 0; k < switches; ++k) {
     const NodeId node = add_node(topology, {.is_switch = true},
-                                 k > 0 ? std::optional{NodeId{dice.below(k)}} : std::nullopt, link);
-    const NodeId other{dice.below(k + 1)};
+                                 k > 0 ? std::optional{NodeId{rng.below(k)}} : std::nullopt, link);
+    const NodeId other{rng.below(k + 1)};
     if (other != node && !topology.cable_between(node, other)) topology.connect(node, other, link);
   }
-  for (std::size_t k = 0; k < hosts; ++k)
-    add_node(topology, {}, NodeId{dice.below(switches)}, link);
+  for (std::size_t k = 0; k < hosts; ++k) add_node(topology, {}, NodeId{rng.below(switches)}, link);
   return topology;
 }
 

@@ -6,8 +6,8 @@ namespace triode::test {
 
 std::int32_t gradient(Epoch epoch, Rank rank, std::uint32_t generation, std::size_t index) {
   std::uint64_t mixed = epoch.value();
-  for (const std::uint64_t part : {std::uint64_t{rank.value()}, std::uint64_t{generation}, index}) {
-    mixed = (mixed ^ (mixed >> 29U) ^ part) * 0x9E37'79B9'7F4A'7C15;
+  for (const std::uint64_t mode : {std::uint64_t{rank.value()}, std::uint64_t{generation}, index}) {
+    mixed = (mixed ^ (mixed >> 29U) ^ mode) * 0x9E37'79B9'7F4A'7C15;
   }
   return static_cast<std::int32_t>(mixed >> 52U) - 2048;
 }
@@ -40,7 +40,7 @@ void VirtualHost::receive(const Octets& udp_payload) {
     if (message.kind == MessageKind::result && message.epoch == epoch_)
       results_seen_.insert(message.block.seq);
   }
-  most_early_bytes = std::max(most_early_bytes, core_.early_bytes());
+  max_early_bytes = std::max(max_early_bytes, core_.early_bytes());
   pump();
 }
 
@@ -85,10 +85,10 @@ bool VirtualHost::advance() {
     start(Doing::computing);
     if (*sits_out) {
       steps_sat_out.push_back(step);
-      submit_step(Part::listen);
+      submit_step(CallMode::listen);
     }
   } else if (doing_ == Doing::computing && clock_.now() >= compute_ends_) {
-    submit_step(Part::contribute);
+    submit_step(CallMode::contribute);
   } else if ((doing_ == Doing::joining && has_joined()) ||
              (doing_ == Doing::reducing && in_flight_.empty())) {
     begin_step();
@@ -113,16 +113,16 @@ void VirtualHost::begin_step() {
   }
 }
 
-void VirtualHost::submit_step(Part part) {
+void VirtualHost::submit_step(CallMode mode) {
   start(Doing::reducing);
   const std::size_t calls = plan_.tensor_lengths.size();
   do {
     std::vector<float>& tensor = in_flight_.emplace_back(plan_.tensor_lengths[next_call_ % calls]);
-    for (std::size_t i = 0; part == Part::contribute && i < tensor.size(); ++i) {
+    for (std::size_t i = 0; mode == CallMode::contribute && i < tensor.size(); ++i) {
       tensor[i] = static_cast<float>(
           gradient(epoch_, plan_.rank, static_cast<std::uint32_t>(next_call_), i));
     }
-    core_.submit(Tensor{tensor}, part, clock_.now());
+    core_.submit(Tensor{tensor}, mode, clock_.now());
   } while (++next_call_ % calls != 0);
 }
 
@@ -145,7 +145,7 @@ void VirtualHost::check_window(const Message& contribution) {
   if (skips > 0) return;
   while (results_seen_.contains(lowest_unseen_)) ++lowest_unseen_;
   const std::uint64_t seq = contribution.block.seq;
-  const bool keeps_all_results = most_early_bytes.bytes < plan_.early_results.bytes / 2;
+  const bool keeps_all_results = max_early_bytes.bytes < plan_.early_results.bytes / 2;
   if (seq >= lowest_unseen_ + core_.terms()->window ||
       (keeps_all_results && results_seen_.contains(seq)))
     ++window_breaches;

@@ -63,7 +63,7 @@ class VirtualHost final : private Outbox {
   std::size_t skips = 0;
   // The longest that joining, or a call, kept the caller waiting while the host was awake.
   Duration longest_wait{};
-  ByteSize most_early_bytes;
+  ByteSize max_early_bytes;
   std::vector<std::pair<Time, Message>> sent;
   // Blocks that it sent beyond its window, or although it had their results.
   std::size_t window_breaches = 0;
@@ -77,7 +77,7 @@ class VirtualHost final : private Outbox {
   void pump();
   bool advance();
   void begin_step();
-  void submit_step(Part part);
+  void submit_step(CallMode mode);
   void start(Doing activity);
   [[nodiscard]] std::size_t total_calls() const {
     return plan_.steps * plan_.tensor_lengths.size();

@@ -236,7 +236,7 @@ void World::note_result(const Datagram& result) {
 
   if (block.result.empty()) {
     block.result = content;
-    longest_closing = std::max(longest_closing, clock.now() - block.last_new_arrival);
+    max_closing = std::max(max_closing, clock.now() - block.last_new_arrival);
   }
   if (block.result != content)
     wire_violations_.push_back(fmt::format("block {} has two results", message.block.seq));

@@ -76,8 +76,12 @@ class World : Pinned {
   [[nodiscard]] std::deque<VirtualHost>& hosts() { return hosts_; }
   [[nodiscard]] const Switch& core() const { return *core_; }
   [[nodiscard]] const Root& root(std::size_t job = 0) const { return *roots_.at(job); }
-  [[nodiscard]] const Health& health(std::size_t job = 0) const {
+  [[nodiscard]] const HealthMonitor& health(std::size_t job = 0) const {
     return mitigations_.at(job)->health();
+  }
+
+  [[nodiscard]] const Mitigation& mitigation(std::size_t job = 0) const {
+    return *mitigations_.at(job);
   }
 
   // Over all partials and all their lives.
@@ -89,7 +93,7 @@ class World : Pinned {
   VirtualClock clock;
   FramePool frames;
   // The longest from a block's last new contribution to its result, as the switch's ports saw it.
-  Duration longest_closing{};
+  Duration max_closing{};
 
  private:
   using BlockKey = std::tuple<JobId, Epoch, std::uint64_t>;

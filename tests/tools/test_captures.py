@@ -289,7 +289,7 @@ def test_a_bridge_that_drops_a_conversation_says_what_to_do(tmp_path, frames, dr
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):
-    """tools/benchmarks/replay_memory.py shows the same at 5 GB."""
+    """benchmarks/replay_memory.py shows the same at 5 GB."""
     content = write_pcap(tmp_path / "in", [(0, frame(1) / bytes(1000))] * 1000).read_bytes()
 
     def peak_kilobytes(megabytes):

@@ -10,6 +10,8 @@ from types import SimpleNamespace
 import pytest
 from command import BUILD, ROOT, report_of, run
 
+pytestmark = pytest.mark.unsanitized
+
 PROJECT = """
 cmake_minimum_required(VERSION 3.25)
 project(Mine C CXX)

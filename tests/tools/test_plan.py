@@ -249,7 +249,7 @@ def test_the_drawing_shows_the_roles_and_both_trees(tmp_path):
 
 
 def test_the_benchmarks_keep_their_promises():
-    table = run(sys.executable, ROOT / "tools" / "benchmarks" / "planning.py", "--triode",
+    table = run(sys.executable, ROOT / "benchmarks" / "planning.py", "--triode",
                 BUILD / "triode", "small", "--cases=8").stdout
     rows = {cells[1]: cells[2:-1] for line in table.splitlines()
             if len(cells := [cell.strip() for cell in line.split("|")]) > 2}

@@ -142,7 +142,7 @@ def test_a_traces_units_and_marks(tmp_path, column, times, encoding):
     ("step,rank,compute_ms\n0,1,1\n0,2,1", "number them from 0"),
     ("job,step,rank,compute_ms\n1,0,0,1\n2,0,0,1", "more than one job"),
     ("version,step,rank,compute_ms\n2,0,0,1", "upgrade"),
-    (CLEAN.encode("utf-16").decode("latin-1"), "save it as CSV in UTF-8")])
+    (CLEAN.encode("utf-16").decode("latin-1"), "save the file as UTF-8")])
 def test_a_bad_trace_is_refused(tmp_path, text, words):
     (tmp_path / "steps.csv").write_bytes(text.encode("latin-1"))
     done = triode("sim", saved(tmp_path, TRACED))

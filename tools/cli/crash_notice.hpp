@@ -1,3 +1,4 @@
+// Tells the user when their own code may have crashed the process.
 #pragma once
 
 namespace triode {

@@ -1,21 +1,26 @@
-// `triode plan`, and `triode ctl apply`.
+// `triode plan` and its subcommands.
 
-#include <nlohmann/json.hpp>
-
-#include "triode/emu_core/files/safe_file.hpp"
-#include "triode/emu_core/time/quantities.hpp"
-#include "triode/tools/cli/commands.hpp"
-#include "triode/tools/cli/tables.hpp"
-#include "triode/tools/control/plan_change.hpp"
-#include "triode/tools/plan/drawing.hpp"
-#include "triode/tools/plan/plan_file.hpp"
-#include "triode/tools/plan/plan_report.hpp"
-#include "triode/tools/switch/outputs.hpp"
+#include "triode/experiments/plans/drawing.hpp"
+#include "triode/platform/files/safe_file.hpp"
+#include "triode/tools/cli/scenario_arguments.hpp"
+#include "triode/tools/cli/tables/tables.hpp"
 
 namespace triode {
 namespace {
 
 using planning::Algorithm;
+
+struct PlanArguments : ScenarioArguments {
+  std::vector<std::string> algorithms;
+  bool simulates = false;
+  bool compares = false;
+  std::optional<std::string> output;
+  std::optional<std::string> drawing;
+  std::optional<std::string> earlier;
+  // For `tree` and `topology`.
+  std::string graph;
+  std::uint64_t seed = 1;
+};
 
 std::vector<Algorithm> algorithms_of(const PlanArguments& arguments, const Scenario& scenario) {
   std::vector<Algorithm> chosen;
@@ -37,35 +42,18 @@ std::vector<Algorithm> algorithms_of(const PlanArguments& arguments, const Scena
   return chosen;
 }
 
-void add_steps_from(const PlanFile& earlier, const Planned& planned, Report& report) {
-  const Roles before = earlier.shared_roles_in(planned.scenario);
-  const Roles after = planned.roles();
-  std::set<JobId> unchanged;
-  for (const auto& [id, roles] : before) {
-    if (roles == after.at(id)) unchanged.insert(id);
-  }
-  report["removed"] = Report::array();
-  for (const JobId id : earlier.jobs()) {
-    if (!before.contains(id)) report["removed"].push_back(id.value());
-  }
-  report["steps"] =
-      steps_report(Reconfiguration::between(planned.scenario, before, after, unchanged));
-}
-
-}  // namespace
-
-int plan_command(const ScenarioArguments& source, const PlanArguments& arguments, Output output) {
-  if (source.file.empty()) throw InputError{"name a scenario (see `triode plan --help`)"};
-  const Scenario scenario = Scenario::load(source.file, source.overrides);
+int plan_command(const PlanArguments& arguments, Output output) {
+  if (arguments.file.empty()) throw InputError{"name a scenario (see `triode plan --help`)"};
+  const Scenario scenario = arguments.load();
   scenario.require_a_job("to place operations, use `triode plan fibre`");
   const std::vector<Algorithm> algorithms = algorithms_of(arguments, scenario);
   if (arguments.compares) {
-    return print_with_warnings(comparison_report(scenario, algorithms, arguments.simulates), output,
-                               comparison_table);
+    return print_with_warnings(ComparisonReport::of(scenario, algorithms, arguments.simulates),
+                               output, comparison_table);
   }
 
   FilesInUse files;
-  files.add_input(source.file);
+  files.add_input(arguments.file);
   files.add_inputs_of(scenario.source);
   if (arguments.earlier) files.add_input(*arguments.earlier);
   std::optional<PlanFile> earlier;
@@ -82,37 +70,79 @@ int plan_command(const ScenarioArguments& source, const PlanArguments& arguments
     picture.emplace(*arguments.drawing);
   }
 
-  const Planned planned{scenario, algorithms.front()};
-  Report report = plan_report(planned);
-  if (earlier) add_steps_from(*earlier, planned, report);
+  const ScenarioPlan planned{scenario, algorithms.front()};
+  PlanReport report = PlanReport::of(planned);
+  if (earlier) report.add_steps_from(*earlier, planned);
   if (arguments.simulates) add_simulation(planned, report);
   if (picture) picture->write(drawing_of(planned, arguments.drawing.value_or("")));
   if (saved) saved->write(PlanFile::text_of(planned));
   if (saved) saved->commit();
   if (picture) picture->commit();
-  return print_with_warnings(report, output, plan_table);
+  if (report.warnings) log_warnings(*report.warnings);
+  return print(report, output, plan_table);
 }
 
 int plan_tree_command(const PlanArguments& arguments, Output output) {
-  return print(steiner_report(arguments.graph, arguments.seed), output, steiner_table);
+  return print(SteinerReport::of(arguments.graph, arguments.seed), output, steiner_table);
 }
 
 int plan_topology_command(const PlanArguments& arguments, Output output) {
-  return print_with_warnings(topology_report(arguments.graph), output, topology_table);
+  return print_with_warnings(TopologyReport::of(arguments.graph), output, topology_table);
 }
 
-int apply_command(const ControlArguments& arguments, Output output) {
-  PlanChange change{.plan = arguments.plan,
-                    .sockets = {arguments.sockets.begin(), arguments.sockets.end()},
-                    .removes_jobs = arguments.removes_jobs};
-  if (arguments.patience)
-    change.patience = parse_flag("--patience", *arguments.patience, parse_duration);
-  if (arguments.wait) change.wait = parse_flag("--wait", *arguments.wait, parse_duration);
-  if (change.patience < std::chrono::milliseconds{10} ||
-      std::max(change.patience, change.wait) > std::chrono::hours{24}) {
-    throw InputError{"give a --patience of 10ms or more, and no time above 24h"};
-  }
-  return print_with_warnings(apply_plan(change), output, plan_change_table);
+int plan_fibre_command(const PlanArguments& arguments, Output output) {
+  Scenario scenario = arguments.load();
+  return print_with_warnings(FibreReport::of(scenario, arguments.simulates), output, fibre_table);
+}
+
+}  // namespace
+
+void add_plan_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<PlanArguments>();
+  CLI::App& command =
+      commands.add(app, "plan", "Choose which switch aggregates what",
+                   "triode plan scenario.toml --compare --simulate", plan_command, arguments);
+  command.require_subcommand(0, 1);
+  add_scenario_options(command, arguments, false);
+  const auto option = options_of(command);
+  option(
+      "-a,--algorithm", arguments.algorithms, "NAME",
+      "dina (the default), exact, greedy, atp, switchml, server or nearest; with --compare, a list")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  add_shorthand(
+      command, arguments, "--trees", "planner.trees", "NAME",
+      "For results: same, inmnt, kmmt, omsm, omsm-strict, first-fit, shortest or unicast");
+  command.add_flag("--simulate", arguments.simulates,
+                   "Also run one all-reduce on the emulated switches");
+  CLI::Option* compare =
+      command.add_flag("--compare", arguments.compares, "Put all algorithms in one table");
+  option("-o,--output", arguments.output, "FILE.json", "Save the plan")->excludes(compare);
+  option("--draw", arguments.drawing, "FILE.svg|.png|.pdf|.dot",
+         "Draw the fabric, with its roles and trees")
+      ->excludes(compare);
+  option("--from", arguments.earlier, "FILE.json",
+         "Show the steps that lead here from an earlier plan")
+      ->excludes(compare);
+
+  CLI::App& tree =
+      commands.add(command, "tree", "Find the cheapest multicast tree of a Steiner problem",
+                   "triode plan tree instance.gr", plan_tree_command, arguments);
+  options_of(tree)("FILE", arguments.graph, " ", "In the format of PACE 2018 or SteinLib")
+      ->required();
+  options_of(tree)("--seed", arguments.seed, "N", "By default 1")
+      ->transform(from(0, max_seed_argument));
+  CLI::App& topology =
+      commands.add(command, "topology", "Show what a graph file holds, and its nodes' names",
+                   "triode plan topology Abilene.graphml", plan_topology_command, arguments);
+  options_of(topology)("FILE", arguments.graph, " ", "GraphML, GML or node-link JSON")->required();
+
+  CLI::App& fibre = commands.add(
+      command, "fibre", "Place operations on transponders, and compare with the servers alone",
+      "triode plan fibre abilene.toml --simulate", plan_fibre_command, arguments);
+  add_scenario_options(fibre, arguments, false);
+  fibre.get_option("FILE")->required();
+  fibre.add_flag("--simulate", arguments.simulates, "Also send the requests, packet by packet");
 }
 
 }  // namespace triode

@@ -1,9 +1,8 @@
 #include "triode/tools/cli/printing.hpp"
 
 #include <iostream>
-#include <nlohmann/json.hpp>
 
-#include "triode/tools/lab/process.hpp"
+#include "triode/platform/system/signal_guard.hpp"
 
 namespace triode {
 namespace {
@@ -12,31 +11,23 @@ constexpr int exit_by_signal = 128;
 
 }  // namespace
 
-int print(const Report& report, Output output, Tabulate table, int exit_on_error) {
-  if (output == Output::json) {
-    std::cout << to_json_text(report, 2) << '\n';
-  } else if (table != nullptr) {
-    std::cout << table(report);
-  }
-  if (!std::cout.flush()) {
+int print_text(const std::string& text, const std::optional<std::string>& error,
+               int exit_on_error) {
+  if (!(std::cout << text).flush()) {
     log_note("error: cannot write the report to standard output");
     return exit_failed;
   }
-  if (!report.contains("error")) return 0;
-  log_note("error: " + report.at("error").get<std::string>());
-  return exit_on_error;
+  if (error) log_note("error: " + *error);
+  return error ? exit_on_error : 0;
 }
 
-int print_with_warnings(const Report& report, Output output, Tabulate table) {
-  for (const Report& warning : report.at("warnings")) log_warning(warning.get<std::string>());
-  return print(report, output, table);
+int print_failure(const std::string& error, Output output, int exit_code) {
+  return print(FailureReport{error}, output, [](const auto&) { return std::string{}; }, exit_code);
 }
 
 int reporting_errors(Output output, const std::function<int()>& command) {
   const auto fail = [&](const std::exception& error, int exit_code) {
-    Report report = new_report();
-    report["error"] = error.what();
-    return print(report, output, nullptr, exit_code);
+    return print_failure(error.what(), output, exit_code);
   };
   try {
     return command();

@@ -1,13 +1,7 @@
+// Prints a command's report or error, and chooses its exit code.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <functional>
-#include <string>
-#include <string_view>
-
-#include "triode/emu_core/diagnostics.hpp"
-#include "triode/tools/report/report.hpp"
+#include "triode/platform/formats/json.hpp"
 
 namespace triode {
 
@@ -16,30 +10,32 @@ enum class Output : std::uint8_t { table, json };
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_bad_input = 2;
 
-using Tabulate = std::string (*)(const Report&);
+// Writes the text to standard output, and any error to the log. Returns the exit code.
+int print_text(const std::string& text, const std::optional<std::string>& error, int exit_on_error);
 
-// Returns the exit code. A report that has an `error` is still printed, and gives `exit_on_error`.
-int print(const Report& report, Output output, Tabulate table, int exit_on_error = exit_failed);
+// A report that has an `error` is still printed, and gives `exit_on_error`.
+template <class Report, class Tabulate>
+int print(const Report& report, Output output, Tabulate table, int exit_on_error = exit_failed) {
+  std::optional<std::string> error;
+  if constexpr (requires { report.error; }) error = report.error;
+  return print_text(output == Output::json ? report_json(report).text(2) + '\n' : table(report),
+                    error, exit_on_error);
+}
 
-// The same, after its `warnings` have gone to standard error.
-int print_with_warnings(const Report& report, Output output, Tabulate table);
+// For a command that failed before it had a report.
+int print_failure(const std::string& error, Output output, int exit_code);
+
+inline void log_warnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) log_warning(warning);
+}
+
+template <class Report, class Tabulate>
+int print_with_warnings(const Report& report, Output output, Tabulate table) {
+  log_warnings(report.warnings);
+  return print(report, output, table);
+}
 
 // Runs a command, and turns what it throws into a message and an exit code.
 int reporting_errors(Output output, const std::function<int()>& command);
-
-// The file of this very command, for the processes that it starts.
-inline std::filesystem::path own_command() {
-  return std::filesystem::read_symlink("/proc/self/exe");
-}
-
-// Names the flag in what `parse` throws.
-template <class Parse>
-auto parse_flag(std::string_view flag, std::string_view text, Parse parse) {
-  try {
-    return parse(text);
-  } catch (const InputError& error) {
-    throw InputError{std::string{flag} + ": " + error.what()};
-  }
-}
 
 }  // namespace triode

@@ -1,15 +1,12 @@
+// Shows on standard error how a long run is getting on: as a bar on a terminal, and otherwise as a
+// line every few seconds. A short run shows nothing.
 #pragma once
 
-#include <chrono>
-#include <optional>
-#include <string>
-
+#include "triode/emu_core/memory/store.hpp"
 #include "triode/pcap_io/files/merged_captures.hpp"
 
 namespace triode {
 
-// Shows on standard error how a long run is getting on: as a bar on a terminal, and otherwise as a
-// line every few seconds. A short run shows nothing.
 class Progress : Pinned {
  public:
   Progress();

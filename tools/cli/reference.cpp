@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <iterator>
+#include <vector>
 
-#include "triode/emu_core/files/whole_file.hpp"
-#include "triode/tools/report/report.hpp"
+#include "triode/platform/files/whole_file.hpp"
+#include "triode/platform/system/installation.hpp"
 
 namespace triode {
 namespace {

@@ -1,20 +1,37 @@
-// The commands that read captures.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+// `triode replay` and `triode analyze`, which read captures.
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
+#include <cctype>
+#include <cerrno>
 
 #include "triode/emu_core/time/quantities.hpp"
-#include "triode/tools/analysis/analyze.hpp"
+#include "triode/node/replay/analyze.hpp"
+#include "triode/node/replay/explore.hpp"
 #include "triode/tools/cli/commands.hpp"
 #include "triode/tools/cli/progress.hpp"
 #include "triode/tools/cli/switch_arguments.hpp"
-#include "triode/tools/cli/tables.hpp"
-#include "triode/tools/switch/explore.hpp"
+#include "triode/tools/cli/tables/tables.hpp"
 
 namespace triode {
 namespace {
+
+struct ReplayArguments : SwitchArguments {
+  std::optional<std::string> file;
+  std::optional<std::string> filter;
+  std::optional<std::string> output;
+  std::optional<std::uint32_t> min_ports;
+  std::optional<std::string> linger;
+  std::optional<std::string> timing;
+  std::optional<std::uint64_t> shuffle;
+  std::optional<std::uint64_t> explore;
+};
+
+struct AnalyzeArguments {
+  std::vector<std::string> captures;
+  std::vector<std::uint16_t> ports;
+  std::optional<std::string> threshold;
+  std::optional<std::string> csv;
+  std::optional<std::string> steps;
+};
 
 std::string quoted_for_shell(std::string_view word) {
   const auto is_plain = [](unsigned char letter) {
@@ -28,60 +45,61 @@ std::string quoted_for_shell(std::string_view word) {
 }
 
 // It leaves out the outputs, so that it does not write over those of the run with no shuffle.
-std::string command_for(const SwitchArguments& box, const ReplayArguments& replay,
-                        std::uint64_t seed) {
-  std::vector<std::string> words{replay.own_name, "replay"};
+std::string command_for(const ReplayArguments& arguments, std::uint64_t seed) {
+  std::vector<std::string> words{program_invocation_name, "replay"};
   const auto add = [&](const char* flag, const std::optional<std::string>& value) {
     if (value) words.insert(words.end(), {flag, *value});
   };
-  if (replay.capture) {
-    words.push_back((replay.capture->starts_with('-') ? "./" : "") + *replay.capture);
+  if (arguments.file) {
+    words.push_back((arguments.file->starts_with('-') ? "./" : "") + *arguments.file);
   }
-  add("-c", box.config);
-  for (const std::string& port : box.ports) add("-i", port);
-  add("--program", box.program);
-  for (const std::string& assignment : box.overrides) add("--set", assignment);
-  if (replay.ports) add("--ports", std::to_string(*replay.ports));
-  add("--filter", replay.filter);
-  add("--linger", replay.linger);
-  add("--timing", replay.timing);
+  add("-c", arguments.config);
+  for (const std::string& port : arguments.ports) add("-i", port);
+  add("--program", arguments.program);
+  for (const std::string& assignment : arguments.overrides) add("--set", assignment);
+  if (arguments.min_ports) add("--ports", std::to_string(*arguments.min_ports));
+  add("--filter", arguments.filter);
+  add("--linger", arguments.linger);
+  add("--timing", arguments.timing);
   add("--shuffle", std::to_string(seed));
   std::ranges::transform(words, words.begin(), quoted_for_shell);
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-ReplayPlan plan_of(const SwitchArguments& box, const ReplayArguments& arguments) {
-  ReplayPlan plan{.inputs = ports_of(box),
-                  .least_ports = arguments.ports.value_or(0),
-                  .linger = parse_flag("--linger", arguments.linger.value_or("0s"), parse_duration),
-                  .output = arguments.output,
-                  .trace = box.trace,
-                  .recorder = {.capture = box.capture, .events = box.events}};
-  if (arguments.capture) plan.inputs.insert(plan.inputs.begin(), {Port{1}, *arguments.capture});
-  if (plan.inputs.empty() && !arguments.linger) {
+ReplayOptions replay_options(const ReplayArguments& arguments) {
+  ReplayOptions options{
+      .inputs = ports_of(arguments),
+      .min_ports = arguments.min_ports.value_or(0),
+      .linger = parse_flag("--linger", arguments.linger.value_or("0s"), parse_duration),
+      .output = arguments.output,
+      .trace = arguments.trace,
+      .recorder = {.capture = arguments.capture, .events = arguments.events}};
+  if (arguments.file) options.inputs.insert(options.inputs.begin(), {Port{1}, *arguments.file});
+  if (options.inputs.empty() && !arguments.linger) {
     throw InputError{"give a capture, as FILE or -i PORT@FILE (see `triode replay --help`)"};
   }
   if (arguments.filter) {
-    plan.filter = parse_flag("--filter", *arguments.filter, [](std::string_view expression) {
+    options.filter = parse_flag("--filter", *arguments.filter, [](std::string_view expression) {
       return FrameFilter{std::string{expression}};
     });
   }
-  if (arguments.explore) require_files_to_explore(plan);
-  return plan;
+  if (arguments.explore) require_files_to_explore(options);
+  return options;
 }
 
-Report replay_report(const SwitchArguments& box, const ReplayArguments& arguments) {
-  ReplayPlan plan = plan_of(box, arguments);
+SwitchReport replay_report(const ReplayArguments& arguments) {
+  ReplayOptions options = replay_options(arguments);
   const Timing timing =
       parse_flag("--timing", arguments.timing.value_or("fast"),
                  [](std::string_view word) { return choose(word, timing_words); });
-  MergedCaptures captures{plan.input_paths()};
-  if (arguments.capture) plan.recording = Recording::in(captures.reader(0));
+  MergedCaptures captures{options.input_paths()};
+  if (arguments.file) options.recording = Recording::in(captures.reader(0));
 
-  SwitchConfig config = config_of(box, plan.recording);
+  SwitchConfig config = config_of(arguments, options.recording);
   config.core.timing = timing;
   config.core.shuffle = arguments.shuffle;
-  if (plan.recording && !config.jobs.empty() && (box.config || !box.overrides.empty())) {
+  if (options.recording && config.program.has_peers &&
+      (arguments.config || !arguments.overrides.empty())) {
     log_note(
         "the recorded workers cannot react: each frame comes when it did, whatever the switch "
         "now does");
@@ -89,48 +107,89 @@ Report replay_report(const SwitchArguments& box, const ReplayArguments& argument
 
   Progress progress;
   if (!arguments.explore) {
-    plan.on_progress = std::bind_front(&Progress::show_frames, &progress);
-    return replay(std::move(config), plan, captures);
+    options.on_progress = std::bind_front(&Progress::show_frames, &progress);
+    return replay(std::move(config), options, captures);
   }
   const std::uint64_t seeds = *arguments.explore;
-  return explore(
-      config, plan,
-      {.first_seed = arguments.shuffle.value_or(1),
-       .seeds = seeds,
-       .command_for = [&](std::uint64_t seed) { return command_for(box, arguments, seed); },
-       .on_progress =
-           [&](std::uint64_t tried) {
-             progress.show(static_cast<double>(tried) / static_cast<double>(seeds),
-                           fmt::format("{} seeds tried", tried));
-           }});
+  return explore(config, options,
+                 {.first_seed = arguments.shuffle.value_or(1),
+                  .seeds = seeds,
+                  .command_for = [&](std::uint64_t seed) { return command_for(arguments, seed); },
+                  .on_progress =
+                      [&](std::uint64_t tried) {
+                        progress.show(static_cast<double>(tried) / static_cast<double>(seeds),
+                                      fmt::format("{} seeds tried", tried));
+                      }});
 }
 
-Report analysis_report(const AnalyzeArguments& arguments) {
+AnalysisReport analysis_report(const AnalyzeArguments& arguments) {
   Progress progress;
-  AnalysisPlan plan{.captures = arguments.captures,
-                    .udp_ports = arguments.ports,
-                    .csv = arguments.csv,
-                    .steps = arguments.steps,
-                    .on_progress = std::bind_front(&Progress::show_frames, &progress)};
+  AnalyzeOptions options{.captures = arguments.captures,
+                         .udp_ports = arguments.ports,
+                         .csv = arguments.csv,
+                         .steps = arguments.steps,
+                         .on_progress = std::bind_front(&Progress::show_frames, &progress)};
   if (arguments.threshold) {
-    plan.threshold = parse_flag("--threshold", *arguments.threshold, parse_duration);
+    options.threshold = parse_flag("--threshold", *arguments.threshold, parse_duration);
   }
-  return analyze(plan);
+  return analyze(options);
 }
 
-}  // namespace
-
-int replay_command(const SwitchArguments& box, const ReplayArguments& arguments, Output output) {
-  const Report report = replay_report(box, arguments);
-  for (const Report& warning : report.at("warnings")) log_warning(warning.get<std::string>());
+int replay_command(const ReplayArguments& arguments, Output output) {
+  const SwitchReport report = replay_report(arguments);
+  if (report.input) log_warnings(report.input->warnings);
   const int exit_code = print(report, output, switch_table, exit_bad_input);
-  const bool differs =
-      report.contains("explore") && !report.at("explore").at("first_difference").is_null();
+  const bool differs = report.explore && report.explore->first_difference;
   return exit_code == 0 && differs ? exit_failed : exit_code;
 }
 
 int analyze_command(const AnalyzeArguments& arguments, Output output) {
   return print(analysis_report(arguments), output, analysis_table, exit_bad_input);
+}
+
+}  // namespace
+
+void add_replay_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<ReplayArguments>();
+  CLI::App& command = commands.add(app, "replay", "Play captures through a switch, in virtual time",
+                                   "triode replay -i 1@in.pcap --program wire -o out.pcapng",
+                                   replay_command, arguments);
+  add_switch_options(command, arguments, "FILE");
+  const auto option = options_of(command);
+  option("FILE", arguments.file, " ",
+         "A capture that Triode made, with its ports and config; or any other, for port 1");
+  option("--filter", arguments.filter, "EXPRESSION",
+         "Play only the frames that match, as in tcpdump");
+  option("-o,--output", arguments.output, "FILE",
+         "Write what leaves the ports: pcapng, or pcap for .pcap");
+  option("--ports", arguments.min_ports, "N", "Have at least this many ports")
+      ->transform(from(2, max_ports));
+  option("--linger", arguments.linger, "TIME", "Let timers run for this long after the last frame");
+  option("--timing", arguments.timing, "fast|chip",
+         "XTXNs end at once (the default), or take their modelled time");
+  option("--shuffle", arguments.shuffle, "SEED", "Delay each XTXN by under 1 us, repeatably")
+      ->transform(from(0, max_seed_argument));
+  option("--explore", arguments.explore, "N",
+         "Try N seeds, and report the first that changes a counter or a frame")
+      ->transform(from(1, max_seeds));
+}
+
+void add_analyze_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<AnalyzeArguments>();
+  CLI::App& command =
+      commands.add(app, "analyze", "Say who straggled in a capture, and when",
+                   "triode analyze run.pcapng --csv lateness.csv", analyze_command, arguments);
+  const auto option = options_of(command);
+  option("FILE", arguments.captures, "...", "Captures, merged by time; - is standard input")
+      ->required();
+  option("--csv", arguments.csv, "FILE.csv", "Write a row for each rank in each generation");
+  option("--steps", arguments.steps, "FILE.csv",
+         "Write each rank's compute times, as a trace for a scenario");
+  option("--threshold", arguments.threshold, "TIME",
+         "A rank that is later than this straggles; by default, the job's time-out");
+  option("--port", arguments.ports, "N", "Another UDP port on which to look for gradients")
+      ->allow_extra_args(false)
+      ->transform(from(1, 65'535));
 }
 
 }  // namespace triode

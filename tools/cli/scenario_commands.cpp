@@ -1,52 +1,35 @@
-// The commands that take a scenario, and those that follow from them.
+// `triode sim`, `triode sweep` and `triode plot`.
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <nlohmann/json.hpp>
-
-#include "triode/pcap_io/files/capture_name.hpp"
-#include "triode/tools/cli/cells.hpp"
-#include "triode/tools/cli/commands.hpp"
+#include "triode/experiments/sim/simulation.hpp"
+#include "triode/platform/system/installation.hpp"
 #include "triode/tools/cli/crash_notice.hpp"
 #include "triode/tools/cli/progress.hpp"
-#include "triode/tools/cli/tables.hpp"
-#include "triode/tools/lab/live_run.hpp"
-#include "triode/tools/lab/standing_lab.hpp"
-#include "triode/tools/plan/planned.hpp"
-#include "triode/tools/sim/simulation.hpp"
-#include "triode/tools/sweep/sweep.hpp"
-#include "triode/tools/switch/outputs.hpp"
+#include "triode/tools/cli/scenario_arguments.hpp"
+#include "triode/tools/cli/tables/tables.hpp"
 
 namespace triode {
 namespace {
 
-LabOptions lab_options(const ScenarioArguments& arguments, const Scenario& scenario) {
-  LabOptions options{.triode = own_command()};
-  if (!arguments.capture) return options;
-  FilesInUse files;
-  files.add_input(arguments.file);
-  files.add_inputs_of(scenario.source);
-  if (looks_like_a_path(scenario.source.text("plan").value_or("")))
-    files.add_input(scenario.source.path("plan").value_or(""));
-  files.add_output("--capture", *arguments.capture);
-  check_recording_name("--capture", *arguments.capture);
-  options.capture = absolute_path(*arguments.capture);
-  return options;
-}
+struct SimArguments : ScenarioArguments {
+  std::string timing = "fast";
+};
 
-std::string files_table(const Report& report) {
-  return fmt::format("wrote {}\n",
-                     fmt::join(report.at("files").get<std::vector<std::string>>(), " and "));
-}
+struct SweepArguments : ScenarioArguments {
+  std::vector<std::string> axes;
+  std::size_t seeds = 1;
+  std::string folder;
+  std::optional<std::string> shard;
+  std::optional<std::size_t> processes;
+  std::optional<std::string> figure;
+};
 
-Report simulated(const ScenarioArguments& arguments) {
+ScenarioReport simulated(const SimArguments& arguments) {
   const Timing timing = parse_flag("--timing", arguments.timing, [](std::string_view word) {
     return choose(word, timing_words);
   });
-  Scenario scenario = Scenario::load(arguments.file, arguments.overrides);
+  Scenario scenario = arguments.load();
   for (const ScenarioJob& job : scenario.jobs) {
-    if (job.config.mitigation.policy == PolicyKind::own) announce_crashes();
+    if (job.config.mitigation.policy == PolicyKind::user) announce_crashes();
   }
   Progress progress;
   return simulate(
@@ -54,78 +37,93 @@ Report simulated(const ScenarioArguments& arguments) {
       {.timing = timing, .on_progress = [&](double share) { progress.show(share, "simulating"); }});
 }
 
-Report swept(const ScenarioArguments& scenario, const SweepArguments& arguments) {
+SweepReport swept(const SweepArguments& arguments) {
   Progress progress;
-  SweepPlan plan{.triode = own_command(),
-                 .scenario = scenario.file,
-                 .overrides = scenario.overrides,
-                 .design = {.seeds = arguments.seeds},
-                 .folder = arguments.folder,
-                 .shard = arguments.shard ? parse_flag("--shard", *arguments.shard, Shard::parse)
-                                          : Shard::of_launcher(),
-                 .processes = arguments.processes.value_or(cores_to_use()),
-                 .on_progress = [&](std::size_t done, std::size_t runs) {
-                   progress.show(static_cast<double>(done) / static_cast<double>(runs),
-                                 fmt::format("{} of {} runs", done, runs));
-                 }};
+  SweepOptions options{.triode = this_command(),
+                       .scenario = arguments.file,
+                       .overrides = arguments.overrides,
+                       .design = {.seeds = arguments.seeds},
+                       .folder = arguments.folder,
+                       .shard = arguments.shard
+                                    ? parse_flag("--shard", *arguments.shard, Shard::parse)
+                                    : Shard::of_launcher(),
+                       .processes = arguments.processes.value_or(cores_to_use()),
+                       .figure = arguments.figure,
+                       .on_progress = [&](std::size_t done, std::size_t runs) {
+                         progress.show(static_cast<double>(done) / static_cast<double>(runs),
+                                       fmt::format("{} of {} runs", done, runs));
+                       }};
   for (const std::string& axis : arguments.axes) {
-    plan.design.axes.push_back(parse_flag("--vary", axis, Axis::parse));
+    options.design.axes.push_back(parse_flag("--vary", axis, Axis::parse));
   }
-  if (plan.shard.count > 1 && !arguments.shard)
-    log_note(fmt::format("this is shard {}/{}", plan.shard.index, plan.shard.count));
-  return sweep(plan);
+  if (options.shard.count > 1 && !arguments.shard)
+    log_note(fmt::format("this is shard {}/{}", options.shard.index, options.shard.count));
+  return sweep(options);
+}
+
+int sim_command(const SimArguments& arguments, Output output) {
+  return print_with_warnings(simulated(arguments), output, scenario_table);
+}
+
+int sweep_command(const SweepArguments& arguments, Output output) {
+  return print(swept(arguments), output, sweep_table);
+}
+
+int plot_command(const PlotOptions& options, Output output) {
+  return print_with_warnings(plot(options), output, plot_table);
 }
 
 }  // namespace
 
-int sim_command(const ScenarioArguments& scenario, Output output) {
-  return print_with_warnings(simulated(scenario), output, scenario_table);
+void add_sim_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<SimArguments>();
+  CLI::App& command =
+      commands.add(app, "sim", "Run a scenario in virtual time",
+                   "triode sim scenario.toml --set job.policy=wait", sim_command, arguments);
+  add_scenario_options(command, arguments);
+  options_of(command)("--timing", arguments.timing, "fast|chip",
+                      "XTXNs end at once (the default), or take their modelled time");
 }
 
-int sweep_command(const ScenarioArguments& scenario, const SweepArguments& arguments,
-                  Output output) {
-  Report report = swept(scenario, arguments);
-  const auto count = [&](auto is_such) {
-    return std::ranges::count_if(report.at("points"), is_such);
-  };
-  if (const auto failed = count([](const Report& row) { return !text(row.at("error")).empty(); });
-      failed > 0) {
-    report.emplace("error", fmt::format("runs failed in {} of the {} rows; see the column `error`",
-                                        failed, report.at("points").size()));
-  }
-  if (arguments.figure && count([](const Report& row) { return row.at("seeds") > 0; }) > 0) {
-    report["files"] = plot({.results = arguments.folder, .output = arguments.figure}).at("files");
-  }
-  return print(report, output, [](const Report& all) {
-    return sweep_table(all) + (all.contains("files") ? files_table(all) : "");
-  });
+void add_sweep_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<SweepArguments>();
+  CLI::App& command = commands.add(
+      app, "sweep", "Simulate a scenario over many settings and seeds",
+      "triode sweep scenario.toml --vary job.policy=wait,timer,adaptive --seeds 5 -o results/",
+      sweep_command, arguments);
+  add_scenario_options(command, arguments);
+  const auto option = options_of(command);
+  option("--vary", arguments.axes, "KEY=A,B,...", "Try each value; with several, every combination")
+      ->allow_extra_args(false);
+  option("--seeds", arguments.seeds, "N",
+         "Runs of each point, from the scenario's seed on; by default 1")
+      ->transform(from(1, max_seeds));
+  option("-o,--output", arguments.folder, "FOLDER",
+         "For the results; runs that are there are not repeated")
+      ->required();
+  option("--shard", arguments.shard, "I/N",
+         "Make only this share of the runs; by default, as mpirun or Slurm says");
+  option("-j,--jobs", arguments.processes, "N", "Runs at once; by default, one for each core")
+      ->transform(from(1, 4096));
+  option("--plot", arguments.figure, "FILE.png", "Then draw the figure, as `triode plot` does");
 }
 
-int plot_command(const PlotRequest& request, Output output) {
-  return print_with_warnings(plot(request), output, files_table);
-}
-
-int lab_run_command(const ScenarioArguments& scenario, Output output) {
-  Scenario loaded = Scenario::load(scenario.file, scenario.overrides);
-  return print_with_warnings(run_in_lab(loaded, roles_for(loaded), lab_options(scenario, loaded)),
-                             output, scenario_table);
-}
-
-int lab_up_command(const ScenarioArguments& scenario, const StandingLabArguments& lab,
-                   Output output) {
-  Scenario loaded = Scenario::load(scenario.file, scenario.overrides);
-  const Roles roles = roles_for(loaded);
-  for (const std::string& warning : loaded.warnings) log_warning(warning);
-  return print(StandingLab{lab.name}.bring_up(loaded, roles, lab_options(scenario, loaded)), output,
-               lab_up_table);
-}
-
-int lab_exec_command(const StandingLabArguments& lab) {
-  StandingLab{lab.name}.execute(lab.node, lab.command);
-}
-
-int lab_down_command(const StandingLabArguments& lab, Output output) {
-  return print(StandingLab{lab.name}.take_down(), output, lab_down_table);
+void add_plot_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<PlotOptions>();
+  CLI::App& command = commands.add(app, "plot", "Draw a sweep's results, and who straggled",
+                                   "triode plot results/ -o figure.pdf", plot_command, arguments);
+  const auto option = options_of(command);
+  option("FOLDER", arguments.results, " ",
+         "A sweep's results; or a report of `sim`, `infer` or `serving`, from --json")
+      ->required();
+  option("--x", arguments.x, "KEY",
+         "The varied key along the axis; by default, the last that has numbers");
+  option("--y", arguments.y, "COLUMN",
+         "What to show above the gradients kept; by default iteration_ms");
+  option("--by", arguments.by, "KEY",
+         "The varied key that has a line for each value; by default the policy");
+  option("-o,--output", arguments.output, "FILE.png|.pdf",
+         "By default FOLDER/figure.png; the timeline goes beside it");
 }
 
 }  // namespace triode

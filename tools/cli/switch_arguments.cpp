@@ -1,13 +1,10 @@
 #include "triode/tools/cli/switch_arguments.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <nlohmann/json.hpp>
-
+#include "triode/experiments/plans/plan_file.hpp"
+#include "triode/experiments/scenario/node_config.hpp"
+#include "triode/node/programs/catalogue.hpp"
+#include "triode/tools/cli/commands.hpp"
 #include "triode/tools/cli/crash_notice.hpp"
-#include "triode/tools/plan/plan_file.hpp"
-#include "triode/tools/scenario/node_config.hpp"
 
 namespace triode {
 namespace {
@@ -17,10 +14,10 @@ void require_ports_of(NodeId node, const Topology& topology, const SwitchArgumen
   const std::vector<PortSpec> given = ports_of(arguments);
   std::string cabling;
   bool is_short = false;
-  for (std::size_t number = 1; number <= topology.sockets(node).size(); ++number) {
+  for (std::size_t number = 1; number <= topology.link_ends(node).size(); ++number) {
     is_short = is_short || std::ranges::count(given, Port{number}, &PortSpec::port) == 0;
     cabling += fmt::format("{}{} to {}", number > 1 ? ", " : "", number,
-                           topology.name(topology.socket(node, Port{number}).peer));
+                           topology.name(topology.link_end(node, Port{number}).peer));
   }
   const std::string ports =
       fmt::format("in the plan, the ports of '{}' lead: {}", topology.name(node), cabling);
@@ -46,6 +43,27 @@ SettingsText config_from_plan(const std::string& path, const SwitchArguments& ar
 
 }  // namespace
 
+void add_switch_options(CLI::App& command, SwitchArguments& arguments, const std::string& source) {
+  const auto option = options_of(command);
+  // In replay, a word after an option's value is the capture.
+  const bool is_live = source == "INTERFACE";
+  option("-i,--interface", arguments.ports, "PORT@" + source,
+         "A port, from 1, and what feeds it; give one for each port")
+      ->allow_extra_args(is_live)
+      ->required(is_live);
+  option("-c,--config", arguments.config, "FILE", "The switch's address and jobs, in TOML");
+  option("--set", arguments.overrides, "KEY=VALUE",
+         "Override a key of the config, such as job.policy=wait")
+      ->allow_extra_args(is_live);
+  option(
+      "--program", arguments.program, "NAME|FILE.so",
+      "wire, bridge (the default), aggregate (with a job), lightning (with a model), or your own");
+  option("--trace", arguments.trace, "FILE.json", "Write a timeline of the threads, for Perfetto");
+  option("--capture", arguments.capture, "FILE.pcapng",
+         "Record every port, both ways, with the config");
+  option("--events", arguments.events, "FILE.csv", "Write who straggled, as `analyze --csv` does");
+}
+
 std::vector<PortSpec> ports_of(const SwitchArguments& arguments) {
   std::vector<PortSpec> ports(arguments.ports.size());
   std::ranges::transform(arguments.ports, ports.begin(), PortSpec::parse);
@@ -63,26 +81,18 @@ SwitchConfig config_of(const SwitchArguments& arguments,
                           arguments.overrides.end());
   if (arguments.program) source.program = arguments.program;
 
-  SwitchConfig config = SwitchConfig::load(source);
-  for (const std::string& warning : config.warnings) log_warning(warning);
-  if (const auto* own = std::get_if<OwnProgram>(&config.program)) {
-    if (is_recorded && !arguments.program) {
-      throw InputError{fmt::format(
-          "the capture was made with the program {}, and a capture cannot have code run; if you "
-          "trust that library, give it with --program",
-          to_json_text(own->library.string()))};
-    }
-    announce_crashes();
-  }
+  SwitchConfig config = load_switch_config(source);
+  log_warnings(config.warnings);
   const bool policy_is_given = std::ranges::any_of(
       arguments.overrides, [](const std::string& each) { return each.starts_with("job.policy="); });
-  for (const JobConfig& job : config.jobs) {
-    if (job.mitigation.policy != PolicyKind::own) continue;
-    if (is_recorded && !policy_is_given) {
+  for (const auto& [kind, name] : config.program.user_code) {
+    const bool is_policy = kind == UserCode::Kind::policy;
+    if (is_recorded && !(is_policy ? policy_is_given : arguments.program.has_value())) {
       throw InputError{fmt::format(
-          "the capture was made with the policy {}, and a capture cannot have code run; if you "
-          "trust that library, give it with --set job.policy=FILE.so",
-          to_json_text(job.policy_name()))};
+          "the capture was made with the {} {}, and a capture cannot have code run; if you trust "
+          "that library, give it with {}",
+          is_policy ? "policy" : "program", to_json_text(name),
+          is_policy ? "--set job.policy=FILE.so" : "--program")};
     }
     announce_crashes();
   }

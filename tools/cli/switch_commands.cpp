@@ -1,72 +1,96 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <nlohmann/json.hpp>
+// `triode run` and `triode build`.
 
 #include "triode/emu_core/time/quantities.hpp"
+#include "triode/node/live/live.hpp"
+#include "triode/node/loader/compiler.hpp"
+#include "triode/tools/cli/commands.hpp"
 #include "triode/tools/cli/switch_arguments.hpp"
-#include "triode/tools/cli/tables.hpp"
-#include "triode/tools/lab/host_offloads.hpp"
-#include "triode/tools/switch/compiler.hpp"
-#include "triode/tools/switch/live.hpp"
+#include "triode/tools/cli/tables/tables.hpp"
 
 namespace triode {
+namespace {
 
-int run_command(const SwitchArguments& box, const RunArguments& arguments, Output output) {
-  const SwitchConfig config = config_of(box);
-  LivePlan plan{
-      .ports = ports_of(box),
+struct RunArguments : SwitchArguments {
+  std::string io = "auto";
+  std::string wait = "3s";
+  bool hotplug = false;
+  std::optional<std::string> control;
+  std::optional<std::uint16_t> metrics;
+};
+
+int run_command(const RunArguments& arguments, Output output) {
+  const SwitchConfig config = config_of(arguments);
+  LiveOptions options{
+      .ports = ports_of(arguments),
       .io = parse_flag("--io", arguments.io, [](auto word) { return choose(word, io_words); }),
-      .trace = box.trace,
-      .recorder = {.capture = box.capture, .events = box.events},
+      .trace = arguments.trace,
+      .recorder = {.capture = arguments.capture, .events = arguments.events},
       .control_socket = arguments.control,
       .metrics_port = arguments.metrics,
-      .on_last_report = [output](const Report& report) {
-        print(report, output, report.contains("ports") ? switch_table : nullptr);
+      .on_last_report = [output](const SwitchReport& report) {
+        return report.ports.empty() ? print_failure(report.error.value_or(""), output, exit_failed)
+                                    : print(report, output, switch_table);
       }};
-  if (!arguments.hotplug) plan.patience = parse_flag("--wait", arguments.wait, parse_duration);
-  return print(run_live(config, plan), output, switch_table);
+  if (!arguments.hotplug) options.patience = parse_flag("--wait", arguments.wait, parse_duration);
+  return print(run_live(config, options), output, switch_table);
 }
 
-int attach_command(const Attachment& attachment, Output output) {
-  return print(attach(attachment), output, [](const Report& cabled) {
-    return fmt::format("{} in the container is cabled to {}; a switch takes it as -i PORT@{}\n",
-                       cabled.at("name").get<std::string>(),
-                       cabled.at("interface").get<std::string>(),
-                       cabled.at("interface").get<std::string>());
-  });
-}
+struct BuildArguments {
+  std::string source;
+  std::optional<std::string> output;
+  std::vector<std::string> flags;
+};
 
-int prepare_command(const std::string& interface, Output output) {
-  return print(prepare_interface(interface), output, [](const Report& prepared) {
-    const std::vector<std::string> features = prepared.at("turned_off");
-    return features.empty() ? std::string{"nothing had to be turned off\n"}
-                            : fmt::format("turned off: {}\n", fmt::join(features, ", "));
-  });
-}
+struct BuildReport {
+  std::string library;
+  TRIODE_JSON_FIELDS(library)
+};
 
 int build_command(const BuildArguments& arguments, Output output) {
-  namespace fs = std::filesystem;
-  const fs::path library =
-      arguments.output.value_or(fs::path{arguments.source}.filename().replace_extension(".so"));
-  build_program(arguments.source, library, arguments.flags);
-  Report report = new_report();
-  report["library"] = library.string();
-  return print(report, output, [](const Report& built) {
-    return fmt::format("built {}\n", built.at("library").get<std::string>());
-  });
+  const BuildReport report{arguments.output.value_or(
+      std::filesystem::path{arguments.source}.filename().replace_extension(".so"))};
+  build_program(arguments.source, report.library, arguments.flags);
+  return print(report, output, [](const auto& built) { return "built " + built.library + '\n'; });
 }
 
-int control_command(const ControlArguments& arguments, Output output) {
-  const ControlRequest& request = arguments.request;
-  if (request.command == "apply") return apply_command(arguments, output);
-  if (arguments.sockets.size() > 1) throw InputError{"-s: only `apply` takes more than one socket"};
-  Tabulate table = job_change_table;
-  if (request.command == "counters") table = counters_table;
-  if (request.command == "tables") table = request.table ? entries_table : tables_table;
-  if (request.command == "jobs") table = jobs_table;
-  if (request.command == "health") table = health_table;
-  return print(send_request(arguments.sockets.front(), request), output, table);
+}  // namespace
+
+void add_run_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<RunArguments>();
+  CLI::App& command =
+      commands.add(app, "run", "Run a switch on network interfaces, until a signal ends it",
+                   "triode run -c switch.toml -i 1@veth1 -i 2@veth2", run_command, arguments);
+  add_switch_options(command, arguments, "INTERFACE");
+  const auto option = options_of(command);
+  CLI::Option* plan = option("--plan", arguments.plan, "FILE.json",
+                             "In place of a config, take a role from this plan")
+                          ->excludes("--config");
+  plan->needs(option("--node", arguments.node, "NAME", "Which of the plan's switches this is")
+                  ->needs(plan));
+  option("--io", arguments.io, "auto|pcap|raw",
+         "Receive in the way that suits each interface (the default), through libpcap, or by a "
+         "packet socket");
+  command.add_option("--wait", arguments.wait, "How long to wait for interfaces to come up")
+      ->type_name("TIME")
+      ->capture_default_str();
+  command
+      .add_flag("--hotplug", arguments.hotplug, "Start at once, and open interfaces as they appear")
+      ->excludes("--wait");
+  option("--control", arguments.control, "PATH", "Make a socket here, for `triode ctl`");
+  option("--metrics", arguments.metrics, "PORT",
+         "Serve Prometheus metrics on 127.0.0.1; 0 takes any free port")
+      ->transform(from(0, 65'535));
+}
+
+void add_build_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<BuildArguments>();
+  CLI::App& command =
+      commands.add(app, "build", "Compile a program or a straggler policy of your own",
+                   "triode build mine.cpp", build_command, arguments);
+  const auto option = options_of(command);
+  option("source", arguments.source, "FILE.cpp", "The program")->required();
+  option("flags", arguments.flags, "...", "After --, more for the compiler");
+  option("-o,--output", arguments.output, "FILE.so", "By default, the source's name, here");
 }
 
 }  // namespace triode

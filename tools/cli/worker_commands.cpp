@@ -1,21 +1,31 @@
-#include <fmt/format.h>
-#include <unistd.h>
+// `triode worker` and `triode demo`.
 
 #include <iostream>
-#include <limits>
-#include <nlohmann/json.hpp>
 #include <thread>
 
-#include "triode/emu_core/net/address.hpp"
 #include "triode/emu_core/time/quantities.hpp"
+#include "triode/experiments/workload/live_training.hpp"
+#include "triode/platform/system/installation.hpp"
 #include "triode/tools/cli/commands.hpp"
-#include "triode/tools/cli/tables.hpp"
-#include "triode/tools/lab/demo.hpp"
-#include "triode/tools/report/training_report.hpp"
-#include "triode/tools/scenario/scenario.hpp"
+#include "triode/tools/cli/tables/tables.hpp"
 
 namespace triode {
 namespace {
+
+struct WorkerArguments {
+  std::string root;
+  std::optional<std::string> scenario;
+  bool is_in_lab = false;
+  unsigned job = 1;
+  unsigned rank = 0;
+  std::uint16_t port = 12'000;
+  std::string size = "1MB";
+  std::uint32_t iterations = 10;
+  std::string compute = "0s";
+  std::string pause = "0s";
+  std::uint32_t pause_every = 10;
+  std::string deadline = "30s";
+};
 
 std::size_t parse_tensor_length(std::string_view text) {
   const ByteSize size = parse_size(text);
@@ -32,13 +42,13 @@ std::size_t parse_tensor_length(std::string_view text) {
   return size.bytes / bytes_per_value;
 }
 
-struct Assignment {
+struct WorkerTask {
   WorkerOptions options;
   Workload workload;
   Duration start{};
 };
 
-Assignment from_flags(const WorkerArguments& arguments) {
+WorkerTask from_flags(const WorkerArguments& arguments) {
   const Duration compute = parse_flag("--compute", arguments.compute, parse_duration);
   const PeriodicPause pauses{.rank = Rank{arguments.rank},
                              .pause = parse_flag("--pause", arguments.pause, parse_duration),
@@ -48,10 +58,10 @@ Assignment from_flags(const WorkerArguments& arguments) {
           .workload = {.tensor_length = parse_flag("--size", arguments.size, parse_tensor_length),
                        .steps = arguments.iterations,
                        .schedule = {.compute = compute, .patterns = {pauses}},
-                       .meets = compute == Duration{}}};
+                       .has_barriers = compute == Duration{}}};
 }
 
-Assignment from_scenario(const std::string& file, const WorkerArguments& arguments) {
+WorkerTask from_scenario(const std::string& file, const WorkerArguments& arguments) {
   const Scenario scenario = Scenario::load(file, {});
   const ScenarioJob& job = scenario.job(JobId{arguments.job});
   if (arguments.rank >= job.workers()) {
@@ -65,8 +75,6 @@ Assignment from_scenario(const std::string& file, const WorkerArguments& argumen
           .workload = job.workload,
           .start = job.start};
 }
-
-}  // namespace
 
 int worker_command(const WorkerArguments& arguments, Output output) {
   auto [options, workload, start] =
@@ -84,7 +92,7 @@ int worker_command(const WorkerArguments& arguments, Output output) {
   std::this_thread::sleep_for(start);
   std::size_t left_out = 0;
   const TrainingRecord record =
-      run_training(worker, Rank{options.rank}, workload, [&](std::uint32_t step) {
+      train_live(worker, Rank{options.rank}, workload, [&](std::size_t step) {
         // The lab's own report tells of every rank.
         if (arguments.is_in_lab || ++left_out > 1) return;
         log_warning(
@@ -96,11 +104,63 @@ int worker_command(const WorkerArguments& arguments, Output output) {
     log_warning(fmt::format("rank {} was left out of {} of {} steps, in whole or in part",
                             options.rank, left_out, workload.steps));
   }
-  Report report = training_report(options, worker.job(), workload, record);
-  if (arguments.is_in_lab) report["record"] = record_report(record);
+  auto report = TrainingReport::of(options, worker.job(), workload, record);
+  if (arguments.is_in_lab) report.record = record;
   return print(report, output, worker_table);
 }
 
-int demo_command(Output output) { return print(run_demo(own_command(), {}), output, demo_table); }
+int demo_command(const DemoOptions& options, Output output) {
+  return print(run_demo(this_command(), options), output, demo_table);
+}
+
+}  // namespace
+
+void add_demo_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<DemoOptions>();
+  commands.add(app, "demo", "Compare the straggler policies on a real switch and four workers",
+               "triode demo --json", demo_command, arguments);
+}
+
+void add_worker_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<WorkerArguments>();
+  CLI::App& command =
+      commands.add(app, "worker", "All-reduce generated values through a switch, and check them",
+                   "triode worker --root 10.0.0.254 --job 1 --rank 0 --size 100MB --iterations 10",
+                   worker_command, arguments);
+  const auto option = [&](const std::string& flag, auto& value, const std::string& type,
+                          const std::string& help) {
+    return command.add_option(flag, value, help)->type_name(type)->capture_default_str();
+  };
+
+  option("--root", arguments.root, "ADDRESS", "The switch's IPv4 address")
+      ->envname("TRIODE_ROOT")
+      ->required();
+  option("--rank", arguments.rank, "N", "This worker's rank, from 0")
+      ->envname("TRIODE_RANK")
+      ->required()
+      ->transform(from(0, max_workers - 1))
+      ->default_str("");
+  option("--job", arguments.job, "ID", "The job's id")
+      ->envname("TRIODE_JOB")
+      ->transform(from(0, max_job_id));
+  option("--port", arguments.port, "N", "The job's UDP port")->transform(from(1, 65'535));
+  option("--size", arguments.size, "SIZE", "The tensor's size");
+  option("--iterations", arguments.iterations, "N", "How many all-reduces to make")
+      ->transform(from(1, max_worker_iterations));
+  option("--compute", arguments.compute, "TIME",
+         "Sleep in each iteration, as if computing: on all ranks or on none");
+  option("--pause", arguments.pause, "TIME", "Straggle for this long now and then");
+  option("--pause-every", arguments.pause_every, "N", "Iterations from one pause to the next")
+      ->transform(from(1, max_worker_iterations));
+  option("--deadline", arguments.deadline, "TIME",
+         "Fail if joining, or one all-reduce, takes longer");
+  CLI::Option* scenario = option("--scenario", arguments.scenario, "FILE",
+                                 "Take the job's workload and stragglers from here");
+  for (const char* flag : {"--port", "--size", "--iterations", "--compute", "--pause",
+                           "--pause-every", "--deadline"}) {
+    scenario->excludes(flag);
+  }
+  command.add_flag("--in-lab", arguments.is_in_lab)->group("");
+}
 
 }  // namespace triode

@@ -4,7 +4,7 @@
 
     net = Mininet(topo, switch=TriodeSwitch, controller=None)
 
-docs/testbeds.md lists its parameters.
+docs/switch/testbeds.md lists its parameters.
 """
 import difflib
 import inspect
@@ -21,7 +21,7 @@ from mininet.node import Switch  # type: ignore[import]
 
 
 def find_triode() -> str:
-    """The one that was built or installed with this file, or else the one on the PATH."""
+    """The `triode` that was built or installed with this file, or else the one on the PATH."""
     # `mn --custom` gives this file no __file__.
     above = Path(inspect.getfile(find_triode)).resolve().parent.parent.parent
     places = [above / "build" / "triode", above.parent / "bin" / "triode", "triode"]
@@ -43,7 +43,7 @@ class TriodeSwitch(Switch):  # type: ignore[misc]
         self.process: Optional["subprocess.Popen[str]"] = None
         self.outputs: dict[str, Path] = {}
         self.report: Optional[dict[str, Any]] = None  # once it has stopped
-        # Mininet passes parameters of its own, so only a near miss can be told for a mistake.
+        # Mininet passes parameters of its own, so only a near miss is treated as a typo.
         known = [*self.PROGRAM_FLAGS, *self.OUTPUT_FLAGS, "settings", "root", "triode", "io"]
         for key in params.keys() - known:
             for meant in difflib.get_close_matches(key, known, n=1, cutoff=0.8):
@@ -107,14 +107,14 @@ class TriodeSwitch(Switch):  # type: ignore[misc]
         self.claim_outputs()
         self.prepare_hosts()
         started: "Future[Optional[str]]" = Future()
-        threading.Thread(target=self.keep, args=[started], daemon=True).start()
+        threading.Thread(target=self.supervise, args=[started], daemon=True).start()
         if (failure := started.result()) is not None:
             self.stop(deleteIntfs=False)
             raise RuntimeError(f"{self.name} did not start:\n{failure}")
 
-    def keep(self, started: "Future[Optional[str]]") -> None:
-        """Linux signals the switch when the thread that started it ends. This one lasts for as long
-        as the switch does, or Mininet, however that ends."""
+    def supervise(self, started: "Future[Optional[str]]") -> None:
+        """Starts the switch and relays its log. Linux signals the switch when the thread that
+        started it ends, so this thread lasts until the switch or Mininet ends, in whatever way."""
         try:
             self.process = process = self.popen(["setpriv", "--pdeathsig=TERM", *self.arguments()],
                                                 stdin=subprocess.DEVNULL, text=True,

@@ -1,4 +1,5 @@
--- Dissects Triode's aggregation protocol, in both formats. docs/protocol.md has the layout.
+-- Dissects Triode's aggregation protocol, in both formats.
+-- docs/reference/protocol.md has the layout.
 --
 --   tshark -X lua_script:trioml.lua -r run.pcapng -Y 'trioml.degraded == 1'
 
@@ -107,7 +108,7 @@ trioml.experts = { bad_length, lacks_a_worker }
 trioml.prefs.int32 = Pref.bool("Full jobs carry int32", false,
                                "For a capture that begins after the job's offer, which would say")
 
--- Only offers name the type of a full job's values. By epoch.
+-- The value type of each epoch, learnt from offers, as only they name it for a full job.
 local value_types = {}
 function trioml.init()
   value_types = {}
@@ -143,7 +144,7 @@ local function add_values(tree, tvb, start, limit, field)
   local size = math.min(limit, tvb:len()) - start
   if size < 4 then return end
   local values = tree:add(fields.values, tvb(start, size))
-  if not tree:referenced(field) then return end  -- they are many, and so slow to add
+  if not tree:referenced(field) then return end  -- adding every value is slow
   for at = start, start + size - 4, 4 do values:add(field, tvb(at, 4)) end
 end
 
@@ -174,7 +175,7 @@ local function summary(tvb, start, kind)
   return text
 end
 
--- Returns a line about it.
+-- Adds one datagram to the tree, and returns its summary line.
 local function add_datagram(root, tvb, start, full)
   local body, ending = start + HEADER, start + plain_size(tvb, start)
   local size = math.min(ending + (full and TRAILER or 0), tvb:len()) - start
@@ -229,7 +230,7 @@ end
 
 DissectorTable.get("udp.port"):add(12000, trioml)
 
--- A trailer gives a full job away on any port. For a plain one there, use "Decode As".
+-- The trailer identifies a full job on any port. For a plain job on another port, use "Decode As".
 trioml:register_heuristic("udp", function(tvb, pinfo, root)
   return tvb:len() >= HEADER and has_trailer(tvb, 0) and trioml.dissector(tvb, pinfo, root) > 0
 end)

@@ -1,0 +1,204 @@
+#include "triode/experiments/scenario/job_reader.hpp"
+
+#include "triode/emu_core/time/quantities.hpp"
+#include "triode/experiments/scenario/limits.hpp"
+#include "triode/experiments/scenario/placement.hpp"
+#include "triode/experiments/scenario/straggler_reader.hpp"
+#include "triode/experiments/scenario/topology_reader.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+using Seconds = std::chrono::duration<double>;
+
+struct Model {
+  ByteSize size;
+  Duration compute;
+};
+
+// The sizes are about those of the float32 parameters. The compute times are assumptions.
+constexpr auto model_words = std::to_array<Choice<Model>>({{"resnet50", {{98'000'000}, 100ms}},
+                                                           {"densenet161", {{109'000'000}, 240ms}},
+                                                           {"vgg11", {{507'000'000}, 560ms}}});
+
+constexpr std::size_t default_block = 1024;
+constexpr std::size_t default_iterations = 100;
+constexpr ByteSize max_small_tensor = mebibytes(4);
+// A pause of this many steps still finds every result waiting.
+constexpr std::uint64_t steps_of_early_results = 64;
+
+void read_block(const Settings& table, JobSettings& job, std::optional<std::size_t> mtu) {
+  const std::size_t fits = mtu ? max_block(*mtu) : max_full_block;
+  if (job.block > fits) {
+    table.fail("block", fmt::format("the topology's `mtu` allows at most {} values", fits));
+  }
+  job.block = job.block.value_or(std::min(default_block, fits));
+}
+
+Duration parse_jitter(std::string_view text, Duration compute) {
+  const Duration jitter = text.ends_with('%')
+                              ? std::chrono::round<Duration>(parse_share(text) * compute)
+                              : parse_duration(text);
+  if (jitter > compute) throw InputError{"give no more than the time of `compute`"};
+  return jitter;
+}
+
+BitRate slowest_link_of(const ScenarioJob& job, const Topology& topology) {
+  BitRate slowest{std::numeric_limits<std::uint64_t>::max()};
+  for (const NodeId host : job.hosts) {
+    const LinkSettings& link = topology.cables()[topology.link_ends(host).front().cable];
+    slowest = std::min(slowest, link.rate.value_or(slowest));
+  }
+  return slowest;
+}
+
+void read_workload(const Settings& table, Scenario& scenario, ScenarioJob& job) {
+  const auto model = table.choice("model", model_words);
+  if (!model && !table.has("size"))
+    table.fail("size", "a job needs a `size` or a `model`; add one");
+  if (model && table.has("size") && table.has("compute")) {
+    scenario.warnings.push_back(fmt::format(
+        "job {}: it has its own `size` and `compute`, so its `model` is idle", job.id().value()));
+  }
+  const Model usual = model.value_or(Model{});
+  const ByteSize size = table.size("size", {ByteSize{4}, max_tensor}).value_or(usual.size);
+  if (size.bytes % bytes_per_value != 0) {
+    table.fail("size", "a value takes 4 bytes, so give a multiple of 4");
+  }
+  const Range<std::size_t> steps{1, max_iterations};
+  Workload& workload = job.workload;
+  workload.tensor_length = size.bytes / bytes_per_value;
+  workload.steps = static_cast<std::uint32_t>(
+      table.count("iterations", steps)
+          .value_or(scenario.source.count("iterations", steps).value_or(default_iterations)));
+
+  Schedule& schedule = workload.schedule;
+  schedule = {.seed = scenario.seed,
+              .job = job.id(),
+              .workers = job.workers(),
+              .compute = table.duration("compute", {0s, 1h}).value_or(usual.compute)};
+  schedule.jitter =
+      table
+          .parsed("jitter",
+                  [&](std::string_view text) { return parse_jitter(text, schedule.compute); })
+          .value_or(0s);
+  const Seconds transfer = job.time_to_send(slowest_link_of(job, scenario.topology()));
+  if (transfer > 1h) table.fail("size", "this takes over an hour to send; raise the links' `rate`");
+  job.normal_step = schedule.compute + std::chrono::round<Duration>(transfer);
+  read_stragglers(table, job, scenario.warnings);
+  if (schedule.trace && schedule.trace->steps() < workload.steps) {
+    scenario.warnings.push_back(
+        fmt::format("job {}: its trace has only {} steps, so it starts again", job.id().value(),
+                    schedule.trace->steps()));
+  }
+}
+
+void read_roles(const Settings& table, const Scenario& scenario, ScenarioJob& job) {
+  const Topology& topology = scenario.topology();
+  const auto aggregator = [&](std::string_view name) {
+    const NodeId id = topology.named(name);
+    if (!topology.node(id).aggregates) throw InputError{fmt::format("'{}' only forwards", name)};
+    if (!topology.node(id).is_switch && id != job.server) {
+      throw InputError{fmt::format("'{}' is a host, and not the job's `server`", name)};
+    }
+    if (!scenario.network.hops(job.hosts.front(), id)) {
+      throw InputError{fmt::format("the workers have no way to '{}'; add a [[link]]", name)};
+    }
+    return id;
+  };
+  job.server = read_host(table, "server", topology);
+  job.server = table.parsed("server", aggregator);
+  job.root = table.parsed("root", aggregator);
+  job.hold = table.duration("hold", hold_range);
+  if (!table.has("partials")) return;
+  const auto& partials = job.partials.emplace(table.parsed_list("partials", aggregator));
+  if (job.server && std::ranges::count(partials, *job.server) > 0) {
+    table.fail("partials", "a server can only be the root");
+  }
+}
+
+ScenarioJob read_job(const Settings& table, Scenario& scenario, std::vector<NodeId> hosts,
+                     std::optional<std::size_t> mtu) {
+  ScenarioJob job{.config = JobConfig::read_shared_keys(table, hosts.size()),
+                  .hosts = std::move(hosts)};
+  read_block(table, job.config.job, mtu);
+  read_roles(table, scenario, job);
+  read_workload(table, scenario, job);
+  job.payload =
+      table.choice("payload", payload_words)
+          .value_or(job.size() <= max_small_tensor ? PayloadKind::values : PayloadKind::lengths);
+  job.start = table.duration("start", {0s, max_run}).value_or(0s);
+  job.early_results =
+      table.size("early_results", {ByteSize{0}, mebibytes(1U << 24U)})
+          .value_or(std::max(mebibytes(1024), ByteSize{steps_of_early_results * job.size().bytes}));
+  job.config.mitigation.try_out(job.workers());
+  for (std::string& warning : job.config.warnings())
+    scenario.warnings.push_back(std::move(warning));
+  return job;
+}
+
+// Far more than a step can take, even if every tensor of every job crossed the slowest link, and
+// every window waited for a time-out. So only a step that can never end meets it.
+Duration ample_deadline(const ScenarioJob& job, const Scenario& scenario) {
+  BitRate slowest{std::numeric_limits<std::uint64_t>::max()};
+  Duration longest_delay{};
+  for (const LinkSettings& link : scenario.topology().cables()) {
+    slowest = std::min(slowest, link.rate.value_or(slowest));
+    longest_delay = std::max(longest_delay, link.delay + link.jitter);
+  }
+  std::size_t min_window = 16;
+  for (std::size_t index = 0; index < scenario.topology().size(); ++index) {
+    const Node& node = scenario.topology().node(NodeId{index});
+    slowest = std::min(slowest, node.aggregation.rate.value_or(slowest));
+    if (node.memory) min_window = 1;
+  }
+  Seconds step = job.workload.schedule.longest_work();
+  for (const ScenarioJob& each : scenario.jobs) {
+    step += each.time_to_send(slowest, static_cast<double>(each.workers()));
+  }
+  const auto blocks = static_cast<double>(job.blocks());
+  const double windows =
+      1 + (blocks / static_cast<double>(job.config.job.window.value_or(min_window)));
+  step += windows * 2 * (job.config.mitigation.timeout + (8 * longest_delay));
+  step += blocks * job.config.job.gap;
+  return 30s + std::chrono::ceil<std::chrono::seconds>(std::min<Seconds>(2 * step, max_run));
+}
+
+}  // namespace
+
+std::size_t hosts_wanted_by_jobs(const Settings& file) {
+  std::size_t hosts = 0;
+  for (const Settings& table : file.tables("job")) {
+    table.allow_only(
+        {"id",      "workers",    "placement",     "model",     "size",          "compute",
+         "jitter",  "iterations", "start",         "payload",   "values",        "block",
+         "window",  "gap",        "memory",        "port",      "policy",        "options",
+         "timeout", "quorum",     "timer_threads", "deadline",  "early_results", "server",
+         "root",    "partials",   "hold",          "stragglers"});
+    hosts += worker_count(table) + (table.has("server") ? 1 : 0);
+  }
+  return hosts;
+}
+
+void read_jobs(Scenario& scenario, std::optional<std::size_t> mtu) {
+  const std::vector<Settings> tables = scenario.source.tables("job");
+  std::vector<std::vector<NodeId>> hosts = place_workers(tables, scenario.network, scenario.seed);
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    // Jobs with no id count from 1.
+    const std::array numbered{fmt::format("id={}", i + 1)};
+    const Settings table = tables[i].has("id") ? tables[i] : tables[i].with(numbered);
+    ScenarioJob job = read_job(table, scenario, std::move(hosts[i]), mtu);
+    if (std::ranges::count(scenario.jobs, job.id(), &ScenarioJob::id) > 0) {
+      tables[i].fail("id", fmt::format("an earlier job has the id {} too; give each its own",
+                                       job.id().value()));
+    }
+    scenario.jobs.push_back(std::move(job));
+  }
+  for (ScenarioJob& job : scenario.jobs) {
+    job.deadline = job.config.source.duration("deadline", {1ms, max_run})
+                       .value_or(ample_deadline(job, scenario));
+  }
+}
+
+}  // namespace triode

@@ -1,0 +1,180 @@
+#include "triode/experiments/scenario/job_report.hpp"
+
+#include "triode/emu_core/time/quantities.hpp"
+#include "triode/node/programs/aggregate.hpp"
+
+namespace triode {
+namespace {
+
+using Records = std::vector<const TrainingRecord*>;
+
+constexpr double nearly_shut_out = 0.25;
+
+// A step ends when every rank that is in its last block has the result. So a straggler that the job
+// went on without does not count, and one that it waited for does.
+std::vector<double> step_times_of(const Records& records) {
+  std::vector<double> times;
+  Duration last_end{};
+  for (std::size_t step = 0; step < records.front()->steps.size(); ++step) {
+    Duration earliest = Duration::max();
+    std::optional<Duration> latest_of_those_in;
+    for (const TrainingRecord* record : records) {
+      const StepRecord& own = record->steps.at(step);
+      earliest = std::min(earliest, own.end);
+      if (own.is_in_last_block) latest_of_those_in = std::max(latest_of_those_in, {own.end});
+    }
+    const Duration end = std::max(last_end, latest_of_those_in.value_or(earliest));
+    times.push_back(reported_milliseconds(end - std::exchange(last_end, end)));
+  }
+  return times;
+}
+
+RankReport::History history_of(const TrainingRecord& record) {
+  RankReport::History history{.iterations_sat_out = record.steps_sat_out()};
+  for (std::size_t number = 0; const StepRecord& step : record.steps) {
+    if (step.pause > Duration{}) {
+      history.pauses.push_back({number, reported_milliseconds(step.pause_end - step.pause),
+                                reported_milliseconds(step.pause)});
+    }
+    if (step.is_left_out) history.left_out.push_back(number);
+    ++number;
+  }
+  return history;
+}
+
+std::optional<std::string> violation_in(const JobOutcome& outcome, const Records& records) {
+  for (const TrainingRecord* record : records) {
+    if (record->first_error) return record->first_error;
+    if (record->digest != records.front()->digest) return "the ranks differ over who contributed";
+  }
+  return outcome.violation;
+}
+
+// Why the job did not finish, if it did not.
+std::optional<std::string> failure_of(const ScenarioJob& job, const JobOutcome& outcome) {
+  RankSet crashed;
+  std::optional<std::string> failure;
+  for (std::size_t rank = 0; rank < job.workers(); ++rank) {
+    const RankOutcome& own = outcome.ranks[rank];
+    if (!own.record && !own.failure) crashed.insert(Rank{rank});
+    if (own.failure && !failure) failure = fmt::format("rank {}: {}", rank, *own.failure);
+  }
+  const std::size_t left = job.workers() - crashed.size();
+  if (left == 0) return "every rank crashed";
+  if (!failure || crashed.empty()) return failure;
+  const MitigationSettings& mitigation = job.config.mitigation;
+  const std::size_t quorum = mitigation.quorum_of(job.workers());
+  if (mitigation.policy == PolicyKind::wait) {
+    return fmt::format(
+        "it can never end, as {} crashed and `wait` waits for every rank; use `timer` "
+        "or `adaptive`",
+        to_string(crashed));
+  }
+  if (left < quorum) {
+    return fmt::format(
+        "it can never end, as {} crashed and the rest are short of the `quorum` of {}",
+        to_string(crashed), quorum);
+  }
+  return fmt::format("after {} crashed, {}", to_string(crashed), *failure);
+}
+
+RankReport rank_report(const ScenarioJob& job, Rank rank, const RankOutcome& own) {
+  RankReport report{.rank = rank, .crashed = !own.record && !own.failure};
+  if (own.record) {
+    report.iteration_ms = TimeSummary::of(own.record->step_milliseconds());
+    report.history = history_of(*own.record);
+  }
+  if (report.crashed)
+    report.crash_ms = reported_milliseconds_of(job.workload.schedule.crash_of(rank));
+  return report;
+}
+
+std::vector<std::string> relay_names(const Topology& topology, const planning::Tree& tree) {
+  std::vector<std::string> names;
+  names.reserve(tree.relays.size());
+  for (const auto& [node, parent] : tree.relays) names.push_back(topology.name(node));
+  return names;
+}
+
+void warn_of_shut_out(const ScenarioJob& job, const std::vector<RankReport>& ranks,
+                      std::vector<std::string>& warnings) {
+  RankSet shut_out;
+  for (const RankReport& each : ranks) {
+    if (!each.crashed && each.contribution < nearly_shut_out) shut_out.insert(each.rank);
+  }
+  if (shut_out.empty()) return;
+  warnings.push_back(fmt::format(
+      "job {}: {} nearly shut out, with under {:.0f}% of gradients kept, so the model hardly sees "
+      "that data; raise `timeout` or `quorum`",
+      job.id().value(), to_string(shut_out) + (shut_out.size() == 1 ? " is" : " are"),
+      100 * nearly_shut_out));
+}
+
+void warn_of_late_crashes(const ScenarioJob& job, const JobOutcome& outcome,
+                          std::vector<std::string>& warnings) {
+  for (std::size_t rank = 0; rank < job.workers(); ++rank) {
+    if (!outcome.ranks[rank].record || !job.workload.schedule.crash_of(Rank{rank})) continue;
+    warnings.push_back(fmt::format("job {}: rank {} had finished before the time of its crash",
+                                   job.id().value(), rank));
+  }
+}
+
+}  // namespace
+
+JobReport JobReport::of(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles,
+                        const ScenarioOutcome& outcome, std::vector<std::string>& warnings) {
+  const Topology& topology = scenario.topology();
+  const JobOutcome& own = outcome.jobs.at(job.id());
+  const auto& rooted_there = outcome.switches.at(roles.root()).programs.get<AggregateReport>().jobs;
+  const RootReport& at_root = *std::ranges::find(rooted_there, job.id(), &RootReport::id);
+  JobReport report{.id = job.id(),
+                   .workers = job.workers(),
+                   .policy = job.config.policy_name(),
+                   .bytes = job.size().bytes,
+                   .payload = outcome.is_live ? PayloadKind::values : job.payload,
+                   .iterations = job.workload.steps,
+                   .block = job.block(),
+                   .window = own.window != 0 ? own.window : roles.window,
+                   .root = topology.name(roles.root()),
+                   .partials = relay_names(topology, roles.up),
+                   .copiers = relay_names(topology, roles.down),
+                   .gap_ns = roles.gap,
+                   .normal_step_ms = reported_milliseconds(job.normal_step),
+                   .degraded_blocks = at_root.degraded_blocks,
+                   .timeout_ms = at_root.timeout_ms,
+                   .quorum = at_root.quorum,
+                   .detection_ms = at_root.detection_ms,
+                   .spread_ms = at_root.spread_ms,
+                   .stragglers = at_root.stragglers};
+  Records records;
+  for (std::size_t rank = 0; rank < job.workers(); ++rank) {
+    RankReport& each = report.ranks.emplace_back(rank_report(job, Rank{rank}, own.ranks[rank]));
+    each.host = topology.name(job.hosts[rank]);
+    each.straggled_calls = at_root.ranks.at(rank).straggled_calls;
+    if (const auto& record = own.ranks[rank].record) records.push_back(&*record);
+  }
+
+  auto failure = failure_of(job, own);
+  if (!failure) {
+    const TrainingRecord& any = *records.front();  // all that finished saw the same results
+    failure = violation_in(own, records);
+    report.iteration_ms = TimeSummary::of(report.each_iteration_ms.emplace(step_times_of(records)));
+    report.contribution = any.contribution();
+    report.degraded_blocks = any.degraded_blocks;
+    report.verified = !failure;
+    for (RankReport& each : report.ranks)
+      each.contribution = any.contribution_of(each.rank.value());
+    warn_of_shut_out(job, report.ranks, warnings);
+    warn_of_late_crashes(job, own, warnings);
+  }
+  if (at_root.policy_fault) failure = "its policy failed: " + *at_root.policy_fault;
+  if (failure) report.error = fmt::format("job {}: {}", job.id().value(), *failure);
+  if (own.window != 0 && own.window < roles.window) {
+    warnings.push_back(fmt::format(
+        "job {}: the workers' socket buffers hold a window of {}, not {}; raise net.core.rmem_max",
+        job.id().value(), own.window, roles.window));
+  }
+  return report;
+}
+
+}  // namespace triode

@@ -1,0 +1,69 @@
+// One job's part of a scenario's report.
+#pragma once
+
+#include "triode/experiments/scenario/outcome.hpp"
+#include "triode/experiments/scenario/roles.hpp"
+#include "triode/node/jobs/jobs_report.hpp"
+
+namespace triode {
+
+struct RankReport {
+  struct Pause {
+    std::size_t step = 0;
+    double start_ms = 0, ms = 0;
+    TRIODE_JSON_FIELDS(step, start_ms, ms)
+  };
+  struct History {
+    std::size_t iterations_sat_out = 0;
+    std::vector<Pause> pauses;
+    std::vector<std::size_t> left_out;
+    TRIODE_JSON_FIELDS(iterations_sat_out, pauses, left_out)
+  };
+
+  Rank rank;
+  std::string host;
+  bool crashed = false;
+  std::optional<double> contribution;
+  std::uint64_t straggled_calls = 0;
+  std::optional<TimeSummary> iteration_ms;
+  Inlined<History> history;  // if it finished
+  Omittable<double> crash_ms;
+  TRIODE_JSON_FIELDS(rank, host, crashed, contribution, straggled_calls, iteration_ms, history,
+                     crash_ms)
+};
+
+// Times and sums come from the workers. Who straggled, and how soon that was seen, is the root's
+// own finding.
+struct JobReport {
+  static JobReport of(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles,
+                      const ScenarioOutcome& outcome, std::vector<std::string>& warnings);
+
+  JobId id;
+  std::size_t workers = 0;
+  std::string policy;
+  std::uint64_t bytes = 0;
+  PayloadKind payload = PayloadKind::values;
+  std::uint64_t iterations = 0, block = 0, window = 0;
+  std::string root;
+  std::vector<std::string> partials, copiers;
+  Duration gap_ns{};
+  double normal_step_ms = 0;
+  std::optional<TimeSummary> iteration_ms;  // if it finished
+  std::optional<double> contribution;
+  std::uint64_t degraded_blocks = 0;
+  bool verified = false;
+  double timeout_ms = 0;
+  std::size_t quorum = 0;
+  std::optional<DetectionReport> detection_ms;
+  SpreadReport spread_ms;
+  std::vector<Rank> stragglers;
+  std::vector<RankReport> ranks;
+  Omittable<std::vector<double>> each_iteration_ms;
+  Omittable<std::string> error;
+  TRIODE_JSON_FIELDS(id, workers, policy, bytes, payload, iterations, block, window, root, partials,
+                     copiers, gap_ns, normal_step_ms, iteration_ms, contribution, degraded_blocks,
+                     verified, timeout_ms, quorum, detection_ms, spread_ms, stragglers, ranks,
+                     each_iteration_ms, error)
+};
+
+}  // namespace triode

@@ -1,0 +1,19 @@
+// Which node does what for each job.
+#pragma once
+
+#include "triode/experiments/scenario/scenario.hpp"
+
+namespace triode {
+
+using planning::JobRoles;
+using Roles = std::map<JobId, JobRoles>;
+
+// With no planner: unless the job says otherwise, its root is the most central switch with room, or
+// else its server, and each rack's switch is a partial. Jobs share a switch's memory equally, and
+// are not paced. Throws an InputError.
+Roles rack_roles(const Scenario& scenario);
+
+// For the planner. A job that gives its `root` or `partials` has its tree by the rule above.
+planning::Problem problem_of(const Scenario& scenario);
+
+}  // namespace triode

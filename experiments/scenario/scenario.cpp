@@ -1,0 +1,182 @@
+#include "triode/experiments/scenario/scenario.hpp"
+
+#include "triode/experiments/scenario/job_reader.hpp"
+#include "triode/experiments/scenario/limits.hpp"
+#include "triode/experiments/scenario/request_reader.hpp"
+#include "triode/experiments/scenario/topology_reader.hpp"
+#include "triode/node/config/chip_config.hpp"
+
+namespace triode {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t default_mtu = 1500;
+constexpr std::size_t udp_headers = Ipv4View::min_size + UdpView::size;
+
+std::size_t packet_size_of(const ScenarioJob& job) {
+  return udp_headers + datagram_size(Format::full, job.block());
+}
+
+Traffic read_traffic(const Settings& table, const Scenario& scenario) {
+  table.allow_only({"from", "to", "rate", "packet", "pattern", "start", "stop"});
+  table.require({"from", "to", "rate"});
+  const auto host = [&](std::string_view key) {
+    return read_free_host(table, key, scenario).value_or(NodeId{});
+  };
+  const Traffic traffic{
+      .from = host("from"),
+      .to = host("to"),
+      .rate = table.rate("rate", {BitRate{0}, rate_range.max}).value_or(BitRate{}),
+      .packet = table.size("packet", {ByteSize{64}, ByteSize{scenario.mtu}})
+                    .value_or(ByteSize{std::min(default_mtu, scenario.mtu)})
+                    .bytes,
+      .is_poisson = table.choice("pattern", arrival_words).value_or(false),
+      .start = table.duration("start", {0s, max_run}).value_or(0s),
+      .stop = table.duration("stop", {0s, max_run})};
+  if (traffic.stop && *traffic.stop < traffic.start)
+    table.fail("stop", "give a time after `start`");
+  const Topology& topology = scenario.topology();
+  if (scenario.network.hops(traffic.from, traffic.to).value_or(0) == 0) {
+    table.fail("to", fmt::format("there is no way through a switch from '{}' to '{}'",
+                                 topology.name(traffic.from), topology.name(traffic.to)));
+  }
+  if (traffic.rate > topology.cables()[topology.link_ends(traffic.from).front().cable].rate) {
+    table.fail("rate", fmt::format("that is more than the link of '{}' carries",
+                                   topology.name(traffic.from)));
+  }
+  return traffic;
+}
+
+// A sweep's run is named by a digest, and lies beside its report or the sweep's lock.
+bool is_run_of_a_sweep(std::filesystem::path path) {
+  const std::string name = path.stem().string();
+  std::error_code absent;
+  return name.size() == 16 && name.find_first_not_of("0123456789abcdef") == std::string::npos &&
+         (std::filesystem::exists(path.replace_extension(".json"), absent) ||
+          std::filesystem::exists(path.replace_filename("triode.lock"), absent));
+}
+
+Assignments settings_in_use(const Scenario& scenario) {
+  Assignments all = assignments_of(read_chip(scenario.source));
+  for (std::size_t place = 1; const ScenarioJob& job : scenario.jobs) {
+    const std::string table = fmt::format("job.{}.", place++);
+    append(all, table, assignments_of(job.config));
+    append(all, table,
+           {fmt::format("block={}", job.block()), fmt::format("iterations={}", job.workload.steps),
+            fmt::format("payload={}", word_for(job.payload, payload_words)),
+            fmt::format("early_results={}", job.early_results.bytes)});
+  }
+  return all;
+}
+
+}  // namespace
+
+ByteSize ScenarioJob::wire_size() const {
+  return {size_on_the_wire(EthernetView::untagged_size + packet_size_of(*this))};
+}
+
+std::chrono::duration<double> ScenarioJob::time_to_send(BitRate rate, double tensors) const {
+  const std::uint64_t overhead = wire_size().bytes - (block() * bytes_per_value);
+  const auto bits = static_cast<double>(8 * (size().bytes + (blocks() * overhead)));
+  return std::chrono::duration<double>{tensors * bits / static_cast<double>(rate.bits_per_second)};
+}
+
+Scenario Scenario::load(const std::filesystem::path& path, std::span<const std::string> overrides) {
+  return read(settings_in(path, overrides));
+}
+
+Settings Scenario::settings_in(const std::filesystem::path& path,
+                               std::span<const std::string> overrides) {
+  const Settings file = Settings::load(SettingsText::read(path), overrides);
+  return is_run_of_a_sweep(path)
+             ? with_defaults(file, Assignments{std::string{first_default_policy}})
+             : file;
+}
+
+Scenario Scenario::read(const Settings& file) {
+  check_version(file, version);
+  if (file.has("switch")) {
+    file.fail("switch", "this looks like a switch's config, for `triode run`; give a scenario");
+  }
+  file.allow_only({"version", "seed", "iterations", "topology", "node", "link", "job", "traffic",
+                   "chip", "plan", "planner", "lightning", "model", "operation", "transponder",
+                   "server", "request"});
+  const bool has_jobs = !file.tables("job").empty();
+  if (!has_jobs && file.tables("request").empty() && file.tables("model").empty()) {
+    file.fail("job", "a scenario needs a [[job]], or a [[request]]; add one");
+  }
+  read_chip(file);
+
+  std::vector<std::string> warnings;
+  Topology topology = read_topology(file, has_jobs ? hosts_wanted_by_jobs(file) : 2, warnings);
+  std::vector<PlacedModel> models = read_placed_models(file, topology);
+  Scenario scenario{.source = file,
+                    .seed = file.count("seed", {0, max_seed}).value_or(1),
+                    .network = Network{std::move(topology)},
+                    .computing = {.models = std::move(models)},
+                    .warnings = std::move(warnings)};
+  scenario.planner = PlannerSettings::read(file, scenario.topology());
+  const auto mtu = file.table("topology").count("mtu", mtu_range);
+  read_jobs(scenario, mtu);
+  read_requests(scenario);
+  const std::size_t needed = max_packet_of(scenario.computing);
+  if (mtu.value_or(needed) < needed) {
+    file.table("topology")
+        .fail("mtu", fmt::format("the requests, or their results, need {}", needed));
+  }
+  scenario.mtu = mtu.value_or(std::max(default_mtu, needed));
+  for (const ScenarioJob& job : scenario.jobs) {
+    scenario.mtu = std::max(scenario.mtu, packet_size_of(job));
+  }
+  for (const Settings& table : file.tables("traffic")) {
+    scenario.traffic.push_back(read_traffic(table, scenario));
+  }
+  return scenario;
+}
+
+const ScenarioJob& Scenario::job(JobId id) const {
+  const auto found = std::ranges::find(jobs, id, &ScenarioJob::id);
+  if (found == jobs.end()) throw InputError{fmt::format("the scenario has no job {}", id.value())};
+  return *found;
+}
+
+void Scenario::require_a_job(std::string_view cure) const {
+  if (jobs.empty()) source.fail("job", fmt::format("this command needs a [[job]]; {}", cure));
+}
+
+std::optional<NodeId> read_free_host(const Settings& table, std::string_view key,
+                                     const Scenario& scenario) {
+  const auto host = read_host(table, key, scenario.topology());
+  if (!host) return std::nullopt;
+  if (std::ranges::count(scenario.jobs, host, &ScenarioJob::server) > 0) {
+    table.fail(key, "a job's server does nothing else; use another host");
+  }
+  if (scenario.topology().link_ends(*host).empty()) {
+    table.fail(key, fmt::format("'{}' has no link", scenario.topology().name(*host)));
+  }
+  return host;
+}
+
+std::string Scenario::to_toml(const Locate& locate) const {
+  const std::array stamps{fmt::format("version={}", version), fmt::format("seed={}", seed)};
+  return triode::to_toml(
+      relocated(with_defaults(source.with(stamps), settings_in_use(*this)), locate));
+}
+
+SettingNode relocated(const Settings& table, const Scenario::Locate& locate) {
+  return table.tree([&](const SettingNode& value, const std::filesystem::path& file) {
+    const bool names_a_file =
+        value.key == "path" ||
+        ((value.key == "policy" || value.key == "plan") && looks_like_a_path(value.text));
+    // A policy's options may have such keys too, with a meaning of their own.
+    return names_a_file && std::filesystem::is_regular_file(file) ? std::optional{locate(file)}
+                                                                  : std::nullopt;
+  });
+}
+
+std::filesystem::path absolute_path(const std::filesystem::path& file) {
+  return std::filesystem::absolute(file);
+}
+
+}  // namespace triode

@@ -1,0 +1,106 @@
+// A scenario file: a network, its jobs and their stragglers. docs/reference/scenarios.md lists the
+// keys.
+#pragma once
+
+#include "triode/experiments/scenario/computing.hpp"
+#include "triode/experiments/scenario/planner_settings.hpp"
+#include "triode/experiments/workload/training_loop.hpp"
+#include "triode/node/jobs/job_config.hpp"
+#include "triode/platform/formats/toml_file.hpp"
+
+namespace triode {
+
+// What a simulated tensor carries.
+enum class PayloadKind : std::uint8_t { values, lengths };
+
+inline constexpr auto payload_words = std::to_array<Choice<PayloadKind>>(
+    {{"values", PayloadKind::values}, {"lengths", PayloadKind::lengths}});
+
+constexpr const auto& words_of(PayloadKind /*kind*/) { return payload_words; }
+
+// A flow's `pattern`. True means that its packets are a Poisson process.
+inline constexpr auto arrival_words =
+    std::to_array<Choice<bool>>({{"constant", false}, {"poisson", true}});
+
+struct ScenarioJob {
+  [[nodiscard]] JobId id() const { return config.job.id; }
+  [[nodiscard]] std::size_t workers() const { return hosts.size(); }
+  [[nodiscard]] std::size_t block() const { return config.job.block.value_or(1); }
+  [[nodiscard]] std::uint64_t blocks() const { return blocks_in(workload.tensor_length, block()); }
+  [[nodiscard]] ByteSize size() const { return {workload.tensor_length * bytes_per_value}; }
+  // The fewest ranks with which a block can close.
+  [[nodiscard]] std::size_t min_contributors() const {
+    return config.mitigation.policy == PolicyKind::wait ? workers()
+                                                        : config.mitigation.quorum_of(workers());
+  }
+  // The bytes that one full block's frame takes on a link.
+  [[nodiscard]] ByteSize wire_size() const;
+  // The least time in which so many tensors cross a link.
+  [[nodiscard]] std::chrono::duration<double> time_to_send(BitRate rate, double tensors = 1) const;
+
+  JobConfig config;           // its `block` is set
+  std::vector<NodeId> hosts;  // by rank
+  Workload workload;
+  Duration normal_step{};  // compute, and the tensor's time on the slowest worker's link
+  PayloadKind payload = PayloadKind::values;
+  Duration start{};
+  Duration deadline{};
+  ByteSize early_results;
+
+  // The roles that the file fixes. The planner chooses the rest.
+  std::optional<NodeId> server;
+  std::optional<NodeId> root;
+  std::optional<std::vector<NodeId>> partials;
+  std::optional<Duration> hold;
+};
+
+// UDP from one host to another, which takes no notice of loss.
+struct Traffic {
+  NodeId from;
+  NodeId to;
+  BitRate rate;            // on the wire
+  std::size_t packet = 0;  // the size of an IP packet
+  bool is_poisson = false;
+  Duration start{};
+  std::optional<Duration> stop;
+};
+
+struct Scenario {
+  static constexpr std::size_t version = 1;
+
+  // These throw an InputError. A job's own policy is loaded, to see that it takes its options.
+  static Settings settings_in(const std::filesystem::path& path,
+                              std::span<const std::string> overrides);
+  static Scenario read(const Settings& file);
+  static Scenario load(const std::filesystem::path& path, std::span<const std::string> overrides);
+
+  [[nodiscard]] const Topology& topology() const { return network.topology(); }
+  [[nodiscard]] const ScenarioJob& job(JobId id) const;
+  // For a command that has nothing to do without one. Throws an InputError that ends in `cure`.
+  void require_a_job(std::string_view cure) const;
+
+  // The scenario as a file that states its defaults. `locate` gives the path to write for each file
+  // that it names, so that the copy can lie in another folder.
+  using Locate = std::function<std::filesystem::path(const std::filesystem::path& file)>;
+  [[nodiscard]] std::string to_toml(const Locate& locate) const;
+
+  Settings source;
+  std::uint64_t seed = 1;
+  Network network;
+  std::size_t mtu = 0;
+  std::vector<ScenarioJob> jobs;
+  std::vector<Traffic> traffic;
+  NetworkComputing computing;
+  PlannerSettings planner;
+  std::vector<std::string> warnings;
+};
+
+// A host that has a link, and is no job's server. Throws an InputError.
+std::optional<NodeId> read_free_host(const Settings& table, std::string_view key,
+                                     const Scenario& scenario);
+
+// A copy of a table of a scenario, in which `locate` has replaced the paths of files.
+SettingNode relocated(const Settings& table, const Scenario::Locate& locate);
+std::filesystem::path absolute_path(const std::filesystem::path& file);
+
+}  // namespace triode

@@ -1,0 +1,53 @@
+// The one report of a scenario, whether it was simulated or ran in the lab.
+#pragma once
+
+#include "triode/experiments/scenario/job_report.hpp"
+#include "triode/experiments/scenario/request_report.hpp"
+
+namespace triode {
+
+struct ScenarioReport {
+  struct TrafficFlow {
+    std::string from, to;
+    std::uint64_t sent = 0, received = 0;
+    TRIODE_JSON_FIELDS(from, to, sent, received)
+  };
+  struct BusySwitch {
+    std::string name;
+    std::uint64_t frames_in = 0, forwarded = 0, consumed = 0;
+    DropCounts::ByReason dropped;
+    std::vector<PartialReport> partials;
+    std::vector<CopierReport> copiers;
+    std::uint64_t kernel_drops = 0;
+    TRIODE_JSON_FIELDS(name, frames_in, forwarded, consumed, dropped, partials, copiers,
+                       kernel_drops)
+  };
+  // One direction of a link.
+  struct BusyLink {
+    std::string from, to;
+    Inlined<LinkReport> carried;
+    TRIODE_JSON_FIELDS(from, to, carried)
+  };
+
+  static ScenarioReport of(const Scenario& scenario, const Roles& roles,
+                           const ScenarioOutcome& outcome);
+
+  std::string triode, sources;
+  bool live = false;
+  std::uint64_t seed = 0;
+  std::string plan;
+  std::vector<JobReport> jobs;
+  std::uint64_t network_bytes = 0, network_frames = 0, lost_frames = 0, queue_drops = 0;
+  std::vector<TrafficFlow> traffic;
+  std::vector<BusySwitch> switches;
+  std::vector<BusyLink> links;
+  std::vector<std::string> warnings;
+  Omittable<std::string> error;  // if a job did not finish or broke a promise, or a request failed
+  std::vector<FlowReport> requests;
+  std::vector<SiteReport> sites;
+  TRIODE_JSON_FIELDS(triode, sources, live, seed, plan, jobs, network_bytes, network_frames,
+                     lost_frames, queue_drops, traffic, switches, links, warnings, error, requests,
+                     sites)
+};
+
+}  // namespace triode

@@ -1,0 +1,86 @@
+#include "triode/experiments/sim/virtual_fabric.hpp"
+
+#include "triode/experiments/scenario/node_config.hpp"
+#include "triode/node/programs/catalogue.hpp"
+
+namespace triode {
+
+VirtualFabric::VirtualFabric(Clock& clock, FramePool& frames, const Scenario& scenario,
+                             const Roles& roles, Timing timing) {
+  const Topology& topology = scenario.topology();
+  for (const NodeId id : nodes_with_firmware(scenario)) {
+    SwitchConfig& config = configs_.emplace_back(
+        load_switch_config({.text = SettingsText{.name = "the config of " + topology.name(id),
+                                                 .text = node_config(scenario, roles, id)}}));
+    config.core.timing = timing;
+    config.core.is_quiet = true;
+    SwitchNode& node =
+        nodes_.try_emplace(id, clock, frames, config, SwitchNode::Observers{}).first->second;
+    for (const Topology::LinkEnd& link_end : topology.link_ends(id)) {
+      node.add_port(Port{node.ports().size() + 1}, topology.name(link_end.peer));
+    }
+  }
+
+  FarEnds far_ends;
+  for (auto& [id, node] : nodes_) {
+    for (auto& [port, emulated] : node.ports()) {
+      const auto [peer, peer_port, index] = topology.link_end(id, port);
+      PortDevice*& far_end = far_ends[{id, port}];
+      if (const auto other = nodes_.find(peer); other != nodes_.end()) {
+        far_end = &direct_links_.emplace_back(other->second.ports().at(peer_port), peer_port);
+      } else {
+        far_end =
+            &hosts_.try_emplace(peer, frames, topology.address(peer), emulated, port).first->second;
+      }
+    }
+  }
+  install_sites(clock, frames, scenario, far_ends);
+  for (auto& [id, node] : nodes_) {
+    for (auto& [port, emulated] : node.ports()) emulated.plug(*far_ends.at({id, port}));
+    node.start();
+  }
+}
+
+// A site gets an input port wherever the plan leads a stream into it.
+void VirtualFabric::install_sites(Clock& clock, FramePool& frames, const Scenario& scenario,
+                                  FarEnds& far_ends) {
+  const photonics::FibreProblem& fibre = scenario.computing.fibre;
+  for (const photonics::Site& site : fibre.sites) sites_.emplace_back(clock, frames, site);
+
+  std::map<std::pair<NodeId, Port>, photonics::EmulatedSite::InputPort*> input_ports;
+  const auto input_port_for = [&](const photonics::StreamRoute::Stop& stop) {
+    const std::pair link_end{stop.entered_from, stop.port};
+    auto*& input_port = input_ports[link_end];
+    if (input_port != nullptr) return input_port;
+    PortDevice*& far_end = far_ends.at(link_end);
+    // A server sends its results back by its own link.
+    PortDevice& computed = fibre.sites[stop.site].is_server
+                               ? direct_links_.emplace_back(
+                                     nodes_.at(stop.entered_from).ports().at(stop.port), stop.port)
+                               : *far_end;
+    far_end = input_port = &sites_[stop.site].add_input_port(*far_end, computed);
+    return input_port;
+  };
+  for (std::size_t stream = 0; stream < fibre.streams.size(); ++stream) {
+    const auto& stops = scenario.computing.plan.routes[stream].stops;
+    for (std::size_t stage = 0; stage < stops.size(); ++stage) {
+      input_port_for(stops[stage])
+          ->assign(photonics::label_of(stream, stage),
+                   fibre.operations[fibre.streams[stream].chain[stage]],
+                   photonics::label_of(stream, stage + 1));
+    }
+  }
+}
+
+Refused VirtualFabric::DirectLink::send(Frame frame) {
+  ++tally().frames_out;
+  has_sent_ = true;
+  far_end_.receive(port_, std::move(frame));
+  return std::nullopt;
+}
+
+void VirtualFabric::DirectLink::flush() {
+  if (std::exchange(has_sent_, false)) far_end_.end_batch();
+}
+
+}  // namespace triode

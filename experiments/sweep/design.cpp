@@ -1,0 +1,71 @@
+#include "triode/experiments/sweep/design.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+
+#include "triode/emu_core/diagnostics.hpp"
+
+namespace triode {
+
+Axis Axis::parse(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  Axis axis{.key = boost::algorithm::trim_copy(std::string{text.substr(0, equals)}),
+            .values = {""}};
+  if (equals == std::string_view::npos || axis.key.empty()) {
+    throw InputError{
+        fmt::format("give KEY=A,B,..., such as job.policy=wait,timer, not '{}'", text)};
+  }
+  if (axis.key == "seed") throw InputError{"seeds are varied with --seeds"};
+  int depth = 0;
+  for (const char letter : text.substr(equals + 1)) {
+    depth += static_cast<int>(letter == '[') - static_cast<int>(letter == ']');
+    if (letter == ',' && depth == 0) {
+      axis.values.emplace_back();
+    } else {
+      axis.values.back() += letter;
+    }
+  }
+  for (std::string& value : axis.values) boost::algorithm::trim(value);
+  for (const std::string& value : axis.values) {
+    if (value.empty()) throw InputError{fmt::format("'{}' has an empty value", text)};
+    if (std::ranges::count(axis.values, value) > 1) {
+      throw InputError{fmt::format("'{}' has {} twice", text, value)};
+    }
+  }
+  return axis;
+}
+
+std::vector<Point> SweepDesign::points() const {
+  std::size_t runs = seeds;
+  for (const Axis& axis : axes) {
+    if (std::ranges::count(axes, axis.key, &Axis::key) > 1) {
+      throw InputError{fmt::format("{} is varied twice; give all its values at once", axis.key)};
+    }
+    runs = std::min(runs, max_runs + 1) * axis.values.size();
+  }
+  if (runs > max_runs) {
+    throw InputError{
+        fmt::format("a sweep has at most {} runs; vary less, or use fewer seeds", max_runs)};
+  }
+  std::vector<Point> all{Point{}};
+  for (const Axis& axis : axes) {
+    std::vector<Point> longer;
+    for (const Point& point : all) {
+      for (const std::string& value : axis.values) longer.emplace_back(point).push_back(value);
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+std::vector<std::string> SweepDesign::overrides_for(const Point& point) const {
+  std::vector<std::string> overrides;
+  overrides.reserve(axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    overrides.push_back(axes[i].key + '=' + point.at(i));
+  return overrides;
+}
+
+}  // namespace triode

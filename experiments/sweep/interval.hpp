@@ -1,0 +1,18 @@
+// The mean of some samples, and its confidence interval.
+#pragma once
+
+#include <optional>
+#include <span>
+
+namespace triode {
+
+struct Estimate {
+  // There must be a sample.
+  static Estimate of(std::span<const double> samples);
+
+  double mean = 0;
+  // Half the width of the mean's 95% interval, by Student's t. One sample gives none.
+  std::optional<double> margin;
+};
+
+}  // namespace triode

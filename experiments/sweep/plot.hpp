@@ -1,0 +1,24 @@
+// `triode plot`: draws a sweep's results, or a report.
+#pragma once
+
+#include "triode/platform/formats/json_fields.hpp"
+
+namespace triode {
+
+struct PlotOptions {
+  std::string results;
+  std::optional<std::string> x;
+  std::optional<std::string> y;
+  std::optional<std::string> by;
+  std::optional<std::string> output;
+};
+
+struct PlotReport {
+  std::vector<std::string> files, warnings;
+  TRIODE_JSON_FIELDS(files, warnings)
+};
+
+// Runs the Python package's plotting.
+PlotReport plot(const PlotOptions& request);
+
+}  // namespace triode

@@ -1,0 +1,47 @@
+#include "triode/experiments/workload/live_training.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+namespace triode {
+
+TrainingRecord train_live(Worker& worker, Rank rank, const Workload& workload,
+                          const std::function<void(std::size_t step)>& on_left_out) try {
+  using std::chrono::steady_clock;
+  steady_clock::time_point origin;
+  TrainingLoop loop{workload,
+                    {.rank = rank,
+                     .workers = worker.job().workers,
+                     .values = worker.job().values,
+                     .timeout = worker.job().timeout,
+                     .elapsed = [&] { return steady_clock::now() - origin; },
+                     .on_step =
+                         [&](const Reduction& /*reduction*/) {
+                           const std::vector<StepRecord>& steps = loop.record().steps;
+                           if (steps.back().is_left_out) on_left_out(steps.size() - 1);
+                         }}};
+  origin = steady_clock::now();
+  while (const auto action = loop.next()) {
+    if (const auto* sleep = std::get_if<TrainingLoop::Sleep>(&*action)) {
+      std::this_thread::sleep_until(origin + sleep->until);
+    } else if (const auto* call = std::get_if<TrainingLoop::AllReduce>(&*action)) {
+      const auto reduce = [&](auto values) {
+        return call->contributes ? worker.all_reduce(values) : worker.receive(values);
+      };
+      const auto* floats = std::get_if<std::span<float>>(&call->values);
+      loop.answer(floats != nullptr ? reduce(*floats)
+                                    : reduce(std::get<std::span<std::int32_t>>(call->values)));
+    } else {
+      loop.answer(worker.should_sit_out());
+    }
+  }
+  return loop.record();
+} catch (const WorkerError& error) {
+  if (error.cause() != WorkerError::Cause::length_mismatch) throw;
+  throw WorkerError{
+      error.cause(),
+      fmt::format("{}. So give all ranks one size, and compute on all or on none", error.what())};
+}
+
+}  // namespace triode

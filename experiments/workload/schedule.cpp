@@ -1,0 +1,105 @@
+#include "triode/experiments/workload/schedule.hpp"
+
+#include "triode/emu_core/keyed_rng.hpp"
+
+namespace triode {
+namespace {
+
+constexpr double noise_in_a_trace = 1.1;
+
+Duration times(double factor, Duration time) { return std::chrono::round<Duration>(factor * time); }
+
+// The pause that each pattern gives one rank in one step.
+struct Pause {
+  Duration operator()(const SlowWorker& pattern) const {
+    KeyedRng rng = of_step;
+    Duration sum{};
+    for (std::size_t point = 0; point < pattern.points; ++point) {
+      // All three are drawn in any case, so that the probability does not shift later draws.
+      const bool strikes = rng.share() < pattern.probability;
+      const Rank victim{rng.below(workers)};
+      const Duration pause =
+          pattern.shortest + times(rng.share(), pattern.longest - pattern.shortest);
+      if (strikes && victim == rank) sum += pause;
+    }
+    return sum;
+  }
+
+  Duration operator()(const SlowRank& pattern) const {
+    return pattern.rank == rank ? times(pattern.factor - 1, compute) : Duration{};
+  }
+
+  Duration operator()(const PeriodicPause& pattern) const {
+    const bool is_due = step >= 1 && (step - 1) % pattern.every == 0;
+    return pattern.rank == rank && is_due ? pattern.pause : Duration{};
+  }
+
+  Duration operator()(const HeavyTail& pattern) const {
+    KeyedRng rng{KeyedRng{of_step}.next(), rank.value()};
+    const double factor = std::pow(1 - rng.share(), -1 / pattern.shape);
+    return times(std::min(factor, pattern.max) - 1, compute);
+  }
+
+  Duration operator()(const Crash& /*pattern*/) const { return {}; }
+
+  KeyedRng of_step;
+  std::size_t workers;
+  Rank rank;
+  std::uint32_t step;
+  Duration compute;
+};
+
+struct LongestPause {
+  Duration operator()(const SlowWorker& pattern) const {
+    return pattern.longest * static_cast<Duration::rep>(pattern.points);
+  }
+  Duration operator()(const SlowRank& pattern) const { return times(pattern.factor - 1, compute); }
+  Duration operator()(const PeriodicPause& pattern) const { return pattern.pause; }
+  Duration operator()(const HeavyTail& pattern) const { return times(pattern.max - 1, compute); }
+  Duration operator()(const Crash& /*pattern*/) const { return {}; }
+
+  Duration compute;
+};
+
+}  // namespace
+
+StepWork Schedule::work(Rank rank, std::uint32_t step) const {
+  StepWork work;
+  if (trace) {
+    const Duration time = trace->at(step, rank);
+    work.compute = time > times(noise_in_a_trace, trace->median()) ? trace->median() : time;
+    work.pause = time - work.compute;
+  } else {
+    KeyedRng rng{seed, job.value(), step, 0, rank.value()};
+    work.compute = compute + times(rng.between(-1, 1), jitter);
+  }
+  for (std::size_t index = 0; index < patterns.size(); ++index) {
+    work.pause += std::visit(Pause{.of_step = KeyedRng{seed, job.value(), step, index + 1},
+                                   .workers = workers,
+                                   .rank = rank,
+                                   .step = step,
+                                   .compute = work.compute},
+                             patterns[index]);
+  }
+  return work;
+}
+
+std::optional<Duration> Schedule::crash_of(Rank rank) const {
+  std::optional<Duration> earliest;
+  for (const Straggling& pattern : patterns) {
+    const auto* crash = std::get_if<Crash>(&pattern);
+    if (crash != nullptr && crash->rank == rank) {
+      earliest = std::min(earliest.value_or(crash->at), crash->at);
+    }
+  }
+  return earliest;
+}
+
+Duration Schedule::longest_work() const {
+  const Duration usual = trace ? times(noise_in_a_trace, trace->median()) : compute + jitter;
+  Duration longest = trace ? trace->longest() : usual;
+  for (const Straggling& pattern : patterns) longest += std::visit(LongestPause{usual}, pattern);
+  return longest;
+}
+
+}  // namespace triode

@@ -1,0 +1,70 @@
+// How long each worker computes in each step, and who straggles.
+//
+// Every draw is keyed by the seed, the job and the step, and by nothing that happens in the run. So
+// each policy meets the same pauses, and a higher probability only adds to them.
+#pragma once
+
+#include <variant>
+
+#include "triode/aggregation/wire/message.hpp"
+#include "triode/experiments/workload/step_trace.hpp"
+
+namespace triode {
+
+// At each of some points in a step, with some probability, one worker at random pauses.
+struct SlowWorker {
+  double probability = 0;
+  std::size_t points = 3;
+  Duration shortest{};
+  Duration longest{};
+};
+
+struct SlowRank {
+  Rank rank;
+  double factor = 1;  // of its compute time
+};
+
+// One rank pauses in step 1, and then once in `every` steps.
+struct PeriodicPause {
+  Rank rank;
+  Duration pause{};
+  std::uint32_t every = 1;
+};
+
+// Each compute time is multiplied by a draw from a Pareto distribution whose least value is 1.
+struct HeavyTail {
+  double shape = 3;
+  double max = 20;
+};
+
+struct Crash {
+  Rank rank;
+  Duration at{};  // after the start
+};
+
+using Straggling = std::variant<SlowWorker, SlowRank, PeriodicPause, HeavyTail, Crash>;
+
+struct StepWork {
+  [[nodiscard]] Duration total() const { return compute + pause; }
+
+  Duration compute{};
+  Duration pause{};
+};
+
+struct Schedule {
+  [[nodiscard]] StepWork work(Rank rank, std::uint32_t step) const;
+  [[nodiscard]] std::optional<Duration> crash_of(Rank rank) const;
+  // An upper bound on any step's compute time and pause.
+  [[nodiscard]] Duration longest_work() const;
+
+  std::uint64_t seed = 1;
+  JobId job;
+  std::size_t workers = 1;
+  Duration compute{};
+  Duration jitter{};  // compute times are uniform within this much either way
+  // If set, it replaces `compute` and `jitter`. Time well over its median counts as a pause.
+  std::shared_ptr<const StepTrace> trace;
+  std::vector<Straggling> patterns;
+};
+
+}  // namespace triode

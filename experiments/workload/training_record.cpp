@@ -1,0 +1,69 @@
+#include "triode/experiments/workload/training_record.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "triode/experiments/workload/generated_gradients.hpp"
+#include "triode/platform/formats/report.hpp"
+
+namespace triode {
+namespace {
+
+constexpr std::uint64_t fnv_prime = 0x100'0000'01B3;
+
+}  // namespace
+
+void TrainingRecord::add(StepRecord step, const Reduction& reduction, std::size_t tensor_length,
+                         Rank rank) {
+  values += tensor_length;
+  // Blocks in a row mostly have the same contributors, and there may be hundreds of those.
+  for (std::span rest{reduction.blocks}; !rest.empty();) {
+    const RankSet& ranks = rest.front().contributors;
+    const auto differs = [&](const BlockOutcome& block) { return block.contributors != ranks; };
+    const auto blocks =
+        static_cast<std::size_t>(std::ranges::find_if(rest, differs) - rest.begin());
+    const std::size_t in_them = std::min(tensor_length, blocks * reduction.block_size);
+    tensor_length -= in_them;
+    ranks.for_each([&](Rank kept) { values_kept.at(kept.value()) += in_them; });
+    if (ranks.size() < values_kept.size()) degraded_blocks += blocks;
+    for (const std::uint64_t word : ranks.words()) digest = (digest ^ word) * fnv_prime;
+    digest = (digest ^ blocks) * fnv_prime;
+    step.is_in_last_block = ranks.contains(rank);
+    step.is_left_out = step.is_left_out || !step.is_in_last_block;
+    rest = rest.subspan(blocks);
+  }
+  steps.push_back(step);
+}
+
+template <class Value>
+void TrainingRecord::check_sums(std::span<const Value> sums, const Reduction& reduction) {
+  const auto step = static_cast<std::uint32_t>(steps.size());
+  const auto wrong = first_wrong_sum(sums, reduction, step);
+  if (!wrong || first_error) return;
+  first_error = fmt::format(
+      "in step {}, value {} is {}, which is not the sum over {}", step, *wrong, sums[*wrong],
+      to_string(reduction.blocks[*wrong / reduction.block_size].contributors));
+}
+
+template void TrainingRecord::check_sums(std::span<const float>, const Reduction&);
+template void TrainingRecord::check_sums(std::span<const std::int32_t>, const Reduction&);
+
+double TrainingRecord::contribution() const {
+  if (values == 0) return 1;
+  const auto kept = std::accumulate(values_kept.begin(), values_kept.end(), std::uint64_t{0});
+  return static_cast<double>(kept) / static_cast<double>(values * values_kept.size());
+}
+
+std::vector<double> TrainingRecord::step_milliseconds() const {
+  std::vector<double> times(steps.size());
+  std::ranges::transform(steps, times.begin(), reported_milliseconds, &StepRecord::time);
+  return times;
+}
+
+std::size_t TrainingRecord::steps_sat_out() const {
+  return static_cast<std::size_t>(std::ranges::count_if(steps, &StepRecord::sat_out));
+}
+
+}  // namespace triode

@@ -1,0 +1,52 @@
+// What one worker saw of a run, live or simulated.
+#pragma once
+
+#include "triode/aggregation/worker/reduction.hpp"
+#include "triode/emu_core/time/units.hpp"
+#include "triode/platform/formats/json_fields.hpp"
+
+namespace triode {
+
+// `end` and `pause_end` count from the start of the first step.
+struct StepRecord {
+  Duration time{};  // generating and checking values take no part in it
+  Duration end{};
+  Duration pause{};  // none in a step that it sat out
+  Duration pause_end{};
+  bool sat_out = false;
+  bool is_left_out = false;  // of some block
+  bool is_in_last_block = false;
+  TRIODE_JSON_FIELDS(time, end, pause, pause_end, sat_out, is_left_out, is_in_last_block)
+};
+
+struct TrainingRecord {
+  TrainingRecord() = default;
+  explicit TrainingRecord(std::size_t workers) : values_kept(workers) {}
+
+  // Takes a step that has its times and `sat_out`. `rank` is this worker's.
+  void add(StepRecord step, const Reduction& reduction, std::size_t tensor_length, Rank rank);
+  // Notes the first sum of generated gradients that is wrong. Call it before add().
+  template <class Value>
+  void check_sums(std::span<const Value> sums, const Reduction& reduction);
+
+  // The share of the rank's values that reached a result.
+  [[nodiscard]] double contribution_of(std::size_t rank) const {
+    return values == 0 ? 1
+                       : static_cast<double>(values_kept.at(rank)) / static_cast<double>(values);
+  }
+  [[nodiscard]] double contribution() const;
+  [[nodiscard]] std::size_t steps_sat_out() const;
+  [[nodiscard]] std::vector<double> step_milliseconds() const;
+
+  std::vector<StepRecord> steps;
+  std::uint64_t degraded_blocks = 0;
+  std::uint64_t values = 0;                // in all its tensors
+  std::vector<std::uint64_t> values_kept;  // by rank
+  // A hash of every block's contributors. Ranks with right sums and equal digests got equal
+  // results.
+  std::uint64_t digest = 0;
+  std::optional<std::string> first_error;
+  TRIODE_JSON_FIELDS(steps, degraded_blocks, values, values_kept, digest, first_error)
+};
+
+}  // namespace triode

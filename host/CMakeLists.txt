@@ -1,0 +1,1 @@
+triode_folder(host INCLUDES platform SUBFOLDERS .)

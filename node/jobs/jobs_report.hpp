@@ -1,0 +1,83 @@
+// What a switch reports of its jobs, by the role that it has in each.
+#pragma once
+
+#include "triode/node/jobs/jobs.hpp"
+#include "triode/platform/formats/metrics.hpp"
+
+namespace triode {
+
+struct WorkerHealthReport {
+  Rank rank;
+  Condition health = Condition::healthy;
+  std::optional<double> contribution;  // none until there is a result
+  std::uint64_t straggled_calls = 0;
+  std::uint64_t sat_out_calls = 0;
+  std::uint64_t missed_blocks = 0;
+  std::uint64_t late_blocks = 0;
+  TRIODE_JSON_FIELDS(rank, health, contribution, straggled_calls, sat_out_calls, missed_blocks,
+                     late_blocks)
+};
+
+struct SpreadReport {
+  std::optional<double> p50, p99, max;
+  TRIODE_JSON_FIELDS(p50, p99, max)
+};
+
+struct DetectionReport {
+  std::uint64_t count = 0;
+  double mean = 0, min = 0, max = 0;
+  TRIODE_JSON_FIELDS(count, mean, min, max)
+};
+
+struct RootReport {
+  JobId id;
+  std::size_t workers = 0;
+  Format format = Format::full;
+  ValueType values = ValueType::float32;
+  std::string policy;
+  double timeout_ms = 0;
+  std::size_t quorum = 0, block = 0, window = 0, history = 0, runs = 0;
+  std::uint64_t blocks = 0, degraded_blocks = 0, aged_blocks = 0, overflowed_blocks = 0;
+  std::uint64_t discarded_blocks = 0, open_blocks = 0, results_repeated = 0;
+  std::optional<double> contribution;
+  SpreadReport spread_ms;
+  std::optional<DetectionReport> detection_ms;
+  std::vector<Rank> stragglers;
+  std::vector<WorkerHealthReport> ranks;
+  Omittable<std::string> policy_fault;
+  TRIODE_JSON_FIELDS(id, workers, format, values, policy, timeout_ms, quorum, block, window,
+                     history, runs, blocks, degraded_blocks, aged_blocks, overflowed_blocks,
+                     discarded_blocks, open_blocks, results_repeated, contribution, spread_ms,
+                     detection_ms, stragglers, ranks, policy_fault)
+};
+
+struct PartialReport {
+  JobId id;
+  std::string parent;
+  std::uint64_t slots = 0, summed = 0, passed = 0, parts = 0, flushed = 0, discarded = 0;
+  std::uint64_t results = 0;
+  TRIODE_JSON_FIELDS(id, parent, slots, summed, passed, parts, flushed, discarded, results)
+};
+
+struct CopierReport {
+  JobId id;
+  std::string feeder;
+  std::uint64_t results = 0;
+  TRIODE_JSON_FIELDS(id, feeder, results)
+};
+
+struct JobsReport {
+  static JobsReport of(const Jobs& running, std::optional<JobId> only = {});
+
+  std::vector<RootReport> jobs;
+  std::vector<PartialReport> partials;
+  std::vector<CopierReport> copiers;  // every partial can copy too
+  TRIODE_JSON_FIELDS(jobs, partials, copiers)
+};
+
+// The report as text and as metrics. A table begins with a blank line, unless it is empty.
+std::string roots_table(const JobsReport& report);
+std::string relays_table(const JobsReport& report);
+void add_job_metrics(const JobsReport& report, Metrics& metrics);
+
+}  // namespace triode

@@ -1,0 +1,44 @@
+// A live switch's management servers: the control socket, and the Prometheus endpoint.
+#pragma once
+
+#include "triode/node/switch/switch_report.hpp"
+#include "triode/node/switch/tables_report.hpp"
+#include "triode/platform/system/request_server.hpp"
+
+namespace triode {
+
+struct ShowCounters {
+  static constexpr const char* command = "counters";
+  using Answer = SwitchReport;
+  TRIODE_JSON_FIELDS()
+};
+
+struct ShowTables {
+  static constexpr const char* command = "tables";
+  using Answer = TablesReport;
+  TRIODE_JSON_FIELDS()
+};
+
+struct ShowTable {
+  static constexpr const char* command = "table";
+  using Answer = TablePage;
+  std::string name;
+  std::size_t first_slot = 0;
+  TRIODE_JSON_FIELDS(name, first_slot)
+};
+
+// Each server starts only if it was asked for.
+class Services : Pinned {
+ public:
+  // `refresh` brings the node's counters up to date.
+  Services(EventLoop& loop, SwitchNode& node,
+           const std::optional<std::filesystem::path>& control_socket,
+           std::optional<std::uint16_t> metrics_port, const std::function<void()>& refresh);
+
+ private:
+  RequestHandlers handlers_;
+  std::optional<RequestServer> control_;
+  std::optional<RequestServer> metrics_;
+};
+
+}  // namespace triode

@@ -1,0 +1,45 @@
+#include "triode/node/loader/shared_library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include "triode/node/loader/library_file.hpp"
+#include "triode/packet_threads/engine/thread_context.hpp"
+#include "triode/platform/formats/option_reader.hpp"
+
+namespace triode {
+
+void SharedLibrary::Unload::operator()(void* handle) const { ::dlclose(handle); }
+
+SharedLibrary::SharedLibrary(std::filesystem::path path) : path_{std::move(path)} {
+  require_loadable_program(path_, path_.string());
+  // With no folder in the name, the linker would search the system's.
+  handle_.reset(::dlopen(std::filesystem::absolute(path_).c_str(), RTLD_NOW | RTLD_LOCAL));
+  if (!handle_) {
+    const char* cause = ::dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps one a thread
+    throw InputError{fmt::format("cannot load the program: {}", cause)};
+  }
+}
+
+void* SharedLibrary::symbol(const char* name, std::string_view if_absent) const {
+  void* found = ::dlsym(handle_.get(), name);
+  if (found == nullptr) throw InputError{fmt::format("{}: {}", path_.string(), if_absent)};
+  return found;
+}
+
+void SharedLibrary::start_with(const Settings& options,
+                               const std::function<void(const Options&)>& construct) const {
+  const OptionReader reader{options};
+  try {
+    construct(reader.options());
+  } catch (const InputError&) {
+    throw;
+  } catch (...) {
+    // The exception's own code lies in the library, which will be gone before anyone reads it.
+    throw InputError{
+        fmt::format("{} cannot start: {}", path_.string(), Fault::of_current_exception().cause)};
+  }
+  reader.refuse_unread_keys();
+}
+
+}  // namespace triode

@@ -1,0 +1,36 @@
+// A library that `triode build` made. Its code runs with all of this process's rights, and it must
+// outlive whatever that code has made. Failures are InputErrors.
+#pragma once
+
+#include "triode/emu_core/options/options.hpp"
+#include "triode/emu_core/pinned.hpp"
+#include "triode/platform/formats/settings.hpp"
+
+namespace triode {
+
+class SharedLibrary : Pinned {
+ public:
+  explicit SharedLibrary(std::filesystem::path path);
+
+  // What the function of that name returns. `if_absent` is the error if there is none.
+  template <class Point>
+  [[nodiscard]] const Point& entry(const char* name, std::string_view if_absent) const {
+    return *reinterpret_cast<const Point* (*)()>(symbol(name, if_absent))();
+  }
+
+  // Runs a constructor of the library's, and refuses any option that it does not ask for.
+  void start_with(const Settings& options,
+                  const std::function<void(const Options&)>& construct) const;
+
+ private:
+  struct Unload {
+    void operator()(void* handle) const;
+  };
+
+  [[nodiscard]] void* symbol(const char* name, std::string_view if_absent) const;
+
+  std::filesystem::path path_;
+  std::unique_ptr<void, Unload> handle_;
+};
+
+}  // namespace triode

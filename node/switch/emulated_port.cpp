@@ -1,0 +1,182 @@
+#include "triode/node/switch/emulated_port.hpp"
+
+#include "triode/emu_core/net/segments.hpp"
+
+namespace triode {
+namespace {
+
+bool fits(const Frame& frame, const std::optional<std::size_t>& mtu) {
+  const std::size_t size = frame.size() + frame.marks().bytes_cut;
+  if (!mtu || size <= *mtu + EthernetView::untagged_size) return true;
+  std::array<std::uint8_t, EthernetView::max_size> start{};
+  const auto ethernet = EthernetView::parse(frame.read_start(start));
+  return !ethernet || size - ethernet->header_size() <= *mtu;
+}
+
+}  // namespace
+
+EmulatedPort::EmulatedPort(const Context& context, Port port, const PortConfig& config,
+                           std::string source)
+    : core_{context.core},
+      frames_{context.frames},
+      queue_{context.queue},
+      observer_{context.observer},
+      port_{port},
+      source_{std::move(source)},
+      own_mtu_{config.mtu} {
+  const auto lay = [&](std::optional<Link>& link, Direction direction, Link::FarEnd far_end) {
+    if (!config.shapes(direction)) return;
+    // Each has a sequence of its own, so that one's traffic does not change another's losses.
+    std::seed_seq seed{context.seed, context.seed >> 32U, std::uint64_t{port.value()},
+                       static_cast<std::uint64_t>(direction)};
+    LinkSettings settings = config.link;
+    if (direction == Direction::in) settings.queue = config.inbound_queue.value_or(settings.queue);
+    link.emplace(context.clock, settings, seed, std::move(far_end));
+  };
+  lay(inbound_, Direction::in,
+      {[this](Frame frame) { hand_to_switch(std::move(frame)); }, [this] { end_batch(); }});
+  lay(outbound_, Direction::out,
+      {[this](Frame frame) { hand_to_device(std::move(frame)); }, [this] { flush(); }});
+}
+
+std::optional<std::size_t> EmulatedPort::mtu() const {
+  const auto devices = device_->mtu();
+  if (own_mtu_ && devices) return std::min(own_mtu_, devices);
+  return own_mtu_ ? own_mtu_ : devices;
+}
+
+// A link must see what a wire would, or one loss would take a whole merged frame.
+std::vector<Frame> EmulatedPort::tcp_segments_in(const Frame& frame) const {
+  const auto limit = mtu();
+  if (!limit) return {};
+  if (fits(frame, limit) && frame.marks().segment_size == 0) return {};
+  const auto transport = Transport::find(frame);
+  const auto size = transport ? tcp_segment_size(frame, *transport, *limit) : std::nullopt;
+  return transport && size ? cut_segments(frames_, frame, *transport, *size) : std::vector<Frame>{};
+}
+
+std::size_t EmulatedPort::datagram_size_in(const Frame& frame) {
+  try {
+    const auto current = being_cut_.hold(&frame);
+    return core_.datagram_size_in(frame);
+  } catch (...) {
+    return 0;
+  }
+}
+
+std::vector<Frame> EmulatedPort::datagrams_in(const Frame& frame) {
+  try {
+    const auto current = being_cut_.hold(&frame);
+    return core_.datagrams_in(frame);
+  } catch (...) {
+    return {};  // the program will throw again for dispatch, which accounts for it
+  }
+}
+
+Refused EmulatedPort::send(Frame frame) {
+  if (!outbound_ && !own_mtu_) return hand_to_device(std::move(frame));
+  if (frame.marks().segment_size == 0 && fits(frame, own_mtu_) && fits(frame, device_->mtu())) {
+    return send_what_fits(std::move(frame));
+  }
+  std::vector<Frame> segments = tcp_segments_in(frame);
+  if (segments.empty()) return send_whole(std::move(frame));
+
+  Refused refusal = DropReason{"queue_full"};
+  for (Frame& segment : segments) {
+    const auto outcome = send_whole(std::move(segment));
+    if (refusal) refusal = outcome;
+  }
+  return refusal;
+}
+
+Refused EmulatedPort::send_whole(Frame frame) {
+  if (!fits(frame, own_mtu_)) return count(DropReason{"too_big"});
+  // What the device will refuse goes to it now, while the ledger can still hear of it.
+  if (!fits(frame, device_->mtu())) return hand_to_device(std::move(frame));
+  return send_what_fits(std::move(frame));
+}
+
+Refused EmulatedPort::send_what_fits(Frame frame) {
+  return outbound_ ? count(outbound_->send(std::move(frame))) : hand_to_device(std::move(frame));
+}
+
+Refused EmulatedPort::count(Refused refusal) {
+  if (refusal) tally().dropped_out.add(*refusal);
+  return refusal;
+}
+
+Refused EmulatedPort::hand_to_device(Frame frame) {
+  if (observer_ == nullptr) return device_->send(std::move(frame));
+  const auto refusal = device_->send(frame.copy());
+  if (!refusal) observer_->observe(port_, Direction::out, frame);
+  return refusal;
+}
+
+void EmulatedPort::flush() {
+  if (observer_ != nullptr) observer_->flush();
+  device_->flush();
+}
+
+void EmulatedPort::receive(Port /*port*/, Frame frame) {
+  if (!inbound_) {
+    arrive(std::move(frame));
+    return;
+  }
+  const auto send_in = [this, &link = *inbound_](Frame piece) {
+    if (const auto refusal = link.send(std::move(piece))) refuse(port_, *refusal);
+  };
+  std::vector<Frame> pieces = datagrams_in(frame);
+  if (pieces.empty()) pieces = tcp_segments_in(frame);
+  if (pieces.empty()) send_in(std::move(frame));
+  for (Frame& piece : pieces) send_in(std::move(piece));
+}
+
+void EmulatedPort::arrive(Frame frame) {
+  if (observer_ == nullptr && queue_ == nullptr) {
+    core_.ingress().receive(port_, std::move(frame));
+    return;
+  }
+  std::vector<Frame> datagrams = datagrams_in(frame);
+  if (datagrams.empty()) hand_to_switch(std::move(frame));
+  for (Frame& datagram : datagrams) hand_to_switch(std::move(datagram));
+}
+
+void EmulatedPort::hand_to_switch(Frame frame) {
+  if (observer_ != nullptr) observer_->observe(port_, Direction::in, frame);
+  if (queue_ != nullptr && queue_->accepts(frame)) {
+    queue_->receive(port_, std::move(frame));
+  } else {
+    core_.ingress().receive(port_, std::move(frame));
+  }
+}
+
+void EmulatedPort::end_batch() {
+  core_.ingress().end_batch();
+  if (observer_ != nullptr) observer_->flush();
+}
+
+void EmulatedPort::change_link(bool is_up) {
+  if (observer_ != nullptr) observer_->observe_link(port_, is_up);
+  core_.change_link(port_, is_up);
+}
+
+void EmulatedPort::cut_links() {
+  constexpr DropReason stopped{"switch_stopped"};
+  for (std::size_t left = inbound_ ? inbound_->cut() : 0; left > 0; --left) refuse(port_, stopped);
+  if (const std::size_t unsent = outbound_ ? outbound_->cut() : 0; unsent > 0) {
+    tally().dropped_out.add(stopped, unsent);
+  }
+}
+
+std::optional<Time> EmulatedPort::last_arrival(Direction direction) const {
+  const std::optional<Link>& way = link(direction);
+  return way ? way->last_arrival() : std::nullopt;
+}
+
+DeviceCounters EmulatedPort::totals() const {
+  DeviceCounters all = device_->counters();
+  all.dropped_out.add(counters().dropped_out);
+  return all;
+}
+
+}  // namespace triode

@@ -1,0 +1,48 @@
+#include "triode/node/switch/switch_node.hpp"
+
+namespace triode {
+namespace {
+
+SwitchSettings traced(SwitchSettings settings, Tracer* tracer) {
+  settings.tracer = tracer;
+  return settings;
+}
+
+}  // namespace
+
+SwitchNode::SwitchNode(Clock& clock, FramePool& frames, const SwitchConfig& config,
+                       Observers observers)
+    : config_{config},
+      program_{config.program.make(config)},
+      core_{clock, frames, traced(config.core, observers.tracer)},
+      queue_{config.aggregation
+                 ? std::make_unique<AggregationQueue>(clock, core_, *config.aggregation)
+                 : nullptr},
+      context_{.clock = clock,
+               .frames = frames,
+               .core = core_,
+               .queue = queue_.get(),
+               .observer = observers.observer,
+               .seed = config.seed} {}
+
+EmulatedPort& SwitchNode::add_port(Port port, const std::string& source) {
+  EmulatedPort& emulated =
+      ports_.try_emplace(port, context_, port, config_.ports.of(port), source).first->second;
+  core_.attach(port, emulated);
+  return emulated;
+}
+
+void SwitchNode::start() {
+  for (const auto& [port, settings] : config_.ports.by_port) {
+    if (ports_.contains(port) || config_.core.is_quiet) continue;
+    log_warning(fmt::format("the switch has no port {}, so its [[port]] is idle", port.value()));
+  }
+  program_->start(core_);
+}
+
+void SwitchNode::stop() {
+  for (auto& [port, emulated] : ports_) emulated.cut_links();
+  if (queue_) queue_->stop();
+}
+
+}  // namespace triode

@@ -1,0 +1,42 @@
+// A switch as a config describes it: its ports and its program.
+#pragma once
+
+#include "triode/node/programs/program_entry.hpp"
+#include "triode/node/switch/emulated_port.hpp"
+
+namespace triode {
+
+class SwitchNode : Pinned {
+ public:
+  struct Observers {
+    Tracer* tracer = nullptr;
+    FrameObserver* observer = nullptr;
+  };
+
+  // These throw an InputError. The config and the observers must outlive this.
+  SwitchNode(Clock& clock, FramePool& frames, const SwitchConfig& config, Observers observers);
+  // Plug a device into each before the start.
+  EmulatedPort& add_port(Port port, const std::string& source);
+  // Loads the program.
+  void start();
+  // At the end of a live run: accounts for the frames that are still on their way.
+  void stop();
+
+  [[nodiscard]] const SwitchConfig& config() const { return config_; }
+  [[nodiscard]] Switch& core() { return core_; }
+  [[nodiscard]] const Switch& core() const { return core_; }
+  [[nodiscard]] ProgramInstance& program() const { return *program_; }
+  [[nodiscard]] std::map<Port, EmulatedPort>& ports() { return ports_; }
+  [[nodiscard]] const std::map<Port, EmulatedPort>& ports() const { return ports_; }
+
+ private:
+  const SwitchConfig& config_;
+  // These two come before the switch, whose threads may use them as they unwind.
+  std::unique_ptr<ProgramInstance> program_;
+  std::map<Port, EmulatedPort> ports_;
+  Switch core_;
+  std::unique_ptr<AggregationQueue> queue_;
+  EmulatedPort::Context context_;
+};
+
+}  // namespace triode

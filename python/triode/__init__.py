@@ -1,0 +1,13 @@
+"""Triode from Python: all-reduce through a switch, and simulate scenarios.
+
+The names here and in `triode.torch` are public; docs/training/python.md shows their use. Modules
+whose names begin with an underscore are internal.
+"""
+
+from ._errors import Error, InputError, ScenarioWarning, WorkerError
+from ._experiments import sim, sweep
+from ._reduction import Block, Reduction
+from ._worker import Job, PendingReduction, Worker
+
+__all__ = ["Block", "Error", "InputError", "Job", "PendingReduction", "Reduction",
+           "ScenarioWarning", "Worker", "WorkerError", "sim", "sweep"]

@@ -1,0 +1,113 @@
+"""`triode plot`. It answers the command with one JSON object: the files, or a refusal."""
+
+import argparse
+import json
+import os
+from pathlib import Path
+from typing import Optional
+
+from matplotlib.figure import Figure
+
+from . import curves, inference, style, timeline
+from .results import Refusal, Report, Sweep, matching, read_json
+
+FORMATS = (".png", ".pdf", ".svg")
+MAX_TIMELINES = 6
+
+
+def timeline_of_sweep(sweep: Sweep, layout: curves.Layout) -> Figure:
+    """One seed of the first panel, at the middle of its axis, for each line and job."""
+    split = [key for key in sweep.varied if key in (layout.by or layout.x, "job")]
+    runs = matching(sweep.runs, {"status": "ok"})
+    fixed = {key: runs[0][key] for key in sweep.varied if key not in split}
+    if layout.x in fixed:
+        values = list(dict.fromkeys(run[layout.x] for run in matching(
+            runs, {key: value for key, value in fixed.items() if key != layout.x})))
+        fixed[layout.x] = values[len(values) // 2]
+    runs = matching(runs, fixed)
+    jobs = []
+    for run in matching(runs, {"seed": runs[0]["seed"]})[:MAX_TIMELINES]:
+        report = read_json(sweep.folder / run["report"])
+        job = next(job for job in report["jobs"] if str(job["id"]) == run["job"])
+        name = ", ".join(style.setting(key, run[key]) for key in split)
+        jobs.append((name or style.short(job["policy"]), job))
+    settings = [style.setting(*each) for each in fixed.items()] + [f"seed {runs[0]['seed']}"]
+    return timeline.draw(jobs, f"Simulated: {', '.join(settings)}.")
+
+
+def figure_of_run(path: Path) -> Figure:
+    report = read_json(path)
+    if "first_outputs" in report:
+        return inference.accuracy_against_noise(report)
+    if "models" in report:
+        return inference.serving_against_load(report)
+    jobs = [(f"job {job['id']}, {style.short(job['policy'])}", job)
+            for job in report.get("jobs", report.get("runs", [])) if "each_iteration_ms" in job]
+    if not jobs:
+        raise Refusal(f"{path} has no job that finished; give a report of `triode sim --json`")
+    return timeline.draw(jobs[:MAX_TIMELINES], "Live." if report["live"] else "Simulated.")
+
+
+def measure_named(sweep: Sweep, name: Optional[str]) -> str:
+    measure = (name or "iteration_ms").removesuffix(".mean")
+    if measure not in sweep.measures():
+        raise Refusal(f"--y {name}: use one of {', '.join(sweep.measures())}")
+    if not any(row[measure] for row in sweep.summary):
+        raise Refusal(f"no run has a value for {measure}; see the column `error` of summary.csv")
+    # The gradients kept are below in any case, and they are never shown without the time.
+    return "iteration_ms" if measure == "contribution" else measure
+
+
+def save(figure: Figure, path: Path) -> None:
+    """An older file is replaced only by a complete one."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        figure.savefig(draft, format=path.suffix[1:].lower())
+        draft.replace(path)
+    except OSError as error:
+        raise Refusal(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def plot(request: argparse.Namespace) -> Report:
+    source: Path = request.results
+    if source.name in ("summary.csv", "runs.csv", "sweep.json"):
+        source = source.parent
+    is_one_run = source.is_file()
+    output: Path = request.output or (
+        source.with_suffix(".png") if is_one_run else source / "figure.png")
+    if output.suffix.lower() not in FORMATS:
+        raise Refusal(f"{output}: give a name that ends in {', '.join(FORMATS)}")
+    style.apply()
+    warnings = []
+    if is_one_run:
+        figures = {output: figure_of_run(source)}
+    else:
+        sweep = Sweep(source)
+        layout = curves.layout_of(sweep, request.x, request.by)
+        figures = {
+            output: curves.draw(sweep, layout, measure_named(sweep, request.y)),
+            output.with_stem(output.stem + "-timeline"): timeline_of_sweep(sweep, layout)}
+        if short := sum(row["status"] != "ok" for row in sweep.summary):
+            warnings.append(f"{short} of {len(sweep.summary)} points lack runs")
+    for path, figure in figures.items():
+        save(figure, path)
+    return {"files": [str(path) for path in figures], "warnings": warnings}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--output", type=Path)
+    for flag in ("--x", "--y", "--by"):
+        parser.add_argument(flag)
+    request = parser.parse_args()
+    try:
+        answer = plot(request)
+    except Refusal as refusal:
+        answer = {"refusal": str(refusal)}
+    except (KeyError, ValueError, TypeError) as error:
+        answer = {"refusal": f"{request.results} is not as Triode wrote it: {error!r}"}
+    print(json.dumps(answer))

@@ -1,0 +1,141 @@
+// `triode ctl` and its subcommands.
+
+#include <iterator>
+
+#include "triode/emu_core/time/quantities.hpp"
+#include "triode/node/live/services.hpp"
+#include "triode/tools/cli/commands.hpp"
+#include "triode/tools/cli/tables/tables.hpp"
+
+namespace triode {
+namespace {
+
+struct ControlArguments {
+  std::vector<std::string> sockets;
+  std::optional<std::uint32_t> job;
+  std::optional<std::string> table;
+  std::vector<std::string> settings;
+  // For `apply`.
+  std::string plan;
+  std::optional<std::string> patience;
+  std::optional<std::string> wait;
+  bool removes_jobs = false;
+};
+
+template <class Request>
+auto ask(const ControlArguments& arguments, const Request& request) {
+  if (arguments.sockets.size() > 1) throw InputError{"-s: only `apply` takes more than one socket"};
+  return ask_switch(arguments.sockets.front(), request);
+}
+
+ShowJobs jobs_named_by(const ControlArguments& arguments) {
+  return arguments.job ? ShowJobs{JobId{*arguments.job}} : ShowJobs{};
+}
+
+int counters_command(const ControlArguments& arguments, Output output) {
+  return print(ask(arguments, ShowCounters{}), output, counters_table);
+}
+
+// A table comes page by page, and so not from one instant.
+int tables_command(const ControlArguments& arguments, Output output) {
+  if (!arguments.table) return print(ask(arguments, ShowTables{}), output, tables_table);
+  TablePage whole = ask(arguments, ShowTable{*arguments.table});
+  while (whole.next) {
+    TablePage page = ask(arguments, ShowTable{*arguments.table, *whole.next});
+    std::ranges::move(page.entries, std::back_inserter(whole.entries));
+    whole.next = page.next;
+  }
+  return print(whole, output, entries_table);
+}
+
+int jobs_command(const ControlArguments& arguments, Output output) {
+  return print(ask(arguments, jobs_named_by(arguments)), output, jobs_table);
+}
+
+int health_command(const ControlArguments& arguments, Output output) {
+  return print(ask(arguments, jobs_named_by(arguments)), output, health_table);
+}
+
+int add_job_command(const ControlArguments& arguments, Output output) {
+  return print(ask(arguments, AddJob{arguments.settings}), output, job_change_table);
+}
+
+int change_job_command(const ControlArguments& arguments, Output output) {
+  const ChangeJob request{JobId{arguments.job.value_or(0)}, arguments.settings};
+  return print(ask(arguments, request), output, job_change_table);
+}
+
+int remove_job_command(const ControlArguments& arguments, Output output) {
+  return print(ask(arguments, RemoveJob{JobId{arguments.job.value_or(0)}}), output,
+               job_change_table);
+}
+
+int apply_command(const ControlArguments& arguments, Output output) {
+  ApplyOptions options{.plan = arguments.plan,
+                       .sockets = {arguments.sockets.begin(), arguments.sockets.end()},
+                       .removes_jobs = arguments.removes_jobs,
+                       .tell_lab = StandingLab::note_new_roles};
+  if (arguments.patience)
+    options.patience = parse_flag("--patience", *arguments.patience, parse_duration);
+  if (arguments.wait) options.wait = parse_flag("--wait", *arguments.wait, parse_duration);
+  if (options.patience < std::chrono::milliseconds{10} ||
+      std::max(options.patience, options.wait) > std::chrono::hours{24}) {
+    throw InputError{"give a --patience of 10ms or more, and no time above 24h"};
+  }
+  return print_with_warnings(apply_plan(options), output, apply_table);
+}
+
+}  // namespace
+
+void add_ctl_command(CLI::App& app, Commands& commands) {
+  auto& arguments = commands.make_arguments<ControlArguments>();
+  CLI::App& control = Commands::add(app, "ctl", "Watch a running switch, and change its jobs",
+                                    "triode ctl -s switch.sock counters");
+  control.require_subcommand(1);
+  control
+      .add_option("-s,--control", arguments.sockets,
+                  "The path that `triode run --control` was given; for `apply`, each switch's, or "
+                  "their folder")
+      ->allow_extra_args(false)
+      ->option_text("PATH")
+      ->envname("TRIODE_CONTROL")
+      ->required();
+  const auto add = [&](const std::string& name, const std::string& purpose,
+                       const std::string& example, auto action) -> CLI::App& {
+    const std::string whole = "triode ctl -s switch.sock " + name + example;
+    return *commands.add(control, name, purpose, whole, action, arguments).fallthrough();
+  };
+  const auto job = [&](CLI::App& command) {
+    return command.add_option("job", arguments.job, "A job's id")
+        ->option_text("ID")
+        ->transform(from(0, max_job_id));
+  };
+  const auto settings = [&](CLI::App& command) {
+    command.add_option("KEY=VALUE", arguments.settings, "Keys of a config's [[job]]")
+        ->option_text("...")
+        ->required();
+  };
+  add("counters", "Show the frames' fates, the ports, and the program's counters", "",
+      counters_command);
+  add("tables", "List the tables, or show one", " bridge.stations", tables_command)
+      .add_option("table", arguments.table, "A table's name")
+      ->option_text("NAME");
+  job(add("jobs", "List the jobs", "", jobs_command));
+  job(add("health", "Show each worker's health", " 1", health_command));
+  settings(add("add-job", "Add a job", " id=2 workers=4 policy=timer", add_job_command));
+  CLI::App& change =
+      add("change-job", "Change a job", " 2 policy=adaptive timeout=5ms", change_job_command);
+  job(change)->required();
+  settings(change);
+  job(add("remove-job", "Remove a job", " 2", remove_job_command))->required();
+  CLI::App& apply = add("apply", "Move running jobs to a new plan, on all its switches",
+                        " -s other.sock plan.json", apply_command);
+  apply.add_flag("--remove-jobs", arguments.removes_jobs, "End the jobs that the plan lacks");
+  const auto option = options_of(apply);
+  option("PLAN", arguments.plan, " ", "From `triode plan -o`")->required();
+  option("--wait", arguments.wait, "TIME", "For a job's blocks in flight to end; by default 10s");
+  option("--patience", arguments.patience, "TIME",
+         "A worker that is silent for this long counts as gone; by default 1s");
+}
+
+}  // namespace triode

@@ -1,0 +1,39 @@
+// The arguments of the commands that take a scenario.
+#pragma once
+
+#include "triode/experiments/scenario/scenario.hpp"
+#include "triode/tools/cli/commands.hpp"
+
+namespace triode {
+
+struct ScenarioArguments {
+  [[nodiscard]] Scenario load() const { return Scenario::load(file, overrides); }
+
+  std::string file;
+  std::vector<std::string> overrides;
+};
+
+// A flag that stands for --set key=VALUE.
+inline void add_shorthand(CLI::App& command, ScenarioArguments& arguments, const std::string& flag,
+                          const std::string& key, const std::string& type,
+                          const std::string& help) {
+  const auto set = [&arguments, key](const std::string& value) {
+    arguments.overrides.push_back(key + '=' + value);
+  };
+  command.add_option_function<std::string>(flag, set, help)->option_text(type);
+}
+
+inline void add_scenario_options(CLI::App& command, ScenarioArguments& arguments,
+                                 bool runs_it = true) {
+  const auto option = options_of(command);
+  option("FILE", arguments.file, " ", "The scenario, in TOML")->required(runs_it);
+  option("--set", arguments.overrides, "KEY=VALUE",
+         "Override a key, such as job.policy=wait, or job.2.policy=wait for the second job")
+      ->allow_extra_args(false);
+  add_shorthand(command, arguments, "--seed", "seed", "N", "Short for --set seed=N");
+  if (!runs_it) return;
+  add_shorthand(command, arguments, "--plan", "plan", "FILE.json|ALGORITHM",
+                "Who aggregates what; by default dina, or on one switch racks");
+}
+
+}  // namespace triode

@@ -1,0 +1,143 @@
+// The tables of simulations, sweeps and the lab.
+
+#include "triode/tools/cli/tables/tables.hpp"
+
+namespace triode {
+namespace {
+
+std::string names(const std::vector<std::string>& list) {
+  constexpr std::size_t max_shown = 8;
+  if (list.size() > max_shown) return fmt::format("{} and {} more", list.front(), list.size() - 1);
+  return fmt::format("{}", fmt::join(list, ", "));
+}
+
+// With many ranks, shows only those with the lowest share of gradients kept.
+std::string ranks_table(std::vector<RankReport> ranks) {
+  constexpr std::size_t max_shown = 16;
+  const std::size_t hidden = ranks.size() - std::min(ranks.size(), max_shown);
+  if (hidden > 0) {
+    std::ranges::sort(
+        ranks, {}, [](const RankReport& each) { return std::pair{each.contribution, each.rank}; });
+  }
+  std::vector<Row> rows{{"rank", "host", "step, ms", "gradients kept", "pauses", "steps left out"}};
+  for (const RankReport& each : std::span{ranks}.first(ranks.size() - hidden)) {
+    const std::string step = each.iteration_ms ? cell(each.iteration_ms->mean) : "-";
+    rows.push_back({cell(each.rank), each.host, each.crashed ? "crashed" : step,
+                    percent(each.contribution),
+                    each.history ? cell(each.history->pauses.size()) : "-",
+                    each.history ? cell(each.history->left_out.size()) : "-"});
+  }
+  return aligned(rows) +
+         (hidden > 0 ? fmt::format("and {} that kept as much or more\n", hidden) : "");
+}
+
+std::string roles_of(const JobReport& job) {
+  std::string words = "root " + job.root;
+  if (!job.partials.empty()) words += "; partials " + names(job.partials);
+  if (job.copiers != job.partials)
+    words += "; copiers " + (job.copiers.empty() ? "none" : names(job.copiers));
+  words += "; window " + cell(job.window);
+  if (job.gap_ns != Duration{})
+    words += fmt::format("; gap {:g} us", reported_microseconds(job.gap_ns));
+  return words + "; quorum " + cell(job.quorum);
+}
+
+std::string job_table(const JobReport& job) {
+  const std::string heading = fmt::format(
+      "job {}: {} workers all-reduce {:g} MB in each of {} steps, under `{}`\n", cell(job.id),
+      job.workers, static_cast<double>(job.bytes) / 1e6, job.iterations, job.policy);
+  if (!job.iteration_ms) return heading + "it did not finish\n";
+  const auto [mean, p50, p99] = *job.iteration_ms;
+  const char* checked = job.payload == PayloadKind::values
+                            ? "verified: sums and contributors"
+                            : "verified: contributors; packets carried lengths only";
+  std::vector<Row> rows{{"step time", fmt::format("mean {} ms, p50 {}, p99 {}", mean, p50, p99)},
+                        {"gradients kept", percent(job.contribution)},
+                        {"results", job.verified ? checked : "WRONG"},
+                        {"roles", roles_of(job)}};
+  if (const auto& detection = job.detection_ms)
+    rows.push_back(
+        {"detection", fmt::format("mean {} ms, of {}", detection->mean, detection->count)});
+  return heading + aligned(rows) + '\n' + ranks_table(job.ranks);
+}
+
+std::string estimate(const PointSummary& point, std::string_view column, double scale) {
+  const auto& [mean, low, high] = point.measures.at(column);
+  if (!mean) return "-";
+  if (!low || !high) return fmt::format("{:.1f}", scale * *mean);
+  return fmt::format("{:.1f} ({:.1f} to {:.1f})", scale * *mean, scale * *low, scale * *high);
+}
+
+}  // namespace
+
+std::string scenario_table(const ScenarioReport& report) {
+  std::string lines;
+  for (const JobReport& job : report.jobs) lines += job_table(job) + '\n';
+  lines += requests_table(report);
+  for (const auto& [from, to, sent, received] : report.traffic) {
+    lines += fmt::format("traffic from {} to {}: {} of {} packets had arrived by the end\n", from,
+                         to, received, sent);
+  }
+  return lines +
+         fmt::format(
+             "{}{}, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped by full queues\n",
+             report.live ? "live" : "in virtual time",
+             report.jobs.empty() ? "" : fmt::format(", plan `{}`", report.plan), report.seed,
+             static_cast<double>(report.network_bytes) / 1e6, report.lost_frames,
+             report.queue_drops);
+}
+
+std::string sweep_table(const SweepReport& report) {
+  const SweepDescription design = report.description.value_or(SweepDescription{});
+  const bool shows_jobs = std::ranges::any_of(
+      report.points, [](const PointSummary& point) { return point.job && point.job != JobId{1}; });
+  std::vector<Row> rows(1);
+  for (const Axis& axis : design.varied) rows[0].push_back(axis.key);
+  if (shows_jobs) rows[0].emplace_back("job");
+  rows[0].insert(rows[0].end(),
+                 {"steps", "step time, ms", "gradients kept, %", "all links, MB", "status"});
+  for (const PointSummary& point : report.points) {
+    Row& row = rows.emplace_back();
+    for (const auto& [key, value] : point.values) row.push_back(scalar_text(value));
+    if (shows_jobs) row.push_back(cell(point.job));
+    const std::string error = point.error.substr(0, point.error.find('\n'));
+    row.insert(row.end(),
+               {cell(point.steps), estimate(point, "iteration_ms", 1),
+                estimate(point, "contribution", 100), estimate(point, "network_bytes", 1e-6),
+                point.status + (error.empty() ? "" : ": ") + error});
+  }
+  return aligned(rows) +
+         (report.pending > 0
+              ? fmt::format("\n{} runs of other shards are still to come.", report.pending)
+              : "") +
+         fmt::format("\n{} summary.csv and runs.csv are in {}\n",
+                     design.seeds > 1 ? "Intervals are 95%, over the seeds."
+                                      : "Intervals need two --seeds or more.",
+                     report.folder) +
+         (report.files ? plot_table({*report.files}) : "");
+}
+
+std::string plot_table(const PlotReport& report) {
+  return fmt::format("wrote {}\n", fmt::join(report.files, " and "));
+}
+
+std::string lab_up_table(const LabDescription& report) {
+  std::vector<Row> rows{{"node", "kind", "address"}};
+  for (const auto& node : report.nodes) rows.push_back({node.name, node.kind, node.address});
+  std::string lines = aligned(rows) + '\n';
+  for (const auto& job : report.jobs) {
+    lines += fmt::format("job {} has its root at {} ({}), and its ranks on {}\n", cell(job.id),
+                         job.address, job.root, names(job.hosts));
+  }
+  return lines +
+         fmt::format("The MTU is {}. Control sockets are in {}\n", report.mtu, report.folder);
+}
+
+std::string lab_down_table(const LabDownReport& report) {
+  std::vector<Row> rows{{"switch", "frames in", "frames out"}};
+  for (const auto& [name, own] : report.switches)
+    rows.push_back(cells(name, own.frames_in, own.frames_out));
+  return (rows.size() > 1 ? aligned(rows) : "") + fmt::format("'{}' is down\n", report.name);
+}
+
+}  // namespace triode
