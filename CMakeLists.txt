@@ -29,6 +29,7 @@ foreach(folder emu_core platform pcap_io packet_threads timer_threads chip host 
 endforeach()
 triode_digest_sources()
 triode_link("${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python")
+triode_link("${PROJECT_SOURCE_DIR}/examples/starter" "${PROJECT_BINARY_DIR}/starter")
 include(cmake/Package.cmake)
 add_subdirectory(examples)
 if(PROJECT_IS_TOP_LEVEL)

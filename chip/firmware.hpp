@@ -12,8 +12,9 @@
 #include "triode/chip/core/chip.hpp"
 #include "triode/chip/programs/bridge.hpp"
 #include "triode/chip/programs/responder.hpp"
+#include "triode/emu_core/net/tcp.hpp"
 #include "triode/emu_core/options/options.hpp"
-#include "triode/interface_version.hpp"
+#include "triode/emu_core/stamp.hpp"
 
 // The names below serve the macro and the loader, and are not for programs.
 namespace triode::entry {
@@ -40,20 +41,6 @@ std::unique_ptr<Program> make([[maybe_unused]] Chip& chip,
 }
 
 }  // namespace triode::entry
-
-// Each of these standard libraries has its own ABI, so a program must use the same one as the
-// switch.
-#ifdef _LIBCPP_VERSION
-#define TRIODE_STANDARD_LIBRARY "libc++"
-#elif defined(_GLIBCXX_DEBUG) || !_GLIBCXX_USE_CXX11_ABI
-#define TRIODE_STANDARD_LIBRARY "libstdc++ in its debug or old ABI"
-#else
-#define TRIODE_STANDARD_LIBRARY "libstdc++"
-#endif
-
-// The loader searches a program's file for this version stamp before it runs any of its code.
-#define TRIODE_STAMP_MARK "@(#)a program for Triode "
-#define TRIODE_BUILD TRIODE_INTERFACE_VERSION " with " TRIODE_STANDARD_LIBRARY
 
 #define TRIODE_PROGRAM(name, Class)                                                             \
   extern "C" [[gnu::visibility("default")]] const ::triode::entry::Point* triode_program_v1() { \

@@ -25,8 +25,7 @@ set_target_properties(triode_command PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libr
 # For libraries that are not the system's, such as a Boost from conda-forge.
 set_target_properties(triode triode_command triode_solver triode_worker PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS triode EXPORT TriodeTargets)
-install(TARGETS triode_command)
+install(TARGETS triode triode_command EXPORT TriodeTargets)
 install(TARGETS triode_worker DESTINATION "${home}")
 install(TARGETS triode_solver DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
@@ -45,6 +44,7 @@ triode_install_link("${home}/triode" "${CMAKE_INSTALL_BINDIR}/triode")
 triode_install_link("${home}/include/triode" "${CMAKE_INSTALL_INCLUDEDIR}/triode")
 triode_install_link("${home}/TriodeProgram.map" "${package}/TriodeProgram.map")
 triode_install_link("${home}/python/triode_switch.py" "${share}/mininet/triode_switch.py")
+triode_install_link("${home}/starter" "${share}/examples/starter")
 install(CODE "set(triode_python \"${home}/python\")")
 install(SCRIPT cmake/InstallPythonPath.cmake)
 
@@ -52,7 +52,7 @@ install(FILES "${PROJECT_BINARY_DIR}/triode.1" DESTINATION "${CMAKE_INSTALL_MAND
 install(FILES "${PROJECT_BINARY_DIR}/triode.bash" RENAME triode
         DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 install(DIRECTORY examples tools/mininet tools/wireshark DESTINATION "${share}"
-        USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
+        USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE REGEX "examples/CMakeLists.txt" EXCLUDE)
 install(DIRECTORY docs DESTINATION "${docs}")
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION "${docs}")
 triode_install_link("${docs}/examples" "${share}/examples")

@@ -12,7 +12,7 @@ string(SUBSTRING "${headers_digest}" 0 12 headers_digest)
 set(version_header "${PROJECT_BINARY_DIR}/include/triode/interface_version.hpp")
 configure_file(cmake/interface_version.hpp.in "${version_header}" @ONLY)
 
-export(TARGETS triode NAMESPACE Triode:: FILE "${PROJECT_BINARY_DIR}/TriodeTargets.cmake")
+export(TARGETS triode triode_command NAMESPACE Triode:: FILE "${PROJECT_BINARY_DIR}/TriodeTargets.cmake")
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/TriodeConfigVersion.cmake"
   COMPATIBILITY AnyNewerVersion)

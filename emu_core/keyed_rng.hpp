@@ -1,3 +1,5 @@
+// Public header.
+//
 // A random number generator (SplitMix64) that is seeded by a list of keys, and is the same on every
 // machine. Each part of an experiment has its own keys, so its draws never shift another's.
 #pragma once

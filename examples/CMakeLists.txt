@@ -9,3 +9,9 @@ set_target_properties(average_in_c PROPERTIES OUTPUT_NAME average-c)
 foreach(program census fastest_k heartbeat heavy_hitters rate_guard router spread_timeout)
   triode_program(${program} ${program}.cpp)
 endforeach()
+
+# Scenarios build these two on demand. They are here so that the tests and the linters see them.
+if(TRIODE_TESTS)
+  triode_program(starter starter/starter.cpp)
+  triode_program(switchml switchml/switchml.cpp)
+endif()

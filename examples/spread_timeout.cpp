@@ -65,6 +65,8 @@ class SpreadTimeout : public StragglerPolicy {
     });
     std::ranges::sort(bounds);
     job_.set_timeout(std::clamp(bounds[bounds.size() / 2], least_, most_));
+    const std::chrono::duration<double, std::milli> timeout = job_.timeout();
+    job_.measures().sample("timeout_ms", timeout.count());
   }
 
   PolicyJob& job_;

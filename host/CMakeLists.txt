@@ -1,1 +1,1 @@
-triode_folder(host INCLUDES platform SUBFOLDERS .)
+triode_folder(host INCLUDES platform SUBFOLDERS . PUBLIC_HEADERS app.hpp)

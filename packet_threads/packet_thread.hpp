@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 
+#include "triode/emu_core/net/headers.hpp"
 #include "triode/packet_threads/thread.hpp"
 
 namespace triode {
@@ -32,14 +33,20 @@ class PacketThread : public Thread {
                    std::size_t piece_size = 64);
   Checksum sum_packet(Checksum start, std::size_t offset, std::size_t size);
 
-  // These two read nothing, and so make no XTXN. Later changes to the packet do not reach them.
+  // Later changes to the packet do not reach what these two return.
 
-  // A part of the packet, for an XTXN or a new frame to take.
+  // A part of the packet, for an XTXN or a new frame to take. Its bytes are read from the tail.
   [[nodiscard]] Payload part(std::size_t offset, std::size_t size) {
+    await_tail("part", offset, size);
     return packet().slice(offset, size);
   }
-  // The packet as it stands, to emit.
+  // The packet as it stands, to emit. It shares the packet's buffer, as a chip's multicast copies
+  // do, and so makes no XTXN.
   [[nodiscard]] Frame copy() { return packet().copy(); }
+
+  // Of an IPv4 or IPv6 packet. Any other has none, and set_ecn() leaves it alone.
+  [[nodiscard]] std::optional<Ecn> ecn() const { return ecn_of(head()); }
+  void set_ecn(Ecn ecn) { triode::set_ecn(edit_head(), ecn); }
 
   // Changing. After grow() or shrink(), take the head and parse it again.
 

@@ -51,6 +51,10 @@ class Thread : Pinned {
   // already.
   [[nodiscard]] bool emit_at(Time time, Destination destination, Frame frame);
 
+  // The bytes that wait for the `rate` of a port's emulated link, with the rest of the frame that
+  // is leaving. A port with no rate has none. It is one XTXN.
+  ByteSize queue_depth(Port port);
+
   // Shared memory.
 
   template <class T>

@@ -6,7 +6,7 @@ namespace triode {
 
 using namespace std::chrono_literals;
 
-HealthMonitor::HealthMonitor(Root& root)
+StragglerClassifier::StragglerClassifier(Root& root)
     : root_{root},
       arrivals_{root.chip().array<Arrivals>("arrivals", root.layout().slots)},
       records_{root.chip().array<WorkerRecord>("dossiers", root.job().workers)},
@@ -16,14 +16,14 @@ HealthMonitor::HealthMonitor(Root& root)
       waiting_notices_{root.chip().array<WaitingNotice>("alibis", root.job().workers)},
       absences_{root.chip().array<Absences>("absences", root.job().workers)} {}
 
-void HealthMonitor::start(Chip& timers, Duration timeout, std::size_t quorum) {
+void StragglerClassifier::start(Chip& timers, Duration timeout, std::size_t quorum) {
   timeout_ = timeout;
   quorum_ = quorum;
   timers.every(std::max<Duration>(10 * timeout, 100ms), [this](Thread& thread) { review(thread); });
 }
 
-void HealthMonitor::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
-                                    const RankSet& ranks) {
+void StragglerClassifier::on_contribution(Thread& thread, std::size_t slot, const Slot& block,
+                                          const RankSet& ranks) {
   const Time now = thread.now();
   // A `plain` block that starts afresh keeps its run and seq, so only its contributors show it.
   const bool is_afresh = root_.job().format == Format::plain && block.contributors == ranks;
@@ -47,7 +47,7 @@ void HealthMonitor::on_contribution(Thread& thread, std::size_t slot, const Slot
   });
 }
 
-void HealthMonitor::on_waiting(Thread& thread, Rank rank, const Slot& block) {
+void StragglerClassifier::on_waiting(Thread& thread, Rank rank, const Slot& block) {
   thread.write(waiting_notices_, rank.value(),
                {.run = block.run,
                 .generation = block.block.generation,
@@ -57,7 +57,8 @@ void HealthMonitor::on_waiting(Thread& thread, Rank rank, const Slot& block) {
 
 // Whether a partial, and not the worker, delayed this block. A block of a later call is excused
 // only if it had opened before the notice, since the worker may pause between calls.
-bool HealthMonitor::was_held_back(Thread& thread, Rank rank, const Slot& block, Time opened) const {
+bool StragglerClassifier::was_held_back(Thread& thread, Rank rank, const Slot& block,
+                                        Time opened) const {
   if (!root_.job().parents.contains(rank)) return false;
   const WaitingNotice notice = thread.read(waiting_notices_, rank.value());
   return notice.run == block.run && block.block.seq > notice.seq &&
@@ -65,7 +66,7 @@ bool HealthMonitor::was_held_back(Thread& thread, Rank rank, const Slot& block, 
          (block.block.generation == notice.generation || opened <= notice.given);
 }
 
-void HealthMonitor::Absences::note(const Slot& block) {
+void StragglerClassifier::Absences::note(const Slot& block) {
   if (std::exchange(run, block.run) != block.run) calls = {};
   const std::uint32_t generation = block.block.generation;
   Call& call = calls.at(generation % calls.size());
@@ -74,7 +75,7 @@ void HealthMonitor::Absences::note(const Slot& block) {
   if (++call.blocks_missed == call.blocks) ++whole_calls;
 }
 
-void HealthMonitor::on_close(Thread& thread, std::size_t slot, const Slot& block) {
+void StragglerClassifier::on_close(Thread& thread, std::size_t slot, const Slot& block) {
   if (block.is_barrier()) return;
   thread.add(closed_since_review_, 0, 1);
   const RankSet missing = root_.everyone() - block.contributors;
@@ -94,7 +95,7 @@ void HealthMonitor::on_close(Thread& thread, std::size_t slot, const Slot& block
   if (is_news) note_detection(thread, slot);
 }
 
-void HealthMonitor::note_detection(Thread& thread, std::size_t slot) {
+void StragglerClassifier::note_detection(Thread& thread, std::size_t slot) {
   const Arrivals arrivals = thread.read(arrivals_, slot);
   const Duration taken = thread.now() - arrivals.quorum.value_or(arrivals.last);
   thread.update(detections_, 0, [&](Detections& detections) {
@@ -105,15 +106,15 @@ void HealthMonitor::note_detection(Thread& thread, std::size_t slot) {
   });
 }
 
-std::pair<Time, Time> HealthMonitor::first_and_last_arrival(Thread& thread, std::size_t slot,
-                                                            const Slot& block) const {
+std::pair<Time, Time> StragglerClassifier::first_and_last_arrival(Thread& thread, std::size_t slot,
+                                                                  const Slot& block) const {
   const Arrivals arrivals = thread.read(arrivals_, slot);
   if (!arrivals.are_of(block)) return {thread.now(), thread.now()};
   return {arrivals.first, arrivals.last};
 }
 
 // Calls can overlap, so only a later generation than any so far is a new one.
-bool HealthMonitor::WorkerRecord::note_straggling(const Slot& block) {
+bool StragglerClassifier::WorkerRecord::note_straggling(const Slot& block) {
   straggled_since_review = true;
   const std::uint32_t generation = block.block.generation;
   const auto calls_later = static_cast<std::int32_t>(generation - last_generation);
@@ -124,7 +125,7 @@ bool HealthMonitor::WorkerRecord::note_straggling(const Slot& block) {
   return !is_same_run || calls_later > 1;
 }
 
-void HealthMonitor::review(Thread& thread) {
+void StragglerClassifier::review(Thread& thread) {
   const RankSet holding_up = holding_up_blocks(thread);
   const auto closed = thread.update(closed_since_review_, 0,
                                     [](std::uint64_t& count) { return std::exchange(count, 0); });
@@ -139,7 +140,7 @@ void HealthMonitor::review(Thread& thread) {
   });
 }
 
-RankSet HealthMonitor::holding_up_blocks(Thread& thread) {
+RankSet StragglerClassifier::holding_up_blocks(Thread& thread) {
   RankSet ranks;
   thread.scan(root_.slots(), [&](std::size_t slot) {
     const auto block = root_.open_block(thread, slot);
@@ -154,7 +155,7 @@ RankSet HealthMonitor::holding_up_blocks(Thread& thread) {
   return ranks;
 }
 
-WorkerHealth HealthMonitor::of(Rank rank) const {
+WorkerHealth StragglerClassifier::of(Rank rank) const {
   const WorkerRecord record = records_.inspect(rank.value());
   WorkerHealth health = record.health;
   health.sat_out_calls = absences_.inspect(rank.value()).whole_calls;

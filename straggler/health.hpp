@@ -44,11 +44,11 @@ struct Detections {
 // A slow timer thread reviews the workers. One that has missed a block, been late for one or is
 // holding one up is a temporary straggler. After many such reviews in a row it is a permanent one.
 // Reviews of an idle job change nothing.
-class HealthMonitor : Pinned {
+class StragglerClassifier : Pinned {
  public:
   static constexpr std::size_t reviews_until_permanent = 20;
 
-  explicit HealthMonitor(Root& root);
+  explicit StragglerClassifier(Root& root);
 
   // Starts the reviews, as timers of the given section.
   void start(Chip& timers, Duration timeout, std::size_t quorum);

@@ -20,7 +20,7 @@ class Mitigation final : public RootHooks {
   void change(const MitigationSettings& settings);
 
   [[nodiscard]] const MitigationSettings& settings() const { return settings_; }
-  [[nodiscard]] const HealthMonitor& health() const { return health_; }
+  [[nodiscard]] const StragglerClassifier& health() const { return health_; }
 
   [[nodiscard]] const PolicyHost& policy() const { return *policy_; }
 
@@ -44,7 +44,7 @@ class Mitigation final : public RootHooks {
   Root& root_;
   MitigationSettings settings_;
   SharedArray<RankSet> absent_;
-  HealthMonitor health_;
+  StragglerClassifier health_;
   Chip timers_;
   std::shared_ptr<PolicyHost> policy_;
 };

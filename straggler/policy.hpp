@@ -16,6 +16,7 @@
 
 #include "triode/aggregation/wire/rank_set.hpp"
 #include "triode/chip/firmware.hpp"
+#include "triode/emu_core/measures.hpp"
 
 namespace triode {
 
@@ -66,6 +67,9 @@ class PolicyJob : Pinned {
   // Call this in the policy's constructor, or not at all.
   void set_ageing(Ageing ageing) { ageing_ = ageing; }
 
+  // The policy's own figures, for the report. Recording them takes no XTXN.
+  [[nodiscard]] Measures& measures() { return measures_; }
+
   // The rest may be called only from the policy's callbacks. Each takes XTXNs, so under chip timing
   // or --shuffle other callbacks may run before it returns.
 
@@ -90,6 +94,7 @@ class PolicyJob : Pinned {
   std::size_t quorum_;
   Duration timeout_;
   Ageing ageing_ = Ageing::by_time;
+  Measures measures_;
   PolicyHost* host_ = nullptr;
 };
 

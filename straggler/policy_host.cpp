@@ -29,7 +29,7 @@ void PolicyHost::try_out(MitigationSettings settings, std::size_t workers) {
   make_policy(settings, job).reset();
 }
 
-PolicyHost::PolicyHost(Root& root, const HealthMonitor& health, SharedArray<RankSet> absent,
+PolicyHost::PolicyHost(Root& root, const StragglerClassifier& health, SharedArray<RankSet> absent,
                        MitigationSettings settings)
     : root_{root},
       health_{health},

@@ -36,7 +36,7 @@ class PolicyHost : Pinned {
   // Makes the policy and destroys it again. The copy of `settings` holds its library meanwhile.
   static void try_out(MitigationSettings settings, std::size_t workers);
 
-  PolicyHost(Root& root, const HealthMonitor& health, SharedArray<RankSet> absent,
+  PolicyHost(Root& root, const StragglerClassifier& health, SharedArray<RankSet> absent,
              MitigationSettings settings);
 
   // The root's slots have one sweep at most, so an older policy stops before a new one starts.
@@ -48,6 +48,7 @@ class PolicyHost : Pinned {
   bool on_contribution(Thread& thread, std::size_t slot, const Slot& block, const RankSet& ranks);
   void on_close(Thread& thread, std::size_t slot, const Slot& block);
 
+  [[nodiscard]] const Measures& measures() const { return job_.measures_; }
   [[nodiscard]] Duration timeout() const { return job_.timeout(); }
   // Whether a block can ever close without some worker. A user's policy can close one with no
   // ageing.
@@ -70,7 +71,7 @@ class PolicyHost : Pinned {
   void age_by_flag(Thread& thread, std::size_t slot);
 
   Root& root_;
-  const HealthMonitor& health_;
+  const StragglerClassifier& health_;
   SharedArray<RankSet> absent_;
   MitigationSettings settings_;  // before policy_, whose library its PolicyMaker may hold open
   PolicyJob job_;

@@ -2,7 +2,7 @@ find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 set(folders emu_core platform pcap_io packet_threads timer_threads chip aggregation straggler planning
-            photonics experiments)
+            photonics node experiments)
 
 add_executable(unit_tests main.cpp)
 foreach(folder support ${folders})
@@ -11,6 +11,8 @@ foreach(folder support ${folders})
 endforeach()
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE triode triode_headers doctest::doctest hwy::hwy rapidcheck)
+target_compile_definitions(unit_tests PRIVATE "TRIODE_EXAMPLES=\"${PROJECT_BINARY_DIR}/examples\"")
+add_dependencies(unit_tests census heartbeat heavy_hitters rate_guard router switchml)
 # The tests' own code is not worth the time that optimising it takes.
 target_compile_options(unit_tests PRIVATE -O1)
 # Clang 22 calls the __COUNTER__ in doctest's macros an extension. Older ones lack that warning.
@@ -33,4 +35,6 @@ target_link_libraries(api_client PRIVATE triode fmt::fmt)
 add_library(old_kernel MODULE live/old_kernel.cpp)
 target_link_libraries(old_kernel PRIVATE ${CMAKE_DL_LIBS})
 triode_program(probe tools/probe.cpp)
+triode_program(probe_apps tools/probe_apps.cpp)
+triode_program(probe_views tools/probe_views.cpp)
 triode_program(probe_policy tools/probe_policy.cpp)

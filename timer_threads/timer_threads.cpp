@@ -98,7 +98,7 @@ void Timer::wake() const {
   for (const auto& ticker : tickers_) ticker->wake();
 }
 
-TimerThreads::TimerThreads(ThreadPool& pool)
+TimerThreads::TimerThreads(PpeThreads& pool)
     : pool_{pool}, origin_{pool.environment().clock.moment()} {
   pool.serve_timers(*this);
 }
@@ -158,6 +158,7 @@ void TimerThreads::run_next(ThreadContext& context) {
     spec.task(thread);
   });
   if (fault) {
+    pool_.report_fault(fmt::format("in its timer '{}', {}", spec.name, fault->cause));
     if (counters_.failed_ticks.of(fault->reason.name()) == 0 && !context.environment().is_quiet) {
       log_warning(fmt::format("timer '{}': {}; such ticks end there, and count as {}", spec.name,
                               fault->cause, fault->reason.name()));

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "triode/packet_threads/engine/current_work.hpp"
-#include "triode/packet_threads/engine/thread_pool.hpp"
+#include "triode/packet_threads/engine/ppe_threads.hpp"
 #include "triode/timer_threads/tasks.hpp"
 
 namespace triode {
@@ -53,7 +53,7 @@ class TimerThreads final : public WorkSource {
   static constexpr Duration max_period = std::chrono::hours{24 * 365};
   static constexpr std::size_t max_threads = 16'384;  // in one sweep
 
-  explicit TimerThreads(ThreadPool& pool);
+  explicit TimerThreads(PpeThreads& pool);
 
   // Every sweep's ticks count from here, so that a replay can repeat a live run's.
   [[nodiscard]] Time origin() const { return origin_; }
@@ -81,7 +81,7 @@ class TimerThreads final : public WorkSource {
  private:
   friend class Ticker;
 
-  ThreadPool& pool_;
+  PpeThreads& pool_;
   Time origin_;
   std::function<void(Stall)> on_stall_;
   std::deque<std::shared_ptr<Ticker>> due_;  // bounded: a ticker is in it once at most

@@ -9,6 +9,7 @@ target_link_libraries(triode_command PRIVATE triode triode_headers CLI11::CLI11)
 target_compile_options(triode_command PRIVATE -O0)
 set_target_properties(triode_command PROPERTIES
   OUTPUT_NAME triode
+  EXPORT_NAME command
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_custom_command(TARGET triode_command POST_BUILD VERBATIM
   COMMAND triode_command --write-reference "${PROJECT_BINARY_DIR}"

@@ -31,7 +31,7 @@ class Copier : Pinned {
   Chip chip_;
   MessageSender sender_;
   Upstream feeder_;
-  Fanout fanout_;
+  MulticastNode fanout_;
   SharedArray<WorkerGroup> subscribed_;
   SharedArray<CopierCounters> counters_;
 };

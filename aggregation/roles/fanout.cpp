@@ -2,18 +2,18 @@
 
 namespace triode {
 
-Fanout::Fanout(Chip& chip, const MessageSender& sender)
+MulticastNode::MulticastNode(Chip& chip, const MessageSender& sender)
     : sender_{sender}, branches_{chip.array<Branch>("branches", max_workers)} {}
 
-void Fanout::subscribe(Thread& thread, const ReceivedMessage& subscription) {
+void MulticastNode::subscribe(Thread& thread, const ReceivedMessage& subscription) {
   const Message& message = subscription.message;
   const Branch branch{
       .ranks = message.ranks, .origin = subscription.origin, .epoch = message.epoch};
   message.ranks.for_each([&](Rank rank) { thread.write(branches_, rank.value(), branch); });
 }
 
-RankSet Fanout::send(Thread& thread, Epoch epoch, const RankSet& ranks,
-                     const MessageSender::EncodedMessage& encoded) {
+RankSet MulticastNode::send(Thread& thread, Epoch epoch, const RankSet& ranks,
+                            const MessageSender::EncodedMessage& encoded) {
   RankSet served;
   ranks.for_each([&](Rank rank) {
     if (served.contains(rank)) return;

@@ -10,9 +10,9 @@
 
 namespace triode {
 
-class Fanout : Pinned {
+class MulticastNode : Pinned {
  public:
-  Fanout(Chip& chip, const MessageSender& sender);
+  MulticastNode(Chip& chip, const MessageSender& sender);
 
   void subscribe(Thread& thread, const ReceivedMessage& subscription);
 

@@ -127,7 +127,7 @@ class Membership : Pinned {
   SharedArray<PendingJoins> pending_joins_;
   SharedArray<Member> joiners_;
   LivenessCheck liveness_;
-  std::optional<Fanout> fanout_;  // if the job has copiers
+  std::optional<MulticastNode> fanout_;  // if the job has copiers
 };
 
 }  // namespace triode

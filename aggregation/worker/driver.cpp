@@ -60,8 +60,8 @@ UdpDriver::Path path_to_root(const WorkerSetup& setup) {
           to_string(setup.root), cause)};
 }
 
-WorkerSetup on_link(WorkerSetup setup, const UdpDriver& link) {
-  setup.mtu = link.mtu();
+WorkerSetup on_link(WorkerSetup setup, std::size_t mtu, const UdpDriver& link) {
+  setup.mtu = mtu;
   setup.probes_path = true;
   setup.receive_buffer = link.receive_buffer();
   return setup;
@@ -81,12 +81,14 @@ WorkerDriver::WorkerDriver(const WorkerOptions& options) try : WorkerDriver{setu
 }
 
 WorkerDriver::WorkerDriver(const WorkerSetup& setup)
-    : link_{loop_,
-            path_to_root(setup),
-            setup.udp_port,
-            {.on_datagram = [this](Bytes datagram, Time now) { core_.receive(datagram, now); },
+    : path_{path_to_root(setup)},
+      udp_port_{setup.udp_port},
+      link_{loop_,
+            {path_.local_address},
+            {.on_datagram = [this](Bytes datagram,
+                                   const auto& arrival) { core_.receive(datagram, arrival.time); },
              .on_batch_end = [this] { pump(); }}},
-      core_{on_link(setup, link_), loop_.now()},
+      core_{on_link(setup, path_.mtu, link_), loop_.now()},
       alarm_{loop_, [this] { pump(); }},
       thread_{[this] { run(); }} {}
 
@@ -133,7 +135,8 @@ std::future<std::uint32_t> WorkerDriver::skip_ahead() {
 }
 
 MutableBytes WorkerDriver::add(Ipv4Address to, const Message& message) {
-  const MutableBytes place = link_.add(to, datagram_size(Format::full, message.value_count));
+  const MutableBytes place =
+      link_.add({to, udp_port_}, datagram_size(Format::full, message.value_count));
   if (!is_unmerged_) return frame_message(message, place);
   Message marked = message;
   marked.unmerged = true;  // which asks the switches not to merge their answers either
@@ -165,7 +168,7 @@ void WorkerDriver::pump() {
   if (const auto next = core_.next_poll()) alarm_.set(*next);
 
   if (const Terms* terms = core_.terms(); terms != nullptr && !joins_.empty()) {
-    if (terms->group) link_.join_group(*terms->group);
+    if (terms->group) link_.join_group({*terms->group, udp_port_});
     fulfil_oldest(joins_, {.workers = terms->workers,
                            .block = terms->block,
                            .window = terms->window,

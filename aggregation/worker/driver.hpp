@@ -45,6 +45,8 @@ class WorkerDriver : private Outbox {
   void break_promises(const std::exception_ptr& error);
 
   EventLoop loop_;
+  UdpDriver::Path path_;
+  std::uint16_t udp_port_;
   UdpDriver link_;
   WorkerCore core_;
   Alarm alarm_;

@@ -94,6 +94,19 @@ std::optional<SwitchAddress> Chip::address() const { return switch_.settings().a
 
 const BridgeSettings& Chip::bridge_settings() const { return switch_.settings().bridge; }
 
+const std::string& Chip::name() const { return switch_.settings().name; }
+
+const std::vector<Chip::Neighbour>& Chip::neighbours() const {
+  return switch_.settings().neighbours;
+}
+
+std::optional<Port> Chip::route_to(Ipv4Address address) const {
+  const std::vector<StaticRoute>& routes = bridge_settings().routes;
+  const auto route =
+      std::ranges::find(routes, MacAddress::derived_from(address), &StaticRoute::station);
+  return route != routes.end() ? std::optional{route->port} : std::nullopt;
+}
+
 Chip Chip::section(std::string_view name) {
   check_name_and_size(name, 1, 0);
   return Chip{switch_, fmt::format("{}{}.", prefix_, name)};

@@ -23,6 +23,15 @@ enum class Placement : std::uint8_t { nearest, off_chip };
 
 class Chip : Pinned {
  public:
+  // What a port is connected to.
+  struct Neighbour {
+    Port port;
+    std::string name;
+    Ipv4Address ip;
+    MacAddress mac;
+    bool is_switch = false;
+  };
+
   ~Chip();
 
   // Tables. A name is 1 to 128 bytes, and a table takes at most 4 GiB.
@@ -84,6 +93,15 @@ class Chip : Pinned {
   [[nodiscard]] std::optional<SwitchAddress> address() const;
   // From the config's [bridge] and [[route]].
   [[nodiscard]] const BridgeSettings& bridge_settings() const;
+
+  // Its place in the network, which a scenario gives it, or else its config.
+
+  [[nodiscard]] const std::string& name() const;
+  // In the order of their ports.
+  [[nodiscard]] const std::vector<Neighbour>& neighbours() const;
+  // The port that leads to a host or a switch, if there is a route. It searches all the routes, so
+  // ask while the program is made, and keep the answers in a table.
+  [[nodiscard]] std::optional<Port> route_to(Ipv4Address address) const;
 
   // Parts of a program that come and go while the switch runs.
 

@@ -50,15 +50,19 @@ void Switch::change_link(Port port, bool is_up) {
     try {
       if (task) chip_.control([&](Thread& thread) { (*task)(thread, port, is_up); });
     } catch (...) {
-      if (settings_.is_quiet) continue;
-      log_warning(fmt::format("when the link of port {} changed, {}", port.value(),
-                              Fault::of_current_exception().cause));
+      const std::string cause = fmt::format("when the link of port {} changed, {}", port.value(),
+                                            Fault::of_current_exception().cause);
+      pool_.report_fault(cause);
+      if (!settings_.is_quiet) log_warning(cause);
     }
   }
 }
 
 std::optional<std::string> Switch::current_work() const {
   if (is_loading_.get()) return "while it was being made";
+  // The marks below are also those of parked threads.
+  if (pool_.environment().is_timed())
+    return pool_.has_running_fiber() ? std::optional{"in one of its threads"} : std::nullopt;
   if (const std::string* timer = timers_.current_timer()) {
     return fmt::format("in its timer '{}'", *timer);
   }

@@ -22,6 +22,8 @@ struct SwitchSettings {
   ByteSize on_chip_memory = mebibytes(8);
   ChipSpeeds speeds;
   BridgeSettings bridge;
+  std::string name;
+  std::vector<Chip::Neighbour> neighbours;
 
   // `timing` and `shuffle` apply only in virtual time.
   Timing timing = Timing::fast;
@@ -67,6 +69,8 @@ class Switch : Pinned {
   // call this while the switch's own is stuck.
   [[nodiscard]] std::optional<std::string> current_work() const;
 
+  // The listener hears the cause whenever one of the program's threads or tasks fails.
+  void on_fault(PpeThreads::FaultListener listener) { pool_.on_fault(std::move(listener)); }
   void on_stall(std::function<void(Stall)> listener) { timers_.on_stall(std::move(listener)); }
 
   // For the end of a run in virtual time.
@@ -93,7 +97,7 @@ class Switch : Pinned {
   TableRegistry registry_;
   Egress egress_;
   DepartureQueue departures_;
-  ThreadPool pool_;
+  PpeThreads pool_;
   TimerThreads timers_;  // before dispatch, so that a flood of packets cannot starve timers
   Dispatch dispatch_;
   std::vector<std::weak_ptr<const LinkTask>> link_tasks_;

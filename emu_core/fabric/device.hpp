@@ -9,6 +9,7 @@
 #include "triode/emu_core/fabric/ledger.hpp"
 
 #include "triode/emu_core/net/frame.hpp"
+#include "triode/emu_core/time/units.hpp"
 
 namespace triode {
 
@@ -55,6 +56,9 @@ class PortDevice : public Interface {
   [[nodiscard]] virtual std::optional<std::size_t> mtu() const { return std::nullopt; }
   // The name of the receive method, "pcap" or "raw". Empty for a device that has no such choice.
   [[nodiscard]] virtual std::string_view io() const { return {}; }
+  // If not, mtu() is always nothing, and need not be asked for each frame.
+  [[nodiscard]] virtual bool may_have_mtu() const { return true; }
+  [[nodiscard]] virtual ByteSize queue_depth() const { return {}; }
   [[nodiscard]] const DeviceCounters& counters() const { return counters_; }
 
  protected:

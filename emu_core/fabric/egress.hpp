@@ -22,6 +22,10 @@ class Egress : Pinned {
   [[nodiscard]] std::vector<Port> ports() const;
   [[nodiscard]] std::optional<std::size_t> mtu(Port port) const;
   [[nodiscard]] std::optional<std::size_t> smallest_mtu() const;
+  // The switch must have the port.
+  [[nodiscard]] ByteSize queue_depth(Port port) const {
+    return by_port_[port.value()].device->queue_depth();
+  }
 
  private:
   struct Attachment {

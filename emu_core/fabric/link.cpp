@@ -44,6 +44,12 @@ std::optional<Time> Link::last_arrival() const {
   return in_flight_.empty() ? std::nullopt : std::optional{in_flight_.back().arrival};
 }
 
+ByteSize Link::backlog() const {
+  const std::chrono::duration<double> left = std::max(free_at_ - clock_.now(), Duration{});
+  const auto rate = static_cast<double>(settings_.rate.value_or(BitRate{}).bits_per_second);
+  return {static_cast<std::uint64_t>(std::llround(left.count() * rate / 8))};
+}
+
 std::optional<Time> Link::transmit(std::size_t wire_size) {
   const Time now = clock_.now();
   if (!settings_.rate) return now;

@@ -56,6 +56,8 @@ class Link : Pinned {
   std::size_t cut();
   // When the last frame in flight will arrive, or nothing if there is none.
   [[nodiscard]] std::optional<Time> last_arrival() const;
+  // The bytes on the wire that have yet to leave.
+  [[nodiscard]] ByteSize backlog() const;
   [[nodiscard]] const LinkCounters& counters() const { return counters_; }
 
  private:

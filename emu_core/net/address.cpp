@@ -20,6 +20,20 @@ Ipv4Address Ipv4Address::parse(std::string_view text) {
   return address;
 }
 
+Ipv6Address Ipv6Address::parse(std::string_view text) {
+  Ipv6Address address;
+  if (text.find('\0') != std::string_view::npos ||
+      inet_pton(AF_INET6, std::string{text}.c_str(), address.octets.data()) != 1) {
+    throw InputError{fmt::format("'{}' is not an IPv6 address, such as 2001:db8::1", text)};
+  }
+  return address;
+}
+
+std::string to_string(const Ipv6Address& address) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  return inet_ntop(AF_INET6, address.octets.data(), text.data(), text.size());
+}
+
 MacAddress MacAddress::parse(std::string_view text) {
   MacAddress address;
   bool valid = text.size() == 17;

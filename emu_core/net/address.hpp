@@ -23,6 +23,22 @@ struct Ipv4Address {
   }
 };
 
+struct Ipv6Address {
+  std::array<std::uint8_t, 16> octets{};
+
+  // Throws a std::runtime_error.
+  static Ipv6Address parse(std::string_view text);
+
+  [[nodiscard]] constexpr bool is_multicast() const { return octets[0] == 0xFF; }
+  constexpr bool operator==(const Ipv6Address&) const = default;
+};
+
+struct UdpAddress {
+  Ipv4Address ip;
+  std::uint16_t port = 0;
+  constexpr bool operator==(const UdpAddress&) const = default;
+};
+
 struct MacAddress {
   std::array<std::uint8_t, 6> octets{};
 
@@ -54,6 +70,7 @@ struct SwitchAddress {
 };
 
 std::string to_string(Ipv4Address address);
+std::string to_string(const Ipv6Address& address);
 std::string to_string(MacAddress address);
 
 }  // namespace triode

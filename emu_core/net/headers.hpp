@@ -22,7 +22,25 @@ enum class EtherType : std::uint16_t {
   service_vlan = 0x88A8,
 };
 
-enum class IpProtocol : std::uint8_t { icmp = 1, tcp = 6, udp = 17, gre = 47, sctp = 132 };
+enum class IpProtocol : std::uint8_t {
+  icmp = 1,
+  tcp = 6,
+  udp = 17,
+  ipv6_fragment = 44,
+  gre = 47,
+  icmpv6 = 58,
+  sctp = 132
+};
+
+// An IP packet's field for explicit congestion notification (RFC 3168).
+enum class Ecn : std::uint8_t { not_capable = 0, capable_1 = 1, capable_0 = 2, congestion = 3 };
+
+// Of the IPv4 or IPv6 packet in a frame. It is nothing, and is not set, in any other frame. Setting
+// it keeps IPv4's checksum right.
+std::optional<Ecn> ecn_of(Bytes frame);
+void set_ecn(MutableBytes frame, Ecn ecn);
+
+class Ipv6View;
 
 using VlanId = Id<struct VlanKind>;
 
@@ -138,6 +156,7 @@ class Ipv4View {
   static constexpr std::size_t min_size = 20;
   static constexpr std::size_t max_size = 60;
   static constexpr Field<std::uint8_t> version_and_size_field{0};
+  static constexpr Field<std::uint8_t> traffic_class_field{1};
   static constexpr Field<std::uint16_t> total_length_field{2};
   static constexpr Field<std::uint16_t> fragment_field{6};
   static constexpr Field<std::uint8_t> time_to_live_field{8};
@@ -164,6 +183,7 @@ class Ipv4View {
   [[nodiscard]] Ipv4Address destination() const { return destination_field.get(bytes_); }
   [[nodiscard]] IpProtocol protocol() const { return IpProtocol{protocol_field.get(bytes_)}; }
   [[nodiscard]] std::uint8_t time_to_live() const { return time_to_live_field.get(bytes_); }
+  [[nodiscard]] Ecn ecn() const { return static_cast<Ecn>(traffic_class_field.get(bytes_) & 3U); }
   [[nodiscard]] std::size_t fragment_offset() const {
     return std::size_t{8} * (fragment_field.get(bytes_) & 0x1FFFU);
   }
@@ -235,6 +255,8 @@ class UdpView {
     if (ip.header_size() + length != ip.total_length()) return std::nullopt;
     return UdpView{ip.payload().first(std::min(length, ip.payload().size()))};
   }
+
+  static std::optional<UdpView> parse(const Ipv6View& ip);
 
   [[nodiscard]] std::uint16_t source_port() const { return source_port_field.get(bytes_); }
   [[nodiscard]] std::uint16_t destination_port() const {

@@ -8,6 +8,7 @@ namespace triode {
 void Clock::ring_next() {
   Alarm& alarm = *heap_.front().alarm;
   alarm.cancel();
+  rung_.store(alarms_rung() + 1, std::memory_order_relaxed);
   alarm.action_();
 }
 

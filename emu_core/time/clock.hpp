@@ -2,6 +2,7 @@
 // it can.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -23,6 +24,8 @@ class Clock : public Interface {
   [[nodiscard]] std::optional<Time> next_alarm() const {
     return heap_.empty() ? std::nullopt : std::optional{heap_.front().due};
   }
+  // How many alarms have rung. Another OS thread may ask, to see that the run goes on.
+  [[nodiscard]] std::uint64_t alarms_rung() const { return rung_.load(std::memory_order_relaxed); }
 
  protected:
   // Rings the earliest alarm. Alarms of the same time ring in the order in which they were set.
@@ -49,6 +52,7 @@ class Clock : public Interface {
   // A binary heap in which each alarm knows its index. The standard heaps cannot move or remove an
   // entry, and Boost's mutable ones allocate for each.
   std::vector<Entry> heap_;
+  std::atomic<std::uint64_t> rung_{0};
   std::uint64_t next_sequence_ = 0;
 };
 

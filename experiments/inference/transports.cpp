@@ -1,34 +1,39 @@
 #include "triode/experiments/inference/transports.hpp"
 
-#include <cerrno>
-
 #include "triode/experiments/sim/simulated_host.hpp"
+#include "triode/host/live_socket.hpp"
 #include "triode/node/switch/switch_node.hpp"
-#include "triode/platform/system/event_loop.hpp"
-#include "triode/platform/system/sockets.hpp"
 
 namespace triode {
 namespace {
 
-using photonics::InferenceClient;
+// The client, on whichever clock and socket.
+class ClientRun : Pinned {
+ public:
+  ClientRun(Clock& clock, AppSocket& socket, UdpAddress server, std::size_t mtu,
+            const ClientTask& task, std::function<void()> on_change)
+      : runner{clock, socket, {.info = {.mtu = mtu}}, std::move(on_change)} {
+    runner.load([&](Host& /*host*/) {
+      return std::make_unique<photonics::InferenceClient>(server, task.images, task.settings,
+                                                          task.on_answer, outcome_);
+    });
+  }
 
-std::uint64_t outcome_of(const InferenceClient& client, std::string_view advice_on_timeout) {
-  const auto& failure = client.failure();
-  if (!failure) return client.resent();
-  if (failure->is_rejection) throw InputError{failure->cause};
-  throw RunError{fmt::format("{}; {}", failure->cause, advice_on_timeout)};
-}
+  // Returns how many requests were sent again.
+  [[nodiscard]] std::uint64_t conclude(std::string_view cure_for_silence) const {
+    if (const auto& fault = runner.fault()) throw RunError{*fault};
+    const auto& failure = outcome_.failure;
+    if (!failure) return outcome_.resent;
+    if (failure->is_rejection) throw InputError{failure->cause};
+    throw RunError{fmt::format("{}; {}", failure->cause, cure_for_silence)};
+  }
 
-// The switch does not reassemble IP fragments, so an oversized request must fail at the sender.
-Descriptor socket_to(Ipv4Address server, std::uint16_t udp_port) {
-  Descriptor socket = open_udp_socket();
-  const sockaddr_in address = socket_address(server, udp_port);
-  checked(::connect(socket.get(), as_sockaddr(address), sizeof address),
-          fmt::format("reach {}", to_string(server)));
-  set_option(socket, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO);
-  grow_receive_buffer(socket, mebibytes(4));
-  return socket;
-}
+ private:
+  photonics::ClientOutcome outcome_;
+
+ public:
+  AppRunner runner;
+};
 
 }  // namespace
 
@@ -40,46 +45,40 @@ std::uint64_t ask_in_virtual_time(const SwitchConfig& config, std::uint16_t udp_
   std::optional<SimulatedHost> host;  // which must outlive the switch
   SwitchNode node{clock, frames, config, {}};
   EmulatedPort& port = node.add_port(Port{1}, "client");
-  port.plug(
-      host.emplace(frames, SwitchAddress{own_ip, MacAddress::derived_from(own_ip)}, port, Port{1}));
+  port.plug(host.emplace(SimulatedHost::Context{clock, frames, false},
+                         SwitchAddress{own_ip, MacAddress::derived_from(own_ip)}, port, Port{1}));
   node.start();
 
-  SimulatedHost::Ends ends{.to = config.core.address.value_or(SwitchAddress{}).ip,
-                           .their_port = udp_port};
-  const auto send = [&](Bytes datagram) {
-    host->transmit(ends, {}, frames.payload(datagram), {});
-    port.end_batch();
-  };
-  InferenceClient client{clock, task.images, task.settings, {send, task.on_answer, [] {}}};
-  ends.own_port = host->listen([&](const Frame& frame, const DatagramView& view) {
-    client.receive(frame.slice(view.payload_offset(), view.payload_size()).bytes());
-  });
-  while (!client.has_ended()) clock.run_until(clock.next_alarm().value_or(clock.now()));
-  return outcome_of(client, "see the settings given with --set, or raise --deadline");
+  SimulatedHost::Socket socket{*host};
+  const UdpAddress server{config.core.address.value_or(SwitchAddress{}).ip, udp_port};
+  ClientRun client{clock, socket, server, mtu_range.max, task, [&] { port.end_batch(); }};
+  client.runner.begin();
+  while (!client.runner.has_ended()) clock.run_until(clock.next_alarm().value_or(clock.now()));
+  return client.conclude("see the settings given with --set, or raise --deadline");
 }
 
 std::uint64_t ask_over_udp(Ipv4Address server, std::uint16_t udp_port, const ClientTask& task) {
-  const Descriptor socket = socket_to(server, udp_port);
-  // Send errors other than EMSGSIZE are treated as packet loss.
-  const auto send = [&](Bytes datagram) {
-    if (::send(socket.get(), datagram.data(), datagram.size(), 0) >= 0 || errno != EMSGSIZE) return;
+  const auto path = UdpDriver::Path::to(server, udp_port);
+  if (!path) throw_system_error("reach " + to_string(server));
+  // The switch joins no fragments.
+  const std::size_t needed =
+      Ipv4View::min_size + UdpView::size +
+      photonics::Request::size_for(task.settings.model, task.images.at(0).size());
+  if (needed > path->mtu) {
     throw InputError{
-        fmt::format("a request needs an MTU of {}, and the way to {} has {}; raise that",
-                    Ipv4View::min_size + UdpView::size + datagram.size(), to_string(server),
-                    get_option(socket, IPPROTO_IP, IP_MTU))};
-  };
+        fmt::format("a request needs an MTU of {}, and the way to {} has {}; raise that", needed,
+                    to_string(server), path->mtu)};
+  }
   EventLoop loop;
-  InferenceClient client{
-      loop, task.images, task.settings, {send, task.on_answer, [&] { loop.stop(); }}};
-  std::vector<std::uint8_t> buffer(UINT16_MAX);
-  const Watch watch{loop, socket.get(), [&] {
-                      const ssize_t size = ::recv(socket.get(), buffer.data(), buffer.size(), 0);
-                      if (size >= 0)
-                        client.receive(Bytes{buffer}.first(static_cast<std::size_t>(size)));
-                    }};
+  LiveSocket socket{loop, path->local_address};
+  std::optional<ClientRun> client;
+  client.emplace(loop, socket, UdpAddress{server, udp_port}, path->mtu, task, [&] {
+    if (client && client->runner.has_ended()) loop.stop();
+  });
+  client->runner.begin();
   loop.run();
-  return outcome_of(client, fmt::format("does a switch at {} run `lightning`, on the UDP port {}?",
-                                        to_string(server), udp_port));
+  return client->conclude(fmt::format("does a switch at {} run `lightning`, on the UDP port {}?",
+                                      to_string(server), udp_port));
 }
 
 }  // namespace triode

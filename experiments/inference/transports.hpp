@@ -9,7 +9,7 @@ namespace triode {
 struct ClientTask {
   const photonics::Images& images;
   photonics::ClientSettings settings;
-  decltype(photonics::InferenceClient::Hooks::on_answer) on_answer;
+  photonics::AnswerHandler on_answer;
 };
 
 // Both return the number of requests that were sent again. They throw an InputError if the switch

@@ -1,117 +1,131 @@
 #include "triode/experiments/lab/live_run.hpp"
 
-#include "triode/experiments/lab/udp_traffic.hpp"
+#include "triode/experiments/apps/live_app.hpp"
 #include "triode/experiments/scenario/limits.hpp"
-#include "triode/experiments/workload/training_report.hpp"
 
 namespace triode {
 namespace {
 
-using std::chrono::steady_clock;
+constexpr Duration time_to_stop = std::chrono::seconds{60};
 
-// Workers have deadlines of their own, so no wait here needs one.
+// Apps have deadlines and budgets of their own, so no wait for one to finish needs another.
 class LiveRun : Pinned {
  public:
   LiveRun(const Scenario& scenario, const Roles& roles, const LabOptions& options)
       : scenario_{scenario},
+        placed_{apps_of(scenario, root_addresses(scenario, roles), Venue::lab)},
         testbed_{scenario, roles, options, signals_},
         processes_{testbed_.switches()} {
     const MemoryFile file{scenario.to_toml(absolute_path)};
-    for (const ScenarioJob& job : scenario.jobs) {
-      const Ipv4Address root = scenario.topology().address(roles.at(job.id()).root()).ip;
-      for (std::size_t rank = 0; rank < job.workers(); ++rank) {
-        const Command command{
-            .arguments = {options.triode, "worker", "--json", "--in-lab",
-                          "--scenario=" + file.path(), "--root=" + to_string(root),
-                          fmt::format("--job={}", job.id().value()),
-                          fmt::format("--rank={}", rank)},
-            .inside = &testbed_.space_of(job.hosts[rank]),
-            .passes_on = &file.descriptor(),
-            .input = &start_signal_.read_end};
-        processes_.push_back(&workers_.emplace_back(job, Rank{rank}, command, signals_).process);
-      }
+    Command command{.arguments = {options.triode, "app", "--json", "--scenario=" + file.path()},
+                    .passes_on = &file.descriptor(),
+                    .input = &start_signal_.read_end};
+    for (const Ipv4Address root : root_addresses(scenario, roles))
+      command.arguments.push_back("--lab-root=" + to_string(root));
+    command.arguments.emplace_back();
+    for (const PlacedApp& app : placed_) {
+      command.arguments.back() = fmt::format("--lab-app={}", apps_.size());
+      command.inside = &testbed_.space_of(app.host);
+      processes_.push_back(&apps_.emplace_back(app, command, signals_).process);
     }
   }
 
   ScenarioOutcome run() {
-    wait_for([](const Process& each) { return each.has_logged("joined") || each.has_ended(); });
-    start_signal_.write_end = {};
-    const auto start = steady_clock::now();
-    UdpTraffic traffic{scenario_, testbed_};
-    for (const auto& [after, worker] : crashes()) {
-      wait_for(&Process::has_ended, start + after);
-      worker->has_crashed = !worker->process.has_ended();
-      worker->process.send_signal(SIGKILL);
-    }
-    wait_for(&Process::has_ended);
+    const auto is_ready = [](const AppProcess& app) {
+      return app.process.has_logged(LiveAppOptions::ready);
+    };
+    wait_for([&](const AppProcess& app) { return is_ready(app) || app.outcome; });
+    if (std::ranges::all_of(apps_, is_ready)) begin();
+    for (const AppProcess& app : apps_) app.process.send_signal(SIGTERM);
+    std::vector<AppOutcome> outcomes;
+    outcomes.reserve(apps_.size());
+    for (AppProcess& app : apps_) outcomes.push_back(app.collect());
 
-    ScenarioOutcome outcome{
-        .is_live = true, .traffic = traffic.stop(), .switches = testbed_.stop()};
-    for (LiveWorker& worker : workers_) collect(worker, outcome.jobs[worker.job.id()]);
+    ScenarioOutcome outcome = gather_outcomes(placed_, std::move(outcomes));
+    outcome.is_live = true;
+    outcome.switches = testbed_.stop();
     return outcome;
   }
 
  private:
-  struct LiveWorker {
-    LiveWorker(const ScenarioJob& its_job, Rank its_rank, const Command& command,
-               const SignalGuard& signals)
-        : job{its_job}, rank{its_rank}, process{command, signals} {}
+  struct AppProcess {
+    AppProcess(const PlacedApp& its_placed, const Command& command, const SignalGuard& signals)
+        : placed{its_placed}, process{command, signals} {}
 
-    const ScenarioJob& job;
-    Rank rank;
+    const AppOutcome& collect() {
+      if (outcome) return *outcome;
+      const Process::Ending ending = process.end(time_to_stop);
+      const Json output = Json::parse(ending.output).value_or(Json{});
+      if (output.find("measures")) return outcome.emplace(output.as<AppOutcome>());
+      // An error of its own has named the app already.
+      if (const auto error = output.as<FailureReport>().error) throw RunError{*error};
+      return outcome.emplace(AppOutcome{.fault = ending.failure.value_or("it gave no report")});
+    }
+
+    const PlacedApp& placed;
     Process process;
-    bool has_crashed = false;
+    std::optional<AppOutcome> outcome;
   };
 
-  std::multimap<Duration, LiveWorker*> crashes() {
-    std::multimap<Duration, LiveWorker*> by_time;
-    for (LiveWorker& worker : workers_) {
-      const auto after = worker.job.workload.schedule.crash_of(worker.rank);
-      if (after) by_time.emplace(worker.job.start + *after, &worker);
+  void begin() {
+    start_signal_.write_end = {};
+    const auto is_background = [](const AppProcess& app) { return app.placed.is_background; };
+    if (!std::ranges::all_of(apps_, is_background)) {
+      wait_for([&](const AppProcess& app) { return is_background(app) || app.outcome; });
+      if (!scenario_.apps.empty())
+        attend([] { return false; }, std::chrono::steady_clock::now() + time_to_arrive());
+      return;
     }
-    return by_time;
+    const auto end = std::chrono::steady_clock::now() + scenario_.duration.value_or(Duration{});
+    attend([] { return false; }, end);
+    wait_for([](const AppProcess& app) { return app.outcome.has_value(); });
   }
 
-  void wait_for(const std::function<bool(const Process&)>& is_there,
-                Process::Deadline deadline = Process::Deadline::max()) {
-    const auto all_are_there = [&] {
-      return testbed_.has_lost_a_switch() ||
-             std::ranges::all_of(workers_, std::cref(is_there), &LiveWorker::process);
+  // For what an app sent just before it finished: the slowest link's delay and full queue, twice.
+  [[nodiscard]] Duration time_to_arrive() const {
+    using namespace std::chrono_literals;
+    Duration longest{};
+    for (const LinkSettings& link : scenario_.topology().cables()) {
+      const std::uint64_t rate = link.rate.value_or(rate_range.max).bits_per_second;
+      const std::chrono::microseconds queued{8'000'000 * link.queue.bytes / rate};
+      longest = std::max(longest, link.delay + link.jitter + queued);
+    }
+    return std::min<Duration>(100ms + (2 * longest), 2s);
+  }
+
+  void wait_for(const std::function<bool(const AppProcess&)>& is_there) {
+    attend([&] { return std::ranges::all_of(apps_, std::cref(is_there)); },
+           Process::Deadline::max());
+  }
+
+  // It also returns at an app's fault.
+  void attend(const std::function<bool()>& is_done, Process::Deadline deadline) {
+    const auto is_over = [&] {
+      bool has_fault = false;
+      for (AppProcess& app : apps_) has_fault |= app.process.has_ended() && app.collect().fault;
+      return has_fault || testbed_.has_lost_a_switch() || is_done();
     };
-    Process::collect_output(processes_, signals_, all_are_there, deadline);
+    Process::collect_output(processes_, signals_, is_over, deadline);
     if (!testbed_.has_lost_a_switch()) return;
     testbed_.stop();  // which says why, if the switch failed
     throw RunError{"something stopped one of the lab's switches"};
   }
 
-  static void collect(LiveWorker& worker, JobOutcome& job) {
-    RankOutcome& outcome = job.ranks.emplace_back();
-    const Process::Ending ending = worker.process.end(Duration{});
-    if (worker.has_crashed) return;
-    const Json output = Json::parse(ending.output).value_or(Json{});
-    if (output.find("record")) {
-      auto report = output.as<TrainingReport>();
-      outcome.record = std::move(report.record);
-      job.window = report.window;
-    } else {
-      outcome.failure =
-          output.as<FailureReport>().error.value_or(ending.failure.value_or("it gave no report"));
-    }
-  }
-
   const Scenario& scenario_;
+  std::vector<PlacedApp> placed_;
   SignalGuard signals_;
   Testbed testbed_;
   Pipe start_signal_;
-  std::deque<LiveWorker> workers_;  // job by job, and rank by rank
+  std::deque<AppProcess> apps_;
   std::vector<Process*> processes_;
 };
 
 }  // namespace
 
-ScenarioReport run_in_lab(const Scenario& scenario, const Roles& roles, const LabOptions& options) {
+ScenarioReport run_in_lab(const Scenario& scenario, const Roles& roles, LabOptions options) {
   require_fit_for_lab(scenario);
-  scenario.require_a_job("for a model, use `triode lab up` and `triode infer --server`");
+  scenario.require_an_end();
+  options.is_one_run = true;
   gain_network_privilege();
   return ScenarioReport::of(scenario, roles, LiveRun{scenario, roles, options}.run());
 }

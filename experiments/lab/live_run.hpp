@@ -6,8 +6,8 @@
 
 namespace triode {
 
-// Runs a scenario with real switch and worker processes, and gives the report that simulate() does.
+// Runs a scenario with real switch and app processes, and gives the report that simulate() does.
 // The calling process must have only one thread.
-ScenarioReport run_in_lab(const Scenario& scenario, const Roles& roles, const LabOptions& options);
+ScenarioReport run_in_lab(const Scenario& scenario, const Roles& roles, LabOptions options);
 
 }  // namespace triode

@@ -28,27 +28,36 @@ Command switch_command(const Topology& topology, NodeId node, const LabOptions& 
   return command;
 }
 
-NodeId switch_to_record(const Scenario& scenario, const Roles& roles) {
-  if (scenario.jobs.empty()) return scenario.computing.models.at(0).node;
-  return roles.at(scenario.jobs.front().id()).root();
+// With IPv6 on, the kernel sends frames of its own. A kernel without it has no such file.
+void disable_ipv6(const NetworkNamespace& space) {
+  space.visit([] { std::ofstream{"/proc/sys/net/ipv6/conf/default/disable_ipv6"} << 1; });
 }
 
 }  // namespace
 
 Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions& options,
                  const SignalGuard& signals)
-    : signals_{signals}, spaces_(scenario.topology().size()) {
+    : topology_{scenario.topology()}, signals_{signals}, spaces_(scenario.topology().size()) {
   const std::vector<NodeId> nodes = nodes_with_firmware(scenario);
+  std::optional<NodeId> recorded;
+  if (options.capture) recorded = switch_to_record(scenario, roles, options.node);
+  // A user's program then meets no frame that it would not meet in a simulation.
+  if (options.is_one_run && scenario.has_user_program())
+    std::ranges::for_each(spaces_, disable_ipv6);
   add_links(
       scenario, nodes,
       options.uses_libpcap ? HostOffloads::for_libpcap() : HostOffloads::for_packet_sockets());
+  if (scenario.has_user_program()) fill_arp_tables(scenario, nodes);
   for (const NodeId node : nodes) {
     const MemoryFile config{node_config(scenario, roles, node)};
     Command command = switch_command(scenario.topology(), node, options);
     command.arguments.push_back("--config=" + config.path());
-    if (options.capture && node == switch_to_record(scenario, roles)) {
+    if (options.capture && node == recorded) {
       command.arguments.push_back("--capture=" + options.capture->string());
     }
+    const auto program = scenario.programs.find(node);
+    if (options.is_one_run && program != scenario.programs.end() && program->second.file)
+      command.arguments.emplace_back("--stop-on-fault");
     command.inside = &space_of(node);
     command.passes_on = &config.descriptor();
     switches_.try_emplace(node, command, signals);
@@ -56,15 +65,28 @@ Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions&
   for (auto& [node, process] : switches_) process.await_log("ready", patience);
 }
 
+// A user's program need not answer ARP, or pass it on.
+void Testbed::fill_arp_tables(const Scenario& scenario,
+                              const std::vector<NodeId>& with_firmware) const {
+  const Topology& topology = scenario.topology();
+  std::string commands;
+  for (std::size_t index = 0; index < topology.size(); ++index) {
+    const auto [ip, mac] = topology.address(NodeId{index});
+    commands += fmt::format("neighbor replace {} lladdr {} dev eth0 nud permanent\n", to_string(ip),
+                            to_string(mac));
+  }
+  const MemoryFile batch{commands};
+  for (const NodeId host : topology.hosts()) {
+    if (topology.link_ends(host).empty() || std::ranges::count(with_firmware, host) > 0) continue;
+    IpCommand{signals_}.run(space_of(host), {"-batch", batch.path()}, &batch.descriptor());
+  }
+}
+
 void Testbed::add_links(const Scenario& scenario, const std::vector<NodeId>& with_firmware,
                         const HostOffloads& offloads) {
   const Topology& topology = scenario.topology();
   const IpCommand ip{signals_};
-  // With IPv6 on, the kernel would send on a switch's ports. A kernel without it has no such file.
-  for (const NodeId node : with_firmware) {
-    space_of(node).visit(
-        [] { std::ofstream{"/proc/sys/net/ipv6/conf/default/disable_ipv6"} << 1; });
-  }
+  for (const NodeId node : with_firmware) disable_ipv6(space_of(node));
   for (std::size_t index = 0; index < topology.size(); ++index) {
     const NodeId node{index};
     const NetworkNamespace& space = space_of(node);
@@ -112,7 +134,13 @@ Testbed::Reports Testbed::stop() {
   for (const auto& [node, process] : switches_) process.send_signal(SIGTERM);
   Reports reports;
   for (auto& [node, process] : switches_) {
-    reports[node] = Json::parse(process.finish(patience)).value_or(Json{}).as<SwitchReport>();
+    const Process::Ending ending = process.end(patience);
+    const Json report = Json::parse(ending.output).value_or(Json{});
+    if (ending.failure) {
+      throw RunError{fmt::format("on {}: {}", topology_.name(node),
+                                 report.as<FailureReport>().error.value_or(*ending.failure))};
+    }
+    reports[node] = report.as<SwitchReport>();
   }
   return reports;
 }

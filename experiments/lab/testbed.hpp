@@ -9,10 +9,12 @@
 namespace triode {
 
 struct LabOptions {
-  std::filesystem::path triode;                  // the command that switches and workers run
-  std::optional<std::filesystem::path> capture;  // at the first job's root
+  std::filesystem::path triode;  // the command that switches and workers run
+  std::optional<std::filesystem::path> capture;
+  std::optional<std::string> node;               // the switch to record, if not the usual one
   std::optional<std::filesystem::path> sockets;  // a folder, for each switch's NAME.sock
   bool uses_libpcap = false;
+  bool is_one_run = false;  // only the scenario's apps run there, and a program's fault ends it
 };
 
 // A scenario's network for real: each node in a namespace with no name, each link a veth pair, and
@@ -40,9 +42,11 @@ class Testbed : Pinned {
   Reports stop();
 
  private:
+  void fill_arp_tables(const Scenario& scenario, const std::vector<NodeId>& with_firmware) const;
   void add_links(const Scenario& scenario, const std::vector<NodeId>& with_firmware,
                  const HostOffloads& offloads);
 
+  const Topology& topology_;
   const SignalGuard& signals_;
   std::vector<NetworkNamespace> spaces_;
   std::map<NodeId, Process> switches_;

@@ -21,6 +21,11 @@ struct RequestFlow {
     std::size_t index;
   };
 
+  // The host that gets the results.
+  [[nodiscard]] NodeId receiver() const {
+    return std::holds_alternative<OfModel>(purpose) ? from : to;
+  }
+
   NodeId from;
   NodeId to;  // the host that gets the results, or the model's switch
   std::variant<OfModel, OfStream> purpose;

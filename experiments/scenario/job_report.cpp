@@ -146,6 +146,7 @@ JobReport JobReport::of(const Scenario& scenario, const ScenarioJob& job, const 
                    .detection_ms = at_root.detection_ms,
                    .spread_ms = at_root.spread_ms,
                    .stragglers = at_root.stragglers};
+  report.policy_measures = at_root.policy_measures;
   Records records;
   for (std::size_t rank = 0; rank < job.workers(); ++rank) {
     RankReport& each = report.ranks.emplace_back(rank_report(job, Rank{rank}, own.ranks[rank]));

@@ -59,11 +59,12 @@ struct JobReport {
   std::vector<Rank> stragglers;
   std::vector<RankReport> ranks;
   Omittable<std::vector<double>> each_iteration_ms;
+  Omittable<MeasuresReport> policy_measures;
   Omittable<std::string> error;
   TRIODE_JSON_FIELDS(id, workers, policy, bytes, payload, iterations, block, window, root, partials,
                      copiers, gap_ns, normal_step_ms, iteration_ms, contribution, degraded_blocks,
                      verified, timeout_ms, quorum, detection_ms, spread_ms, stragglers, ranks,
-                     each_iteration_ms, error)
+                     each_iteration_ms, policy_measures, error)
 };
 
 }  // namespace triode

@@ -9,6 +9,7 @@ using Exact = std::chrono::duration<double>;
 
 constexpr std::size_t max_live_hosts = 128;
 constexpr std::size_t max_live_switches = 32;
+constexpr std::size_t max_live_apps = 512;
 
 // A sum over the jobs, which blames the job that takes it over its limit.
 class Budget {
@@ -78,7 +79,7 @@ double require_few_requests(const Scenario& scenario) {
 }  // namespace
 
 void require_fit_for_simulation(const Scenario& scenario, const Roles& roles) {
-  if (scenario.computing.flows.empty()) scenario.require_a_job("add one, or a [[request]]");
+  scenario.require_an_end();
   require_short_record(scenario);
   Budget values{4e9, "bytes of real values", "set payload = \"lengths\""};
   Budget blocks{5e7, "blocks in all its workers' tensors", "raise `block`, or lower `size`"};
@@ -97,10 +98,12 @@ void require_fit_for_simulation(const Scenario& scenario, const Roles& roles) {
     longest = std::max(longest, seconds_of(job));
   }
   longest = std::max(longest, require_few_requests(scenario));
+  if (scenario.duration) longest = Exact{*scenario.duration}.count();
   const std::vector<Settings> tables = scenario.source.tables("traffic");
   for (std::size_t i = 0; i < scenario.traffic.size(); ++i) {
     const Traffic& traffic = scenario.traffic[i];
-    packets.spend(longest * real(traffic.rate.bits_per_second) / real(8 * traffic.packet),
+    const double seconds = std::min(longest, Exact{traffic.stop.value_or(max_run)}.count());
+    packets.spend(seconds * real(traffic.rate.bits_per_second) / real(8 * traffic.packet),
                   tables[i], "rate");
   }
 }
@@ -121,6 +124,11 @@ void require_fit_for_lab(const Scenario& scenario) {
   Budget{max_live_switches, "switches", cure}.spend(real(topology.switches().size()),
                                                     scenario.source, "topology");
   const auto memory = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  Budget processes{max_live_apps, "apps and flows of traffic, each a process", cure};
+  processes.spend(real(2 * scenario.traffic.size()), scenario.source, "traffic");
+  processes.spend(real(scenario.computing.flows.size()), scenario.source, "request");
+  for (const ScenarioApp& app : scenario.apps)
+    processes.spend(real(app.hosts.size()), scenario.source, "app");
   Budget workers{max_live_hosts, "workers", cure};
   Budget values{memory / 2, "bytes of tensors", "that is half of this machine's memory"};
   for (const ScenarioJob& job : scenario.jobs) {

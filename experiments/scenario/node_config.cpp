@@ -2,6 +2,7 @@
 
 #include <iterator>
 
+#include "triode/node/programs/catalogue.hpp"
 #include "triode/platform/formats/setting_nodes.hpp"
 
 namespace triode {
@@ -41,9 +42,14 @@ class NodeConfigWriter {
       if (scenario_.source.has("lightning"))
         tables.push_back(relocated(scenario_.source.table("lightning"), absolute_path));
     }
+    if (const NodeProgram* own = user_program()) {
+      tables.push_back(table("program", relocated(own->options, absolute_path).children));
+      tables.push_back(neighbours());
+    }
     Nodes jobs;
     for (const ScenarioJob& job : scenario_.jobs) {
-      if (all.at(job.id()).has_role(node_)) jobs.push_back(role_in(job, all.at(job.id())));
+      if (all.contains(job.id()) && all.at(job.id()).has_role(node_))
+        jobs.push_back(role_in(job, all.at(job.id())));
     }
     tables.push_back(list("job", std::move(jobs)));
     return table("", std::move(tables));
@@ -82,12 +88,35 @@ class NodeConfigWriter {
     return to_string(topology_.address(node).ip);
   }
 
+  [[nodiscard]] const NodeProgram* user_program() const {
+    const auto own = scenario_.programs.find(node_);
+    return own != scenario_.programs.end() && own->second.file ? &own->second : nullptr;
+  }
+
+  [[nodiscard]] std::string program() const {
+    if (scenario_.computing.has_models_on(node_)) return std::string{program_for_models};
+    const auto own = scenario_.programs.find(node_);
+    if (own == scenario_.programs.end()) return std::string{program_for_jobs};
+    const auto& [name, file, options] = own->second;
+    return file ? absolute_path(*file).string() : name;
+  }
+
+  [[nodiscard]] SettingNode neighbours() const {
+    Nodes all;
+    for (const Topology::LinkEnd& link_end : topology_.link_ends(node_)) {
+      const Node& peer = topology_.node(link_end.peer);
+      all.push_back(table("", {value("port", all.size() + 1), value("name", peer.name),
+                               value("address", address_of(link_end.peer)),
+                               value("kind", peer.is_switch ? "switch" : "host")}));
+    }
+    return list("neighbour", std::move(all));
+  }
+
   [[nodiscard]] SettingNode switch_table(Links links) const {
-    Nodes keys{
-        value("address", address_of(node_)),
-        value("program", scenario_.computing.has_models_on(node_) ? "lightning" : "aggregate"),
-        value("seed", seed_of(scenario_, node_)), value("fabric", fabric_digest(topology_))};
+    Nodes keys{value("address", address_of(node_)), value("program", program()),
+               value("seed", seed_of(scenario_, node_)), value("fabric", fabric_digest(topology_))};
     const Node& node = topology_.node(node_);
+    if (user_program() != nullptr) keys.push_back(value("name", node.name));
     if (node.memory) keys.push_back(value("memory", node.memory->bytes));
     if (links == Links::real) return table("switch", std::move(keys));
     if (node.aggregation.rate) keys.push_back(value("aggregation_rate", *node.aggregation.rate));
@@ -178,8 +207,34 @@ std::vector<NodeId> nodes_with_firmware(const Scenario& scenario) {
   return nodes;
 }
 
+NodeId switch_to_record(const Scenario& scenario, const Roles& roles,
+                        const std::optional<std::string>& name) {
+  const std::vector<NodeId> nodes = nodes_with_firmware(scenario);
+  const Topology& topology = scenario.topology();
+  if (name) {
+    const NodeId node = parse_flag("--node", *name, std::bind_front(&Topology::named, &topology));
+    if (std::ranges::count(nodes, node) > 0) return node;
+    throw InputError{fmt::format(
+        "--node: '{}' is no switch with links; to see a host's frames, name its switch", *name)};
+  }
+  if (!scenario.jobs.empty()) return roles.at(scenario.jobs.front().id()).root();
+  if (!scenario.computing.models.empty()) return scenario.computing.models.front().node;
+  for (const NodeId node : nodes) {
+    if (scenario.programs.contains(node) && scenario.programs.at(node).file) return node;
+  }
+  if (nodes.empty()) throw InputError{"the scenario has no switch with links to record"};
+  return nodes.front();
+}
+
 std::string node_config(const Scenario& scenario, const Roles& roles, NodeId node, Links links) {
   return to_toml(NodeConfigWriter{scenario, node}.config(roles, links));
+}
+
+SwitchConfig load_node_config(const Scenario& scenario, const Roles& roles, NodeId node) {
+  ConfigSource source;
+  source.text = {.name = "the config of " + scenario.topology().name(node),
+                 .text = node_config(scenario, roles, node)};
+  return load_switch_config(source);
 }
 
 std::string role_config(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles,

@@ -3,6 +3,7 @@
 
 #include "triode/experiments/workload/training_record.hpp"
 #include "triode/node/switch/switch_report.hpp"
+#include "triode/platform/formats/measures_report.hpp"
 
 namespace triode {
 
@@ -10,6 +11,8 @@ namespace triode {
 struct RankOutcome {
   std::optional<TrainingRecord> record;
   std::optional<std::string> failure;
+  std::size_t window = 0;  // that it used, if it ran live
+  TRIODE_JSON_FIELDS(record, failure, window)
 };
 
 struct JobOutcome {
@@ -28,6 +31,7 @@ struct RequestOutcome {
   std::size_t wrong = 0;
   std::size_t rejected = 0;
   std::vector<Duration> latencies;  // of those that had a result
+  TRIODE_JSON_FIELDS(sent, wrong, rejected, latencies)
 };
 
 struct SiteOutcome {
@@ -36,12 +40,26 @@ struct SiteOutcome {
   TRIODE_JSON_FIELDS(operations_done, queue_drops)
 };
 
+// Of one app on one host.
+struct AppOutcome {
+  MeasuresRecord measures;
+  std::optional<Duration> finished;
+  std::optional<std::string> fault;
+  // What stock apps record beyond their measures.
+  Omittable<RankOutcome> rank;
+  Omittable<RequestOutcome> requests;
+  TRIODE_JSON_FIELDS(measures, finished, fault, rank, requests)
+};
+
 struct ScenarioOutcome {
   bool is_live = false;
   std::map<JobId, JobOutcome> jobs;
   std::vector<TrafficOutcome> traffic;
   std::vector<RequestOutcome> requests;
   std::vector<SiteOutcome> sites;
+  std::vector<std::vector<AppOutcome>> apps;  // for each [[app]], by host
+  std::optional<std::string> fault;           // of an app or a program, which ended the run
+  std::vector<std::string> warnings;
   std::map<NodeId, SwitchReport> switches;
 };
 

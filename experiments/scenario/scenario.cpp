@@ -1,7 +1,9 @@
 #include "triode/experiments/scenario/scenario.hpp"
 
+#include "triode/experiments/scenario/app_reader.hpp"
 #include "triode/experiments/scenario/job_reader.hpp"
 #include "triode/experiments/scenario/limits.hpp"
+#include "triode/experiments/scenario/program_reader.hpp"
 #include "triode/experiments/scenario/request_reader.hpp"
 #include "triode/experiments/scenario/topology_reader.hpp"
 #include "triode/node/config/chip_config.hpp"
@@ -101,19 +103,28 @@ Scenario Scenario::read(const Settings& file) {
   }
   file.allow_only({"version", "seed", "iterations", "topology", "node", "link", "job", "traffic",
                    "chip", "plan", "planner", "lightning", "model", "operation", "transponder",
-                   "server", "request"});
-  const bool has_jobs = !file.tables("job").empty();
-  if (!has_jobs && file.tables("request").empty() && file.tables("model").empty()) {
-    file.fail("job", "a scenario needs a [[job]], or a [[request]]; add one");
-  }
+                   "server", "request", "app", "duration"});
+  const bool has_content =
+      std::ranges::any_of(std::array{"job", "app", "request", "model", "traffic"},
+                          [&](auto key) { return !file.tables(key).empty(); });
+  if (!has_content && !file.has("duration") && !file.has("topology") && !file.has("node"))
+    file.fail("job", "a scenario needs a [[job]], an [[app]] or a [[request]]; add one");
   read_chip(file);
 
   std::vector<std::string> warnings;
-  Topology topology = read_topology(file, has_jobs ? hosts_wanted_by_jobs(file) : 2, warnings);
+  const std::size_t for_jobs = hosts_wanted_by_jobs(file);
+  const std::size_t hosts = for_jobs + hosts_wanted_by_apps(file);
+  Topology topology =
+      read_topology(file, for_jobs > 0 ? hosts : std::max<std::size_t>(hosts, 2), warnings);
   std::vector<PlacedModel> models = read_placed_models(file, topology);
+  std::map<NodeId, NodeProgram> programs = read_programs(file, models, topology);
+  const std::uint64_t seed = file.count("seed", {0, max_seed}).value_or(1);
+  const auto duration = file.duration("duration", {1us, max_run});
   Scenario scenario{.source = file,
-                    .seed = file.count("seed", {0, max_seed}).value_or(1),
+                    .seed = seed,
                     .network = Network{std::move(topology)},
+                    .programs = std::move(programs),
+                    .duration = duration,
                     .computing = {.models = std::move(models)},
                     .warnings = std::move(warnings)};
   scenario.planner = PlannerSettings::read(file, scenario.topology());
@@ -132,6 +143,7 @@ Scenario Scenario::read(const Settings& file) {
   for (const Settings& table : file.tables("traffic")) {
     scenario.traffic.push_back(read_traffic(table, scenario));
   }
+  read_apps(scenario);
   return scenario;
 }
 
@@ -143,6 +155,33 @@ const ScenarioJob& Scenario::job(JobId id) const {
 
 void Scenario::require_a_job(std::string_view cure) const {
   if (jobs.empty()) source.fail("job", fmt::format("this command needs a [[job]]; {}", cure));
+}
+
+void Scenario::require_an_end() const {
+  if (duration || !jobs.empty() || !computing.flows.empty() ||
+      !std::ranges::all_of(apps, &ScenarioApp::is_background)) {
+    return;
+  }
+  source.fail(
+      "duration",
+      "this scenario could never end; give it a `duration`, or add a [[job]], a [[request]], "
+      "or an [[app]] that finishes and is not in the `background`");
+}
+
+bool Scenario::has_user_program() const {
+  return std::ranges::any_of(programs,
+                             [](const auto& each) { return each.second.file.has_value(); });
+}
+
+std::size_t Scenario::max_hops() const {
+  constexpr std::size_t more_than_any_fabric = 16;
+  return std::min(topology().cables().size(), more_than_any_fabric);
+}
+
+bool Scenario::has_user_code() const {
+  return has_user_program() || !apps.empty() || std::ranges::any_of(jobs, [](const auto& job) {
+           return job.config.mitigation.policy == PolicyKind::user;
+         });
 }
 
 std::optional<NodeId> read_free_host(const Settings& table, std::string_view key,
@@ -168,8 +207,9 @@ SettingNode relocated(const Settings& table, const Scenario::Locate& locate) {
   return table.tree([&](const SettingNode& value, const std::filesystem::path& file) {
     const bool names_a_file =
         value.key == "path" ||
-        ((value.key == "policy" || value.key == "plan") && looks_like_a_path(value.text));
-    // A policy's options may have such keys too, with a meaning of their own.
+        ((value.key == "policy" || value.key == "plan" || value.key == "program") &&
+         looks_like_a_path(value.text));
+    // Options may have such keys too, with a meaning of their own.
     return names_a_file && std::filesystem::is_regular_file(file) ? std::optional{locate(file)}
                                                                   : std::nullopt;
   });

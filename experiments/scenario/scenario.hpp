@@ -1,11 +1,12 @@
-// A scenario file: a network, its jobs and their stragglers. docs/reference/scenarios.md lists the
-// keys.
+// A scenario file: a network, its firmware, and what its hosts run. docs/reference/scenarios.md
+// lists the keys.
 #pragma once
 
 #include "triode/experiments/scenario/computing.hpp"
 #include "triode/experiments/scenario/planner_settings.hpp"
 #include "triode/experiments/workload/training_loop.hpp"
 #include "triode/node/jobs/job_config.hpp"
+#include "triode/node/loader/app_library.hpp"
 #include "triode/platform/formats/toml_file.hpp"
 
 namespace triode {
@@ -65,6 +66,26 @@ struct Traffic {
   std::optional<Duration> stop;
 };
 
+// An [[app]]: a user's app, on one host or several.
+struct ScenarioApp {
+  std::string name;     // in reports
+  std::string program;  // as the file gives it
+  std::shared_ptr<const AppLibrary> library;
+  std::string entry;  // which of the library's apps
+  Settings options;
+  std::vector<NodeId> hosts;
+  Duration start{};
+  bool is_background = false;  // the run does not wait for it
+  std::uint64_t budget = 0;
+};
+
+// The program that a switch runs in place of `aggregate`.
+struct NodeProgram {
+  std::string name;                           // as the file gives it
+  std::optional<std::filesystem::path> file;  // if it is the user's
+  Settings options;
+};
+
 struct Scenario {
   static constexpr std::size_t version = 1;
 
@@ -78,6 +99,13 @@ struct Scenario {
   [[nodiscard]] const ScenarioJob& job(JobId id) const;
   // For a command that has nothing to do without one. Throws an InputError that ends in `cure`.
   void require_a_job(std::string_view cure) const;
+  // For a command that runs it to its end. Throws an InputError if it has none.
+  void require_an_end() const;
+  [[nodiscard]] bool has_user_program() const;
+  // A program, a policy or an app.
+  // No path between two hosts has more links.
+  [[nodiscard]] std::size_t max_hops() const;
+  [[nodiscard]] bool has_user_code() const;
 
   // The scenario as a file that states its defaults. `locate` gives the path to write for each file
   // that it names, so that the copy can lie in another folder.
@@ -90,6 +118,9 @@ struct Scenario {
   std::size_t mtu = 0;
   std::vector<ScenarioJob> jobs;
   std::vector<Traffic> traffic;
+  std::vector<ScenarioApp> apps;
+  std::map<NodeId, NodeProgram> programs;
+  std::optional<Duration> duration;
   NetworkComputing computing;
   PlannerSettings planner;
   std::vector<std::string> warnings;

@@ -23,10 +23,33 @@ void add_switch(const Topology& topology, NodeId node, const SwitchReport& own,
     add_link(node, peer, port.link_out);
     kernel_drops += port.kernel_drops;
   }
-  if (own.frames_in == 0) return;
+  if (own.frames_in == 0 && own.counters.empty()) return;
   const auto& jobs = own.programs.get<AggregateReport>();
   report.switches.push_back({topology.name(node), own.frames_in, own.forwarded, own.consumed,
-                             own.dropped, jobs.partials, jobs.copiers, kernel_drops});
+                             own.dropped, jobs.partials, jobs.copiers, kernel_drops, own.program,
+                             own.counters});
+}
+
+AppReport app_report(const Topology& topology, const ScenarioApp& app,
+                     std::span<const AppOutcome> outcomes) {
+  // To the nanosecond, as an app may take only microseconds.
+  const auto in_milliseconds = [](Duration time) {
+    return static_cast<double>(time.count()) / 1e6;
+  };
+  AppReport report{
+      .name = app.name, .program = app.program, .background = app.is_background, .finished_ms = 0};
+  std::vector<MeasuresRecord> records;
+  for (const AppOutcome& own : outcomes) {
+    auto& host = report.hosts.emplace_back(AppReport::OnHost{
+        .host = topology.name(app.hosts.at(records.size())),
+        .measures = MeasuresReport::of({&records.emplace_back(own.measures), 1})});
+    if (own.finished) host.finished_ms = in_milliseconds(*own.finished);
+    report.finished_ms = own.finished && report.finished_ms
+                             ? std::max(report.finished_ms, host.finished_ms)
+                             : std::nullopt;
+  }
+  report.measures = MeasuresReport::of(records);
+  return report;
 }
 
 void warn_of_drops(ScenarioReport& report) {
@@ -73,6 +96,10 @@ ScenarioReport ScenarioReport::of(const Scenario& scenario, const Roles& roles,
   const auto failure = add_results(report.requests, outcome.requests, report.warnings);
   // A job's error comes first, as no request is sent if a job cannot begin.
   if (!report.error) report.error = failure;
+  if (outcome.fault) report.error = outcome.fault;
+  for (std::size_t i = 0; i < scenario.apps.size(); ++i)
+    report.apps.push_back(app_report(topology, scenario.apps[i], outcome.apps.at(i)));
+  report.warnings.insert(report.warnings.end(), outcome.warnings.begin(), outcome.warnings.end());
   return report;
 }
 

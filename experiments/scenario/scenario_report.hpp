@@ -6,6 +6,23 @@
 
 namespace triode {
 
+// An [[app]]: its measures over all its hosts, and on each.
+struct AppReport {
+  struct OnHost {
+    std::string host;
+    std::optional<double> finished_ms;  // from the start of the run
+    Inlined<MeasuresReport> measures;
+    TRIODE_JSON_FIELDS(host, finished_ms, measures)
+  };
+
+  std::string name, program;
+  bool background = false;
+  std::optional<double> finished_ms;  // the last, if it finished on every host
+  Inlined<MeasuresReport> measures;
+  std::vector<OnHost> hosts;
+  TRIODE_JSON_FIELDS(name, program, background, finished_ms, measures, hosts)
+};
+
 struct ScenarioReport {
   struct TrafficFlow {
     std::string from, to;
@@ -19,8 +36,10 @@ struct ScenarioReport {
     std::vector<PartialReport> partials;
     std::vector<CopierReport> copiers;
     std::uint64_t kernel_drops = 0;
+    std::string program;
+    std::map<std::string, std::uint64_t> counters;
     TRIODE_JSON_FIELDS(name, frames_in, forwarded, consumed, dropped, partials, copiers,
-                       kernel_drops)
+                       kernel_drops, program, counters)
   };
   // One direction of a link.
   struct BusyLink {
@@ -45,9 +64,10 @@ struct ScenarioReport {
   Omittable<std::string> error;  // if a job did not finish or broke a promise, or a request failed
   std::vector<FlowReport> requests;
   std::vector<SiteReport> sites;
+  std::vector<AppReport> apps;
   TRIODE_JSON_FIELDS(triode, sources, live, seed, plan, jobs, network_bytes, network_frames,
                      lost_frames, queue_drops, traffic, switches, links, warnings, error, requests,
-                     sites)
+                     sites, apps)
 };
 
 }  // namespace triode

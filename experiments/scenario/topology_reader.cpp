@@ -110,7 +110,7 @@ Topology generate(const Settings& table, Shape shape, const TopologyDefaults& de
 void read_node(const Settings& table, const TopologyDefaults& defaults, Topology& topology,
                std::set<std::string>& seen) {
   table.allow_only({"name", "kind", "memory", "copies", "aggregates", "aggregation_rate",
-                    "aggregation_latency"});
+                    "aggregation_latency", "program", "options"});
   table.require({"name"});
   const std::string name = table.parsed("name", parse_name).value_or("");
   if (!seen.insert(name).second) table.fail("name", "an earlier [[node]] has this name too");
@@ -155,10 +155,27 @@ void read_cable(const Settings& table, const TopologyDefaults& defaults, Topolog
 Topology read_topology(const Settings& file, std::size_t hosts_wanted,
                        std::vector<std::string>& warnings) {
   const Settings table = file.table("topology");
-  table.allow_only({"kind", "hosts", "leaves", "spines", "hosts_per_leaf", "k", "path",
-                    "hosts_per_switch", "delay_per_km", "switch_copies", "rate", "delay", "jitter",
-                    "loss", "queue", "mtu", "switch_memory", "aggregation_rate",
-                    "aggregation_latency"});
+  table.allow_only({"kind",
+                    "hosts",
+                    "leaves",
+                    "spines",
+                    "hosts_per_leaf",
+                    "k",
+                    "path",
+                    "hosts_per_switch",
+                    "delay_per_km",
+                    "switch_copies",
+                    "rate",
+                    "delay",
+                    "jitter",
+                    "loss",
+                    "queue",
+                    "mtu",
+                    "switch_memory",
+                    "aggregation_rate",
+                    "aggregation_latency",
+                    "program",
+                    "options"});
   const TopologyDefaults defaults = read_defaults(table);
   Topology topology = generate(table, read_shape(file, warnings), defaults, hosts_wanted, warnings);
   std::set<std::string> names;

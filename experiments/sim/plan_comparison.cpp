@@ -15,6 +15,8 @@ Scenario as_in_the_model(Scenario scenario) {
   }
   scenario.network = Network{std::move(topology)};
   scenario.traffic.clear();
+  scenario.apps.clear();
+  scenario.duration.reset();
   scenario.warnings.clear();
   for (ScenarioJob& job : scenario.jobs) {
     job.workload.steps = 1;

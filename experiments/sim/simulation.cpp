@@ -1,11 +1,10 @@
 #include "triode/experiments/sim/simulation.hpp"
 
-#include <ranges>
-
+#include "triode/experiments/apps/placed_apps.hpp"
+#include "triode/experiments/apps/try_out.hpp"
+#include "triode/experiments/apps/user_code_guard.hpp"
 #include "triode/experiments/scenario/limits.hpp"
-#include "triode/experiments/scenario/traffic_source.hpp"
-#include "triode/experiments/sim/request_source.hpp"
-#include "triode/experiments/sim/simulated_worker.hpp"
+#include "triode/experiments/sim/virtual_fabric.hpp"
 
 namespace triode {
 namespace {
@@ -17,45 +16,38 @@ class Simulation : Pinned {
   Simulation(const Scenario& scenario, const Roles& roles, const SimulationOptions& options)
       : scenario_{scenario},
         options_{options},
-        fabric_{clock_, frames_, scenario, roles, options.timing},
-        received_(scenario.traffic.size()) {
-    for (const ScenarioJob& job : scenario.jobs) add_job(job, roles.at(job.id()));
+        placed_{apps_of(scenario, root_addresses(scenario, roles), Venue::simulation)},
+        fabric_{clock_, frames_, scenario, roles, options} {
+    for (const PlacedApp& app : placed_)
+      apps_.emplace_back(app, clock_, sockets_.emplace_back(fabric_.host(app.host)));
+    for (const auto& [id, program] : scenario.programs) {
+      if (!program.file || !fabric_.nodes().contains(id)) continue;
+      fabric_.nodes().at(id).core().on_fault([this, node = id](const std::string& cause) {
+        if (!fault_) fault_ = fmt::format("{}: {}", code_on(node), cause);
+      });
+    }
   }
 
   ScenarioOutcome run() {
-    // All jobs start together, so that joining is no part of any time.
-    run_while([](const SimulatedWorker& each) { return !each.has_joined() && !each.has_failed(); });
-    if (std::ranges::all_of(workers_, &SimulatedWorker::has_joined)) {
+    try_out_user_code(scenario_, options_.on_fatal);
+    std::optional<UserCodeGuard> guard;
+    if (scenario_.has_user_code() && options_.on_fatal) {
+      guard.emplace(UserCodeGuard::Handlers{.activity = [this] { return clock_.alarms_rung(); },
+                                            .culprit = [this] { return culprit(); },
+                                            .on_fatal = options_.on_fatal});
+    }
+    fabric_.start();
+    for (RunningApp& app : apps_) app.load();
+    // All start together, so that joining a job is no part of any time.
+    run_while([](const RunningApp& app) { return !app.runner.is_ready(); });
+    if (std::ranges::all_of(apps_, &AppRunner::is_ready, &RunningApp::runner) && !has_fault()) {
       clock_.run_for(settling_time());
-      for (SimulatedWorker& worker : workers_) worker.begin();
-      for (std::size_t flow = 0; flow < scenario_.traffic.size(); ++flow) start_traffic(flow);
-      for (std::size_t flow = 0; flow < scenario_.computing.flows.size(); ++flow) {
-        requesters_.emplace_back(clock_, fabric_, scenario_, flow);
-      }
-      run_while([](const SimulatedWorker& each) { return !each.has_ended(); });
+      begin();
     }
     return outcome();
   }
 
  private:
-  void add_job(const ScenarioJob& job, const JobRoles& roles) {
-    ContributorCheck& check = checks_.try_emplace(job.id(), job).first->second;
-    for (std::size_t rank = 0; rank < job.workers(); ++rank) {
-      workers_.emplace_back(
-          SimulatedWorker::Context{clock_, fabric_.host(job.hosts[rank]), check}, job,
-          WorkerSetup{.root = scenario_.topology().address(roles.root()).ip,
-                      .udp_port = job.config.job.udp_port,
-                      .job = job.id(),
-                      .rank = Rank{rank},
-                      .nonce = KeyedRng{scenario_.seed, workers_.size(), rank}.next() | 1U,
-                      .mtu = scenario_.mtu,
-                      .receive_buffer = mebibytes(1U << 20U),
-                      .early_results = job.early_results,
-                      .deadline = job.deadline});
-      steps_to_do_ += job.workload.steps;
-    }
-  }
-
   // Long enough for the partials' and copiers' subscriptions to reach their roots.
   [[nodiscard]] Duration settling_time() const {
     Duration longest{};
@@ -65,65 +57,95 @@ class Simulation : Pinned {
     return 10ms + (max_relays * longest);
   }
 
-  void start_traffic(std::size_t flow) {
-    const Traffic& traffic = scenario_.traffic[flow];
-    const std::uint16_t port = TrafficSource::port_of(flow);
-    fabric_.host(traffic.to).listen_at(port, [this, flow](auto&&...) { ++received_[flow]; });
-    const SimulatedHost::Ends ends{port, scenario_.topology().address(traffic.to).ip, port};
-    sources_.emplace_back(clock_, scenario_, flow,
-                          [ends, &host = fabric_.host(traffic.from)](std::size_t size) {
-                            host.transmit(ends, {}, Payload::length_only(size), {});
-                          });
-  }
-
-  // A busy worker always has an alarm set, at least for its deadline, so time moves on.
-  void run_while(bool (*is_busy)(const SimulatedWorker&)) {
-    while (std::ranges::any_of(workers_, is_busy) ||
-           !std::ranges::all_of(requesters_, &RequestSource::has_ended)) {
-      clock_.run_until(clock_.next_alarm().value_or(clock_.now()) + 1ms);
-      end_hopeless_jobs();
-      if (options_.on_progress) options_.on_progress(share_done());
+  void begin() {
+    origin_ = clock_.now();
+    end_ = origin_ + scenario_.duration.value_or(max_simulated);
+    for (RunningApp& app : apps_) app.runner.begin();
+    const auto is_awaited = [](const RunningApp& app) { return !app.placed.is_background; };
+    if (std::ranges::any_of(apps_, is_awaited)) {
+      run_while(is_awaited);
+      if (!scenario_.apps.empty()) let_frames_arrive();
+    } else {
+      while (clock_.now() < end_ && !has_fault()) run_a_little();
+    }
+    if (clock_.now() < end_ || scenario_.duration || fault_) return;
+    const auto last = std::ranges::find_if(
+        apps_, [&](const RunningApp& app) { return is_awaited(app) && !app.runner.has_ended(); });
+    if (last != apps_.end()) {
+      fault_ = last->placed.blame(
+          "it had not finished after 30 days of virtual time; give the scenario a `duration`");
     }
   }
 
-  [[nodiscard]] double share_done() const {
-    std::size_t done = 0;
-    for (const SimulatedWorker& worker : workers_) done += worker.steps_done();
-    double share =
-        workers_.empty() ? 1 : static_cast<double>(done) / static_cast<double>(steps_to_do_);
-    for (const RequestSource& requester : requesters_)
-      share = std::min(share, requester.share_done());
-    return share;
+  void run_while(bool (*is_awaited)(const RunningApp&)) {
+    const auto is_busy = [&](const RunningApp& app) {
+      return is_awaited(app) && !app.runner.has_ended();
+    };
+    while (clock_.now() < end_ && std::ranges::any_of(apps_, is_busy) && !has_fault())
+      run_a_little();
   }
 
-  // Stops jobs that crashes have left short of a quorum. Waiting for their deadlines would mean
-  // simulating half a minute of all other traffic.
-  void end_hopeless_jobs() {
-    auto first = workers_.begin();
-    for (const ScenarioJob& job : scenario_.jobs) {
-      const std::ranges::subrange ranks{first, first + static_cast<std::ptrdiff_t>(job.workers())};
-      first = ranks.end();
-      const auto lost =
-          static_cast<std::size_t>(std::ranges::count_if(ranks, &SimulatedWorker::is_lost));
-      if (job.workers() - lost < job.min_contributors())
-        std::ranges::for_each(ranks, &SimulatedWorker::give_up);
+  // What an app sent just before it finished is still on its way. Background apps may never stop
+  // sending, so this waits for each hop in turn, and not for silence.
+  void let_frames_arrive() {
+    for (std::size_t hop = 0; hop < scenario_.max_hops() && !has_fault(); ++hop) {
+      const auto last = fabric_.last_arrival();
+      if (!last) return;
+      clock_.run_until(std::min(*last + time_in_a_switch, end_));
     }
+  }
+
+  void run_a_little() {
+    clock_.run_until(std::min(clock_.next_alarm().value_or(end_) + 1ms, end_));
+    if (!options_.on_progress) return;
+    // Asking every app is dear, if they are many and little happens.
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_progress_) return;
+    next_progress_ = now + 50ms;
+    options_.on_progress(share_done());
+  }
+
+  [[nodiscard]] bool has_fault() const {
+    return fault_ || std::ranges::any_of(apps_, [](const RunningApp& app) {
+             return app.runner.fault().has_value();
+           });
+  }
+
+  std::optional<double> share_done() {
+    std::optional<double> share;
+    for (RunningApp& app : apps_) {
+      if (app.placed.is_background) continue;
+      if (const auto own = app.runner.progress()) share = std::min(share.value_or(1), *own);
+    }
+    if (!scenario_.duration || origin_ == Time{}) return share;
+    return std::max(share.value_or(0),
+                    std::chrono::duration<double>{clock_.now() - origin_} / *scenario_.duration);
+  }
+
+  [[nodiscard]] std::string code_on(NodeId id) {
+    const ProgramInstance& program = fabric_.nodes().at(id).program();
+    return fmt::format("the program '{}'{} on {}", program.name(), program.user_code(),
+                       scenario_.topology().name(id));
+  }
+
+  std::optional<std::string> culprit() {
+    for (const RunningApp& app : apps_) {
+      if (auto description = app.culprit()) return description;
+    }
+    for (const auto& [id, node] : fabric_.nodes()) {
+      if (node.config().program.user_code.empty()) continue;
+      if (const auto work = node.core().current_work())
+        return fmt::format("{}, {}", code_on(id), *work);
+    }
+    return std::nullopt;
   }
 
   ScenarioOutcome outcome() {
-    ScenarioOutcome outcome;
-    auto worker = workers_.begin();
-    for (const ScenarioJob& job : scenario_.jobs) {
-      JobOutcome& own = outcome.jobs[job.id()];
-      while (own.ranks.size() < job.workers()) own.ranks.push_back((worker++)->outcome());
-      own.violation = checks_.at(job.id()).violation();
-    }
-    for (std::size_t flow = 0; flow < sources_.size(); ++flow) {
-      outcome.traffic.push_back({.sent = sources_[flow].sent(), .received = received_[flow]});
-    }
-    for (const RequestSource& requester : requesters_)
-      outcome.requests.push_back(requester.outcome());
-    outcome.requests.resize(scenario_.computing.flows.size());
+    std::vector<AppOutcome> of_apps;
+    of_apps.reserve(apps_.size());
+    for (RunningApp& app : apps_) of_apps.push_back(app.stop());
+    ScenarioOutcome outcome = gather_outcomes(placed_, std::move(of_apps));
+    if (fault_) outcome.fault = fault_;
     for (const photonics::EmulatedSite& site : fabric_.sites()) {
       outcome.sites.push_back({site.operations_done(), site.queue_drops()});
     }
@@ -131,20 +153,31 @@ class Simulation : Pinned {
       node.stop();
       outcome.switches[id] = SwitchReport::of(node);
     }
+    for (const auto& [id, host] : fabric_.hosts()) {
+      for (const auto& [flaw, count] : host.dropped().by_reason()) {
+        outcome.warnings.push_back(fmt::format("the host {} dropped {} datagrams as {}",
+                                               scenario_.topology().name(id), count, flaw));
+      }
+    }
+    fabric_.commit_files();
     return outcome;
   }
 
+  static constexpr Duration time_in_a_switch = 100us;
+  static constexpr Duration max_simulated = std::chrono::days{30};
+
   const Scenario& scenario_;
   const SimulationOptions& options_;
+  std::vector<PlacedApp> placed_;
   FramePool frames_;
   VirtualClock clock_;
   VirtualFabric fabric_;
-  std::map<JobId, ContributorCheck> checks_;
-  std::deque<SimulatedWorker> workers_;  // job by job, and rank by rank
-  std::size_t steps_to_do_ = 0;
-  std::deque<RequestSource> requesters_;
-  std::deque<TrafficSource> sources_;
-  std::vector<std::uint64_t> received_;
+  std::deque<SimulatedHost::Socket> sockets_;
+  std::deque<RunningApp> apps_;
+  std::optional<std::string> fault_;
+  Time origin_;
+  Time end_ = Time{} + max_simulated;
+  std::chrono::steady_clock::time_point next_progress_;
 };
 
 }  // namespace

@@ -7,7 +7,15 @@ namespace triode {
 
 struct SimulationOptions {
   Timing timing = Timing::fast;
-  std::function<void(double share)> on_progress;
+  std::function<void(std::optional<double> share)> on_progress;
+  // For a user's code that crashes or never returns. The process then exits with 1.
+  std::function<void(const std::string& error)> on_fatal;
+
+  // Files to write about one switch, and those that they must not replace.
+  std::optional<std::filesystem::path> capture;
+  std::optional<std::filesystem::path> trace;
+  std::optional<std::string> node;
+  FilesInUse inputs;
 };
 
 // Runs the scenario in virtual time. The same scenario gives the same report, on any machine.

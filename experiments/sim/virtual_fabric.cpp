@@ -1,26 +1,29 @@
 #include "triode/experiments/sim/virtual_fabric.hpp"
 
 #include "triode/experiments/scenario/node_config.hpp"
-#include "triode/node/programs/catalogue.hpp"
 
 namespace triode {
 
 VirtualFabric::VirtualFabric(Clock& clock, FramePool& frames, const Scenario& scenario,
-                             const Roles& roles, Timing timing) {
+                             const Roles& roles, const SimulationOptions& options) {
   const Topology& topology = scenario.topology();
+  const bool is_watched = options.capture || options.trace;
+  if (is_watched) watched_ = switch_to_record(scenario, roles, options.node);
   for (const NodeId id : nodes_with_firmware(scenario)) {
-    SwitchConfig& config = configs_.emplace_back(
-        load_switch_config({.text = SettingsText{.name = "the config of " + topology.name(id),
-                                                 .text = node_config(scenario, roles, id)}}));
-    config.core.timing = timing;
+    SwitchConfig& config = configs_.emplace_back(load_node_config(scenario, roles, id));
+    config.core.timing = options.timing;
     config.core.is_quiet = true;
-    SwitchNode& node =
-        nodes_.try_emplace(id, clock, frames, config, SwitchNode::Observers{}).first->second;
+    const auto observers =
+        is_watched && id == watched_ ? watch(clock, config, options) : SwitchNode::Observers{};
+    SwitchNode& node = nodes_.try_emplace(id, clock, frames, config, observers).first->second;
     for (const Topology::LinkEnd& link_end : topology.link_ends(id)) {
       node.add_port(Port{node.ports().size() + 1}, topology.name(link_end.peer));
     }
   }
 
+  // A result that has followed labels along the fibre does not bear its receiver's MAC address.
+  const SimulatedHost::Context for_hosts{
+      clock, frames, scenario.has_user_program() && scenario.computing.fibre.streams.empty()};
   FarEnds far_ends;
   for (auto& [id, node] : nodes_) {
     for (auto& [port, emulated] : node.ports()) {
@@ -29,16 +32,50 @@ VirtualFabric::VirtualFabric(Clock& clock, FramePool& frames, const Scenario& sc
       if (const auto other = nodes_.find(peer); other != nodes_.end()) {
         far_end = &direct_links_.emplace_back(other->second.ports().at(peer_port), peer_port);
       } else {
-        far_end =
-            &hosts_.try_emplace(peer, frames, topology.address(peer), emulated, port).first->second;
+        far_end = &hosts_.try_emplace(peer, for_hosts, topology.address(peer), emulated, port)
+                       .first->second;
       }
     }
   }
   install_sites(clock, frames, scenario, far_ends);
   for (auto& [id, node] : nodes_) {
     for (auto& [port, emulated] : node.ports()) emulated.plug(*far_ends.at({id, port}));
-    node.start();
   }
+}
+
+SwitchNode::Observers VirtualFabric::watch(Clock& clock, const SwitchConfig& config,
+                                           const SimulationOptions& options) {
+  FilesInUse files = options.inputs;
+  SwitchNode::Observers observers;
+  if (options.trace) {
+    files.add_output("--trace", *options.trace);
+    observers.tracer = &trace_.emplace(*options.trace);
+  }
+  if (options.capture) {
+    observers.observer = &recorder_.emplace(clock, Recorder::Mode::replay,
+                                            RecorderOptions{options.capture}, config, files);
+  }
+  return observers;
+}
+
+void VirtualFabric::start() {
+  if (recorder_) recorder_->begin(nodes_.at(watched_));
+  for (auto& [id, node] : nodes_) node.start();
+}
+
+std::optional<Time> VirtualFabric::last_arrival() const {
+  std::optional<Time> last;
+  for (const auto& [id, node] : nodes_) {
+    for (const auto& [number, port] : node.ports())
+      last = std::max({last, port.last_arrival(Direction::in), port.last_arrival(Direction::out)});
+  }
+  return last;
+}
+
+void VirtualFabric::commit_files() {
+  if (recorder_) recorder_->finish();
+  if (trace_) trace_->commit();
+  if (recorder_) recorder_->commit();
 }
 
 // A site gets an input port wherever the plan leads a stream into it.

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <set>
 
 #include "triode/emu_core/diagnostics.hpp"
 
@@ -17,7 +19,8 @@ Axis Axis::parse(std::string_view text) {
     throw InputError{
         fmt::format("give KEY=A,B,..., such as job.policy=wait,timer, not '{}'", text)};
   }
-  if (axis.key == "seed") throw InputError{"seeds are varied with --seeds"};
+  if (std::ranges::count(axis.keys(), "seed") > 0)
+    throw InputError{"seeds are varied with --seeds"};
   int depth = 0;
   for (const char letter : text.substr(equals + 1)) {
     depth += static_cast<int>(letter == '[') - static_cast<int>(letter == ']');
@@ -37,11 +40,19 @@ Axis Axis::parse(std::string_view text) {
   return axis;
 }
 
+std::vector<std::string> Axis::keys() const {
+  std::vector<std::string> all;
+  boost::algorithm::split(all, key, [](char letter) { return letter == '+'; });
+  return all;
+}
+
 std::vector<Point> SweepDesign::points() const {
   std::size_t runs = seeds;
+  std::set<std::string> varied;
   for (const Axis& axis : axes) {
-    if (std::ranges::count(axes, axis.key, &Axis::key) > 1) {
-      throw InputError{fmt::format("{} is varied twice; give all its values at once", axis.key)};
+    for (const std::string& key : axis.keys()) {
+      if (!varied.insert(key).second)
+        throw InputError{fmt::format("{} is varied twice; give all its values at once", key)};
     }
     runs = std::min(runs, max_runs + 1) * axis.values.size();
   }
@@ -62,9 +73,9 @@ std::vector<Point> SweepDesign::points() const {
 
 std::vector<std::string> SweepDesign::overrides_for(const Point& point) const {
   std::vector<std::string> overrides;
-  overrides.reserve(axes.size());
-  for (std::size_t i = 0; i < axes.size(); ++i)
-    overrides.push_back(axes[i].key + '=' + point.at(i));
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    for (const std::string& key : axes[i].keys()) overrides.push_back(key + '=' + point.at(i));
+  }
   return overrides;
 }
 

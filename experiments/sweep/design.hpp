@@ -8,6 +8,8 @@ namespace triode {
 struct Axis {
   // Takes "key=a,b,c". A value in brackets, as a list is, may hold commas. Throws an InputError.
   static Axis parse(std::string_view text);
+  // Keys that are joined by a plus take each value together.
+  [[nodiscard]] std::vector<std::string> keys() const;
 
   std::string key;
   std::vector<std::string> values;

@@ -35,12 +35,11 @@ std::string python_with_matplotlib(const SignalGuard& signals) {
 PlotReport plot(const PlotOptions& request) {
   const SignalGuard signals;
   Command command{{python_with_matplotlib(signals), "-c", launcher, home_folder() / "python"}};
-  for (const auto& [flag, value] : {std::pair{"--x=", request.x},
-                                    {"--y=", request.y},
-                                    {"--by=", request.by},
-                                    {"--output=", request.output}}) {
+  for (const auto& [flag, value] :
+       {std::pair{"--x=", request.x}, {"--by=", request.by}, {"--output=", request.output}}) {
     if (value) command.arguments.push_back(flag + *value);
   }
+  for (const std::string& measure : request.y) command.arguments.push_back("--y=" + measure);
   command.arguments.insert(command.arguments.end(), {"--", request.results});
 
   const Process::Ending ending = Process{command, signals}.end(max_plot);

@@ -8,7 +8,7 @@ namespace triode {
 struct PlotOptions {
   std::string results;
   std::optional<std::string> x;
-  std::optional<std::string> y;
+  std::vector<std::string> y;
   std::optional<std::string> by;
   std::optional<std::string> output;
 };

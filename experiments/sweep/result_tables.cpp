@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "triode/experiments/sweep/interval.hpp"
+#include "triode/experiments/sweep/own_measures.hpp"
 #include "triode/platform/formats/csv.hpp"
 #include "triode/platform/system/installation.hpp"
 
@@ -25,6 +26,7 @@ JsonScalar or_null(const std::optional<Figures>& figures, double Figures::* figu
 struct Measure {
   std::string_view column;
   JsonScalar (*of)(const JobReport& job, const StoredRun& run);
+  bool needs_job = true;
 };
 
 constexpr auto all_measures = std::to_array<Measure>({
@@ -38,7 +40,7 @@ constexpr auto all_measures = std::to_array<Measure>({
     {"detection_ms",
      [](auto& job, auto&) { return or_null(job.detection_ms, &DetectionReport::mean); }},
     {"degraded_blocks", [](auto& job, auto&) { return JsonScalar{job.degraded_blocks}; }},
-    {"network_bytes", [](auto&, auto& run) { return or_null(run.network_bytes); }},
+    {"network_bytes", [](auto&, auto& run) { return or_null(run.network_bytes); }, false},
 });
 
 Cells start_of_row(const PointSummary& point) {
@@ -50,41 +52,56 @@ Cells start_of_row(const PointSummary& point) {
   return row;
 }
 
-// Gathers one job's runs at one point.
-class JobAtPoint {
+// A run's row of runs.csv, but for the user's own measures, whose columns are known only at the
+// end.
+struct RunRow {
+  Cells before, after;
+  OwnMeasures own;
+};
+
+// Gathers the runs at one point, for one job if it has any.
+class RowsOfPoint {
  public:
-  // Returns its row of runs.csv. There is no `run` if that has yet to be made.
-  Cells add_run(const PlannedPoint& point, const PlannedRun& planned,
-                const std::optional<StoredRun>& run) {
+  // There is no `run` if that has yet to be made.
+  void add_run(const PlannedPoint& point, const PlannedRun& planned,
+               const std::optional<StoredRun>& run) {
     const JobReport* job = job_in(run);
-    const bool is_ok = job != nullptr && !job->error;
-    std::string error = point.refusal.value_or("");
-    if (run && !is_ok)
-      error = (job != nullptr ? job->error : run->error).value_or("it has no such job");
+    const std::string error = point.refusal.value_or(run ? error_in(*run, job) : "");
+    const bool is_ok = run && error.empty();
     const char* failure = error.empty() ? "pending" : "failed";
     const std::string status = is_ok ? "ok" : failure;
-    const std::uint64_t steps = is_ok ? job->iterations : 0;
+    const std::uint64_t steps = is_ok && job != nullptr ? job->iterations : 0;
     ++by_status_[status];
     summary.steps += steps;
     if (summary.error.empty()) summary.error = error;
 
-    Cells row = start_of_row(summary);
-    row.insert(row.end(), {{"seed", planned.seed}, {"status", status}, {"steps", steps}});
+    RunRow& row = rows.emplace_back(RunRow{.before = start_of_row(summary)});
+    row.before.insert(row.before.end(),
+                      {{"seed", planned.seed}, {"status", status}, {"steps", steps}});
     for (const Measure& measure : all_measures) {
-      const JsonScalar value = run && is_ok ? measure.of(*job, *run) : JsonScalar{};
-      row.emplace_back(measure.column, value);
-      std::vector<double>& samples = samples_[measure.column];
-      if (const auto* real = std::get_if<double>(&value)) samples.push_back(*real);
-      if (const auto* count = std::get_if<std::uint64_t>(&value))
-        samples.push_back(static_cast<double>(*count));
+      const bool has_value = run && is_ok && (job != nullptr || !measure.needs_job);
+      add_cell(row, measure.column,
+               has_value ? measure.of(job != nullptr ? *job : JobReport{}, *run) : JsonScalar{});
     }
-    row.insert(row.end(),
-               {{"verified", job != nullptr ? job->verified : JsonScalar{}},
-                {"payload", job != nullptr ? cell(job->payload) : ""},
-                {"scenario", run ? ResultsFolder::scenario_file(planned.id).string() : ""},
-                {"report", run ? ResultsFolder::report_file(planned.id).string() : ""},
-                {"error", error}});
-    return row;
+    if (run && is_ok) row.own = OwnMeasures::of(*run, job);
+    row.after = {{"verified", job != nullptr ? job->verified : JsonScalar{}},
+                 {"payload", job != nullptr ? cell(job->payload) : ""},
+                 {"scenario", run ? ResultsFolder::scenario_file(planned.id).string() : ""},
+                 {"report", run ? ResultsFolder::report_file(planned.id).string() : ""},
+                 {"error", error}};
+  }
+
+  // `all` has the columns of the whole sweep.
+  void add_own_measures(const OwnMeasures& all) {
+    for (const auto& [column, any_value] : all.by_column) {
+      summary.own_columns.push_back(column);
+      const auto owner = all.owner_of_count.find(column);
+      for (RunRow& row : rows) {
+        if (owner != all.owner_of_count.end() && row.own.owners.contains(owner->second))
+          row.own.by_column.try_emplace(column, std::uint64_t{0});
+        add_cell(row, column, row.own.by_column[column]);
+      }
+    }
   }
 
   PointSummary conclude() {
@@ -93,28 +110,71 @@ class JobAtPoint {
     summary.pending = by_status_["pending"];
     for (const auto& [column, samples] : samples_) {
       MeasureSummary& measure = summary.measures[column];
-      if (samples.empty()) continue;
+      // The mean of only those seeds that finished in time would be too short.
+      const bool is_cut_off = column.ends_with(".finished_ms") && samples.size() < summary.seeds;
+      if (samples.empty() || is_cut_off) continue;
       const auto [mean, margin] = Estimate::of(samples);
       measure.mean = mean;
       if (!margin) continue;
-      measure.low = std::max(mean - *margin, 0.0);
+      // A user's own measure may be one that can be negative.
+      const bool is_own = std::ranges::count(summary.own_columns, column) > 0;
+      measure.low = is_own ? mean - *margin : std::max(mean - *margin, 0.0);
       measure.high = column == "contribution" ? std::min(mean + *margin, 1.0) : mean + *margin;
     }
     return summary;
   }
 
   PointSummary summary;
+  std::vector<RunRow> rows;
 
  private:
+  void add_cell(RunRow& row, std::string_view column, const JsonScalar& value) {
+    row.before.emplace_back(column, value);
+    std::vector<double>& samples = samples_[std::string{column}];
+    if (const auto* real = std::get_if<double>(&value)) samples.push_back(*real);
+    if (const auto* count = std::get_if<std::uint64_t>(&value))
+      samples.push_back(static_cast<double>(*count));
+  }
+
   [[nodiscard]] const JobReport* job_in(const std::optional<StoredRun>& run) const {
-    if (!run || !run->jobs) return nullptr;
-    const auto found = std::ranges::find(*run->jobs, summary.job.value_or(JobId{}), &JobReport::id);
+    if (!run || !run->jobs || !summary.job) return nullptr;
+    const auto found = std::ranges::find(*run->jobs, *summary.job, &JobReport::id);
     return found != run->jobs->end() ? &*found : nullptr;
   }
 
+  // One job's failure leaves another's row alone. Any other failure is every row's.
+  [[nodiscard]] std::string error_in(const StoredRun& run, const JobReport* job) const {
+    if (job == nullptr) return run.error.value_or(summary.job ? "it has no such job" : "");
+    const auto is_its_error = [&](const JobReport& each) {
+      return each.error.value_or("") == run.error.value_or("");
+    };
+    const bool is_a_jobs = run.jobs && std::ranges::any_of(*run.jobs, is_its_error);
+    return (run.error && !is_a_jobs ? run.error : job->error).value_or("");
+  }
+
   std::map<std::string, std::uint64_t> by_status_;
-  std::map<std::string_view, std::vector<double>> samples_;
+  std::map<std::string, std::vector<double>> samples_;
 };
+
+OwnMeasures columns_in(std::span<const RowsOfPoint> groups) {
+  OwnMeasures all;
+  for (const RowsOfPoint& group : groups) {
+    for (const RunRow& row : group.rows) {
+      all.by_column.insert(row.own.by_column.begin(), row.own.by_column.end());
+      all.owner_of_count.insert(row.own.owner_of_count.begin(), row.own.owner_of_count.end());
+    }
+  }
+  for (const auto& [column, value] : all.by_column) {
+    for (const char* bound : {"_low", "_high"}) {
+      if (!all.by_column.contains(column + bound)) continue;
+      throw InputError{
+          fmt::format("rename the measure {0}{1}, as the interval of {0} has a column "
+                      "of that name",
+                      column, bound)};
+    }
+  }
+  return all;
+}
 
 // The table's columns are those of its first row.
 void add_row(std::string& csv, const Cells& row) {
@@ -135,8 +195,10 @@ NamedValues<JsonScalar> PointSummary::cells() const {
   Cells row = start_of_row(*this);
   row.insert(row.end(),
              {{"status", status}, {"seeds", seeds}, {"pending", pending}, {"steps", steps}});
-  for (const Measure& measure : all_measures) {
-    const std::string column{measure.column};
+  std::vector<std::string> columns = own_columns;
+  std::ranges::transform(all_measures, std::inserter(columns, columns.begin()),
+                         [](const Measure& measure) { return std::string{measure.column}; });
+  for (const std::string& column : columns) {
     const auto& [mean, low, high] = measures.at(column);
     row.insert(row.end(), {{column, or_null(mean)},
                            {column + "_low", or_null(low)},
@@ -148,11 +210,10 @@ NamedValues<JsonScalar> PointSummary::cells() const {
 
 std::vector<PointSummary> write_tables(const ResultsFolder& folder, const SweepDesign& design,
                                        std::span<const PlannedPoint> points) {
-  std::string runs_csv;
-  std::string summary_csv;
-  std::vector<PointSummary> summaries;
+  std::vector<RowsOfPoint> groups;
   for (const PlannedPoint& point : points) {
-    std::vector<JobAtPoint> jobs(std::max<std::size_t>(point.jobs.size(), 1));
+    groups.resize(groups.size() + std::max<std::size_t>(point.jobs.size(), 1));
+    const auto jobs = std::span{groups}.last(std::max<std::size_t>(point.jobs.size(), 1));
     for (std::size_t j = 0; j < jobs.size(); ++j) {
       if (!point.jobs.empty()) jobs[j].summary.job = point.jobs[j];
       for (std::size_t i = 0; i < design.axes.size(); ++i)
@@ -160,10 +221,29 @@ std::vector<PointSummary> write_tables(const ResultsFolder& folder, const SweepD
     }
     for (const PlannedRun& planned : point.runs) {
       const auto run = point.refusal ? std::nullopt : folder.report_of(planned.id);
-      for (JobAtPoint& job : jobs) add_row(runs_csv, job.add_run(point, planned, run));
+      for (RowsOfPoint& job : jobs) job.add_run(point, planned, run);
     }
-    for (JobAtPoint& job : jobs)
-      add_row(summary_csv, summaries.emplace_back(job.conclude()).cells());
+  }
+
+  const OwnMeasures columns = columns_in(groups);
+  std::string summary_csv;
+  std::vector<PointSummary> summaries;
+  for (RowsOfPoint& group : groups) {
+    group.add_own_measures(columns);
+    add_row(summary_csv, summaries.emplace_back(group.conclude()).cells());
+  }
+  // Point by point, seed by seed, and job by job.
+  std::string runs_csv;
+  for (std::span<RowsOfPoint> rest = groups; const PlannedPoint& point : points) {
+    const auto jobs = rest.first(std::max<std::size_t>(point.jobs.size(), 1));
+    rest = rest.subspan(jobs.size());
+    for (std::size_t run = 0; run < point.runs.size(); ++run) {
+      for (RowsOfPoint& job : jobs) {
+        auto& [before, after, own] = job.rows[run];
+        before.insert(before.end(), after.begin(), after.end());
+        add_row(runs_csv, before);
+      }
+    }
   }
   folder.write("runs.csv", runs_csv);
   folder.write("summary.csv", summary_csv);

@@ -32,10 +32,11 @@ struct PointSummary {
   [[nodiscard]] NamedValues<JsonScalar> cells() const;
 
   NamedValues<JsonScalar> values;  // of the axes
-  std::optional<JobId> job;        // none if the point cannot run
+  std::optional<JobId> job;        // none if the point has none, or cannot run
   std::string status;
   std::uint64_t seeds = 0, pending = 0, steps = 0;
-  std::map<std::string_view, MeasureSummary> measures;  // by column
+  std::map<std::string, MeasureSummary, std::less<>> measures;  // by column
+  std::vector<std::string> own_columns;  // those that the user's code gave, anywhere in the sweep
   std::string error;
 };
 

@@ -1,7 +1,7 @@
 #include "triode/experiments/sweep/results_folder.hpp"
 
-#include <boost/crc.hpp>
-
+#include "triode/node/loader/build_cache.hpp"
+#include "triode/platform/files/digest.hpp"
 #include "triode/platform/files/lock_file.hpp"
 #include "triode/platform/files/whole_file.hpp"
 #include "triode/platform/system/installation.hpp"
@@ -13,23 +13,34 @@ namespace fs = std::filesystem;
 
 constexpr ByteSize max_file = mebibytes(1024);
 
-// CRC-64/XZ.
-std::string digest_of(std::string_view text) {
-  constexpr std::uint64_t ones = ~std::uint64_t{0};
-  boost::crc_optimal<64, 0x42F0'E1EB'A9EA'3693, ones, ones, true, true> crc;
-  crc.process_bytes(text.data(), text.size());
-  return fmt::format("{:016x}", crc.checksum());
+// The deepest folder that holds them all.
+fs::path common_folder(std::span<const fs::path> files) {
+  fs::path folder = files.front().parent_path();
+  const auto is_outside = [&](const fs::path& file) {
+    return *file.lexically_relative(folder).begin() == "..";
+  };
+  while (std::ranges::any_of(files, is_outside)) folder = folder.parent_path();
+  return folder;
 }
 
 }  // namespace
 
+// Source comes with the user's headers that it includes, each in its own place beside it.
 fs::path ResultsFolder::adopt(const fs::path& file) {
-  if (!inputs_.contains(file)) {
-    std::string content = read_whole_file(file, max_file);
-    const fs::path copy = fs::path{"inputs"} / digest_of(content) / file.filename();
-    inputs_.emplace(file, Input{.copy = copy, .content = std::move(content)});
+  if (!copies_.contains(file)) {
+    const auto originals =
+        is_source(file) ? CachedBuild::of(file).inputs : std::vector{fs::absolute(file)};
+    const fs::path folder = common_folder(originals);
+    std::vector<std::string> contents;
+    contents.reserve(originals.size());
+    for (const fs::path& original : originals)
+      contents.push_back(read_whole_file(original, max_file));
+    const fs::path home = fs::path{"inputs"} / digest_of(fmt::to_string(fmt::join(contents, "")));
+    for (std::size_t i = 0; i < originals.size(); ++i)
+      contents_[home / originals[i].lexically_relative(folder)] = std::move(contents[i]);
+    copies_[file] = home / originals.front().lexically_relative(folder);
   }
-  return ".." / inputs_.at(file).copy;
+  return ".." / copies_.at(file);
 }
 
 void ResultsFolder::create() const {
@@ -44,9 +55,9 @@ void ResultsFolder::create() const {
   fs::create_directories(path_ / "runs", error);
   if (error) throw InputError{fmt::format("cannot make {}: {}", path_.string(), error.message())};
   const LockFile mark{lock_file()};
-  for (const auto& [file, input] : inputs_) {
-    fs::create_directories(path_ / input.copy.parent_path());
-    write(input.copy, input.content);
+  for (const auto& [copy, content] : contents_) {
+    fs::create_directories(path_ / copy.parent_path());
+    write(copy, content);
   }
 }
 

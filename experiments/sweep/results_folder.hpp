@@ -5,16 +5,24 @@
 // never takes a stale one.
 #pragma once
 
-#include "triode/experiments/scenario/job_report.hpp"
+#include "triode/experiments/scenario/scenario_report.hpp"
 
 namespace triode {
 
 // As much of a run's report as the tables need. One that could not start has only an error.
 struct StoredRun {
+  struct SwitchCounters {
+    std::string name;
+    Omittable<std::map<std::string, std::uint64_t>> counters;
+    TRIODE_JSON_FIELDS(name, counters)
+  };
+
   Omittable<std::vector<JobReport>> jobs;
   Omittable<std::uint64_t> network_bytes;
   Omittable<std::string> error;
-  TRIODE_JSON_FIELDS(jobs, network_bytes, error)
+  Omittable<std::vector<SwitchCounters>> switches;
+  Omittable<std::vector<AppReport>> apps;
+  TRIODE_JSON_FIELDS(jobs, network_bytes, error, switches, apps)
 };
 
 class ResultsFolder {
@@ -39,13 +47,9 @@ class ResultsFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
-  struct Input {
-    std::filesystem::path copy;
-    std::string content;
-  };
-
   std::filesystem::path path_;
-  std::map<std::filesystem::path, Input> inputs_;
+  std::map<std::filesystem::path, std::filesystem::path> copies_;  // by original
+  std::map<std::filesystem::path, std::string> contents_;          // by copy
 };
 
 }  // namespace triode

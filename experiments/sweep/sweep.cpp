@@ -78,7 +78,8 @@ class Sweep : Pinned {
     try {
       Scenario scenario =
           Scenario::read(file.with(options_.design.overrides_for(point.values), "--vary "));
-      scenario.require_a_job("for requests, run `triode sim` with --set");
+      if (scenario.apps.empty() && !scenario.duration)
+        scenario.require_a_job("or an [[app]]. For requests, run `triode sim` with --set");
       require_fit_for_simulation(scenario, stand_in_roles_for(scenario));
       warnings_.insert(scenario.warnings.begin(), scenario.warnings.end());
       for (const ScenarioJob& job : scenario.jobs) point.jobs.push_back(job.id());

@@ -1,6 +1,6 @@
 // One rank of a stand-in for a training job. It waits in place of computing, all-reduces generated
 // gradients, and checks every result. It does no I/O, but tells a driver what to do next: see
-// train_live(), and SimulatedWorker.
+// train_live(), and WorkerApp.
 #pragma once
 
 #include <functional>

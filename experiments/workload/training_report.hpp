@@ -26,10 +26,9 @@ struct TrainingReport {
   std::vector<RankShare> ranks;
   std::vector<double> each_iteration_ms;
   Omittable<std::string> error;
-  Omittable<TrainingRecord> record;  // for the lab to read back
   TRIODE_JSON_FIELDS(job, rank, workers, block, window, bytes, iterations, verified, iteration_ms,
                      contribution, degraded_blocks, iterations_sat_out, digest, ranks,
-                     each_iteration_ms, error, record)
+                     each_iteration_ms, error)
 };
 
 }  // namespace triode

@@ -6,6 +6,27 @@ namespace triode {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+std::vector<Chip::Neighbour> read_neighbours(const Settings& file) {
+  constexpr auto kinds = std::to_array<Choice<bool>>({{"host", false}, {"switch", true}});
+  std::vector<Chip::Neighbour> all;
+  for (const Settings& table : file.tables("neighbour")) {
+    table.allow_only({"port", "name", "address", "mac", "kind"});
+    table.require({"port", "address"});
+    const Port port{table.count("port", {1, max_ports}).value_or(1)};
+    if (std::ranges::count(all, port, &Chip::Neighbour::port) > 0)
+      table.fail("port", "an earlier [[neighbour]] is on this port too");
+    const auto [ip, mac] = read_address(table, "address", "mac").value_or(SwitchAddress{});
+    const bool is_switch = table.choice("kind", kinds).value_or(false);
+    all.push_back({port, table.text("name").value_or(""), ip, mac, is_switch});
+  }
+  std::ranges::sort(all, {}, &Chip::Neighbour::port);
+  return all;
+}
+
+}  // namespace
+
 AggregationSpeed read_aggregation_speed(const Settings& table, AggregationSpeed speed) {
   if (const auto rate = table.rate("aggregation_rate", rate_range)) speed.rate = rate;
   speed.latency = table.duration("aggregation_latency", {0s, 1s}).value_or(speed.latency);
@@ -54,13 +75,15 @@ SwitchConfig read_common_config(const ConfigSource& source, const Settings& file
 
   const Settings table = file.table("switch");
   table.allow_only({"address", "mac", "threads", "program", "seed", "memory", "fabric",
-                    "aggregation_rate", "aggregation_latency"});
+                    "aggregation_rate", "aggregation_latency", "name"});
   config.memory = table.size("memory", memory_range);
   config.fabric = table.text("fabric").value_or("");
   config.seed =
       table.count("seed", {0, std::numeric_limits<std::int64_t>::max()}).value_or(config.seed);
   config.core = read_chip(file);
   config.core.address = read_address(table, "address", "mac");
+  config.core.name = table.text("name").value_or("");
+  config.core.neighbours = read_neighbours(file);
   if (table.has("aggregation_rate") || table.has("aggregation_latency"))
     config.aggregation = read_aggregation_speed(table, {});
   return config;

@@ -35,7 +35,8 @@ PolicyKind parse_policy(std::string_view name) {
   try {
     return choose(name, policy_words);
   } catch (const InputError& error) {
-    throw InputError{fmt::format("{} (a policy of your own is given as FILE.so)", error.what())};
+    throw InputError{
+        fmt::format("{} (a policy of your own is given as FILE.cpp or FILE.so)", error.what())};
   }
 }
 

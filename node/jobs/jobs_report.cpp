@@ -8,7 +8,7 @@ std::optional<double> share_kept(std::uint64_t missed, std::uint64_t values) {
   return static_cast<double>(values - missed) / static_cast<double>(values);
 }
 
-void add_health(const HealthMonitor& monitor, std::uint64_t values, RootReport& report) {
+void add_health(const StragglerClassifier& monitor, std::uint64_t values, RootReport& report) {
   std::uint64_t missed_values = 0;
   RankSet::first(report.workers).for_each([&](Rank rank) {
     const WorkerHealth health = monitor.of(rank);
@@ -58,6 +58,8 @@ RootReport root_report(const RunningJob& running) {
                     .open_blocks = root.open_blocks(),
                     .results_repeated = counters.results_repeated,
                     .policy_fault = mitigation.policy().fault()};
+  if (const Measures& own = mitigation.policy().measures(); own.size() > 0)
+    report.policy_measures = MeasuresReport::of(std::array{MeasuresRecord::of(own)});
   add_health(mitigation.health(), counters.values, report);
   return report;
 }

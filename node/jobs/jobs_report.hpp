@@ -2,6 +2,7 @@
 #pragma once
 
 #include "triode/node/jobs/jobs.hpp"
+#include "triode/platform/formats/measures_report.hpp"
 #include "triode/platform/formats/metrics.hpp"
 
 namespace triode {
@@ -45,10 +46,11 @@ struct RootReport {
   std::vector<Rank> stragglers;
   std::vector<WorkerHealthReport> ranks;
   Omittable<std::string> policy_fault;
+  Omittable<MeasuresReport> policy_measures;
   TRIODE_JSON_FIELDS(id, workers, format, values, policy, timeout_ms, quorum, block, window,
                      history, runs, blocks, degraded_blocks, aged_blocks, overflowed_blocks,
                      discarded_blocks, open_blocks, results_repeated, contribution, spread_ms,
-                     detection_ms, stragglers, ranks, policy_fault)
+                     detection_ms, stragglers, ranks, policy_fault, policy_measures)
 };
 
 struct PartialReport {

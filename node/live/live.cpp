@@ -109,6 +109,12 @@ class LiveSwitch : Pinned {
 
   void start() {
     if (outputs_.recorder) outputs_.recorder->begin(node_);
+    if (options_.stops_on_fault) {
+      node_.core().on_fault([this](const std::string& cause) {
+        if (!fault_) fault_ = fmt::format("the program '{}': {}", node_.program().name(), cause);
+        loop_.stop();
+      });
+    }
     node_.start();
     ports_.follow_interfaces();
     if (outputs_.recorder) outputs_.recorder->publish();
@@ -126,6 +132,7 @@ class LiveSwitch : Pinned {
     ports_.collect_kernel_drops();
     node_.stop();
     SwitchReport report = SwitchReport::of(node_);
+    report.error = fault_;
     if (auto& trace = outputs_.trace) noting_failure(report, [&] { trace->commit(); });
     if (auto& recorder = outputs_.recorder) noting_failure(report, [&] { recorder->finish(); });
     return report;
@@ -182,6 +189,7 @@ class LiveSwitch : Pinned {
   LivePorts ports_;
   SwitchNode node_;
   std::optional<Services> services_;
+  std::optional<std::string> fault_;
   bool is_ready_ = false;
 };
 

@@ -21,6 +21,7 @@ struct LiveOptions {
   RecorderOptions recorder;
   std::optional<std::filesystem::path> control_socket;
   std::optional<std::uint16_t> metrics_port;
+  bool stops_on_fault = false;  // of one of the program's threads, which is then the run's error
   // If the program hangs or crashes, run_live() cannot return. The watchdog's thread then passes
   // the report to this callback, just before the process ends. If the program had not started, the
   // report has only an `error`.

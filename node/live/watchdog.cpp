@@ -62,8 +62,12 @@ Watchdog::Watchdog(Handlers handlers)
       suspended_{open_event()},
       released_{open_event()},
       watch_{loop_, suspended_.get(), [this] { handle_suspended_thread(); }},
-      overdue_{loop_, [] { ::pthread_kill(handler_state.watched, suspend_signal); }} {
-  loop_.on_ending_signal([this] { overdue_.set_after(patience); });
+      overdue_{loop_, [this] { visit(); }} {
+  if (handlers_.is_overdue) {
+    overdue_.set_after(visit_period);
+  } else {
+    loop_.on_ending_signal([this] { overdue_.set_after(patience); });
+  }
   handler_state = {
       .watched = ::pthread_self(), .suspended = suspended_.get(), .released = released_.get()};
   thread_ = std::thread{[this] { loop_.run(); }};
@@ -93,12 +97,20 @@ Watchdog::~Watchdog() {
   }
 }
 
+void Watchdog::visit() {
+  if (handlers_.is_overdue && !handlers_.is_overdue()) {
+    overdue_.set_after(visit_period);
+  } else {
+    ::pthread_kill(handler_state.watched, suspend_signal);
+  }
+}
+
 void Watchdog::handle_suspended_thread() {
   eventfd_t signal = 0;
   if (::eventfd_read(suspended_.get(), &signal) != 0) return;
   if (signal == suspend_signal) {
     handlers_.on_overdue();
-    if (!is_ending_) overdue_.set_after(patience / 2);
+    if (!is_ending_) overdue_.set_after(visit_period);
   } else {
     handlers_.on_crash(static_cast<int>(signal));
   }

@@ -13,20 +13,25 @@ namespace triode {
 class Watchdog : Pinned {
  public:
   static constexpr std::chrono::seconds patience{2};
+  static constexpr std::chrono::seconds visit_period{1};
 
-  // Both run on the watchdog's thread, while the watched thread is suspended.
+  // The first two run on the watchdog's thread, while the watched thread is suspended.
   struct Handlers {
     // The run has not ended within `patience` of a signal that asked it to. If this returns, the
     // switch resumes, and is checked again later.
     std::function<void()> on_overdue;
     // When this returns, the signal goes to its previous handler.
     std::function<void(int signal)> on_crash;
+    // With this, signals are left alone. The watchdog asks it once a `visit_period`, without
+    // suspending anything, and calls on_overdue() if it says so.
+    std::function<bool()> is_overdue;
   };
 
   explicit Watchdog(Handlers handlers);
   ~Watchdog();
 
  private:
+  void visit();
   void handle_suspended_thread();
 
   Handlers handlers_;

@@ -19,14 +19,6 @@ namespace fs = std::filesystem;
 
 constexpr Duration patience = std::chrono::hours{1};
 
-std::vector<std::string> compiler_words() {
-  const char* named = ::secure_getenv("CXX");
-  std::istringstream text{named != nullptr ? named : ""};
-  std::vector<std::string> words{std::istream_iterator<std::string>{text}, {}};
-  if (words.empty()) words.emplace_back("c++");
-  return words;
-}
-
 // A name that begins with a hyphen or an at sign would not be taken for a file's.
 std::string as_argument(const fs::path& path) {
   const bool misleads = path.native().starts_with('-') || path.native().starts_with('@');
@@ -43,6 +35,14 @@ class TemporaryFile : Pinned {
 };
 
 }  // namespace
+
+std::vector<std::string> compiler_words() {
+  const char* named = ::secure_getenv("CXX");
+  std::istringstream text{named != nullptr ? named : ""};
+  std::vector<std::string> words{std::istream_iterator<std::string>{text}, {}};
+  if (words.empty()) words.emplace_back("c++");
+  return words;
+}
 
 void build_program(const fs::path& source, const fs::path& library,
                    std::span<const std::string> extra_flags) {

@@ -5,10 +5,13 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <cstring>
 #include <fstream>
+#include <optional>
 
-#include "triode/chip/firmware.hpp"
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/emu_core/stamp.hpp"
+#include "triode/emu_core/time/units.hpp"
 
 namespace triode {
 namespace {
@@ -85,8 +88,8 @@ void require_loadable_program(const fs::path& path, std::string_view name) {
   const std::string_view stamp = stamp_in(file);
   if (stamp.empty()) {
     refuse(name,
-           "this holds no program; end its source with TRIODE_PROGRAM(\"name\", Class), or a "
-           "policy's with TRIODE_POLICY");
+           "this holds no program; end its source with TRIODE_PROGRAM(\"name\", Class), an app's "
+           "with TRIODE_APP, or a policy's with TRIODE_POLICY");
   }
   if (stamp != TRIODE_BUILD) {
     refuse(name, fmt::format("this was built for Triode {}, and this is Triode {}; build it again",

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "triode/node/loader/build_cache.hpp"
 #include "triode/node/loader/library_file.hpp"
 #include "triode/packet_threads/engine/thread_context.hpp"
 #include "triode/platform/formats/option_reader.hpp"
@@ -12,19 +13,26 @@ namespace triode {
 void SharedLibrary::Unload::operator()(void* handle) const { ::dlclose(handle); }
 
 SharedLibrary::SharedLibrary(std::filesystem::path path) : path_{std::move(path)} {
-  require_loadable_program(path_, path_.string());
+  const std::filesystem::path file = is_source(path_) ? CachedBuild::of(path_).library : path_;
+  require_loadable_program(file, path_.string());
   // With no folder in the name, the linker would search the system's.
-  handle_.reset(::dlopen(std::filesystem::absolute(path_).c_str(), RTLD_NOW | RTLD_LOCAL));
+  handle_.reset(::dlopen(std::filesystem::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL));
   if (!handle_) {
     const char* cause = ::dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps one a thread
     throw InputError{fmt::format("cannot load the program: {}", cause)};
   }
 }
 
-void* SharedLibrary::symbol(const char* name, std::string_view if_absent) const {
-  void* found = ::dlsym(handle_.get(), name);
-  if (found == nullptr) throw InputError{fmt::format("{}: {}", path_.string(), if_absent)};
-  return found;
+void SharedLibrary::refuse(std::string_view problem) const {
+  throw InputError{fmt::format("{}: {}", path_.string(), problem)};
+}
+
+// A search also goes through libtriode, whose list of apps is empty.
+const void* SharedLibrary::result_of(const char* function, std::string_view if_absent) const {
+  void* found = ::dlsym(handle_.get(), function);
+  const void* result = found != nullptr ? reinterpret_cast<const void* (*)()>(found)() : nullptr;
+  if (result == nullptr) refuse(if_absent);
+  return result;
 }
 
 void SharedLibrary::start_with(const Settings& options,

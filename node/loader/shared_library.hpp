@@ -1,5 +1,5 @@
-// A library that `triode build` made. Its code runs with all of this process's rights, and it must
-// outlive whatever that code has made. Failures are InputErrors.
+// A user's library, or source that is built on demand. Its code runs with all of this process's
+// rights, and it must outlive whatever that code has made. Failures are InputErrors.
 #pragma once
 
 #include "triode/emu_core/options/options.hpp"
@@ -15,8 +15,9 @@ class SharedLibrary : Pinned {
   // What the function of that name returns. `if_absent` is the error if there is none.
   template <class Point>
   [[nodiscard]] const Point& entry(const char* name, std::string_view if_absent) const {
-    return *reinterpret_cast<const Point* (*)()>(symbol(name, if_absent))();
+    return *static_cast<const Point*>(result_of(name, if_absent));
   }
+  [[noreturn]] void refuse(std::string_view problem) const;
 
   // Runs a constructor of the library's, and refuses any option that it does not ask for.
   void start_with(const Settings& options,
@@ -27,7 +28,7 @@ class SharedLibrary : Pinned {
     void operator()(void* handle) const;
   };
 
-  [[nodiscard]] void* symbol(const char* name, std::string_view if_absent) const;
+  [[nodiscard]] const void* result_of(const char* function, std::string_view if_absent) const;
 
   std::filesystem::path path_;
   std::unique_ptr<void, Unload> handle_;

@@ -32,14 +32,6 @@ void configure_user_program(const std::filesystem::path& path, const Settings& o
   };
 }
 
-std::string checked_program_name(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const ProgramEntry& entry : stock_programs()) names.push_back(entry.name);
-  if (looks_like_a_path(name) || std::ranges::count(names, name) > 0) return std::string{name};
-  throw InputError{fmt::format("'{}' is unknown; {} (a program of your own is given as FILE.so)",
-                               name, suggestion(name, names))};
-}
-
 std::string chosen_program(const ConfigSource& source, const Settings& file) {
   if (source.program) return parse_flag("--program", *source.program, checked_program_name);
   if (const auto named = file.table("switch").parsed("program", checked_program_name))
@@ -52,6 +44,15 @@ std::string chosen_program(const ConfigSource& source, const Settings& file) {
 }
 
 }  // namespace
+
+std::string checked_program_name(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const ProgramEntry& entry : stock_programs()) names.push_back(entry.name);
+  if (looks_like_a_path(name) || std::ranges::count(names, name) > 0) return std::string{name};
+  throw InputError{
+      fmt::format("'{}' is unknown; {} (a program of your own is given as FILE.cpp or FILE.so)",
+                  name, suggestion(name, names))};
+}
 
 std::vector<std::shared_ptr<ProgramReport>> ProgramReports::empty_parts() {
   std::vector<std::shared_ptr<ProgramReport>> all;
@@ -71,7 +72,7 @@ SwitchConfig load_switch_config(const ConfigSource& source) {
   const Settings file =
       with_defaults(Settings::load(source.text, source.overrides), source.defaults);
   check_version(file, config_version);
-  std::vector<std::string_view> keys{"version", "switch", "chip", "program", "port"};
+  std::vector<std::string_view> keys{"version", "switch", "chip", "program", "port", "neighbour"};
   for (const ProgramEntry& entry : stock_programs())
     keys.insert(keys.end(), entry.tables.begin(), entry.tables.end());
   file.allow_only(keys);

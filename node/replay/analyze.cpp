@@ -11,7 +11,7 @@
 namespace triode {
 namespace {
 
-class AnalysisOutputs final : public AnalysisListener {
+class AnalysisOutputs final : public AnalysisSink {
  public:
   explicit AnalysisOutputs(Time origin) : summary{origin} {}
 

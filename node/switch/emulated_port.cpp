@@ -75,7 +75,8 @@ std::vector<Frame> EmulatedPort::datagrams_in(const Frame& frame) {
 
 Refused EmulatedPort::send(Frame frame) {
   if (!outbound_ && !own_mtu_) return hand_to_device(std::move(frame));
-  if (frame.marks().segment_size == 0 && fits(frame, own_mtu_) && fits(frame, device_->mtu())) {
+  if (frame.marks().segment_size == 0 &&
+      (is_unlimited_ || (fits(frame, own_mtu_) && fits(frame, device_->mtu())))) {
     return send_what_fits(std::move(frame));
   }
   std::vector<Frame> segments = tcp_segments_in(frame);

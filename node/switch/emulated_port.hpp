@@ -32,11 +32,17 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   EmulatedPort(const Context& context, Port port, const PortConfig& config, std::string source);
 
   // The device must be there for as long as the clock runs.
-  void plug(PortDevice& device) { device_ = &device; }
+  void plug(PortDevice& device) {
+    device_ = &device;
+    is_unlimited_ = !own_mtu_ && !device.may_have_mtu();
+  }
 
   Refused send(Frame frame) override;
   void flush() override;
   [[nodiscard]] std::optional<std::size_t> mtu() const override;
+  [[nodiscard]] ByteSize queue_depth() const override {
+    return outbound_ ? outbound_->backlog() : ByteSize{};
+  }
   [[nodiscard]] std::string_view io() const override { return device_->io(); }
 
   void receive(Port port, Frame frame) override;
@@ -79,6 +85,7 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   std::string source_;
   std::optional<std::size_t> own_mtu_;
   PortDevice* device_ = nullptr;
+  bool is_unlimited_ = false;
   CurrentWork<const Frame*> being_cut_;
   std::optional<Link> inbound_;
   std::optional<Link> outbound_;

@@ -18,7 +18,7 @@ std::string_view fate_of(const Verdict& verdict) {
 
 }  // namespace
 
-Dispatch::Dispatch(ThreadPool& pool, DispatchLimits limits)
+Dispatch::Dispatch(PpeThreads& pool, DispatchLimits limits)
     : pool_{pool},
       limits_{limits},
       waiting_{limits.waiting_packets},
@@ -126,6 +126,7 @@ void Dispatch::run_next(ThreadContext& context) {
 }
 
 DropReason Dispatch::warn_of(const Fault& fault) {
+  pool_.report_fault(fault.cause);
   if (warned_of_.insert(fault.reason.name()).second && !pool_.environment().is_quiet) {
     log_warning(
         fmt::format("{}; such packets are dropped as {}", fault.cause, fault.reason.name()));

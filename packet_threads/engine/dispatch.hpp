@@ -6,8 +6,8 @@
 
 #include "triode/emu_core/fabric/bounded_queue.hpp"
 #include "triode/packet_threads/engine/current_work.hpp"
+#include "triode/packet_threads/engine/ppe_threads.hpp"
 #include "triode/packet_threads/engine/reorder.hpp"
-#include "triode/packet_threads/engine/thread_pool.hpp"
 
 namespace triode {
 
@@ -18,7 +18,7 @@ struct DispatchLimits {
 
 class Dispatch final : public Ingress, public WorkSource {
  public:
-  Dispatch(ThreadPool& pool, DispatchLimits limits);
+  Dispatch(PpeThreads& pool, DispatchLimits limits);
 
   // The program must outlive the pool's threads.
   void set_program(Program& program) { program_ = &program; }
@@ -58,7 +58,7 @@ class Dispatch final : public Ingress, public WorkSource {
   void enqueue(Port port, Frame frame);
   DropReason warn_of(const Fault& fault);
 
-  ThreadPool& pool_;
+  PpeThreads& pool_;
   DispatchLimits limits_;
   Program* program_ = nullptr;
   CurrentWork<Port> current_port_;

@@ -53,6 +53,14 @@ bool Thread::emit_at(Time time, Destination destination, Frame frame) {
                                                 std::move(frame));
 }
 
+ByteSize Thread::queue_depth(Port port) {
+  if (--credit_ < 0) await({.operation = "queue_depth", .bytes = sizeof(ByteSize)});
+  const Egress& egress = context_.environment().egress;
+  if (!egress.has(port))
+    throw std::out_of_range{fmt::format("the switch has no port {}", port.value())};
+  return egress.queue_depth(port);
+}
+
 void Thread::add_vector(const SumTable& sums, std::size_t row, const Payload& values) {
   begin_xtxn("add_vector", sums.store(), row, values.size()).add(row, values);
 }

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "triode/packet_threads/engine/current_work.hpp"
 #include "triode/packet_threads/engine/fiber.hpp"
 #include "triode/packet_threads/engine/thread_environment.hpp"
 
@@ -38,7 +39,11 @@ class ThreadContext : Pinned {
 
   // For the pool.
 
-  void resume() { fiber_->resume(); }
+  void resume() {
+    const auto running = is_fiber_running_.hold(true);
+    fiber_->resume();
+  }
+  [[nodiscard]] bool is_fiber_running() const { return is_fiber_running_.get(); }
   void suspend() { fiber_->suspend(); }
   [[nodiscard]] bool has_posted_xtxns() const { return !posted_.empty(); }
   // Keeps `garbage` alive until the current work, if there is any, has ended.
@@ -106,6 +111,7 @@ class ThreadContext : Pinned {
   ThreadId id_;
   bool is_instrumented_ = false;
   bool is_working_ = false;
+  CurrentWork<bool> is_fiber_running_;
   std::optional<Fault> fault_;
   std::array<std::uint8_t, Frame::max_headers> head_{};
   std::vector<std::uint8_t> local_memory_;

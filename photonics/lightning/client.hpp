@@ -1,5 +1,5 @@
-// Sends a window of images to a `lightning` switch, and retransmits unanswered requests. The caller
-// supplies the clock and the link, so the same code runs live and in virtual time.
+// An app that sends a window of images to a `lightning` switch, and retransmits unanswered
+// requests.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "triode/emu_core/time/clock.hpp"
+#include "triode/host/app.hpp"
 #include "triode/photonics/files/arrays.hpp"
 #include "triode/photonics/lightning/wire.hpp"
 
@@ -19,48 +19,44 @@ struct ClientSettings {
   Duration deadline = std::chrono::seconds{10};  // for the next answer
 };
 
-class InferenceClient : Pinned {
- public:
-  struct Hooks {
-    std::function<void(Bytes datagram)> send;
-    // Once for each image, in any order. The latency counts from its first request.
-    std::function<void(std::size_t image, const Answer& answer, Duration latency)> on_answer;
-    std::function<void()> on_end;
-  };
+// Once for each image, in any order. The latency counts from its first request.
+using AnswerHandler =
+    std::function<void(std::size_t image, const Answer& answer, Duration latency)>;
 
+struct ClientOutcome {
   struct Failure {
     std::string cause;
     bool is_rejection;  // the request was at fault; otherwise it timed out
   };
 
-  // It starts when the clock runs. The images must outlive it.
-  InferenceClient(Clock& clock, const Images& images, ClientSettings settings, Hooks hooks);
+  std::uint64_t resent = 0;
+  std::optional<Failure> failure;
+};
 
-  void receive(Bytes datagram);
+class InferenceClient final : public App {
+ public:
+  // The images and the outcome must outlive it.
+  InferenceClient(UdpAddress server, const Images& images, ClientSettings settings,
+                  AnswerHandler on_answer, ClientOutcome& outcome);
 
-  [[nodiscard]] bool has_ended() const { return !resend_.is_set(); }
-  [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
-  [[nodiscard]] std::uint64_t resent() const { return resent_; }
+  void on_start(Host& host) override { note_progress(host); }
+  void on_datagram(Host& host, const ReceivedDatagram& datagram) override;
+  void on_timer(Host& host, TimerId timer) override;
 
  private:
-  void fill_window();
-  void resend();
-  void send(std::size_t image) const;
-  void note_progress();
-  void end(std::optional<Failure> failure);
+  void resend(Host& host);
+  void send(Host& host, std::size_t image) const;
+  void note_progress(Host& host);
 
-  Clock& clock_;
+  UdpAddress server_;
   const Images& images_;
   ClientSettings settings_;
-  Hooks hooks_;
+  AnswerHandler on_answer_;
+  ClientOutcome& outcome_;
   std::size_t next_image_ = 0;
   std::map<std::size_t, Time> unanswered_;  // each with the time of its first request
   Time give_up_at_;
   std::string last_rejection_;
-  std::uint64_t resent_ = 0;
-  std::optional<Failure> failure_;
-  Alarm fill_{clock_, [this] { fill_window(); }};
-  Alarm resend_{clock_, [this] { resend(); }};
 };
 
 }  // namespace triode::photonics

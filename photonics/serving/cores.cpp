@@ -6,9 +6,10 @@
 
 namespace triode::photonics {
 
-Cores::Cores(std::size_t count) : count_{count}, tree_(2 * std::bit_ceil(count)) {}
+AcceleratorCores::AcceleratorCores(std::size_t count)
+    : count_{count}, tree_(2 * std::bit_ceil(count)) {}
 
-Seconds Cores::schedule(Seconds now, std::uint64_t tasks, Seconds length) {
+Seconds AcceleratorCores::schedule(Seconds now, std::uint64_t tasks, Seconds length) {
   const auto give = [&](Range cores, std::uint64_t each) {
     const Seconds work = length * static_cast<double>(each);
     return each == 0 ? now : load(1, {0, count_}, cores, {.work = work, .floor = now + work});
@@ -21,13 +22,13 @@ Seconds Cores::schedule(Seconds now, std::uint64_t tasks, Seconds length) {
                    give({0, std::max(end, count_) - count_}, 1)});
 }
 
-void Cores::Node::take(const Load& load) {
+void AcceleratorCores::Node::take(const Load& load) {
   latest = std::max(latest + load.work, load.floor);
   pending = {.work = pending.work + load.work,
              .floor = std::max(pending.floor + load.work, load.floor)};
 }
 
-Seconds Cores::load(std::size_t node, Range covered, Range wanted, const Load& more) {
+Seconds AcceleratorCores::load(std::size_t node, Range covered, Range wanted, const Load& more) {
   if (std::max(wanted.first, covered.first) >= std::min(wanted.end, covered.end)) return {};
   Node& here = tree_[node];
   if (wanted.first <= covered.first && covered.end <= wanted.end) {

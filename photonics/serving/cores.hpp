@@ -10,9 +10,9 @@ namespace triode::photonics {
 
 using Seconds = std::chrono::duration<double>;
 
-class Cores {
+class AcceleratorCores {
  public:
-  explicit Cores(std::size_t count);
+  explicit AcceleratorCores(std::size_t count);
 
   // Assigns tasks of equal length, none of which starts before `now`. Returns when the last one
   // ends.

@@ -86,7 +86,7 @@ ServingOutcome ServingStudy::serve(const Accelerator& accelerator, BitRate load)
       queue.push({now + accelerator.latency_of(models[model]), request, now, model});
     }
 
-    Cores cores{accelerator.cores};
+    AcceleratorCores cores{accelerator.cores};
     while (!queue.empty()) {
       ReadyRequest next = queue.top();
       queue.pop();

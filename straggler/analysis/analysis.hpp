@@ -19,7 +19,7 @@ struct AnalysisSettings {
 
 class Analysis : Pinned {
  public:
-  Analysis(AnalysisSettings settings, AnalysisListener& listener)
+  Analysis(AnalysisSettings settings, AnalysisSink& listener)
       : settings_{std::move(settings)}, listener_{listener} {}
 
   void observe(Time time, const Frame& frame);
@@ -45,7 +45,7 @@ class Analysis : Pinned {
   void release(Time time, const ObservedMessage& observed);
   void release_until(Time time);
   AnalysisSettings settings_;
-  AnalysisListener& listener_;
+  AnalysisSink& listener_;
   std::map<JobId, JobsWithOneId> ids_;
   std::map<JobKey, JobTracker> jobs_;
   std::multimap<Time, ObservedMessage> held_;

@@ -81,7 +81,7 @@ struct AnalysisReport {
 };
 
 // Collects the jobs of a report. Totals cover everything, but lists stop at the limits below.
-class AnalysisSummary final : public AnalysisListener {
+class AnalysisSummary final : public AnalysisSink {
  public:
   static constexpr std::size_t max_rank_records = 20'000;
   static constexpr std::size_t max_episodes = 10'000;

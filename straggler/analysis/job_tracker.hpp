@@ -20,7 +20,7 @@ class JobTracker : Pinned {
 
   // If `threshold` is given, it defines `late` in place of the job's time-out.
   JobTracker(JobKey job, Numbering& numbering, std::optional<Duration> threshold,
-             AnalysisListener& listener)
+             AnalysisSink& listener)
       : job_{job}, numbering_{numbering}, threshold_{threshold}, listener_{listener} {}
 
   static bool follows(MessageKind kind) {
@@ -82,7 +82,7 @@ class JobTracker : Pinned {
   std::optional<Ipv4Address> root_;
   JobHint hint_;
   std::optional<Duration> threshold_;
-  AnalysisListener& listener_;
+  AnalysisSink& listener_;
 
   Run run_;
   std::uint64_t runs_ = 0;

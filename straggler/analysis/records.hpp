@@ -76,7 +76,7 @@ struct Episode {
 };
 
 // Each job's generations come in order, once no more of their frames are expected.
-class AnalysisListener : public Interface {
+class AnalysisSink : public Interface {
  public:
   virtual void on_generation(const GenerationRecord& record) = 0;
   virtual void on_episode(const Episode& episode) = 0;

@@ -9,7 +9,7 @@
 
 namespace triode {
 
-class RecordsFile final : public AnalysisListener {
+class RecordsFile final : public AnalysisSink {
  public:
   explicit RecordsFile(const std::filesystem::path& path);
 

@@ -1,6 +1,6 @@
 // With no values to check, the auditor is all that stands behind `verified`.
 
-#include "triode/experiments/sim/contributor_check.hpp"
+#include "triode/experiments/apps/contributor_check.hpp"
 
 #include "tests/support/check.hpp"
 

@@ -18,7 +18,7 @@ constexpr Ipv4Address root_ip{{10, 0, 0, 254}};
 constexpr Route to_root{.from = {.ip = {{10, 0, 0, 1}}, .udp_port = default_udp_port},
                         .to = {.ip = root_ip, .udp_port = default_udp_port}};
 
-class AnalyzingPort final : public PortDevice, public AnalysisListener {
+class AnalyzingPort final : public PortDevice, public AnalysisSink {
  public:
   explicit AnalyzingPort(const Clock& clock) : clock_{clock} {}
 

@@ -16,7 +16,7 @@ TEST_CASE("cores end a layer when they would if each task were dealt out alone")
   CHECK(rc::check([](std::uint64_t seed) {
     KeyedRng rng{seed};
     std::vector<double> free_at(1 + rng.below(20));
-    Cores cores{free_at.size()};
+    AcceleratorCores cores{free_at.size()};
     std::size_t next = 0;
     double now = 0;
     for (int layer = 0; layer < 50; ++layer) {

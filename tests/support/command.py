@@ -11,6 +11,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TRIODE_BUILD", ROOT / "build")).resolve()
 TRIODE = BUILD / "triode"
+# Sources that are built on demand stay out of the user's own cache.
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 # Long enough for a loaded machine. It only turns a hang into a failure.
 PATIENCE = 120
 # tools/check goes on without these where it cannot install them.

@@ -2,7 +2,7 @@
 
 import csv
 
-from command import report_of, triode
+from command import BUILD, report_of, triode
 
 # Four workers whose step is 100 ms and a few microseconds.
 NO_POLICY = """
@@ -20,6 +20,28 @@ SLOW_WORKER = SMALL + """
 pattern = "slow-worker"
 probability = 0.16
 """
+
+PROBE_APPS = BUILD / "tests" / "probe_apps.so"
+# A burst from h1 to an echo on h2, through the user's own program.
+PING = f"""
+[topology]
+rate = "1Gbps"
+delay = "10us"
+program = "{PROBE_APPS}"
+
+[[app]]
+hosts = ["h1"]
+program = "{PROBE_APPS}"
+entry = "ping"
+
+[[app]]
+hosts = ["h2"]
+program = "{PROBE_APPS}"
+entry = "echo"
+background = true
+"""
+# The echo's link is the slower, so a burst queues at the switch.
+NARROW = PING + '[[link]]\nfrom = "s1"\nto = "h2"\nrate = "1Mbps"\n'
 
 
 def sets(*assignments):

@@ -76,7 +76,7 @@ class World : Pinned {
   [[nodiscard]] std::deque<VirtualHost>& hosts() { return hosts_; }
   [[nodiscard]] const Switch& core() const { return *core_; }
   [[nodiscard]] const Root& root(std::size_t job = 0) const { return *roots_.at(job); }
-  [[nodiscard]] const HealthMonitor& health(std::size_t job = 0) const {
+  [[nodiscard]] const StragglerClassifier& health(std::size_t job = 0) const {
     return mitigations_.at(job)->health();
   }
 

@@ -102,6 +102,23 @@ def test_the_testbed_of_namespaces_works_as_it_is_written(namespaces):
     assert re.search("verified +true", output) and output.count("[11, 22, 33]") == 2
 
 
+@pytest.mark.unsanitized
+def test_the_tutorial_on_protocols_works_as_it_is_written(tmp_path, namespaces):
+    """Runs each `sh` block, expects each `text` block, and finds each excerpt in the project."""
+    page = (ROOT / "docs" / "firmware/protocols.md").read_text()
+    folder = tmp_path
+    for kind, text in re.findall("```(.*?)\n(.*?)```", page, re.S):
+        if kind == "sh":
+            output = run_in_namespaces("set -e\n" + text, folder)
+            folder = tmp_path / "cache"
+        elif kind == "text":
+            assert [part for part in text.split("...\n") if part.strip() not in output] == []
+        else:
+            name = "cache.cpp" if kind == "cpp" else "scenario.toml"
+            assert text in (folder / name).read_text()
+    assert (folder / "results" / "figure.png").exists()
+
+
 def test_the_tutorial_works_as_it_is_written(tmp_path, namespaces):
     """Runs each `sh` block but the build, saves each `cpp` block, and expects each `text` block."""
     tutorial = (ROOT / "docs" / "firmware/tutorial.md").read_text()

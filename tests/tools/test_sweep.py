@@ -138,7 +138,7 @@ def test_points_that_cannot_run_stay_as_rows_that_say_why(tmp_path):
     assert [row["status"] for row in (stuck, fine, crashed, refused)] == [
         "failed", "ok", "failed", "failed"]
     assert "can never end" in stuck["error"] and stuck["iteration_ms"] == ""
-    assert "killed by signal 6" in crashed["error"]
+    assert "crashed with SIGABRT" in crashed["error"]
     assert "is unknown" in refused["error"] and refused["job.policy"] == "'=cmd|calc"
     # With one seed there is no interval, and three of the four points have no value.
     drawn = report_of(triode("plot", "--json", tmp_path / "out", "-o", tmp_path / "a.svg"))

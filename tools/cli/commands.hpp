@@ -83,6 +83,8 @@ void add_plot_command(CLI::App& app, Commands& commands);
 void add_lab_command(CLI::App& app, Commands& commands);
 void add_plan_command(CLI::App& app, Commands& commands);
 void add_build_command(CLI::App& app, Commands& commands);
+void add_new_command(CLI::App& app, Commands& commands);
+void add_app_command(CLI::App& app, Commands& commands);
 void add_ctl_command(CLI::App& app, Commands& commands);
 void add_worker_command(CLI::App& app, Commands& commands);
 void add_infer_command(CLI::App& app, Commands& commands);

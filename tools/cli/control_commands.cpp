@@ -4,6 +4,7 @@
 
 #include "triode/emu_core/time/quantities.hpp"
 #include "triode/node/live/services.hpp"
+#include "triode/node/loader/build_cache.hpp"
 #include "triode/tools/cli/commands.hpp"
 #include "triode/tools/cli/tables/tables.hpp"
 
@@ -56,11 +57,22 @@ int health_command(const ControlArguments& arguments, Output output) {
   return print(ask(arguments, jobs_named_by(arguments)), output, health_table);
 }
 
+// The switch would forward nothing for as long as it took to compile the policy itself.
+void build_any_policy(const ControlArguments& arguments) {
+  constexpr std::string_view key = "policy=";
+  for (const std::string& setting : arguments.settings) {
+    if (setting.starts_with(key) && is_source(setting.substr(key.size())))
+      CachedBuild::of(setting.substr(key.size()));
+  }
+}
+
 int add_job_command(const ControlArguments& arguments, Output output) {
+  build_any_policy(arguments);
   return print(ask(arguments, AddJob{arguments.settings}), output, job_change_table);
 }
 
 int change_job_command(const ControlArguments& arguments, Output output) {
+  build_any_policy(arguments);
   const ChangeJob request{JobId{arguments.job.value_or(0)}, arguments.settings};
   return print(ask(arguments, request), output, job_change_table);
 }

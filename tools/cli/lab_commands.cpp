@@ -1,9 +1,11 @@
 // `triode lab` and its subcommands.
 
+#include "triode/experiments/apps/try_out.hpp"
 #include "triode/experiments/lab/attach.hpp"
 #include "triode/experiments/lab/live_run.hpp"
 #include "triode/pcap_io/files/capture_name.hpp"
 #include "triode/platform/system/installation.hpp"
+#include "triode/tools/cli/crash_notice.hpp"
 #include "triode/tools/cli/scenario_arguments.hpp"
 #include "triode/tools/cli/tables/tables.hpp"
 
@@ -12,20 +14,21 @@ namespace {
 
 struct LabArguments : ScenarioArguments {
   std::string name = StandingLab::default_name;
-  std::optional<std::string> capture;
+  std::optional<std::string> capture, recorded;
   std::string node;
   std::vector<std::string> command;
 };
 
-LabOptions lab_options(const LabArguments& arguments, const Scenario& scenario) {
+LabOptions lab_options(const LabArguments& arguments, const Scenario& scenario, Output output) {
   LabOptions options{.triode = this_command()};
+  if (arguments.recorded && !arguments.capture)
+    throw InputError{"--node says where --capture looks; add that"};
+  if (scenario.has_user_code()) announce_crashes();
+  try_out_user_code(
+      scenario, [output](const std::string& error) { print_failure(error, output, exit_failed); });
   if (!arguments.capture) return options;
-  FilesInUse files;
-  files.add_input(arguments.file);
-  files.add_inputs_of(scenario.source);
-  if (looks_like_a_path(scenario.source.text("plan").value_or("")))
-    files.add_input(scenario.source.path("plan").value_or(""));
-  files.add_output("--capture", *arguments.capture);
+  options.node = arguments.recorded;
+  arguments.inputs(scenario).add_output("--capture", *arguments.capture);
   check_recording_name("--capture", *arguments.capture);
   options.capture = absolute_path(*arguments.capture);
   return options;
@@ -33,7 +36,7 @@ LabOptions lab_options(const LabArguments& arguments, const Scenario& scenario) 
 
 int lab_run_command(const LabArguments& arguments, Output output) {
   Scenario scenario = arguments.load();
-  const LabOptions options = lab_options(arguments, scenario);
+  const LabOptions options = lab_options(arguments, scenario, output);
   return print_with_warnings(run_in_lab(scenario, roles_for(scenario), options), output,
                              scenario_table);
 }
@@ -42,9 +45,9 @@ int lab_up_command(const LabArguments& arguments, Output output) {
   Scenario scenario = arguments.load();
   const Roles roles = roles_for(scenario);
   log_warnings(scenario.warnings);
-  return print(
-      StandingLab{arguments.name}.bring_up(scenario, roles, lab_options(arguments, scenario)),
-      output, lab_up_table);
+  return print(StandingLab{arguments.name}.bring_up(scenario, roles,
+                                                    lab_options(arguments, scenario, output)),
+               output, lab_up_table);
 }
 
 int lab_exec_command(const LabArguments& arguments, Output /*output*/) {
@@ -104,7 +107,10 @@ void add_lab_command(CLI::App& app, Commands& commands) {
   for (CLI::App* command : {&run, &up}) {
     add_scenario_options(*command, arguments);
     options_of (*command)("--capture", arguments.capture, "FILE.pcapng",
-                          "Record the first job's root, or the first model's switch");
+                          "Record every port of one switch");
+    options_of (*command)(
+        "--node", arguments.recorded, "NAME",
+        "That switch; by default the first job's root, or the first with your program");
   }
   for (CLI::App* command : {&up, &exec, &down}) {
     options_of (*command)("--name", arguments.name, "NAME", "For more than one lab at a time");

@@ -8,6 +8,15 @@ namespace triode {
 
 struct ScenarioArguments {
   [[nodiscard]] Scenario load() const { return Scenario::load(file, overrides); }
+  // The files that no output may replace.
+  [[nodiscard]] FilesInUse inputs(const Scenario& scenario) const {
+    FilesInUse files;
+    files.add_input(file);
+    files.add_inputs_of(scenario.source);
+    if (looks_like_a_path(scenario.source.text("plan").value_or("")))
+      files.add_input(scenario.source.path("plan").value_or(""));
+    return files;
+  }
 
   std::string file;
   std::vector<std::string> overrides;

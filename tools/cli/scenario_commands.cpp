@@ -12,6 +12,7 @@ namespace {
 
 struct SimArguments : ScenarioArguments {
   std::string timing = "fast";
+  std::optional<std::string> capture, trace, node;
 };
 
 struct SweepArguments : ScenarioArguments {
@@ -23,18 +24,22 @@ struct SweepArguments : ScenarioArguments {
   std::optional<std::string> figure;
 };
 
-ScenarioReport simulated(const SimArguments& arguments) {
-  const Timing timing = parse_flag("--timing", arguments.timing, [](std::string_view word) {
-    return choose(word, timing_words);
-  });
+ScenarioReport simulated(const SimArguments& arguments, Output output) {
+  SimulationOptions options{
+      .on_fatal = [output](const std::string& error) { print_failure(error, output, exit_failed); },
+      .capture = arguments.capture,
+      .trace = arguments.trace,
+      .node = arguments.node};
+  options.timing = parse_flag("--timing", arguments.timing,
+                              [](std::string_view word) { return choose(word, timing_words); });
+  if (arguments.node && !arguments.capture && !arguments.trace)
+    throw InputError{"--node says where --capture or --trace looks; add one of those"};
   Scenario scenario = arguments.load();
-  for (const ScenarioJob& job : scenario.jobs) {
-    if (job.config.mitigation.policy == PolicyKind::user) announce_crashes();
-  }
+  options.inputs = arguments.inputs(scenario);
+  if (scenario.has_user_code()) announce_crashes();
   Progress progress;
-  return simulate(
-      scenario, roles_for(scenario),
-      {.timing = timing, .on_progress = [&](double share) { progress.show(share, "simulating"); }});
+  options.on_progress = [&](std::optional<double> share) { progress.show(share, "simulating"); };
+  return simulate(scenario, roles_for(scenario), options);
 }
 
 SweepReport swept(const SweepArguments& arguments) {
@@ -62,7 +67,7 @@ SweepReport swept(const SweepArguments& arguments) {
 }
 
 int sim_command(const SimArguments& arguments, Output output) {
-  return print_with_warnings(simulated(arguments), output, scenario_table);
+  return print_with_warnings(simulated(arguments, output), output, scenario_table);
 }
 
 int sweep_command(const SweepArguments& arguments, Output output) {
@@ -83,6 +88,11 @@ void add_sim_command(CLI::App& app, Commands& commands) {
   add_scenario_options(command, arguments);
   options_of(command)("--timing", arguments.timing, "fast|chip",
                       "XTXNs end at once (the default), or take their modelled time");
+  const auto option = options_of(command);
+  option("--capture", arguments.capture, "FILE.pcapng", "Record every port of one switch");
+  option("--trace", arguments.trace, "FILE.json", "Write a timeline of its threads, for Perfetto");
+  option("--node", arguments.node, "NAME",
+         "That switch; by default the first job's root, or the first with your program");
 }
 
 void add_sweep_command(CLI::App& app, Commands& commands) {
@@ -93,7 +103,8 @@ void add_sweep_command(CLI::App& app, Commands& commands) {
       sweep_command, arguments);
   add_scenario_options(command, arguments);
   const auto option = options_of(command);
-  option("--vary", arguments.axes, "KEY=A,B,...", "Try each value; with several, every combination")
+  option("--vary", arguments.axes, "KEY=A,B,...",
+         "Try each value; with several, every combination. KEY+KEY varies two together")
       ->allow_extra_args(false);
   option("--seeds", arguments.seeds, "N",
          "Runs of each point, from the scenario's seed on; by default 1")
@@ -119,7 +130,8 @@ void add_plot_command(CLI::App& app, Commands& commands) {
   option("--x", arguments.x, "KEY",
          "The varied key along the axis; by default, the last that has numbers");
   option("--y", arguments.y, "COLUMN",
-         "What to show above the gradients kept; by default iteration_ms");
+         "What to show, such as iteration_ms or a measure of your own; give several to compare")
+      ->allow_extra_args(false);
   option("--by", arguments.by, "KEY",
          "The varied key that has a line for each value; by default the policy");
   option("-o,--output", arguments.output, "FILE.png|.pdf",

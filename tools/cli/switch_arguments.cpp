@@ -56,7 +56,7 @@ void add_switch_options(CLI::App& command, SwitchArguments& arguments, const std
          "Override a key of the config, such as job.policy=wait")
       ->allow_extra_args(is_live);
   option(
-      "--program", arguments.program, "NAME|FILE.so",
+      "--program", arguments.program, "NAME|FILE.so|FILE.cpp",
       "wire, bridge (the default), aggregate (with a job), lightning (with a model), or your own");
   option("--trace", arguments.trace, "FILE.json", "Write a timeline of the threads, for Perfetto");
   option("--capture", arguments.capture, "FILE.pcapng",

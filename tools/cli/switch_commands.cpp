@@ -14,6 +14,7 @@ struct RunArguments : SwitchArguments {
   std::string io = "auto";
   std::string wait = "3s";
   bool hotplug = false;
+  bool stops_on_fault = false;
   std::optional<std::string> control;
   std::optional<std::uint16_t> metrics;
 };
@@ -27,6 +28,7 @@ int run_command(const RunArguments& arguments, Output output) {
       .recorder = {.capture = arguments.capture, .events = arguments.events},
       .control_socket = arguments.control,
       .metrics_port = arguments.metrics,
+      .stops_on_fault = arguments.stops_on_fault,
       .on_last_report = [output](const SwitchReport& report) {
         return report.ports.empty() ? print_failure(report.error.value_or(""), output, exit_failed)
                                     : print(report, output, switch_table);
@@ -76,6 +78,8 @@ void add_run_command(CLI::App& app, Commands& commands) {
   command
       .add_flag("--hotplug", arguments.hotplug, "Start at once, and open interfaces as they appear")
       ->excludes("--wait");
+  command.add_flag("--stop-on-fault", arguments.stops_on_fault,
+                   "End, with an error, when one of the program's threads fails");
   option("--control", arguments.control, "PATH", "Make a socket here, for `triode ctl`");
   option("--metrics", arguments.metrics, "PORT",
          "Serve Prometheus metrics on 127.0.0.1; 0 takes any free port")
@@ -85,7 +89,7 @@ void add_run_command(CLI::App& app, Commands& commands) {
 void add_build_command(CLI::App& app, Commands& commands) {
   auto& arguments = commands.make_arguments<BuildArguments>();
   CLI::App& command =
-      commands.add(app, "build", "Compile a program or a straggler policy of your own",
+      commands.add(app, "build", "Compile a program, an app or a straggler policy of your own",
                    "triode build mine.cpp", build_command, arguments);
   const auto option = options_of(command);
   option("source", arguments.source, "FILE.cpp", "The program")->required();

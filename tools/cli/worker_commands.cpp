@@ -1,6 +1,5 @@
 // `triode worker` and `triode demo`.
 
-#include <iostream>
 #include <thread>
 
 #include "triode/emu_core/time/quantities.hpp"
@@ -15,7 +14,6 @@ namespace {
 struct WorkerArguments {
   std::string root;
   std::optional<std::string> scenario;
-  bool is_in_lab = false;
   unsigned job = 1;
   unsigned rank = 0;
   std::uint16_t port = 12'000;
@@ -87,14 +85,11 @@ int worker_command(const WorkerArguments& arguments, Output output) {
   Worker worker{options};
   log_note(fmt::format("joined job {} as rank {} of {}", options.job, options.rank,
                        worker.job().workers));
-  // The lab starts all its workers at once, by closing their input.
-  if (arguments.is_in_lab) std::cin.ignore(std::numeric_limits<std::streamsize>::max());
   std::this_thread::sleep_for(start);
   std::size_t left_out = 0;
   const TrainingRecord record =
       train_live(worker, Rank{options.rank}, workload, [&](std::size_t step) {
-        // The lab's own report tells of every rank.
-        if (arguments.is_in_lab || ++left_out > 1) return;
+        if (++left_out > 1) return;
         log_warning(
             fmt::format("step {} went on without this rank, as the job's policy allows; "
                         "under `wait`, every sum is complete",
@@ -104,9 +99,7 @@ int worker_command(const WorkerArguments& arguments, Output output) {
     log_warning(fmt::format("rank {} was left out of {} of {} steps, in whole or in part",
                             options.rank, left_out, workload.steps));
   }
-  auto report = TrainingReport::of(options, worker.job(), workload, record);
-  if (arguments.is_in_lab) report.record = record;
-  return print(report, output, worker_table);
+  return print(TrainingReport::of(options, worker.job(), workload, record), output, worker_table);
 }
 
 int demo_command(const DemoOptions& options, Output output) {
@@ -160,7 +153,6 @@ void add_worker_command(CLI::App& app, Commands& commands) {
                            "--pause-every", "--deadline"}) {
     scenario->excludes(flag);
   }
-  command.add_flag("--in-lab", arguments.is_in_lab)->group("");
 }
 
 }  // namespace triode

@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 from pathlib import Path
-from typing import Optional
 
 from matplotlib.figure import Figure
 
@@ -48,14 +47,28 @@ def figure_of_run(path: Path) -> Figure:
     return timeline.draw(jobs[:MAX_TIMELINES], "Live." if report["live"] else "Simulated.")
 
 
-def measure_named(sweep: Sweep, name: Optional[str]) -> str:
-    measure = (name or "iteration_ms").removesuffix(".mean")
-    if measure not in sweep.measures():
-        raise Refusal(f"--y {name}: use one of {', '.join(sweep.measures())}")
-    if not any(row[measure] for row in sweep.summary):
-        raise Refusal(f"no run has a value for {measure}; see the column `error` of summary.csv")
+def measure_named(sweep: Sweep, name: str) -> str:
+    """Takes a whole column's name, or its end."""
+    known = sweep.measures()
+    short = name.removesuffix(".mean")
+    found = [short] if short in known else [each for each in known if each.endswith("." + short)]
+    # A counter's name means its sum over the switches.
+    found = [each for each in found if not each.startswith("node.")] or found
+    if len(found) != 1:
+        raise Refusal(f"--y {name}: use one of {', '.join(found or known)}")
+    if not sweep.has_values(found[0]):
+        raise Refusal(f"no run has a value for {found[0]}; see the column `error` of summary.csv")
     # The gradients kept are below in any case, and they are never shown without the time.
-    return "iteration_ms" if measure == "contribution" else measure
+    return "iteration_ms" if found[0] == "contribution" else found[0]
+
+
+def default_measure(sweep: Sweep) -> str:
+    """The step time; or with no job, the first distribution of the user's own, or any measure."""
+    known = sweep.measures()
+    own = [each for each in known if "." in each]
+    if sweep.has_values("iteration_ms") or not own:
+        return "iteration_ms"
+    return next((each for each in own if each + ".p50" in known), own[0])
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -87,9 +100,10 @@ def plot(request: argparse.Namespace) -> Report:
     else:
         sweep = Sweep(source)
         layout = curves.layout_of(sweep, request.x, request.by)
-        figures = {
-            output: curves.draw(sweep, layout, measure_named(sweep, request.y)),
-            output.with_stem(output.stem + "-timeline"): timeline_of_sweep(sweep, layout)}
+        measures = [measure_named(sweep, name) for name in request.y or [default_measure(sweep)]]
+        figures = {output: curves.draw(sweep, layout, list(dict.fromkeys(measures)))}
+        if sweep.has_values("iteration_ms"):
+            figures[output.with_stem(output.stem + "-timeline")] = timeline_of_sweep(sweep, layout)
         if short := sum(row["status"] != "ok" for row in sweep.summary):
             warnings.append(f"{short} of {len(sweep.summary)} points lack runs")
     for path, figure in figures.items():
@@ -101,7 +115,8 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("results", type=Path)
     parser.add_argument("--output", type=Path)
-    for flag in ("--x", "--y", "--by"):
+    parser.add_argument("--y", action="append")
+    for flag in ("--x", "--by"):
         parser.add_argument(flag)
     request = parser.parse_args()
     try:

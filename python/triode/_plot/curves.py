@@ -1,4 +1,4 @@
-"""A sweep's measure against one varied key, always with the gradients kept below it."""
+"""A sweep's measures against one varied key, with the gradients kept below, if it has a job."""
 
 import math
 from dataclasses import dataclass
@@ -19,6 +19,14 @@ class Layout:
     x: Optional[str]
     by: Optional[str]
     panels: list[Row]  # each combination of the other keys
+
+
+@dataclass(frozen=True)
+class Line:
+    measure: str
+    rows: list[Row]
+    label: str
+    look: str  # the value that chooses its colour
 
 
 def layout_of(sweep: Sweep, x: Optional[str], by: Optional[str]) -> Layout:
@@ -95,27 +103,52 @@ def label_x(axes: Any, key: Optional[str], scale: Scale) -> None:
     axes.set_xlabel((style.name_of(key) if key else "") + (f" ({notes})" if notes else ""))
 
 
-def draw_panel(pair: list[Any], sweep: Sweep, layout: Layout, panel: Row, measure: str) -> None:
+def lines_of(sweep: Sweep, layout: Layout, panel: Row, measures: list[str]) -> list[Line]:
+    values = sweep.varied[layout.by] if layout.by else [""]
+    groups = [matching(sweep.summary, {**panel, **({layout.by: value} if layout.by else {})})
+              for value in values]
+    lines = []
+    for measure in measures:
+        name = style.name_of(measure) if len(measures) > 1 else ""
+        # Beside other measures, one that the key does not affect needs only one line.
+        if name and len({tuple(row[measure] for row in rows) for rows in groups}) == 1:
+            lines.append(Line(measure, groups[0], name, measure))
+            continue
+        for value, rows in zip(values, groups):
+            label = ", ".join(filter(None, [layout.by and style.setting(layout.by, value), name]))
+            lines.append(Line(measure, rows, label, value if measure == measures[0] else label))
+    return lines
+
+
+def draw_panel(stack: list[Any], sweep: Sweep, layout: Layout, panel: Row,
+               measures: list[str]) -> None:
+    """`stack` has the axes of the measures and, for a job, those of the gradients kept."""
     scale = scale_of(sweep.varied[layout.x]) if layout.x else Scale({"": 0}, None)
-    lines = sweep.varied[layout.by] if layout.by else [""]
-    for index, (line, (colour, marker)) in enumerate(zip(lines, style.looks_of(lines))):
-        rows = matching(sweep.summary, {**panel, **({layout.by: line} if layout.by else {})})
+    lines = lines_of(sweep, layout, panel, measures)
+    looks = style.looks_of([line.look for line in lines])
+    # The gradients kept are the job's, so they go with its measure, and not with an app's.
+    of_job = next((measure for measure in measures if not measure.startswith("app.")), measures[0])
+    for index, (line, (colour, marker)) in enumerate(zip(lines, looks)):
         lanes = (index - (len(lines) - 1) / 2) * min(1, 5 / len(lines))
-        placed = {shifted(scale, row[layout.x] if layout.x else "", lanes): row for row in rows}
-        for axes, shown in zip(pair, (measure, "contribution")):
-            draw_series(axes, placed, shown, sweep.manifest["seeds"], color=colour, marker=marker,
-                        linestyle="" if scale.unit is None else "-",
-                        label=style.setting(layout.by, line) if layout.by else None)
-    for axes in pair:
+        placed = {shifted(scale, row[layout.x] if layout.x else "", lanes): row
+                  for row in line.rows}
+        shown = [line.measure] + ["contribution"] * (line.measure == of_job)
+        for axes, measure in zip(stack, shown):
+            draw_series(axes, placed, measure, sweep.manifest["seeds"], color=colour, marker=marker,
+                        linestyle="" if scale.unit is None else "-", label=line.label or None)
+    for axes in stack:
         label_x(axes, layout.x, scale)
         axes.grid(axis="y")
-    pair[0].set(xlabel="", title=", ".join(style.setting(*each) for each in panel.items()))
-    if is_logarithmic(scale) and pair[0].dataLim.y1 >= 20 * pair[0].dataLim.y0 > 0:
-        pair[0].set_yscale("log")
-        pair[0].yaxis.set_major_formatter("{x:g}")
-    else:
-        pair[0].set_ylim(0, 1.04 * pair[0].get_ylim()[1])
-    pair[1].set_ylim(min(pair[1].get_ylim()[0], 90), 101.5)
+    top = stack[0]
+    top.set(title=", ".join(style.setting(*each) for each in panel.items()))
+    if is_logarithmic(scale) and top.dataLim.y1 >= 20 * top.dataLim.y0 > 0:
+        top.set_yscale("log")
+        top.yaxis.set_major_formatter("{x:g}")
+    elif top.dataLim.y0 >= 0:
+        top.set_ylim(0, 1.04 * top.get_ylim()[1])
+    for below in stack[1:]:
+        top.set(xlabel="")
+        below.set_ylim(min(below.get_ylim()[0], 90), 101.5)
 
 
 def caption(sweep: Sweep) -> str:
@@ -128,32 +161,35 @@ def caption(sweep: Sweep) -> str:
     bars = ("one seed, so no intervals" if span("seeds") == "1"
             else f"bars are 95% intervals over {span('seeds')} seeds")
     lacks_seeds = any(row["status"] != "ok" for row in sweep.summary)
-    return (f"Simulated by Triode {sweep.manifest['triode']}: {span('steps')} steps a point; "
-            f"{bars}." + "\nA point marked n/N has only n of its N seeds." * lacks_seeds)
+    steps = "" if span("steps") == "0" else f"{span('steps')} steps a point; "
+    return (f"Simulated by Triode {sweep.manifest['triode']}: {steps}{bars}."
+            + "\nA point marked n/N has only n of its N seeds." * lacks_seeds)
 
 
-def draw(sweep: Sweep, layout: Layout, measure: str) -> Figure:
+def draw(sweep: Sweep, layout: Layout, measures: list[str]) -> Figure:
     columns = min(len(layout.panels), PANELS_IN_A_ROW)
     bands = math.ceil(len(layout.panels) / columns)
-    figure = Figure(figsize=(max(3.3 * columns, 5.5), 5 * bands), layout="constrained")
-    grid = figure.subplots(2 * bands, columns, squeeze=False,
-                           gridspec_kw={"height_ratios": [3, 2] * bands})
+    heights = [3.0, 2.0] if sweep.has_values("contribution") else [3.5]
+    figure = Figure(figsize=(max(3.3 * columns, 5.5), sum(heights) * bands), layout="constrained")
+    grid = figure.subplots(len(heights) * bands, columns, squeeze=False,
+                           gridspec_kw={"height_ratios": heights * bands})
+    lower = []
     for index in range(bands * columns):
         band, column = divmod(index, columns)
-        pair = [grid[2 * band][column], grid[2 * band + 1][column]]
+        stack = [grid[len(heights) * band + level][column] for level in range(len(heights))]
         if index >= len(layout.panels):
-            for axes in pair:
+            for axes in stack:
                 axes.set_visible(False)
             continue
-        draw_panel(pair, sweep, layout, layout.panels[index], measure)
+        draw_panel(stack, sweep, layout, layout.panels[index], measures)
+        lower += stack[1:]
         if column == 0:
-            pair[0].set_ylabel(style.name_of(measure))
-            pair[1].set_ylabel(style.name_of("contribution"))
-    lower = [axes for row in grid[1::2] for axes in row if axes.get_visible()]
-    lowest = max(min(axes.get_ylim()[0] for axes in lower), 0)
+            for axes, measure in zip(stack, (measures[0], "contribution")):
+                axes.set_ylabel(style.name_of(measure))
+    lowest = max(min((axes.get_ylim()[0] for axes in lower), default=0), 0)
     for axes in lower:
         axes.set_ylim(bottom=lowest)
-    if layout.by:
+    if layout.by or len(measures) > 1:
         grid[0][0].legend()
     figure.supxlabel(caption(sweep), fontsize=8, color="dimgray")
     return figure

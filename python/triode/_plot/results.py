@@ -99,6 +99,9 @@ class Sweep:
             raise Refusal(f"{flag} {name}: the sweep varies {', '.join(self.varied) or 'nothing'}")
         return found[0]
 
+    def has_values(self, measure: str) -> bool:
+        return any(row[measure] for row in self.summary)
+
     def measures(self) -> list[str]:
         return [column for column in self.summary[0] if column + "_low" in self.summary[0]]
 

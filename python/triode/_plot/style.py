@@ -1,5 +1,6 @@
 """What the figures share."""
 
+import re
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -24,11 +25,13 @@ NAMES = {
 
 
 def name_of(key: str) -> str:
-    return NAMES.get(key, key.removeprefix("job."))
+    """Of a measure, or of a varied key. Keys that vary together go by the first."""
+    key = key.split("+")[0]
+    return NAMES.get(key, re.sub(r"^(job|app|topology)\.(options\.)?", "", key))
 
 
 def short(value: str) -> str:
-    return Path(value).stem if value.endswith(".so") else value
+    return Path(value).stem if value.endswith((".so", ".cpp")) else value
 
 
 def setting(key: str, value: str) -> str:

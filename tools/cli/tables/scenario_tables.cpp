@@ -58,14 +58,38 @@ std::string job_table(const JobReport& job) {
   if (const auto& detection = job.detection_ms)
     rows.push_back(
         {"detection", fmt::format("mean {} ms, of {}", detection->mean, detection->count)});
-  return heading + aligned(rows) + '\n' + ranks_table(job.ranks);
+  return heading + aligned(rows) +
+         (job.policy_measures ? measures_table(*job.policy_measures) : "") + '\n' +
+         ranks_table(job.ranks);
 }
 
 std::string estimate(const PointSummary& point, std::string_view column, double scale) {
-  const auto& [mean, low, high] = point.measures.at(column);
+  const auto& [mean, low, high] = point.measures.find(column)->second;
   if (!mean) return "-";
   if (!low || !high) return fmt::format("{:.1f}", scale * *mean);
   return fmt::format("{:.1f} ({:.1f} to {:.1f})", scale * *mean, scale * *low, scale * *high);
+}
+
+// As many of the user's own columns as fit beside the rest, the apps' first.
+std::vector<std::string> own_columns_to_show(const SweepReport& report) {
+  constexpr std::size_t max_shown = 3;
+  std::vector<std::string> columns = report.points.front().own_columns;
+  std::erase_if(columns, [](const std::string& column) {
+    return column.ends_with(".p50") || column.ends_with(".p99") || column.starts_with("node.");
+  });
+  // A distribution is most often what an experiment is about.
+  std::ranges::stable_partition(columns, [&](const std::string& column) {
+    return report.points.front().measures.contains(column + ".p50");
+  });
+  columns.resize(std::min(columns.size(), max_shown));
+  return columns;
+}
+
+std::string own_estimate(const PointSummary& point, std::string_view column) {
+  const auto& [mean, low, high] = point.measures.find(column)->second;
+  if (!mean) return "-";
+  if (!low || !high) return fmt::format("{:.6g}", *mean);
+  return fmt::format("{:.6g} ({:.6g} to {:.6g})", *mean, *low, *high);
 }
 
 }  // namespace
@@ -73,7 +97,7 @@ std::string estimate(const PointSummary& point, std::string_view column, double 
 std::string scenario_table(const ScenarioReport& report) {
   std::string lines;
   for (const JobReport& job : report.jobs) lines += job_table(job) + '\n';
-  lines += requests_table(report);
+  lines += requests_table(report) + apps_table(report) + programs_table(report);
   for (const auto& [from, to, sent, received] : report.traffic) {
     lines += fmt::format("traffic from {} to {}: {} of {} packets had arrived by the end\n", from,
                          to, received, sent);
@@ -94,17 +118,27 @@ std::string sweep_table(const SweepReport& report) {
   std::vector<Row> rows(1);
   for (const Axis& axis : design.varied) rows[0].push_back(axis.key);
   if (shows_jobs) rows[0].emplace_back("job");
-  rows[0].insert(rows[0].end(),
-                 {"steps", "step time, ms", "gradients kept, %", "all links, MB", "status"});
+  const std::vector<std::string> own = own_columns_to_show(report);
+  const bool has_jobs = own.empty() || std::ranges::any_of(report.points, [](const auto& point) {
+                          return point.job.has_value();
+                        });
+  if (has_jobs) {
+    rows[0].insert(rows[0].end(), {"steps", "step time, ms", "gradients kept, %", "all links, MB"});
+  }
+  rows[0].insert(rows[0].end(), own.begin(), own.end());
+  rows[0].emplace_back("status");
   for (const PointSummary& point : report.points) {
     Row& row = rows.emplace_back();
     for (const auto& [key, value] : point.values) row.push_back(scalar_text(value));
     if (shows_jobs) row.push_back(cell(point.job));
     const std::string error = point.error.substr(0, point.error.find('\n'));
-    row.insert(row.end(),
-               {cell(point.steps), estimate(point, "iteration_ms", 1),
-                estimate(point, "contribution", 100), estimate(point, "network_bytes", 1e-6),
-                point.status + (error.empty() ? "" : ": ") + error});
+    if (has_jobs) {
+      row.insert(row.end(),
+                 {cell(point.steps), estimate(point, "iteration_ms", 1),
+                  estimate(point, "contribution", 100), estimate(point, "network_bytes", 1e-6)});
+    }
+    for (const std::string& column : own) row.push_back(own_estimate(point, column));
+    row.push_back(point.status + (error.empty() ? "" : ": ") + error);
   }
   return aligned(rows) +
          (report.pending > 0

@@ -1,6 +1,7 @@
 // Formats each command's report as text tables, for when --json is not given.
 #pragma once
 
+#include "triode/experiments/apps/live_app.hpp"
 #include "triode/experiments/inference/fibre_report.hpp"
 #include "triode/experiments/inference/infer.hpp"
 #include "triode/experiments/lab/demo.hpp"
@@ -28,6 +29,12 @@ std::string sweep_table(const SweepReport& report);
 std::string plot_table(const PlotReport& report);
 std::string lab_up_table(const LabDescription& report);
 std::string lab_down_table(const LabDownReport& report);
+
+// For the user's own numbers.
+std::string measures_table(const MeasuresReport& measures);
+std::string apps_table(const ScenarioReport& report);
+std::string programs_table(const ScenarioReport& report);
+std::string live_app_table(const LiveAppReport& report);
 
 // For `triode plan`.
 std::string plan_table(const PlanReport& report);

@@ -19,9 +19,9 @@ class WorkSource : public Interface {
 
 // A bounded pool of threads, each made when it is first needed. Under `fast` timing none can park,
 // so they work on the caller's stack: changing stacks would cost more than a small packet does.
-class ThreadPool : Pinned {
+class PpeThreads : Pinned {
  public:
-  ThreadPool(const ThreadEnvironment& environment, std::size_t limit)
+  PpeThreads(const ThreadEnvironment& environment, std::size_t limit)
       : environment_{environment}, limit_{limit} {}
 
   // Timers get threads ahead of packets.
@@ -38,6 +38,16 @@ class ThreadPool : Pinned {
   // Keeps `garbage` alive until every thread that is now running has ended.
   void retire(const std::shared_ptr<void>& garbage);
 
+  using FaultListener = std::function<void(const std::string& cause)>;
+  void on_fault(FaultListener listener) { on_fault_ = std::move(listener); }
+  void report_fault(const std::string& cause) const {
+    if (on_fault_) on_fault_(cause);
+  }
+  // Whether a fiber is running now, and is not parked. Another OS thread may ask.
+  [[nodiscard]] bool has_running_fiber() const {
+    return std::ranges::any_of(threads_, &ThreadContext::is_fiber_running);
+  }
+
   [[nodiscard]] const ThreadEnvironment& environment() const { return environment_; }
   [[nodiscard]] std::size_t threads_made() const { return threads_.size(); }
   // Whether a thread is parked, or an asynchronous XTXN is on its way.
@@ -51,6 +61,7 @@ class ThreadPool : Pinned {
 
   ThreadEnvironment environment_;
   std::size_t limit_;
+  FaultListener on_fault_;
   WorkSource* timers_ = nullptr;
   WorkSource* packets_ = nullptr;
   std::vector<ThreadContext*> idle_;  // LIFO, as the last thread's stack is still in the cache

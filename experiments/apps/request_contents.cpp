@@ -1,4 +1,4 @@
-#include "triode/experiments/scenario/request_contents.hpp"
+#include "triode/experiments/apps/request_contents.hpp"
 
 #include "triode/experiments/scenario/node_config.hpp"
 
@@ -13,7 +13,6 @@ class ModelRequests final : public RequestContents {
   ModelRequests(const Scenario& scenario, std::size_t index)
       : scenario_{scenario}, index_{index}, flow_{scenario.computing.flows[index]} {
     settings_.seed = seed_of(scenario, flow_.to);
-    receiver = flow_.from;
     udp_port = settings_.udp_port;
   }
 
@@ -53,7 +52,6 @@ class ModelRequests final : public RequestContents {
 class ChainRequests final : public RequestContents {
  public:
   ChainRequests(const Scenario& scenario, std::size_t index) : scenario_{scenario}, index_{index} {
-    receiver = stream_.to;
     label = photonics::label_of(stream_index_, 0);
   }
 

@@ -1,4 +1,4 @@
-#include "triode/experiments/sim/contributor_check.hpp"
+#include "triode/experiments/apps/contributor_check.hpp"
 
 namespace triode {
 

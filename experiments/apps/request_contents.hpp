@@ -21,7 +21,6 @@ class RequestContents : public Interface {
   // Nothing, if the payload is no reply.
   virtual std::optional<Result> check(Bytes reply) = 0;
 
-  NodeId receiver;                        // of the results
   std::optional<std::uint16_t> udp_port;  // to send to, if it is not the receiver's
   std::optional<MacAddress> label;        // to send to, in place of a host's address
 };
