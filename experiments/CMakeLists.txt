@@ -1,5 +1,5 @@
 triode_folder(experiments
   INCLUDES node
-  SUBFOLDERS workload scenario plans apps sim lab sweep inference
-  COLD scenario plans lab sweep inference
+  SUBFOLDERS workload collectives scenario plans apps sim lab sweep inference profiles
+  COLD scenario plans lab sweep inference profiles
   USES Threads::Threads)

@@ -64,6 +64,7 @@ class AppRunner final : private Host {
   // When it called finish(), from the start of the run.
   [[nodiscard]] std::optional<Duration> finished() const { return finished_; }
   [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
+  // NOLINTNEXTLINE(misc-override-with-different-visibility): its owner reads them too
   [[nodiscard]] Measures& measures() override { return measures_; }
   [[nodiscard]] std::optional<double> progress() const;
 

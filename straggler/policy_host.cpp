@@ -24,7 +24,7 @@ std::unique_ptr<StragglerPolicy> make_policy(const MitigationSettings& settings,
 
 void MitigationSettings::try_out(std::size_t workers) const { PolicyHost::try_out(*this, workers); }
 
-void PolicyHost::try_out(MitigationSettings settings, std::size_t workers) {
+void PolicyHost::try_out(const MitigationSettings& settings, std::size_t workers) {
   PolicyJob job{RankSet::first(workers), settings.quorum_of(workers), settings.timeout};
   make_policy(settings, job).reset();
 }

@@ -34,7 +34,7 @@ struct MitigationSettings {
 class PolicyHost : Pinned {
  public:
   // Makes the policy and destroys it again. The copy of `settings` holds its library meanwhile.
-  static void try_out(MitigationSettings settings, std::size_t workers);
+  static void try_out(const MitigationSettings& settings, std::size_t workers);
 
   PolicyHost(Root& root, const StragglerClassifier& health, SharedArray<RankSet> absent,
              MitigationSettings settings);

@@ -27,3 +27,11 @@ def public_captures():
     if not folder.is_dir():
         pytest.skip("needs the public captures beside the checkout")
     return folder
+
+
+@pytest.fixture
+def public_traces():
+    folder = ROOT.parent / "shared" / "data" / "traces"
+    if not folder.is_dir():
+        pytest.skip("needs the public traces beside the checkout")
+    return folder

@@ -89,13 +89,7 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
     const std::uint64_t process = setup_.nonce >> 32U;
     if (process == 0 || process != message.block.seq >> 32U) run.exchange.announce_life();
   } else if (message.kind == MessageKind::halt) {
-    const auto halt = Halt::decode(datagram.values);
-    if (!halt || halt->stretch < run.exchange.terms().stretch) return;
-    // If our settings are from an earlier stretch, we must send nothing more until we get new ones.
-    const bool has_terms = halt->stretch == run.exchange.terms().stretch;
-    run.exchange.halt_at(has_terms ? message.block.seq : run.exchange.calls().lowest_missing(),
-                         now);
-    setup_.root = halt->root.value_or(setup_.root);
+    receive_halt(run, datagram, now);
   } else if (message.kind == MessageKind::offer) {
     if (const auto offer = Offer::decode(datagram.values)) run.exchange.on_terms(offer->terms, now);
   } else if (message.kind == MessageKind::gone) {
@@ -105,6 +99,16 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   } else {
     throw_if_refusal(setup_, datagram);
   }
+}
+
+void WorkerCore::receive_halt(Running& run, const Datagram& datagram, Time now) {
+  const auto halt = Halt::decode(datagram.values);
+  if (!halt || halt->stretch < run.exchange.terms().stretch) return;
+  // If our settings are from an earlier stretch, we must send nothing more until we get new ones.
+  const bool has_terms = halt->stretch == run.exchange.terms().stretch;
+  run.exchange.halt_at(
+      has_terms ? datagram.message.block.seq : run.exchange.calls().lowest_missing(), now);
+  setup_.root = halt->root.value_or(setup_.root);
 }
 
 void WorkerCore::poll(Time now, Outbox& outbox) {

@@ -66,6 +66,7 @@ class WorkerCore : Pinned {
   Running& running();
   void receive_while_joining(const Datagram& datagram, Time now);
   void receive_while_running(Running& run, const Datagram& datagram, Time now);
+  void receive_halt(Running& run, const Datagram& datagram, Time now);
   void tell_joiner_of_path(Time now);
   [[nodiscard]] bool has_use_for_path() const;
   void collect_finished(Running& run);

@@ -7,6 +7,7 @@ from typing import Callable
 
 import all_reduce
 import forwarding
+import grain
 import offline
 import steadiness
 from contest import HEADING, Contest
@@ -18,7 +19,7 @@ CONTESTS: dict[str, Callable[[], list[Contest]]] = {
     "sim": offline.simulation}
 SHOWS: dict[str, Callable[[], str]] = {
     "idle": steadiness.idle, "flood": steadiness.flood, "ports": offline.many_ports,
-    "growth": offline.growth, "soak": steadiness.soak}
+    "growth": offline.growth, "grain": grain.against_packets, "soak": steadiness.soak}
 
 
 def parse_arguments() -> argparse.Namespace:

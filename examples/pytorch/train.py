@@ -30,6 +30,15 @@ def restore(path: Path, parts: dict[str, Any]) -> int:
     return int(saved[0]["step"])
 
 
+def start_profiler(folder: str) -> torch.profiler.profile:
+    """It skips the first steps, in which DDP has yet to settle its buckets."""
+    profiler = torch.profiler.profile(
+        record_shapes=True, schedule=torch.profiler.schedule(wait=2, warmup=1, active=5, repeat=1),
+        on_trace_ready=torch.profiler.tensorboard_trace_handler(folder, f"rank{dist.get_rank()}"))
+    profiler.start()
+    return profiler
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--root", help="the switch's address; by default $TRIODE_ROOT")
@@ -37,6 +46,8 @@ def main() -> None:
     parser.add_argument("--checkpoint", type=Path, help="saved every 50 steps, and resumed from")
     parser.add_argument("--pause", type=float, default=0, metavar="SECONDS",
                         help="make this rank straggle for so long, once in 20 steps")
+    parser.add_argument("--profile", metavar="FOLDER",
+                        help="record five steps there, for `triode import`")
     arguments = parser.parse_args()
 
     data = fashion.load("train")
@@ -47,8 +58,12 @@ def main() -> None:
     ddp = DistributedDataParallel(learner.model)
     run = triode.torch.attach(ddp, root=arguments.root)
 
+    profiler = start_profiler(arguments.profile) if arguments.profile else None
+
     def update() -> None:
         learner.update()
+        if profiler:
+            profiler.step()
         if arguments.checkpoint and rank == 0 and (first + run.step) % 50 == 0:
             save(arguments.checkpoint, vars(learner), first + run.step)
 

@@ -216,7 +216,8 @@ class Trainer : public App {
     host.cancel_timer(TimerId{header.slot});
     slot = {.use = slot.use + 1, .offset = slot.offset};
     fill(host, header.slot, slot.offset + (slots_.size() * width_));
-    if ((values_left_ -= count) > 0) return;
+    values_left_ -= count;
+    if (values_left_ > 0) return;
 
     host.measures().count("sums_checked", length_);
     const std::chrono::duration<double, std::milli> step_time = host.now() - step_began_;

@@ -13,7 +13,7 @@ class ContributorCheck : Pinned {
   void on_sent(const Message& contribution) {
     if (contribution.block.generation < digests_.size()) return;  // that call has ended
     std::vector<RankSet>& senders = senders_[contribution.block.generation];
-    senders.resize(blocks_);
+    senders.resize(blocks_in(contribution.block.tensor_length, block_));
     senders.at(contribution.block.index).insert(contribution.source);
   }
 
@@ -25,7 +25,8 @@ class ContributorCheck : Pinned {
  private:
   void note(std::string violation);
 
-  std::size_t blocks_;
+  std::size_t block_;
+  std::size_t buckets_;
   std::size_t min_contributors_;
   std::map<std::uint32_t, std::vector<RankSet>> senders_;  // by generation and block
   std::vector<std::uint64_t> digests_;                     // of the first rank to end each call

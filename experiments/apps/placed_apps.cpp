@@ -1,8 +1,9 @@
 #include "triode/experiments/apps/placed_apps.hpp"
 
+#include "triode/experiments/apps/collective_setup.hpp"
 #include "triode/experiments/apps/request_app.hpp"
 #include "triode/experiments/apps/traffic_apps.hpp"
-#include "triode/experiments/apps/worker_app.hpp"
+#include "triode/experiments/collectives/switch_collective.hpp"
 
 namespace triode {
 namespace {
@@ -25,25 +26,38 @@ PlacedApp& place(std::vector<PlacedApp>& apps, const Scenario& scenario, std::st
   return app;
 }
 
+SwitchCollective::Setup switch_collective_for(const WorkerTask& task, Ipv4Address root,
+                                              std::uint64_t nonce) {
+  const ScenarioJob& job = task.job;
+  SwitchCollective::Setup setup{.worker = {.root = root,
+                                           .udp_port = job.config.job.udp_port,
+                                           .job = job.id(),
+                                           .rank = task.rank,
+                                           .nonce = nonce,
+                                           .early_results = job.early_results,
+                                           .deadline = job.deadline},
+                                .has_values = task.has_values()};
+  if (task.simulated)
+    setup.on_sent = [&check = task.simulated->check](const Message& sent) { check.on_sent(sent); };
+  return setup;
+}
+
+// A job that has no root uses no switch.
 void add_workers(std::vector<PlacedApp>& apps, const Scenario& scenario, const ScenarioJob& job,
-                 Ipv4Address root, Venue venue) {
+                 std::optional<Ipv4Address> root, Venue venue) {
   const auto simulated = venue == Venue::simulation ? std::make_shared<SimulatedJob>(job) : nullptr;
   for (std::size_t rank = 0; rank < job.workers(); ++rank) {
-    const WorkerSetup setup{.root = root,
-                            .udp_port = job.config.job.udp_port,
-                            .job = job.id(),
-                            .rank = Rank{rank},
-                            .nonce = KeyedRng{scenario.seed, apps.size(), rank}.next() | 1U,
-                            .mtu = scenario.mtu,
-                            .early_results = job.early_results,
-                            .deadline = job.deadline};
+    const WorkerTask task{job, Rank{rank}, simulated};
+    const std::uint64_t nonce = KeyedRng{scenario.seed, apps.size(), rank}.next() | 1U;
     PlacedApp& app = place(apps, scenario, fmt::format("rank {} of job {}", rank, job.id().value()),
                            job.hosts[rank]);
-    app.make = [&job, setup, simulated](Host& host, AppOutcome& outcome) {
-      WorkerSetup on_host = setup;
-      on_host.receive_buffer = host.receive_buffer();
-      return std::make_unique<WorkerApp>(host, job, on_host, simulated.get(),
-                                         outcome.rank.emplace());
+    app.make = [=, &scenario](Host& host, AppOutcome& outcome) -> std::unique_ptr<App> {
+      if (root) {
+        return std::make_unique<WorkerApp<SwitchCollective>>(
+            host, task, switch_collective_for(task, *root, nonce), outcome.rank.emplace());
+      }
+      return std::make_unique<WorkerApp<HostCollective>>(
+          host, task, host_collective_for(scenario, task), outcome.rank.emplace());
     };
     app.add_outcome = [&job, simulated](AppOutcome own, ScenarioOutcome& all) {
       JobOutcome& of_job = all.jobs[job.id()];
@@ -180,6 +194,8 @@ std::vector<PlacedApp> apps_of(const Scenario& scenario, std::span<const Ipv4Add
   std::vector<PlacedApp> apps;
   for (std::size_t i = 0; i < roots.size(); ++i)
     add_workers(apps, scenario, scenario.jobs.at(i), roots[i], venue);
+  for (const ScenarioJob& job : scenario.host_jobs)
+    add_workers(apps, scenario, job, std::nullopt, venue);
   for (std::size_t i = 0; i < scenario.traffic.size(); ++i) add_traffic(apps, scenario, i);
   for (std::size_t i = 0; i < scenario.computing.flows.size(); ++i) add_requests(apps, scenario, i);
   for (std::size_t i = 0; i < scenario.apps.size(); ++i) add_user_app(apps, scenario, i);

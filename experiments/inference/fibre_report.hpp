@@ -20,6 +20,7 @@ struct FibreReport : FibrePlacement {
   static FibreReport of(Scenario& scenario, bool simulates);
 
   std::optional<FibrePlacement> servers_alone;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it lists one more
   TRIODE_JSON_FIELDS(optimal, lower_bound_us, predicted_us, simulated_us, requests, sites, warnings,
                      error, servers_alone)
 };

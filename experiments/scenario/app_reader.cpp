@@ -57,7 +57,7 @@ void place_apps(std::span<const Settings> tables, Scenario& scenario) {
   const auto take = [&](const std::vector<NodeId>& hosts) {
     std::erase_if(free, [&](NodeId host) { return std::ranges::count(hosts, host) > 0; });
   };
-  for (const ScenarioJob& job : scenario.jobs) take(job.hosts);
+  for (const ScenarioJob& job : scenario.all_jobs()) take(job.hosts);
   for (std::size_t i = 0; i < tables.size(); ++i) {
     if (host_count_in(tables[i])) continue;
     scenario.apps[i].hosts = named_hosts(tables[i], scenario);

@@ -5,22 +5,13 @@
 #include "triode/experiments/scenario/placement.hpp"
 #include "triode/experiments/scenario/straggler_reader.hpp"
 #include "triode/experiments/scenario/topology_reader.hpp"
+#include "triode/experiments/scenario/workload_reader.hpp"
 
 namespace triode {
 namespace {
 
 using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
-
-struct Model {
-  ByteSize size;
-  Duration compute;
-};
-
-// The sizes are about those of the float32 parameters. The compute times are assumptions.
-constexpr auto model_words = std::to_array<Choice<Model>>({{"resnet50", {{98'000'000}, 100ms}},
-                                                           {"densenet161", {{109'000'000}, 240ms}},
-                                                           {"vgg11", {{507'000'000}, 560ms}}});
 
 constexpr std::size_t default_block = 1024;
 constexpr std::size_t default_iterations = 100;
@@ -54,30 +45,16 @@ BitRate slowest_link_of(const ScenarioJob& job, const Topology& topology) {
 }
 
 void read_workload(const Settings& table, Scenario& scenario, ScenarioJob& job) {
-  const auto model = table.choice("model", model_words);
-  if (!model && !table.has("size"))
-    table.fail("size", "a job needs a `size` or a `model`; add one");
-  if (model && table.has("size") && table.has("compute")) {
-    scenario.warnings.push_back(fmt::format(
-        "job {}: it has its own `size` and `compute`, so its `model` is idle", job.id().value()));
-  }
-  const Model usual = model.value_or(Model{});
-  const ByteSize size = table.size("size", {ByteSize{4}, max_tensor}).value_or(usual.size);
-  if (size.bytes % bytes_per_value != 0) {
-    table.fail("size", "a value takes 4 bytes, so give a multiple of 4");
-  }
   const Range<std::size_t> steps{1, max_iterations};
-  Workload& workload = job.workload;
-  workload.tensor_length = size.bytes / bytes_per_value;
+  Workload& workload = job.workload = read_step(table, job.id(), scenario.warnings);
   workload.steps = static_cast<std::uint32_t>(
       table.count("iterations", steps)
           .value_or(scenario.source.count("iterations", steps).value_or(default_iterations)));
 
   Schedule& schedule = workload.schedule;
-  schedule = {.seed = scenario.seed,
-              .job = job.id(),
-              .workers = job.workers(),
-              .compute = table.duration("compute", {0s, 1h}).value_or(usual.compute)};
+  schedule.seed = scenario.seed;
+  schedule.job = job.id();
+  schedule.workers = job.workers();
   schedule.jitter =
       table
           .parsed("jitter",
@@ -87,6 +64,13 @@ void read_workload(const Settings& table, Scenario& scenario, ScenarioJob& job) 
   if (transfer > 1h) table.fail("size", "this takes over an hour to send; raise the links' `rate`");
   job.normal_step = schedule.compute + std::chrono::round<Duration>(transfer);
   read_stragglers(table, job, scenario.warnings);
+  if (schedule.trace && schedule.trace->micro_batches() > 1) {
+    if (table.has("micro_batches") && schedule.micro_batches != schedule.trace->micro_batches()) {
+      table.fail("micro_batches", fmt::format("the job's trace has {}; remove this key",
+                                              schedule.trace->micro_batches()));
+    }
+    schedule.micro_batches = schedule.trace->micro_batches();
+  }
   if (schedule.trace && schedule.trace->steps() < workload.steps) {
     scenario.warnings.push_back(
         fmt::format("job {}: its trace has only {} steps, so it starts again", job.id().value(),
@@ -118,16 +102,39 @@ void read_roles(const Settings& table, const Scenario& scenario, ScenarioJob& jo
   }
 }
 
+// They are no error, so that one file can serve a sweep over collectives.
+void set_aside_switch_keys(const Settings& table, Scenario& scenario, ScenarioJob& job) {
+  MitigationSettings& mitigation = job.config.mitigation;
+  if (mitigation.policy != PolicyKind::wait) {
+    scenario.warnings.push_back(
+        fmt::format("job {}: a {} waits for every rank, so the job's `policy` is idle",
+                    job.id().value(), word_for(job.collective, collective_words)));
+  }
+  mitigation.policy = PolicyKind::wait;
+  job.config.source = table.with(std::array<std::string, 1>{"policy=wait"});
+  // A switch's window counts blocks that wait for other workers, and would only overfill queues
+  // here.
+  job.config.job.window.reset();
+  job.server = job.root = std::nullopt;
+}
+
+// Only lengths can be simulated coarsely.
+PayloadKind read_payload(const Settings& table, const Scenario& scenario, const ScenarioJob& job) {
+  const bool is_small = job.size() <= max_small_tensor && scenario.grain == 1U;
+  return table.choice("payload", payload_words)
+      .value_or(is_small ? PayloadKind::values : PayloadKind::lengths);
+}
+
 ScenarioJob read_job(const Settings& table, Scenario& scenario, std::vector<NodeId> hosts,
                      std::optional<std::size_t> mtu) {
   ScenarioJob job{.config = JobConfig::read_shared_keys(table, hosts.size()),
                   .hosts = std::move(hosts)};
+  job.collective = table.choice("collective", collective_words).value_or(Collective::in_switch);
   read_block(table, job.config.job, mtu);
   read_roles(table, scenario, job);
+  if (job.collective != Collective::in_switch) set_aside_switch_keys(table, scenario, job);
   read_workload(table, scenario, job);
-  job.payload =
-      table.choice("payload", payload_words)
-          .value_or(job.size() <= max_small_tensor ? PayloadKind::values : PayloadKind::lengths);
+  job.payload = read_payload(table, scenario, job);
   job.start = table.duration("start", {0s, max_run}).value_or(0s);
   job.early_results =
       table.size("early_results", {ByteSize{0}, mebibytes(1U << 24U)})
@@ -154,7 +161,7 @@ Duration ample_deadline(const ScenarioJob& job, const Scenario& scenario) {
     if (node.memory) min_window = 1;
   }
   Seconds step = job.workload.schedule.longest_work();
-  for (const ScenarioJob& each : scenario.jobs) {
+  for (const ScenarioJob& each : scenario.all_jobs()) {
     step += each.time_to_send(slowest, static_cast<double>(each.workers()));
   }
   const auto blocks = static_cast<double>(job.blocks());
@@ -170,12 +177,39 @@ Duration ample_deadline(const ScenarioJob& job, const Scenario& scenario) {
 std::size_t hosts_wanted_by_jobs(const Settings& file) {
   std::size_t hosts = 0;
   for (const Settings& table : file.tables("job")) {
-    table.allow_only(
-        {"id",      "workers",    "placement",     "model",     "size",          "compute",
-         "jitter",  "iterations", "start",         "payload",   "values",        "block",
-         "window",  "gap",        "memory",        "port",      "policy",        "options",
-         "timeout", "quorum",     "timer_threads", "deadline",  "early_results", "server",
-         "root",    "partials",   "hold",          "stragglers"});
+    table.allow_only({"id",
+                      "workers",
+                      "placement",
+                      "model",
+                      "size",
+                      "compute",
+                      "jitter",
+                      "iterations",
+                      "start",
+                      "payload",
+                      "values",
+                      "block",
+                      "window",
+                      "gap",
+                      "memory",
+                      "port",
+                      "policy",
+                      "options",
+                      "timeout",
+                      "quorum",
+                      "timer_threads",
+                      "deadline",
+                      "early_results",
+                      "server",
+                      "root",
+                      "partials",
+                      "hold",
+                      "stragglers",
+                      "collective",
+                      "buckets",
+                      "micro_batches",
+                      "update",
+                      "workload"});
     hosts += worker_count(table) + (table.has("server") ? 1 : 0);
   }
   return hosts;
@@ -189,15 +223,19 @@ void read_jobs(Scenario& scenario, std::optional<std::size_t> mtu) {
     const std::array numbered{fmt::format("id={}", i + 1)};
     const Settings table = tables[i].has("id") ? tables[i] : tables[i].with(numbered);
     ScenarioJob job = read_job(table, scenario, std::move(hosts[i]), mtu);
-    if (std::ranges::count(scenario.jobs, job.id(), &ScenarioJob::id) > 0) {
+    job.place = i;
+    if (std::ranges::count(scenario.all_jobs(), job.id(), &ScenarioJob::id) > 0) {
       tables[i].fail("id", fmt::format("an earlier job has the id {} too; give each its own",
                                        job.id().value()));
     }
-    scenario.jobs.push_back(std::move(job));
+    (job.collective == Collective::in_switch ? scenario.jobs : scenario.host_jobs)
+        .push_back(std::move(job));
   }
-  for (ScenarioJob& job : scenario.jobs) {
-    job.deadline = job.config.source.duration("deadline", {1ms, max_run})
-                       .value_or(ample_deadline(job, scenario));
+  for (auto* jobs : {&scenario.jobs, &scenario.host_jobs}) {
+    for (ScenarioJob& job : *jobs) {
+      job.deadline = job.config.source.duration("deadline", {1ms, max_run})
+                         .value_or(ample_deadline(job, scenario));
+    }
   }
 }
 

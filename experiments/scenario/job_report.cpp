@@ -29,6 +29,24 @@ std::vector<double> step_times_of(const Records& records) {
   return times;
 }
 
+// From when the last rank that is in a step has computed, until the step ends.
+double mean_exposed_milliseconds(const Records& records) {
+  const std::size_t steps = records.front()->steps.size();
+  Duration sum{};
+  for (std::size_t step = 0; step < steps; ++step) {
+    Duration computed{};
+    Duration ended{};
+    for (const TrainingRecord* record : records) {
+      const StepRecord& own = record->steps.at(step);
+      if (!own.is_in_last_block) continue;
+      computed = std::max(computed, own.compute_end);
+      ended = std::max(ended, own.end);
+    }
+    sum += ended - computed;
+  }
+  return reported_milliseconds(sum / static_cast<Duration::rep>(steps));
+}
+
 RankReport::History history_of(const TrainingRecord& record) {
   RankReport::History history{.iterations_sat_out = record.steps_sat_out()};
   for (std::size_t number = 0; const StepRecord& step : record.steps) {
@@ -64,6 +82,10 @@ std::optional<std::string> failure_of(const ScenarioJob& job, const JobOutcome& 
   if (!failure || crashed.empty()) return failure;
   const MitigationSettings& mitigation = job.config.mitigation;
   const std::size_t quorum = mitigation.quorum_of(job.workers());
+  if (job.collective != Collective::in_switch) {
+    return fmt::format("it can never end, as {} crashed and a {} needs every rank",
+                       to_string(crashed), word_for(job.collective, collective_words));
+  }
   if (mitigation.policy == PolicyKind::wait) {
     return fmt::format(
         "it can never end, as {} crashed and `wait` waits for every rank; use `timer` "
@@ -119,41 +141,63 @@ void warn_of_late_crashes(const ScenarioJob& job, const JobOutcome& outcome,
   }
 }
 
+// Returns the policy's fault, if it had one.
+std::optional<std::string> add_switch_side(const Topology& topology, const JobRoles& roles,
+                                           const ScenarioOutcome& outcome, JobReport& report,
+                                           std::vector<std::string>& warnings) {
+  const auto& rooted_there = outcome.switches.at(roles.root()).programs.get<AggregateReport>().jobs;
+  const RootReport& at_root = *std::ranges::find(rooted_there, report.id, &RootReport::id);
+  const std::size_t used = outcome.jobs.at(report.id).window;
+  report.window = used != 0 ? used : roles.window;
+  report.root = topology.name(roles.root());
+  report.partials = relay_names(topology, roles.up);
+  report.copiers = relay_names(topology, roles.down);
+  report.gap_ns = roles.gap;
+  report.degraded_blocks = at_root.degraded_blocks;
+  report.timeout_ms = at_root.timeout_ms;
+  report.quorum = at_root.quorum;
+  report.detection_ms = at_root.detection_ms;
+  report.spread_ms = at_root.spread_ms;
+  report.stragglers = at_root.stragglers;
+  report.policy_measures = at_root.policy_measures;
+  for (RankReport& each : report.ranks)
+    each.straggled_calls = at_root.ranks.at(each.rank.value()).straggled_calls;
+  if (report.window < roles.window) {
+    warnings.push_back(fmt::format(
+        "job {}: the workers' socket buffers hold a window of {}, not {}; raise net.core.rmem_max",
+        report.id.value(), report.window, roles.window));
+  }
+  return at_root.policy_fault;
+}
+
 }  // namespace
 
-JobReport JobReport::of(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles,
+JobReport JobReport::of(const Scenario& scenario, const ScenarioJob& job, const Roles& roles,
                         const ScenarioOutcome& outcome, std::vector<std::string>& warnings) {
   const Topology& topology = scenario.topology();
   const JobOutcome& own = outcome.jobs.at(job.id());
-  const auto& rooted_there = outcome.switches.at(roles.root()).programs.get<AggregateReport>().jobs;
-  const RootReport& at_root = *std::ranges::find(rooted_there, job.id(), &RootReport::id);
   JobReport report{.id = job.id(),
                    .workers = job.workers(),
+                   .collective = job.collective,
                    .policy = job.config.policy_name(),
                    .bytes = job.size().bytes,
                    .payload = outcome.is_live ? PayloadKind::values : job.payload,
                    .iterations = job.workload.steps,
+                   .buckets = job.workload.buckets.size(),
+                   .micro_batches = job.workload.schedule.micro_batches,
                    .block = job.block(),
-                   .window = own.window != 0 ? own.window : roles.window,
-                   .root = topology.name(roles.root()),
-                   .partials = relay_names(topology, roles.up),
-                   .copiers = relay_names(topology, roles.down),
-                   .gap_ns = roles.gap,
                    .normal_step_ms = reported_milliseconds(job.normal_step),
-                   .degraded_blocks = at_root.degraded_blocks,
-                   .timeout_ms = at_root.timeout_ms,
-                   .quorum = at_root.quorum,
-                   .detection_ms = at_root.detection_ms,
-                   .spread_ms = at_root.spread_ms,
-                   .stragglers = at_root.stragglers};
-  report.policy_measures = at_root.policy_measures;
+                   .quorum = job.workers()};
   Records records;
   for (std::size_t rank = 0; rank < job.workers(); ++rank) {
     RankReport& each = report.ranks.emplace_back(rank_report(job, Rank{rank}, own.ranks[rank]));
     each.host = topology.name(job.hosts[rank]);
-    each.straggled_calls = at_root.ranks.at(rank).straggled_calls;
     if (const auto& record = own.ranks[rank].record) records.push_back(&*record);
   }
+
+  std::optional<std::string> policy_fault;
+  if (job.collective == Collective::in_switch)
+    policy_fault = add_switch_side(topology, roles.at(job.id()), outcome, report, warnings);
 
   auto failure = failure_of(job, own);
   if (!failure) {
@@ -161,6 +205,8 @@ JobReport JobReport::of(const Scenario& scenario, const ScenarioJob& job, const 
     failure = violation_in(own, records);
     report.iteration_ms = TimeSummary::of(report.each_iteration_ms.emplace(step_times_of(records)));
     report.contribution = any.contribution();
+    report.full_batch_ms = std::round(1000 * report.iteration_ms->mean / any.contribution()) / 1000;
+    report.exposed_ms = mean_exposed_milliseconds(records);
     report.degraded_blocks = any.degraded_blocks;
     report.verified = !failure;
     for (RankReport& each : report.ranks)
@@ -168,13 +214,8 @@ JobReport JobReport::of(const Scenario& scenario, const ScenarioJob& job, const 
     warn_of_shut_out(job, report.ranks, warnings);
     warn_of_late_crashes(job, own, warnings);
   }
-  if (at_root.policy_fault) failure = "its policy failed: " + *at_root.policy_fault;
+  if (policy_fault) failure = "its policy failed: " + *policy_fault;
   if (failure) report.error = fmt::format("job {}: {}", job.id().value(), *failure);
-  if (own.window != 0 && own.window < roles.window) {
-    warnings.push_back(fmt::format(
-        "job {}: the workers' socket buffers hold a window of {}, not {}; raise net.core.rmem_max",
-        job.id().value(), own.window, roles.window));
-  }
   return report;
 }
 

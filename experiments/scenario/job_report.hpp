@@ -35,21 +35,24 @@ struct RankReport {
 // Times and sums come from the workers. Who straggled, and how soon that was seen, is the root's
 // own finding.
 struct JobReport {
-  static JobReport of(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles,
+  static JobReport of(const Scenario& scenario, const ScenarioJob& job, const Roles& roles,
                       const ScenarioOutcome& outcome, std::vector<std::string>& warnings);
 
   JobId id;
   std::size_t workers = 0;
+  Collective collective = Collective::in_switch;
   std::string policy;
   std::uint64_t bytes = 0;
   PayloadKind payload = PayloadKind::values;
-  std::uint64_t iterations = 0, block = 0, window = 0;
+  std::uint64_t iterations = 0, buckets = 0, micro_batches = 0, block = 0, window = 0;
   std::string root;
   std::vector<std::string> partials, copiers;
   Duration gap_ns{};
   double normal_step_ms = 0;
   std::optional<TimeSummary> iteration_ms;  // if it finished
   std::optional<double> contribution;
+  std::optional<double> full_batch_ms;  // the mean step time, over the share of gradients kept
+  std::optional<double> exposed_ms;     // the mean time of communication that no compute hid
   std::uint64_t degraded_blocks = 0;
   bool verified = false;
   double timeout_ms = 0;
@@ -61,8 +64,9 @@ struct JobReport {
   Omittable<std::vector<double>> each_iteration_ms;
   Omittable<MeasuresReport> policy_measures;
   Omittable<std::string> error;
-  TRIODE_JSON_FIELDS(id, workers, policy, bytes, payload, iterations, block, window, root, partials,
-                     copiers, gap_ns, normal_step_ms, iteration_ms, contribution, degraded_blocks,
+  TRIODE_JSON_FIELDS(id, workers, collective, policy, bytes, payload, iterations, buckets,
+                     micro_batches, block, window, root, partials, copiers, gap_ns, normal_step_ms,
+                     iteration_ms, contribution, full_batch_ms, exposed_ms, degraded_blocks,
                      verified, timeout_ms, quorum, detection_ms, spread_ms, stragglers, ranks,
                      each_iteration_ms, policy_measures, error)
 };

@@ -40,8 +40,10 @@ double seconds_of(const ScenarioJob& job) {
 
 void require_short_record(const Scenario& scenario) {
   Budget steps{5e6, "steps of all its workers", "lower `iterations`, and use more seeds"};
-  for (const ScenarioJob& job : scenario.jobs) {
+  for (const ScenarioJob& job : scenario.all_jobs()) {
     steps.spend(real(job.workers() * job.workload.steps), job.config.source, "iterations");
+    Budget{1e8, "all-reduces in one job", "lower `iterations`"}.spend(
+        real(job.workload.buckets.size() * job.workload.steps), job.config.source, "iterations");
     Budget{std::chrono::duration<double>{max_run}.count(), "seconds of normal steps",
            "lower `iterations` or `compute`"}
         .spend(seconds_of(job), job.config.source, "iterations");
@@ -82,18 +84,20 @@ void require_fit_for_simulation(const Scenario& scenario, const Roles& roles) {
   scenario.require_an_end();
   require_short_record(scenario);
   Budget values{4e9, "bytes of real values", "set payload = \"lengths\""};
-  Budget blocks{5e7, "blocks in all its workers' tensors", "raise `block`, or lower `size`"};
+  Budget blocks{5e7, "blocks in all its workers' tensors",
+                "set grain = \"auto\", raise `block`, or lower `size`"};
   Budget in_flight{4e6, "packets in flight", "lower `window`"};
-  Budget packets{1e11, "packets to send", "lower `iterations`, `size` or the traffic's `rate`"};
+  Budget packets{1e11, "packets to send",
+                 "set grain = \"auto\", or lower `iterations`, `size` or the traffic's `rate`"};
   double longest = 0;
-  for (const ScenarioJob& job : scenario.jobs) {
+  for (const ScenarioJob& job : scenario.all_jobs()) {
     const Settings& table = job.config.source;
     const double workers = real(job.workers());
     if (job.payload == PayloadKind::values)
       values.spend(workers * real(job.size().bytes), table, "size");
     blocks.spend(workers * real(job.blocks()), table, "size");
-    in_flight.spend(workers * real(std::min(job.blocks(), roles.at(job.id()).window)), table,
-                    "window");
+    if (const auto own = roles.find(job.id()); own != roles.end())
+      in_flight.spend(workers * real(std::min(job.blocks(), own->second.window)), table, "window");
     packets.spend(workers * real(job.blocks()) * job.workload.steps, table, "iterations");
     longest = std::max(longest, seconds_of(job));
   }
@@ -131,7 +135,7 @@ void require_fit_for_lab(const Scenario& scenario) {
     processes.spend(real(app.hosts.size()), scenario.source, "app");
   Budget workers{max_live_hosts, "workers", cure};
   Budget values{memory / 2, "bytes of tensors", "that is half of this machine's memory"};
-  for (const ScenarioJob& job : scenario.jobs) {
+  for (const ScenarioJob& job : scenario.all_jobs()) {
     workers.spend(real(job.workers()), job.config.source, "workers");
     values.spend(real(job.workers() * job.size().bytes), job.config.source, "size");
   }

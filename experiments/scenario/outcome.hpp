@@ -53,6 +53,7 @@ struct AppOutcome {
 
 struct ScenarioOutcome {
   bool is_live = false;
+  std::size_t grain = 1;
   std::map<JobId, JobOutcome> jobs;
   std::vector<TrafficOutcome> traffic;
   std::vector<RequestOutcome> requests;

@@ -58,7 +58,8 @@ std::map<NodeId, NodeProgram> read_programs(const Settings& file,
   for (const auto& [node, program] : programs) topology.node(node).aggregates = false;
 
   for (const Settings& job : file.tables("job")) {
-    if (programs.empty() || programs.size() < topology.switches().size() || job.has("server"))
+    if (programs.empty() || programs.size() < topology.switches().size() || job.has("server") ||
+        job.text("collective").value_or("switch") != "switch")
       continue;
     job.fail("server",
              fmt::format("every switch has a `program` that serves no job; give the job a "

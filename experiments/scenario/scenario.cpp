@@ -17,7 +17,9 @@ constexpr std::size_t default_mtu = 1500;
 constexpr std::size_t udp_headers = Ipv4View::min_size + UdpView::size;
 
 std::size_t packet_size_of(const ScenarioJob& job) {
-  return udp_headers + datagram_size(Format::full, job.block());
+  return udp_headers + (job.collective == Collective::in_switch
+                            ? datagram_size(Format::full, job.block())
+                            : ReliableStreams::header_size + (job.block() * bytes_per_value));
 }
 
 Traffic read_traffic(const Settings& table, const Scenario& scenario) {
@@ -50,6 +52,15 @@ Traffic read_traffic(const Settings& table, const Scenario& scenario) {
   return traffic;
 }
 
+std::optional<std::size_t> read_grain(const Settings& file) {
+  if (file.text("grain") == "auto") return std::nullopt;
+  try {
+    return parse_number<std::uint64_t>(file.text("grain").value_or("1"), {1, max_grain});
+  } catch (const InputError& error) {
+    file.fail("grain", fmt::format("{}; or give \"auto\"", error.what()));
+  }
+}
+
 // A sweep's run is named by a digest, and lies beside its report or the sweep's lock.
 bool is_run_of_a_sweep(std::filesystem::path path) {
   const std::string name = path.stem().string();
@@ -61,8 +72,8 @@ bool is_run_of_a_sweep(std::filesystem::path path) {
 
 Assignments settings_in_use(const Scenario& scenario) {
   Assignments all = assignments_of(read_chip(scenario.source));
-  for (std::size_t place = 1; const ScenarioJob& job : scenario.jobs) {
-    const std::string table = fmt::format("job.{}.", place++);
+  for (const ScenarioJob& job : scenario.all_jobs()) {
+    const std::string table = fmt::format("job.{}.", job.place + 1);
     append(all, table, assignments_of(job.config));
     append(all, table,
            {fmt::format("block={}", job.block()), fmt::format("iterations={}", job.workload.steps),
@@ -73,6 +84,38 @@ Assignments settings_in_use(const Scenario& scenario) {
 }
 
 }  // namespace
+
+std::uint64_t ScenarioJob::blocks() const {
+  std::uint64_t all = 0;
+  for (const Bucket& bucket : workload.buckets) all += blocks_in(bucket.length, block());
+  return all;
+}
+
+std::chrono::duration<double> ScenarioJob::time_of_packet(BitRate rate) const {
+  return std::chrono::duration<double>{static_cast<double>(8 * wire_size().bytes) /
+                                       static_cast<double>(rate.bits_per_second)};
+}
+
+PathBounds PathBounds::of(const Scenario& scenario, const ScenarioJob& job,
+                          std::span<const NodeId> ends) {
+  const Topology& topology = scenario.topology();
+  PathBounds bounds{.slowest = rate_range.max};
+  for (const NodeId host : job.hosts) {
+    // Between workers, the first and the last stand for all: every pair would take too long.
+    for (const NodeId end : {ends.front(), ends.back()}) {
+      PathBounds path{.slowest = bounds.slowest};
+      for (NodeId node = host; const auto port = scenario.network.port_toward(node, end);) {
+        const Topology::LinkEnd& next = topology.link_end(node, *port);
+        const LinkSettings& link = topology.cables()[next.cable];
+        path = {path.hops + 1, path.delay + link.delay + link.jitter,
+                std::min(path.slowest, link.rate.value_or(path.slowest))};
+        node = next.peer;
+      }
+      bounds = {std::max(bounds.hops, path.hops), std::max(bounds.delay, path.delay), path.slowest};
+    }
+  }
+  return bounds;
+}
 
 ByteSize ScenarioJob::wire_size() const {
   return {size_on_the_wire(EthernetView::untagged_size + packet_size_of(*this))};
@@ -101,9 +144,10 @@ Scenario Scenario::read(const Settings& file) {
   if (file.has("switch")) {
     file.fail("switch", "this looks like a switch's config, for `triode run`; give a scenario");
   }
-  file.allow_only({"version", "seed", "iterations", "topology", "node", "link", "job", "traffic",
-                   "chip", "plan", "planner", "lightning", "model", "operation", "transponder",
-                   "server", "request", "app", "duration"});
+  file.allow_only({"version", "seed",      "iterations", "topology",  "node",
+                   "link",    "job",       "traffic",    "chip",      "plan",
+                   "planner", "lightning", "model",      "operation", "transponder",
+                   "server",  "request",   "app",        "duration",  "grain"});
   const bool has_content =
       std::ranges::any_of(std::array{"job", "app", "request", "model", "traffic"},
                           [&](auto key) { return !file.tables(key).empty(); });
@@ -129,6 +173,7 @@ Scenario Scenario::read(const Settings& file) {
                     .warnings = std::move(warnings)};
   scenario.planner = PlannerSettings::read(file, scenario.topology());
   const auto mtu = file.table("topology").count("mtu", mtu_range);
+  scenario.grain = read_grain(file);
   read_jobs(scenario, mtu);
   read_requests(scenario);
   const std::size_t needed = max_packet_of(scenario.computing);
@@ -137,7 +182,7 @@ Scenario Scenario::read(const Settings& file) {
         .fail("mtu", fmt::format("the requests, or their results, need {}", needed));
   }
   scenario.mtu = mtu.value_or(std::max(default_mtu, needed));
-  for (const ScenarioJob& job : scenario.jobs) {
+  for (const ScenarioJob& job : scenario.all_jobs()) {
     scenario.mtu = std::max(scenario.mtu, packet_size_of(job));
   }
   for (const Settings& table : file.tables("traffic")) {
@@ -147,18 +192,28 @@ Scenario Scenario::read(const Settings& file) {
   return scenario;
 }
 
+std::vector<std::reference_wrapper<const ScenarioJob>> Scenario::all_jobs() const {
+  std::vector<std::reference_wrapper<const ScenarioJob>> all{jobs.begin(), jobs.end()};
+  all.insert(all.end(), host_jobs.begin(), host_jobs.end());
+  std::ranges::sort(all, {}, &ScenarioJob::place);
+  return all;
+}
+
 const ScenarioJob& Scenario::job(JobId id) const {
-  const auto found = std::ranges::find(jobs, id, &ScenarioJob::id);
-  if (found == jobs.end()) throw InputError{fmt::format("the scenario has no job {}", id.value())};
-  return *found;
+  for (const ScenarioJob& each : all_jobs()) {
+    if (each.id() == id) return each;
+  }
+  throw InputError{fmt::format("the scenario has no job {}", id.value())};
 }
 
 void Scenario::require_a_job(std::string_view cure) const {
-  if (jobs.empty()) source.fail("job", fmt::format("this command needs a [[job]]; {}", cure));
+  if (!jobs.empty()) return;
+  source.fail("job", host_jobs.empty() ? fmt::format("this command needs a [[job]]; {}", cure)
+                                       : "this command needs a job whose `collective` is `switch`");
 }
 
 void Scenario::require_an_end() const {
-  if (duration || !jobs.empty() || !computing.flows.empty() ||
+  if (duration || !all_jobs().empty() || !computing.flows.empty() ||
       !std::ranges::all_of(apps, &ScenarioApp::is_background)) {
     return;
   }
@@ -206,7 +261,7 @@ std::string Scenario::to_toml(const Locate& locate) const {
 SettingNode relocated(const Settings& table, const Scenario::Locate& locate) {
   return table.tree([&](const SettingNode& value, const std::filesystem::path& file) {
     const bool names_a_file =
-        value.key == "path" ||
+        value.key == "path" || value.key == "workload" ||
         ((value.key == "policy" || value.key == "plan" || value.key == "program") &&
          looks_like_a_path(value.text));
     // Options may have such keys too, with a meaning of their own.

@@ -2,9 +2,9 @@
 // lists the keys.
 #pragma once
 
+#include "triode/experiments/collectives/host_collective.hpp"
 #include "triode/experiments/scenario/computing.hpp"
 #include "triode/experiments/scenario/planner_settings.hpp"
-#include "triode/experiments/workload/training_loop.hpp"
 #include "triode/node/jobs/job_config.hpp"
 #include "triode/node/loader/app_library.hpp"
 #include "triode/platform/formats/toml_file.hpp"
@@ -19,6 +19,13 @@ inline constexpr auto payload_words = std::to_array<Choice<PayloadKind>>(
 
 constexpr const auto& words_of(PayloadKind /*kind*/) { return payload_words; }
 
+inline constexpr auto collective_words =
+    std::to_array<Choice<Collective>>({{"switch", Collective::in_switch},
+                                       {"ring", Collective::ring},
+                                       {"parameter-server", Collective::parameter_server}});
+
+constexpr const auto& words_of(Collective /*kind*/) { return collective_words; }
+
 // A flow's `pattern`. True means that its packets are a Poisson process.
 inline constexpr auto arrival_words =
     std::to_array<Choice<bool>>({{"constant", false}, {"poisson", true}});
@@ -27,8 +34,9 @@ struct ScenarioJob {
   [[nodiscard]] JobId id() const { return config.job.id; }
   [[nodiscard]] std::size_t workers() const { return hosts.size(); }
   [[nodiscard]] std::size_t block() const { return config.job.block.value_or(1); }
-  [[nodiscard]] std::uint64_t blocks() const { return blocks_in(workload.tensor_length, block()); }
-  [[nodiscard]] ByteSize size() const { return {workload.tensor_length * bytes_per_value}; }
+  // These two are of all a step's buckets.
+  [[nodiscard]] std::uint64_t blocks() const;
+  [[nodiscard]] ByteSize size() const { return {workload.length() * bytes_per_value}; }
   // The fewest ranks with which a block can close.
   [[nodiscard]] std::size_t min_contributors() const {
     return config.mitigation.policy == PolicyKind::wait ? workers()
@@ -36,9 +44,12 @@ struct ScenarioJob {
   }
   // The bytes that one full block's frame takes on a link.
   [[nodiscard]] ByteSize wire_size() const;
+  [[nodiscard]] std::chrono::duration<double> time_of_packet(BitRate rate) const;
   // The least time in which so many tensors cross a link.
   [[nodiscard]] std::chrono::duration<double> time_to_send(BitRate rate, double tensors = 1) const;
 
+  std::size_t place = 0;  // among the file's jobs, from 0
+  Collective collective = Collective::in_switch;
   JobConfig config;           // its `block` is set
   std::vector<NodeId> hosts;  // by rank
   Workload workload;
@@ -96,6 +107,8 @@ struct Scenario {
   static Scenario load(const std::filesystem::path& path, std::span<const std::string> overrides);
 
   [[nodiscard]] const Topology& topology() const { return network.topology(); }
+  // Of both kinds, in the order of the file.
+  [[nodiscard]] std::vector<std::reference_wrapper<const ScenarioJob>> all_jobs() const;
   [[nodiscard]] const ScenarioJob& job(JobId id) const;
   // For a command that has nothing to do without one. Throws an InputError that ends in `cure`.
   void require_a_job(std::string_view cure) const;
@@ -116,14 +129,26 @@ struct Scenario {
   std::uint64_t seed = 1;
   Network network;
   std::size_t mtu = 0;
-  std::vector<ScenarioJob> jobs;
+  std::vector<ScenarioJob> jobs;       // that switches aggregate, and so the planner places
+  std::vector<ScenarioJob> host_jobs;  // that have a ring or a parameter server
   std::vector<Traffic> traffic;
   std::vector<ScenarioApp> apps;
   std::map<NodeId, NodeProgram> programs;
   std::optional<Duration> duration;
+  std::optional<std::size_t> grain = 1;  // none for "auto"
   NetworkComputing computing;
   PlannerSettings planner;
   std::vector<std::string> warnings;
+};
+
+// Bounds on the path from any of a job's workers to any of some nodes.
+struct PathBounds {
+  static PathBounds of(const Scenario& scenario, const ScenarioJob& job,
+                       std::span<const NodeId> ends);
+
+  std::size_t hops = 0;
+  Duration delay{};
+  BitRate slowest;
 };
 
 // A host that has a link, and is no job's server. Throws an InputError.

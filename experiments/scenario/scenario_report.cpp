@@ -54,9 +54,10 @@ AppReport app_report(const Topology& topology, const ScenarioApp& app,
 
 void warn_of_drops(ScenarioReport& report) {
   if (report.queue_drops > 0) {
-    const char* cure = report.jobs.empty()
-                           ? "; send less"
-                           : ", and the protocol has no congestion control; lower `window`";
+    const char* cure =
+        std::ranges::count(report.jobs, Collective::in_switch, &JobReport::collective) == 0
+            ? "; send less"
+            : ", and the protocol has no congestion control; lower `window`";
     report.warnings.push_back(
         fmt::format("full queues dropped {} frames{}, or raise `queue`", report.queue_drops, cure));
   }
@@ -76,13 +77,13 @@ ScenarioReport ScenarioReport::of(const Scenario& scenario, const Roles& roles,
                         .sources = triode_sources(),
                         .live = outcome.is_live,
                         .seed = scenario.seed,
+                        .grain = outcome.grain,
                         .plan = std::string{scenario.planner.name()},
                         .warnings = scenario.warnings,
                         .requests = planned_flows(scenario),
                         .sites = sites_report(scenario, outcome.sites)};
-  for (const ScenarioJob& job : scenario.jobs) {
-    report.jobs.push_back(
-        JobReport::of(scenario, job, roles.at(job.id()), outcome, report.warnings));
+  for (const ScenarioJob& job : scenario.all_jobs()) {
+    report.jobs.push_back(JobReport::of(scenario, job, roles, outcome, report.warnings));
     if (!report.error) report.error = report.jobs.back().error;
   }
   for (const auto& [node, own] : outcome.switches) add_switch(topology, node, own, report);

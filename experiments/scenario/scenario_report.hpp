@@ -53,7 +53,7 @@ struct ScenarioReport {
 
   std::string triode, sources;
   bool live = false;
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0, grain = 1;
   std::string plan;
   std::vector<JobReport> jobs;
   std::uint64_t network_bytes = 0, network_frames = 0, lost_frames = 0, queue_drops = 0;
@@ -65,7 +65,7 @@ struct ScenarioReport {
   std::vector<FlowReport> requests;
   std::vector<SiteReport> sites;
   std::vector<AppReport> apps;
-  TRIODE_JSON_FIELDS(triode, sources, live, seed, plan, jobs, network_bytes, network_frames,
+  TRIODE_JSON_FIELDS(triode, sources, live, seed, grain, plan, jobs, network_bytes, network_frames,
                      lost_frames, queue_drops, traffic, switches, links, warnings, error, requests,
                      sites, apps)
 };

@@ -16,9 +16,12 @@ Scenario as_in_the_model(Scenario scenario) {
   scenario.network = Network{std::move(topology)};
   scenario.traffic.clear();
   scenario.apps.clear();
+  scenario.host_jobs.clear();
+  scenario.grain = 1;
   scenario.duration.reset();
   scenario.warnings.clear();
   for (ScenarioJob& job : scenario.jobs) {
+    job.workload.buckets = {{job.workload.length()}};
     job.workload.steps = 1;
     job.workload.schedule = {.job = job.id(), .workers = job.workers()};
     job.start = {};

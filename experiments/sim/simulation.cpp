@@ -4,6 +4,7 @@
 #include "triode/experiments/apps/try_out.hpp"
 #include "triode/experiments/apps/user_code_guard.hpp"
 #include "triode/experiments/scenario/limits.hpp"
+#include "triode/experiments/sim/grain.hpp"
 #include "triode/experiments/sim/virtual_fabric.hpp"
 
 namespace triode {
@@ -180,12 +181,38 @@ class Simulation : Pinned {
   std::chrono::steady_clock::time_point next_progress_;
 };
 
+std::optional<std::string> flag_that_needs_packets(const SimulationOptions& options) {
+  if (options.timing == Timing::chip) return "--timing chip";
+  if (options.capture || options.trace) return options.capture ? "--capture" : "--trace";
+  return std::nullopt;
+}
+
+ScenarioOutcome run_coarse(const CoarseScenario& coarse, const SimulationOptions& options) {
+  require_fit_for_simulation(coarse.scenario, coarse.roles);
+  if (const auto advice = coarse.advice(); advice && options.on_progress) log_note(*advice);
+  ScenarioOutcome outcome = Simulation{coarse.scenario, coarse.roles, options}.run();
+  coarse.restore_counts(outcome);
+  return outcome;
+}
+
 }  // namespace
 
 ScenarioReport simulate(const Scenario& scenario, const Roles& roles,
                         const SimulationOptions& options) {
-  require_fit_for_simulation(scenario, roles);
-  return ScenarioReport::of(scenario, roles, Simulation{scenario, roles, options}.run());
+  const auto coarse = CoarseScenario::of(scenario, roles, flag_that_needs_packets(options));
+  ScenarioReport report = ScenarioReport::of(scenario, roles, run_coarse(coarse, options));
+  if (coarse.grain > coarse.safe_grain) {
+    report.warnings.push_back(
+        fmt::format("a grain of {} may distort these results; the largest that is safe here is {}",
+                    coarse.grain, coarse.safe_grain));
+  }
+  // Whether queues overflow is known only afterwards, and recovery from loss does not scale.
+  if (!scenario.grain && coarse.grain > 1 && report.queue_drops > 0) {
+    if (options.on_progress) log_note("queues overflowed, so the run starts again at a grain of 1");
+    return ScenarioReport::of(scenario, roles,
+                              run_coarse(CoarseScenario::at(1, scenario, roles), options));
+  }
+  return report;
 }
 
 }  // namespace triode

@@ -35,10 +35,14 @@ std::string python_with_matplotlib(const SignalGuard& signals) {
 PlotReport plot(const PlotOptions& request) {
   const SignalGuard signals;
   Command command{{python_with_matplotlib(signals), "-c", launcher, home_folder() / "python"}};
-  for (const auto& [flag, value] :
-       {std::pair{"--x=", request.x}, {"--by=", request.by}, {"--output=", request.output}}) {
+  for (const auto& [flag, value] : {std::pair{"--x=", request.x},
+                                    {"--by=", request.by},
+                                    {"--output=", request.output},
+                                    {"--baseline=", request.baseline},
+                                    {"--width=", request.width}}) {
     if (value) command.arguments.push_back(flag + *value);
   }
+  if (request.cdf) command.arguments.emplace_back("--cdf");
   for (const std::string& measure : request.y) command.arguments.push_back("--y=" + measure);
   command.arguments.insert(command.arguments.end(), {"--", request.results});
 

@@ -11,6 +11,9 @@ struct PlotOptions {
   std::vector<std::string> y;
   std::optional<std::string> by;
   std::optional<std::string> output;
+  std::optional<std::string> baseline;
+  std::optional<std::string> width;
+  bool cdf = false;
 };
 
 struct PlotReport {

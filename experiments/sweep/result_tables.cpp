@@ -33,6 +33,8 @@ constexpr auto all_measures = std::to_array<Measure>({
     {"iteration_ms",
      [](auto& job, auto&) { return or_null(job.iteration_ms, &TimeSummary::mean); }},
     {"contribution", [](auto& job, auto&) { return or_null(job.contribution); }},
+    {"full_batch_ms", [](auto& job, auto&) { return or_null(job.full_batch_ms); }},
+    {"exposed_ms", [](auto& job, auto&) { return or_null(job.exposed_ms); }},
     {"iteration_p50_ms",
      [](auto& job, auto&) { return or_null(job.iteration_ms, &TimeSummary::p50); }},
     {"iteration_p99_ms",
@@ -86,6 +88,7 @@ class RowsOfPoint {
     if (run && is_ok) row.own = OwnMeasures::of(*run, job);
     row.after = {{"verified", job != nullptr ? job->verified : JsonScalar{}},
                  {"payload", job != nullptr ? cell(job->payload) : ""},
+                 {"grain", run ? or_null(run->grain) : JsonScalar{}},
                  {"scenario", run ? ResultsFolder::scenario_file(planned.id).string() : ""},
                  {"report", run ? ResultsFolder::report_file(planned.id).string() : ""},
                  {"error", error}};

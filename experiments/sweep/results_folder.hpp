@@ -18,11 +18,11 @@ struct StoredRun {
   };
 
   Omittable<std::vector<JobReport>> jobs;
-  Omittable<std::uint64_t> network_bytes;
+  Omittable<std::uint64_t> network_bytes, grain;
   Omittable<std::string> error;
   Omittable<std::vector<SwitchCounters>> switches;
   Omittable<std::vector<AppReport>> apps;
-  TRIODE_JSON_FIELDS(jobs, network_bytes, error, switches, apps)
+  TRIODE_JSON_FIELDS(jobs, network_bytes, grain, error, switches, apps)
 };
 
 class ResultsFolder {

@@ -4,6 +4,7 @@
 
 #include "triode/experiments/plans/scenario_plan.hpp"
 #include "triode/experiments/scenario/limits.hpp"
+#include "triode/experiments/sim/grain.hpp"
 #include "triode/experiments/sweep/plot.hpp"
 #include "triode/platform/files/lock_file.hpp"
 #include "triode/platform/system/installation.hpp"
@@ -42,6 +43,12 @@ class Sweep : Pinned {
     });
     const std::size_t kept = own_runs - to_do_.size();
     if (kept > 0) log_note(fmt::format("{} of {} runs are there already", kept, own_runs));
+    if (const auto cost = cost_at_grain_1_ * to_do_.size() / runs_planned_; cost >= 1min) {
+      log_note(
+          fmt::format("this may take some {:.0f} minutes of processor time; --set grain=auto is "
+                      "often tens of times quicker",
+                      cost / 1min));
+    }
     try {
       make_runs(kept, own_runs);
     } catch (const Interrupted&) {
@@ -78,11 +85,15 @@ class Sweep : Pinned {
     try {
       Scenario scenario =
           Scenario::read(file.with(options_.design.overrides_for(point.values), "--vary "));
-      if (scenario.apps.empty() && !scenario.duration)
+      if (scenario.apps.empty() && scenario.host_jobs.empty() && !scenario.duration)
         scenario.require_a_job("or an [[app]]. For requests, run `triode sim` with --set");
-      require_fit_for_simulation(scenario, stand_in_roles_for(scenario));
+      // Only the real roles say which grain is safe.
+      const auto coarse = CoarseScenario::of(
+          scenario, scenario.grain == 1U ? stand_in_roles_for(scenario) : roles_for(scenario));
+      require_fit_for_simulation(coarse.scenario, coarse.roles);
+      if (scenario.grain == 1U) cost_at_grain_1_ += coarse.cost() * point.runs.size();
       warnings_.insert(scenario.warnings.begin(), scenario.warnings.end());
-      for (const ScenarioJob& job : scenario.jobs) point.jobs.push_back(job.id());
+      for (const ScenarioJob& job : scenario.all_jobs()) point.jobs.push_back(job.id());
       for (PlannedRun& run : point.runs) {
         scenario.seed = run.seed;
         std::string text = scenario.to_toml(std::bind_front(&ResultsFolder::adopt, &folder_));
@@ -166,6 +177,7 @@ class Sweep : Pinned {
   std::size_t runs_planned_ = 0;
   std::list<Task> to_do_;
   std::set<std::string> warnings_;
+  std::chrono::duration<double> cost_at_grain_1_{};
 };
 
 }  // namespace

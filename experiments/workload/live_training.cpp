@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <deque>
 #include <thread>
 
 namespace triode {
@@ -17,23 +18,35 @@ TrainingRecord train_live(Worker& worker, Rank rank, const Workload& workload,
                      .timeout = worker.job().timeout,
                      .elapsed = [&] { return steady_clock::now() - origin; },
                      .on_step =
-                         [&](const Reduction& /*reduction*/) {
+                         [&] {
                            const std::vector<StepRecord>& steps = loop.record().steps;
                            if (steps.back().is_left_out) on_left_out(steps.size() - 1);
                          }}};
+  // After the loop, whose values they use.
+  std::deque<std::variant<PendingReduction, Reduction>> calls;
+  const auto start = [&](auto values, bool contributes) {
+    if (contributes) {
+      calls.emplace_back(worker.all_reduce_async(values));
+    } else {
+      calls.emplace_back(worker.receive(values));
+    }
+  };
   origin = steady_clock::now();
   while (const auto action = loop.next()) {
     if (const auto* sleep = std::get_if<TrainingLoop::Sleep>(&*action)) {
       std::this_thread::sleep_until(origin + sleep->until);
-    } else if (const auto* call = std::get_if<TrainingLoop::AllReduce>(&*action)) {
-      const auto reduce = [&](auto values) {
-        return call->contributes ? worker.all_reduce(values) : worker.receive(values);
-      };
-      const auto* floats = std::get_if<std::span<float>>(&call->values);
-      loop.answer(floats != nullptr ? reduce(*floats)
-                                    : reduce(std::get<std::span<std::int32_t>>(call->values)));
+    } else if (const auto* call = std::get_if<TrainingLoop::StartAllReduce>(&*action)) {
+      if (const auto* floats = std::get_if<std::span<float>>(&call->values)) {
+        start(*floats, call->contributes);
+      } else {
+        start(std::get<std::span<std::int32_t>>(call->values), call->contributes);
+      }
+    } else if (const auto* question = std::get_if<TrainingLoop::AskToSitOut>(&*action)) {
+      loop.answer(worker.should_sit_out(question->calls));
     } else {
-      loop.answer(worker.should_sit_out());
+      auto* pending = std::get_if<PendingReduction>(&calls.front());
+      loop.answer(pending != nullptr ? pending->get() : std::get<Reduction>(calls.front()));
+      calls.pop_front();
     }
   }
   return loop.record();

@@ -6,6 +6,8 @@ namespace triode {
 namespace {
 
 constexpr double noise_in_a_trace = 1.1;
+// Beyond the keys of a job's patterns, which count from 1.
+constexpr std::uint64_t key_of_stalls = 1U << 20U;
 
 Duration times(double factor, Duration time) { return std::chrono::round<Duration>(factor * time); }
 
@@ -63,23 +65,34 @@ struct LongestPause {
 
 }  // namespace
 
+Duration StepWork::time_to_reach(double share) const {
+  return times(share, total() - stall) + (share >= stall_at ? stall : Duration{});
+}
+
 StepWork Schedule::work(Rank rank, std::uint32_t step) const {
-  StepWork work;
+  StepWork work{.stall_at = KeyedRng{seed, job.value(), step, key_of_stalls, rank.value()}.share(),
+                .last_micro_batch = 1 / static_cast<double>(micro_batches)};
   if (trace) {
     const Duration time = trace->at(step, rank);
     work.compute = time > times(noise_in_a_trace, trace->median()) ? trace->median() : time;
     work.pause = time - work.compute;
+    if (trace->micro_batches() > 1) work.last_micro_batch = trace->share_of_last(step, rank);
   } else {
     KeyedRng rng{seed, job.value(), step, 0, rank.value()};
     work.compute = compute + times(rng.between(-1, 1), jitter);
   }
   for (std::size_t index = 0; index < patterns.size(); ++index) {
-    work.pause += std::visit(Pause{.of_step = KeyedRng{seed, job.value(), step, index + 1},
-                                   .workers = workers,
-                                   .rank = rank,
-                                   .step = step,
-                                   .compute = work.compute},
-                             patterns[index]);
+    const Duration pause = std::visit(Pause{.of_step = KeyedRng{seed, job.value(), step, index + 1},
+                                            .workers = workers,
+                                            .rank = rank,
+                                            .step = step,
+                                            .compute = work.compute},
+                                      patterns[index]);
+    work.pause += pause;
+    if (std::holds_alternative<SlowWorker>(patterns[index]) ||
+        std::holds_alternative<PeriodicPause>(patterns[index])) {
+      work.stall += pause;
+    }
   }
   return work;
 }

@@ -46,9 +46,15 @@ using Straggling = std::variant<SlowWorker, SlowRank, PeriodicPause, HeavyTail, 
 
 struct StepWork {
   [[nodiscard]] Duration total() const { return compute + pause; }
+  // How long after the step's start that share of its compute is done. A stall puts off what comes
+  // after it, and any other slowness stretches all of it alike.
+  [[nodiscard]] Duration time_to_reach(double share) const;
 
   Duration compute{};
-  Duration pause{};
+  Duration pause{};  // all that the step takes beyond its compute
+  Duration stall{};  // the part of that in which the rank stands still
+  double stall_at = 1;
+  double last_micro_batch = 1;  // its share of the compute
 };
 
 struct Schedule {
@@ -61,6 +67,7 @@ struct Schedule {
   JobId job;
   std::size_t workers = 1;
   Duration compute{};
+  std::size_t micro_batches = 1;
   Duration jitter{};  // compute times are uniform within this much either way
   // If set, it replaces `compute` and `jitter`. Time well over its median counts as a pause.
   std::shared_ptr<const StepTrace> trace;

@@ -22,6 +22,11 @@ constexpr auto time_columns = std::to_array<Choice<Duration>>(
 constexpr auto words_for_missing =
     std::to_array<std::string_view>({"", "NA", "N/A", "#N/A", "NaN", "nan"});
 
+Duration median_of(std::vector<Duration>& times) {
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
 // The file's rows, as far as they are selected.
 class Rows {
  public:
@@ -31,7 +36,9 @@ class Rows {
         rank_{required("rank")},
         job_{.name = "job", .column = find("job"), .wanted = selection.job},
         run_{.name = "run", .column = find("run"), .wanted = selection.run},
-        version_{find("version")} {
+        version_{find("version")},
+        micro_batch_{find("micro_batch")} {
+    if (!micro_batch_) micro_batch_ = find("microbatch");
     for (const auto& [name, unit] : time_columns) {
       const auto column = find(name);
       if (column && unit_ != Duration{}) csv_.fail("there are two columns of times; keep one");
@@ -55,6 +62,9 @@ class Rows {
   }
 
   [[nodiscard]] std::size_t step() { return whole(step_); }
+
+  [[nodiscard]] bool has_micro_batches() const { return micro_batch_.has_value(); }
+  [[nodiscard]] std::size_t micro_batch() { return micro_batch_ ? whole(*micro_batch_) : 0; }
 
   [[nodiscard]] std::size_t rank() {
     const std::size_t rank = whole(rank_);
@@ -123,32 +133,13 @@ class Rows {
   Filter job_;
   Filter run_;
   std::optional<std::size_t> version_;
+  std::optional<std::size_t> micro_batch_;
   std::size_t time_ = 0;
   Duration unit_{};
 };
 
-}  // namespace
-
-StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection) {
-  std::map<std::size_t, std::map<std::size_t, std::optional<Duration>>> by_step;
-  std::vector<Duration> known;
-  std::set<std::size_t> ranks;
-  std::set<std::size_t> timed_ranks;
-  for (Rows rows{path, selection}; rows.next();) {
-    const auto time = rows.time();
-    if (!by_step[rows.step()].emplace(rows.rank(), time).second) {
-      rows.fail(fmt::format("step {} has a row for rank {} already", rows.step(), rows.rank()));
-    }
-    ranks.insert(rows.rank());
-    if (time) {
-      known.push_back(*time);
-      timed_ranks.insert(rows.rank());
-    }
-    if (by_step.size() * ranks.size() > max_rows) {
-      rows.fail(fmt::format("a trace has at most {} steps times ranks", max_rows));
-    }
-  }
-  if (known.empty()) throw InputError{fmt::format("{}: there is no time to use", path.string())};
+void require_every_rank(const std::filesystem::path& path, const std::set<std::size_t>& ranks,
+                        const std::set<std::size_t>& timed_ranks) {
   if (*ranks.rbegin() >= ranks.size()) {
     throw InputError{fmt::format("{}: its {} ranks go up to {}; number them from 0, with no gap",
                                  path.string(), ranks.size(), *ranks.rbegin())};
@@ -160,16 +151,67 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
                     "rank's frames pass",
                     path.string(), rank)};
   }
+}
+
+}  // namespace
+
+StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection) {
+  using MicroBatches = std::map<std::size_t, std::optional<Duration>>;
+  std::map<std::size_t, std::map<std::size_t, MicroBatches>> by_step;  // and then by rank
+  std::vector<Duration> known;
+  std::set<std::size_t> ranks;
+  std::set<std::size_t> timed_ranks;
+  std::size_t micro_batches = 1;
+  for (Rows rows{path, selection}; rows.next();) {
+    const auto time = rows.time();
+    MicroBatches& own = by_step[rows.step()][rows.rank()];
+    if (!own.emplace(rows.micro_batch(), time).second) {
+      rows.fail(fmt::format("step {} has a row for rank {}{} already", rows.step(), rows.rank(),
+                            rows.has_micro_batches() ? " and this micro-batch" : ""));
+    }
+    ranks.insert(rows.rank());
+    micro_batches = std::max(micro_batches, own.size());
+    if (time) {
+      known.push_back(*time);
+      timed_ranks.insert(rows.rank());
+    }
+    if (by_step.size() * ranks.size() * micro_batches > max_rows) {
+      rows.fail(
+          fmt::format("a trace has at most {} steps times ranks times micro-batches", max_rows));
+    }
+  }
+  if (known.empty()) throw InputError{fmt::format("{}: there is no time to use", path.string())};
+  require_every_rank(path, ranks, timed_ranks);
 
   StepTrace trace;
   trace.ranks_ = ranks.size();
+  trace.micro_batches_ = micro_batches;
+  const Duration usual = median_of(known);
+  std::vector<Duration> totals;  // of the steps that have any time of their own
   for (auto& [step, times] : by_step) {
-    for (const std::size_t rank : ranks) trace.times_.push_back(times[rank]);
+    for (const std::size_t rank : ranks) {
+      const MicroBatches& own = times[rank];
+      // With no row at all, a rank has a usual step.
+      Work work{own.empty() ? usual * static_cast<Duration::rep>(micro_batches) : Duration{},
+                usual};
+      bool is_timed = false;
+      for (const auto& [number, time] : own) {
+        work.last = time.value_or(usual);
+        work.total += work.last;
+        is_timed = is_timed || time;
+      }
+      if (is_timed) totals.push_back(work.total);
+      trace.longest_ = std::max(trace.longest_, work.total);
+      trace.work_.push_back(work);
+    }
   }
-  std::ranges::sort(known);
-  trace.median_ = known[known.size() / 2];
-  trace.longest_ = known.back();
+  trace.median_ = median_of(totals);
   return trace;
+}
+
+double StepTrace::share_of_last(std::size_t step, Rank rank) const {
+  const auto [total, last] = work_at(step, rank);
+  return std::chrono::duration<double>{last} / std::max(total, Duration{1});
 }
 
 }  // namespace triode

@@ -1,8 +1,10 @@
-// Measured compute times, by step and rank. docs/reference/scenarios.md has the CSV's columns.
+// Measured compute times, by step, rank and micro-batch. docs/reference/scenarios.md has the CSV's
+// columns.
 #pragma once
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "triode/aggregation/wire/rank_set.hpp"
@@ -23,18 +25,31 @@ class StepTrace {
   // Throws an InputError.
   static StepTrace read(const std::filesystem::path& path, Selection selection);
 
-  [[nodiscard]] std::size_t steps() const { return times_.size() / ranks_; }
+  [[nodiscard]] std::size_t steps() const { return work_.size() / ranks_; }
   [[nodiscard]] std::size_t ranks() const { return ranks_; }
+  // The most that a rank has in one step.
+  [[nodiscard]] std::size_t micro_batches() const { return micro_batches_; }
+  // Of a rank's whole step.
   [[nodiscard]] Duration median() const { return median_; }
   [[nodiscard]] Duration longest() const { return longest_; }
-  // The trace repeats. A time that it lacks is the median.
-  [[nodiscard]] Duration at(std::size_t step, Rank rank) const {
-    return times_.at(((step % steps()) * ranks_) + rank.value()).value_or(median_);
-  }
+
+  // The trace repeats. A time that it lacks is the median of those that it has.
+  [[nodiscard]] Duration at(std::size_t step, Rank rank) const { return work_at(step, rank).total; }
+  [[nodiscard]] double share_of_last(std::size_t step, Rank rank) const;
 
  private:
+  struct Work {
+    Duration total{};
+    Duration last{};  // micro-batch
+  };
+
+  [[nodiscard]] Work work_at(std::size_t step, Rank rank) const {
+    return work_[((step % steps()) * ranks_) + rank.value()];
+  }
+
   std::size_t ranks_ = 0;
-  std::vector<std::optional<Duration>> times_;
+  std::size_t micro_batches_ = 1;
+  std::vector<Work> work_;
   Duration median_{};
   Duration longest_{};
 };

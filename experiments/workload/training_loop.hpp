@@ -6,18 +6,10 @@
 #include <functional>
 
 #include "triode/experiments/workload/generator.hpp"
-#include "triode/experiments/workload/schedule.hpp"
 #include "triode/experiments/workload/training_record.hpp"
+#include "triode/experiments/workload/workload.hpp"
 
 namespace triode {
-
-struct Workload {
-  std::size_t tensor_length = 0;
-  std::uint32_t steps = 0;
-  Schedule schedule;
-  // A barrier comes before and after each step, so that its time is the all-reduce's own.
-  bool has_barriers = false;
-};
 
 class TrainingLoop : Pinned {
  public:
@@ -27,19 +19,27 @@ class TrainingLoop : Pinned {
     std::optional<ValueType> values;    // with none, tensors are only lengths
     Duration timeout{};                 // the job's
     std::function<Duration()> elapsed;  // since the first step was due
+    // It is called with each all-reduce's result, once the record's digest covers that.
+    std::function<void(const Reduction& reduction)> on_result = [](const Reduction&) {};
     // It is called after each step, which is then the record's last.
-    std::function<void(const Reduction& reduction)> on_step;
+    std::function<void()> on_step = [] {};
   };
 
-  struct AskToSitOut {};
+  struct AskToSitOut {
+    std::size_t calls;  // of the step
+  };
   struct Sleep {
     Duration until;
   };
-  struct AllReduce {
+  // The loop goes on at once, and leaves the values alone until it has the result.
+  struct StartAllReduce {
     std::variant<std::monostate, std::span<float>, std::span<std::int32_t>> values;
+    std::size_t length = 0;
     bool contributes = true;
   };
-  using Action = std::variant<AskToSitOut, Sleep, AllReduce>;
+  // For the oldest all-reduce that has not been answered.
+  struct AwaitResult {};
+  using Action = std::variant<AskToSitOut, Sleep, StartAllReduce, AwaitResult>;
 
   TrainingLoop(const Workload& workload, Setup setup);
 
@@ -53,12 +53,14 @@ class TrainingLoop : Pinned {
  private:
   Generator<Action> run_steps();
   Generator<Action> barrier();
-  // Calls `use` with the tensor's values, if it has any.
+  Generator<Action> compute_and_start(const StepWork& work, Duration start, StepRecord& step);
+  // Calls `use` with the bucket's values, if it has any, and its all-reduce's number.
   template <class Use>
-  void with_values(const Use& use);
+  void with_values(std::size_t bucket, const Use& use);
 
   const Workload& workload_;
   Setup setup_;
+  std::vector<std::size_t> offsets_;  // of each bucket
   std::vector<float> floats_;
   std::vector<std::int32_t> integers_;
   RankSet expected_;  // at the next barrier

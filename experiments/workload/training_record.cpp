@@ -15,8 +15,8 @@ constexpr std::uint64_t fnv_prime = 0x100'0000'01B3;
 
 }  // namespace
 
-void TrainingRecord::add(StepRecord step, const Reduction& reduction, std::size_t tensor_length,
-                         Rank rank) {
+void TrainingRecord::add_result(StepRecord& step, const Reduction& reduction,
+                                std::size_t tensor_length, Rank rank) {
   values += tensor_length;
   // Blocks in a row mostly have the same contributors, and there may be hundreds of those.
   for (std::span rest{reduction.blocks}; !rest.empty();) {
@@ -34,21 +34,21 @@ void TrainingRecord::add(StepRecord step, const Reduction& reduction, std::size_
     step.is_left_out = step.is_left_out || !step.is_in_last_block;
     rest = rest.subspan(blocks);
   }
-  steps.push_back(step);
 }
 
 template <class Value>
-void TrainingRecord::check_sums(std::span<const Value> sums, const Reduction& reduction) {
-  const auto step = static_cast<std::uint32_t>(steps.size());
-  const auto wrong = first_wrong_sum(sums, reduction, step);
+void TrainingRecord::check_sums(std::span<const Value> sums, const Reduction& reduction,
+                                std::uint32_t call) {
+  const auto wrong = first_wrong_sum(sums, reduction, call);
   if (!wrong || first_error) return;
   first_error = fmt::format(
-      "in step {}, value {} is {}, which is not the sum over {}", step, *wrong, sums[*wrong],
-      to_string(reduction.blocks[*wrong / reduction.block_size].contributors));
+      "in step {}, value {} is {}, which is not the sum over {}", steps.size(), *wrong,
+      sums[*wrong], to_string(reduction.blocks[*wrong / reduction.block_size].contributors));
 }
 
-template void TrainingRecord::check_sums(std::span<const float>, const Reduction&);
-template void TrainingRecord::check_sums(std::span<const std::int32_t>, const Reduction&);
+template void TrainingRecord::check_sums(std::span<const float>, const Reduction&, std::uint32_t);
+template void TrainingRecord::check_sums(std::span<const std::int32_t>, const Reduction&,
+                                         std::uint32_t);
 
 double TrainingRecord::contribution() const {
   if (values == 0) return 1;

@@ -11,23 +11,26 @@ namespace triode {
 struct StepRecord {
   Duration time{};  // generating and checking values take no part in it
   Duration end{};
+  Duration compute_end{};
   Duration pause{};  // none in a step that it sat out
   Duration pause_end{};
   bool sat_out = false;
   bool is_left_out = false;  // of some block
   bool is_in_last_block = false;
-  TRIODE_JSON_FIELDS(time, end, pause, pause_end, sat_out, is_left_out, is_in_last_block)
+  TRIODE_JSON_FIELDS(time, end, compute_end, pause, pause_end, sat_out, is_left_out,
+                     is_in_last_block)
 };
 
 struct TrainingRecord {
   TrainingRecord() = default;
   explicit TrainingRecord(std::size_t workers) : values_kept(workers) {}
 
-  // Takes a step that has its times and `sat_out`. `rank` is this worker's.
-  void add(StepRecord step, const Reduction& reduction, std::size_t tensor_length, Rank rank);
-  // Notes the first sum of generated gradients that is wrong. Call it before add().
+  // Adds one all-reduce of a step, which joins `steps` after its last. `rank` is this worker's.
+  void add_result(StepRecord& step, const Reduction& reduction, std::size_t tensor_length,
+                  Rank rank);
+  // Notes the first sum that is wrong, of the gradients that were generated for that call.
   template <class Value>
-  void check_sums(std::span<const Value> sums, const Reduction& reduction);
+  void check_sums(std::span<const Value> sums, const Reduction& reduction, std::uint32_t call);
 
   // The share of the rank's values that reached a result.
   [[nodiscard]] double contribution_of(std::size_t rank) const {

@@ -11,7 +11,7 @@ TrainingReport TrainingReport::of(const WorkerOptions& options, const JobInfo& i
                         .workers = info.workers,
                         .block = info.block,
                         .window = info.window,
-                        .bytes = workload.tensor_length * bytes_per_value,
+                        .bytes = workload.length() * bytes_per_value,
                         .iterations = workload.steps,
                         .verified = !done.first_error,
                         .iteration_ms = TimeSummary::of(done.step_milliseconds()),

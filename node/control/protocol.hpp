@@ -11,7 +11,7 @@ namespace triode {
 
 // The answer that says only that the request was carried out.
 struct Done {
-  TRIODE_JSON_FIELDS()
+  TRIODE_NO_JSON_FIELDS
 };
 
 // The switch's side: a handler for each kind of request.
@@ -20,7 +20,7 @@ class RequestHandlers {
   // An InputError from the handler refuses the request.
   template <class Request, class Handler>
   void on(Handler handler) {
-    handlers_[Request::command] = [handler](const Json& request) {
+    handlers_[Request::command] = [handler = std::move(handler)](const Json& request) {
       const typename Request::Answer answer = handler(request.as<Request>());
       return report_json(answer);
     };
@@ -39,7 +39,7 @@ class RequestHandlers {
 Json ask_switch_for_json(const std::filesystem::path& socket, const Json& request);
 
 template <class Request>
-typename Request::Answer ask_switch(const std::filesystem::path& socket, const Request& request) {
+Request::Answer ask_switch(const std::filesystem::path& socket, const Request& request) {
   const Json line = report_json(request);
   line["command"].set(Request::command);
   return ask_switch_for_json(socket, line).as<typename Request::Answer>();

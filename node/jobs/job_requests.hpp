@@ -76,7 +76,7 @@ struct HaltProgress {
 struct ShowRoles {
   static constexpr const char* command = "show-roles";
   using Answer = SwitchRoles;
-  TRIODE_JSON_FIELDS()
+  TRIODE_NO_JSON_FIELDS
 };
 
 struct CheckRole {

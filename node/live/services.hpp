@@ -10,13 +10,13 @@ namespace triode {
 struct ShowCounters {
   static constexpr const char* command = "counters";
   using Answer = SwitchReport;
-  TRIODE_JSON_FIELDS()
+  TRIODE_NO_JSON_FIELDS
 };
 
 struct ShowTables {
   static constexpr const char* command = "tables";
   using Answer = TablesReport;
-  TRIODE_JSON_FIELDS()
+  TRIODE_NO_JSON_FIELDS
 };
 
 struct ShowTable {

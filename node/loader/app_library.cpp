@@ -8,7 +8,7 @@ namespace triode {
 AppLibrary::AppLibrary(std::filesystem::path path) : library_{std::move(path)} {
   constexpr std::string_view if_absent =
       "this holds no app; end its source with TRIODE_APP(\"name\", Class)";
-  for (const auto* point = &library_.entry<entry::AppPoint>("triode_apps_v1", if_absent);
+  for (const auto* point = &library_.entry<entry::AppPoint, void>("triode_apps_v1", if_absent);
        point != nullptr; point = point->earlier) {
     if (!apps_.emplace(point->name, point->make).second)
       library_.refuse(fmt::format("two of its apps are named '{}'", point->name));

@@ -78,7 +78,7 @@ CachedBuild CachedBuild::of(const fs::path& source) {
   }
   const LockFile lock{folder / "lock"};
   lock.lock();
-  const CachedBuild older = as_of_last_build(folder);
+  CachedBuild older = as_of_last_build(folder);
   if (fs::exists(older.library)) return older;
 
   log_note("building " + source.string());

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Duration patience = std::chrono::hours{1};
+constexpr Duration max_compilation = std::chrono::hours{1};
 
 // A name that begins with a hyphen or an at sign would not be taken for a file's.
 std::string as_argument(const fs::path& path) {
@@ -68,7 +68,8 @@ void build_program(const fs::path& source, const fs::path& library,
                 as_argument(draft.path), as_argument(source), triode, "-Wl,--no-undefined"});
   words.insert(words.end(), extra_flags.begin(), extra_flags.end());
   if (::isatty(STDERR_FILENO) != 0) words.emplace_back("-fdiagnostics-color");
-  const auto ending = Process{{.arguments = words, .shows_output = true}, signals}.end(patience);
+  const auto ending =
+      Process{{.arguments = words, .shows_output = true}, signals}.end(max_compilation);
   if (!ending.has_started) {
     throw RunError{
         fmt::format("cannot start '{}'; install g++, or name a compiler in CXX", words.front())};

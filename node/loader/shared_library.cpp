@@ -27,13 +27,7 @@ void SharedLibrary::refuse(std::string_view problem) const {
   throw InputError{fmt::format("{}: {}", path_.string(), problem)};
 }
 
-// A search also goes through libtriode, whose list of apps is empty.
-const void* SharedLibrary::result_of(const char* function, std::string_view if_absent) const {
-  void* found = ::dlsym(handle_.get(), function);
-  const void* result = found != nullptr ? reinterpret_cast<const void* (*)()>(found)() : nullptr;
-  if (result == nullptr) refuse(if_absent);
-  return result;
-}
+void* SharedLibrary::symbol(const char* name) const { return ::dlsym(handle_.get(), name); }
 
 void SharedLibrary::start_with(const Settings& options,
                                const std::function<void(const Options&)>& construct) const {

@@ -13,9 +13,13 @@ class SharedLibrary : Pinned {
   explicit SharedLibrary(std::filesystem::path path);
 
   // What the function of that name returns. `if_absent` is the error if there is none.
-  template <class Point>
+  template <class Point, class Returned = Point>
   [[nodiscard]] const Point& entry(const char* name, std::string_view if_absent) const {
-    return *static_cast<const Point*>(result_of(name, if_absent));
+    auto* const function = reinterpret_cast<const Returned* (*)()>(symbol(name));
+    // A search also goes through libtriode, whose list of apps is empty.
+    const Returned* point = function != nullptr ? function() : nullptr;
+    if (point == nullptr) refuse(if_absent);
+    return *static_cast<const Point*>(point);
   }
   [[noreturn]] void refuse(std::string_view problem) const;
 
@@ -28,7 +32,7 @@ class SharedLibrary : Pinned {
     void operator()(void* handle) const;
   };
 
-  [[nodiscard]] const void* result_of(const char* function, std::string_view if_absent) const;
+  [[nodiscard]] void* symbol(const char* name) const;
 
   std::filesystem::path path_;
   std::unique_ptr<void, Unload> handle_;

@@ -6,6 +6,7 @@
 
 namespace triode {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): an interface, and the plain record that it serves
 struct AggregateReport final : ProgramReport, JobsReport {
   void write_into(const Json& report) const override { report.set<JobsReport>(*this); }
   void read_from(const Json& report) override { JobsReport::operator=(report.as<JobsReport>()); }

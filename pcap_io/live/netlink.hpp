@@ -8,7 +8,7 @@
 
 struct nl_msg;
 struct nl_sock;
-struct nlmsghdr;
+struct nlmsghdr;  // NOLINT(readability-identifier-naming): the kernel's
 
 namespace triode {
 

@@ -61,10 +61,11 @@ class RawReceiver final : public Receiver {
       batch_.receive(socket_.get(), batch_size, visit);
       return true;
     }
-    taken_since_empty_ += take_from(*ring_, batch_size, visit);
-    if (ring_->oldest() != nullptr) return true;
-    take_wake_up(*ring_);
-    check_drops(*ring_, visit);
+    SmallFrameRing& ring = *ring_;
+    taken_since_empty_ += take_from(ring, batch_size, visit);
+    if (ring.oldest() != nullptr) return true;
+    take_wake_up(ring);
+    check_drops(ring, visit);
     return true;
   }
 

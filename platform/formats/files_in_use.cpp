@@ -26,7 +26,7 @@ bool is_standard_output(const fs::path& path) {
 
 void FilesInUse::add_inputs_of(const Settings& settings) {
   static_cast<void>(settings.tree([&](const SettingNode& value, const fs::path& file) {
-    if (value.key == "path" ||
+    if (value.key == "path" || value.key == "workload" ||
         ((value.key == "policy" || value.key == "program") && looks_like_a_path(value.text)))
       add_input(file);
     return std::nullopt;

@@ -65,6 +65,19 @@ class Json {
   [[nodiscard]] std::vector<std::string> keys() const;
 
   template <class T>
+  [[nodiscard]] T scalar_as() const {
+    const JsonScalar given = scalar();
+    if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+      const auto* number = std::get_if<std::uint64_t>(&given);
+      if (number == nullptr || !std::in_range<T>(*number)) fail("a count");
+      return static_cast<T>(*number);
+    } else {
+      if (!std::holds_alternative<T>(given)) fail("of the right type");
+      return std::get<T>(given);
+    }
+  }
+
+  template <class T>
   void set_member(std::string_view key, const T& member) const {
     if constexpr (is_a<T, Inlined>) {
       if (member) set(*member);
@@ -137,15 +150,7 @@ T Json::as() const {
   } else if constexpr (std::same_as<T, JsonScalar>) {
     value = scalar();
   } else if constexpr (std::same_as<T, std::string> || std::is_arithmetic_v<T>) {
-    const JsonScalar given = scalar();
-    if constexpr (std::integral<T> && !std::same_as<T, bool>) {
-      const auto* number = std::get_if<std::uint64_t>(&given);
-      if (number == nullptr || !std::in_range<T>(*number)) fail("a count");
-      value = static_cast<T>(*number);
-    } else {
-      if (!std::holds_alternative<T>(given)) fail("of the right type");
-      value = std::get<T>(given);
-    }
+    value = scalar_as<T>();
   } else if constexpr (std::same_as<T, Duration> || is_a<T, Id>) {
     value = T{as<Duration::rep>()};
   } else if constexpr (is_a<T, std::optional>) {

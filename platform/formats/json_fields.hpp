@@ -16,6 +16,9 @@
   static constexpr std::string_view json_keys = #__VA_ARGS__; \
   auto json_fields() { return std::tie(__VA_ARGS__); }        \
   [[nodiscard]] auto json_fields() const { return std::tie(__VA_ARGS__); }
+#define TRIODE_NO_JSON_FIELDS                    \
+  static constexpr std::string_view json_keys{}; \
+  static std::tuple<> json_fields() { return {}; }
 
 namespace triode {
 

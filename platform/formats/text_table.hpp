@@ -25,7 +25,7 @@ std::string cell(const T& value) {
   } else if constexpr (std::is_enum_v<T>) {
     return std::string{word_for(value, words_of(value))};
   } else {
-    return fmt::to_string(value);
+    return fmt::format("{}", value);
   }
 }
 

@@ -31,7 +31,7 @@ class ProbedPath final : private Outbox {
   bool carries_merged = true;
   double loss = 0;
   Duration round_trip = 100us;
-  std::mt19937_64 random;
+  std::mt19937_64 random{1};  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   WorkerSetup setup{.nonce = 77, .mtu = 9000};
   PathProbe probe{setup};
   Time now{1s};

@@ -77,7 +77,7 @@ TEST_CASE("a record counts values, not blocks, and its digest tells where a rank
     Reduction reduction{.block_size = 4, .blocks = {3, {.contributors = RankSet::first(2)}}};
     reduction.blocks[degraded_block].contributors = RankSet::first(1);
     TrainingRecord record{2};
-    record.add({}, reduction, 10, Rank{1});
+    record.add_result(record.steps.emplace_back(), reduction, 10, Rank{1});
     return record;
   };
   CHECK(record_of(0).contribution_of(1) == doctest::Approx(0.6));

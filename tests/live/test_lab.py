@@ -62,6 +62,15 @@ def test_a_server_a_policy_loss_and_traffic_all_run_live(namespaces, tmp_path):
     assert report["lost_frames"] > 0 and report["traffic"][0]["received"] > 0
 
 
+@pytest.mark.parametrize("collective", ["ring", "parameter-server"])
+def test_a_baseline_runs_live_with_buckets_and_loss(namespaces, tmp_path, collective):
+    text = RACKS + 'buckets = [{ size = "50kB", ready = "10ms" }, { size = "4kB" }]\n'
+    report = live(tmp_path, text, *sets(f"job.{collective=}", "topology.loss=1%", "iterations=3"))
+    job, = report["jobs"]
+    assert job["verified"] and job["buckets"] == 2 and report["lost_frames"] > 0
+    assert job["each_iteration_ms"][1] > 700
+
+
 def test_a_crash_kills_the_worker(namespaces, tmp_path):
     crash = sets("job.stragglers.pattern=crash", "job.stragglers.at=150ms")
     job, = live(tmp_path, SMALL, *crash)["jobs"]

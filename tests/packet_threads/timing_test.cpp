@@ -10,7 +10,8 @@ namespace {
 using Line = std::array<std::uint8_t, 64>;
 
 struct TimedSwitch : BenchSwitch {
-  explicit TimedSwitch(SwitchSettings settings = {}) : BenchSwitch{1, chip_timed(settings)} {}
+  explicit TimedSwitch(SwitchSettings settings = {})
+      : BenchSwitch{1, chip_timed(std::move(settings))} {}
 
   static SwitchSettings chip_timed(SwitchSettings settings) {
     settings.timing = Timing::chip;

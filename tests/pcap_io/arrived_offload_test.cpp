@@ -103,7 +103,7 @@ TEST_CASE("datagrams that a NIC merged are cut apart, whatever their payload loo
 }
 
 TEST_CASE("no damage to a merged frame makes cutting it throw, or invent bytes") {
-  std::mt19937 random{1};
+  std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   const std::array frames{in_vxlan(udp_frame(1, 2, counting(250), Sum::unfinished), Sum::right),
                           in_vxlan(tcp_frame(3000, Sum::unfinished), Sum::unfinished)};
   for (std::size_t round = 0; round < 20'000; ++round) {

@@ -7,7 +7,7 @@ import signal
 import sys
 
 import pytest
-from command import ROOT, TRIODE, eventually, run
+from command import ROOT, TRIODE, eventually, report_of, run, triode
 from ranks import VARIABLES, add_hosts, start_ranks
 
 EXAMPLES = ROOT / "examples" / "pytorch"
@@ -27,6 +27,14 @@ def test_three_ranks(star, case, job):
         assert re.search(r"rank 2 was left out .* sat out [56] of 8 steps", ranks[2].log)
     else:
         assert not any("left out" in rank.log for rank in ranks)
+
+
+def test_a_profile_of_the_example_becomes_a_workload(star, tmp_path):
+    for rank in start_ranks(star, EXAMPLES / "train.py", "--steps=10", f"--profile={tmp_path}"):
+        rank.finish()
+    workload = report_of(triode("import", "--json", *tmp_path.glob("*.pt.trace.json")))
+    assert (workload["steps"], workload["ranks"]) == (5, 3) and workload["waiting_ms"] > 0
+    assert 0 < workload["buckets"][0]["ready_ms"] < workload["compute_ms"]
 
 
 def test_a_short_comparison(namespaces, tmp_path):

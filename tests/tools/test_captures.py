@@ -288,6 +288,7 @@ def test_a_bridge_that_drops_a_conversation_says_what_to_do(tmp_path, frames, dr
     assert (report["forwarded"], report["warnings"]) == (20, [])
 
 
+@pytest.mark.unsanitized
 def test_memory_does_not_grow_with_the_file(tmp_path):
     """benchmarks/replay_memory.py shows the same at 5 GB."""
     content = write_pcap(tmp_path / "in", [(0, frame(1) / bytes(1000))] * 1000).read_bytes()

@@ -33,6 +33,13 @@ def test_the_scenario_works_as_it_is_written(tmp_path):
     assert "verified: sums" in run_with_examples("triode sim scenario.toml", tmp_path)
 
 
+def test_the_guide_to_workloads_works_as_it_is_written(tmp_path):
+    (tmp_path / "scenario.toml").write_text(blocks_of("stragglers/workloads.md", "toml")[0])
+    script = blocks_of("stragglers/workloads.md", "sh")[0] + "triode sim scenario.toml"
+    output = run_with_examples(script, tmp_path)
+    assert "baselines/figure.png" in output and "in 2 buckets" in output
+
+
 def test_the_notebook_works_as_it_is_written(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(blocks_of("stragglers/notebook.md", "python")[0])

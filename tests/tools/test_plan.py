@@ -245,7 +245,7 @@ def test_the_drawing_shows_the_roles_and_both_trees(tmp_path):
         pytest.skip("needs Graphviz")
     plan(tmp_path, THREE_RACKS, "--draw", tmp_path / "plan.svg")
     texts = set(ElementTree.parse(tmp_path / "plan.svg").getroot().itertext())
-    assert {"job 1: root, window 16", "job 1: partial"} <= texts
+    assert {"root, window 16", "partial"} <= texts
 
 
 def test_the_benchmarks_keep_their_promises():

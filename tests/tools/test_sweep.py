@@ -146,6 +146,21 @@ def test_points_that_cannot_run_stay_as_rows_that_say_why(tmp_path):
     assert (tmp_path / "a.svg").read_text().count("<!-- 0/1 -->") == 2 * 3
 
 
+def test_a_plot_shows_speed_ups_and_the_distribution_at_a_papers_width(tmp_path):
+    sweep(tmp_path, "--vary=job.policy=wait,adaptive", "--vary=job.workers=3,4", "--seeds=2")
+
+    def drawn(*flags):
+        report_of(triode("plot", "--json", tmp_path / "out", "-o", tmp_path / "a.svg", *flags))
+        return (tmp_path / "a.svg").read_text()
+
+    speed_up = drawn("--baseline=wait")
+    assert "speed-up in time per full" in speed_up and 'width="239.76pt"' in speed_up
+    distribution = drawn("--cdf")
+    assert "wait, 100% kept" in distribution and 'width="504pt"' in distribution
+    refused = triode("plot", tmp_path / "out", "--baseline=ring")
+    assert refused.returncode == 2 and "wait, adaptive" in refused.stderr
+
+
 def test_a_policys_options_vary_and_a_rebuilt_policy_runs_again(tmp_path):
     shutil.copy(BUILD / "examples" / "fastest_k.so", tmp_path / "mine.so")
     flags = ["--set=job.policy=./mine.so", "--vary=job.options.k=3,4"]
@@ -178,8 +193,8 @@ def test_a_sweep_leaves_anothers_summary_alone(tmp_path):
 def test_plot_draws_labelled_figures(tmp_path, whole):
     files = report_of(triode("plot", "--json", whole, "-o", tmp_path / "a.svg"))["files"]
     figure, timeline = (open(name, encoding="utf-8").read() for name in files)
-    for label in ["step time (ms)", "gradients kept (%)", "probability of a pause", "adaptive",
-                  "50 steps a point", "95% intervals over 5 seeds"]:
+    for label in ["step time (ms)", "kept (%)", "probability of a pause", "adaptive",
+                  "50 steps a point", "bars are 95%", "over 5 seeds"]:
         assert label in figure
     assert all(label in timeline for label in ["rank", "paused", "wait: 10 steps"])
 
@@ -188,11 +203,11 @@ def test_plot_takes_axes_and_formats(tmp_path, whole):
     flags = ["--x=job.policy", "--by=probability", "--y=iteration_p99_ms"]
     for name in ["b.png", "b.pdf", "b.svg"]:
         assert triode("plot", whole, *flags, "-o", tmp_path / name).returncode == 0
-    assert struct.unpack(">4s12xII", (tmp_path / "b.png").read_bytes()[:24]) == (b"\x89PNG", 825,
-                                                                                 750)
+    assert struct.unpack(">4s12xII", (tmp_path / "b.png").read_bytes()[:24]) == (b"\x89PNG", 666,
+                                                                                 700)
     assert (tmp_path / "b-timeline.pdf").read_bytes().startswith(b"%PDF")
     figure = (tmp_path / "b.svg").read_text()
-    assert "99th percentile" in figure and "p = 0.3" in figure and "gradients kept" in figure
+    assert "99th percentile" in figure and "p = 0.3" in figure and "kept (%)" in figure
 
 
 def test_plot_takes_a_measure_that_a_line_lacks(tmp_path, whole):

@@ -80,6 +80,7 @@ void add_analyze_command(CLI::App& app, Commands& commands);
 void add_sim_command(CLI::App& app, Commands& commands);
 void add_sweep_command(CLI::App& app, Commands& commands);
 void add_plot_command(CLI::App& app, Commands& commands);
+void add_import_command(CLI::App& app, Commands& commands);
 void add_lab_command(CLI::App& app, Commands& commands);
 void add_plan_command(CLI::App& app, Commands& commands);
 void add_build_command(CLI::App& app, Commands& commands);

@@ -48,9 +48,9 @@ int dispatch(std::span<char*> words, Output output) {
   Commands commands;
   for (const auto add :
        {add_demo_command, add_run_command, add_replay_command, add_analyze_command, add_sim_command,
-        add_sweep_command, add_plot_command, add_lab_command, add_plan_command, add_build_command,
-        add_new_command, add_app_command, add_ctl_command, add_worker_command, add_infer_command,
-        add_serving_command}) {
+        add_sweep_command, add_plot_command, add_import_command, add_lab_command, add_plan_command,
+        add_build_command, add_new_command, add_app_command, add_ctl_command, add_worker_command,
+        add_infer_command, add_serving_command}) {
     add(app, commands);
   }
 

@@ -24,10 +24,9 @@ struct ScenarioArguments {
 
 // A flag that stands for --set key=VALUE.
 inline void add_shorthand(CLI::App& command, ScenarioArguments& arguments, const std::string& flag,
-                          const std::string& key, const std::string& type,
-                          const std::string& help) {
+                          const char* key, const std::string& type, const std::string& help) {
   const auto set = [&arguments, key](const std::string& value) {
-    arguments.overrides.push_back(key + '=' + value);
+    arguments.overrides.push_back(fmt::format("{}={}", key, value));
   };
   command.add_option_function<std::string>(flag, set, help)->option_text(type);
 }

@@ -134,6 +134,11 @@ void add_plot_command(CLI::App& app, Commands& commands) {
       ->allow_extra_args(false);
   option("--by", arguments.by, "KEY",
          "The varied key that has a line for each value; by default the policy");
+  option("--baseline", arguments.baseline, "VALUE",
+         "Show the speed-up over this line, such as wait or ring; by default for a full batch");
+  command.add_flag("--cdf", arguments.cdf, "Show the distribution of the step times");
+  option("--width", arguments.width, "column|page",
+         "3.33 or 7 inches; by default a column for one panel, and the page for more");
   option("-o,--output", arguments.output, "FILE.png|.pdf",
          "By default FOLDER/figure.png; the timeline goes beside it");
 }

@@ -40,28 +40,30 @@ std::size_t parse_tensor_length(std::string_view text) {
   return size.bytes / bytes_per_value;
 }
 
-struct WorkerTask {
+struct TestWorker {
   WorkerOptions options;
   Workload workload;
   Duration start{};
 };
 
-WorkerTask from_flags(const WorkerArguments& arguments) {
+TestWorker from_flags(const WorkerArguments& arguments) {
   const Duration compute = parse_flag("--compute", arguments.compute, parse_duration);
   const PeriodicPause pauses{.rank = Rank{arguments.rank},
                              .pause = parse_flag("--pause", arguments.pause, parse_duration),
                              .every = arguments.pause_every};
   return {.options = {.udp_port = arguments.port,
                       .deadline = parse_flag("--deadline", arguments.deadline, parse_duration)},
-          .workload = {.tensor_length = parse_flag("--size", arguments.size, parse_tensor_length),
+          .workload = {.buckets = {{parse_flag("--size", arguments.size, parse_tensor_length)}},
                        .steps = arguments.iterations,
                        .schedule = {.compute = compute, .patterns = {pauses}},
                        .has_barriers = compute == Duration{}}};
 }
 
-WorkerTask from_scenario(const std::string& file, const WorkerArguments& arguments) {
+TestWorker from_scenario(const std::string& file, const WorkerArguments& arguments) {
   const Scenario scenario = Scenario::load(file, {});
   const ScenarioJob& job = scenario.job(JobId{arguments.job});
+  if (job.collective != Collective::in_switch)
+    throw InputError{"this job's `collective` uses no switch; run it with `triode lab run`"};
   if (arguments.rank >= job.workers()) {
     throw InputError{
         fmt::format("--rank: job {} has ranks 0 to {}", arguments.job, job.workers() - 1)};

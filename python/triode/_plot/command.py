@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from . import curves, inference, style, timeline
+from . import cdf, curves, inference, speed_up, style, timeline
 from .results import Refusal, Report, Sweep, matching, read_json
 
 FORMATS = (".png", ".pdf", ".svg")
@@ -34,7 +34,7 @@ def timeline_of_sweep(sweep: Sweep, layout: curves.Layout) -> Figure:
     return timeline.draw(jobs, f"Simulated: {', '.join(settings)}.")
 
 
-def figure_of_run(path: Path) -> Figure:
+def figure_of_run(path: Path, request: argparse.Namespace) -> Figure:
     report = read_json(path)
     if "first_outputs" in report:
         return inference.accuracy_against_noise(report)
@@ -44,7 +44,10 @@ def figure_of_run(path: Path) -> Figure:
             for job in report.get("jobs", report.get("runs", [])) if "each_iteration_ms" in job]
     if not jobs:
         raise Refusal(f"{path} has no job that finished; give a report of `triode sim --json`")
-    return timeline.draw(jobs[:MAX_TIMELINES], "Live." if report["live"] else "Simulated.")
+    caption = "Live." if report["live"] else "Simulated."
+    if request.cdf:
+        return cdf.draw({"": {name: (name, [job]) for name, job in jobs}}, request.width, caption)
+    return timeline.draw(jobs[:MAX_TIMELINES], caption)
 
 
 def measure_named(sweep: Sweep, name: str) -> str:
@@ -71,6 +74,19 @@ def default_measure(sweep: Sweep) -> str:
     return next((each for each in own if each + ".p50" in known), own[0])
 
 
+def figure_of_sweep(sweep: Sweep, layout: curves.Layout, request: argparse.Namespace) -> Figure:
+    if request.cdf:
+        return cdf.of_sweep(sweep, layout, request.width)
+    default = default_measure(sweep)
+    # A step that left gradients out would flatter the speed-up.
+    if request.baseline and default == "iteration_ms":
+        default = "full_batch_ms"
+    measures = list(dict.fromkeys(measure_named(sweep, name) for name in request.y or [default]))
+    if request.baseline:
+        measures = [speed_up.add_column(sweep, layout, request.baseline, time) for time in measures]
+    return curves.draw(sweep, layout, measures, request.width, request.baseline)
+
+
 def save(figure: Figure, path: Path) -> None:
     """An older file is replaced only by a complete one."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
@@ -93,20 +109,29 @@ def plot(request: argparse.Namespace) -> Report:
         source.with_suffix(".png") if is_one_run else source / "figure.png")
     if output.suffix.lower() not in FORMATS:
         raise Refusal(f"{output}: give a name that ends in {', '.join(FORMATS)}")
+    if request.width not in (None, *style.WIDTHS):
+        raise Refusal(f"--width {request.width}: give {' or '.join(style.WIDTHS)}")
+    if request.cdf and (request.baseline or request.y):
+        raise Refusal("--cdf shows step times, so it takes neither --y nor --baseline")
+    if request.baseline and is_one_run:
+        raise Refusal("--baseline compares the lines of a sweep; give a sweep's folder")
     style.apply()
     warnings = []
     if is_one_run:
-        figures = {output: figure_of_run(source)}
+        figures = {output: figure_of_run(source, request)}
     else:
         sweep = Sweep(source)
-        layout = curves.layout_of(sweep, request.x, request.by)
-        measures = [measure_named(sweep, name) for name in request.y or [default_measure(sweep)]]
-        figures = {output: curves.draw(sweep, layout, list(dict.fromkeys(measures)))}
+        # The baseline is one of the lines, so its key is theirs, unless it is the only key.
+        keys = [key for key, values in sweep.varied.items()
+                if request.baseline in values and len(sweep.varied) > 1 and not request.x]
+        layout = curves.layout_of(sweep, request.x, request.by or next(iter(keys), None))
+        figures = {output: figure_of_sweep(sweep, layout, request)}
         if sweep.has_values("iteration_ms"):
             figures[output.with_stem(output.stem + "-timeline")] = timeline_of_sweep(sweep, layout)
         if short := sum(row["status"] != "ok" for row in sweep.summary):
             warnings.append(f"{short} of {len(sweep.summary)} points lack runs")
     for path, figure in figures.items():
+        style.separate_ticks(figure)
         save(figure, path)
     return {"files": [str(path) for path in figures], "warnings": warnings}
 
@@ -116,7 +141,8 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--output", type=Path)
     parser.add_argument("--y", action="append")
-    for flag in ("--x", "--by"):
+    parser.add_argument("--cdf", action="store_true")
+    for flag in ("--x", "--by", "--baseline", "--width"):
         parser.add_argument(flag)
     request = parser.parse_args()
     try:

@@ -1,6 +1,7 @@
 """A sweep's measures against one varied key, with the gradients kept below, if it has a job."""
 
 import math
+import textwrap
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Optional
@@ -11,7 +12,8 @@ from . import style
 from .results import Refusal, Row, Scale, Sweep, matching, scale_of
 
 MAX_PANELS = 12
-PANELS_IN_A_ROW = 4
+PANELS_IN_A_ROW = {"column": 1, "page": 4}
+KEYS_OF_LINES = ("job.collective", "job.policy")
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,11 @@ def layout_of(sweep: Sweep, x: Optional[str], by: Optional[str]) -> Layout:
     if not x and free:
         numeric = [key for key in free
                    if key != "job" and scale_of(sweep.varied[key]).unit is not None]
-        x = (numeric or [key for key in free if key != "job.policy"] or free)[-1]
+        x = (numeric or [key for key in free if key not in KEYS_OF_LINES]
+             or [key for key in free if key != KEYS_OF_LINES[0]] or free)[-1]
         free.remove(x)
     if not by and free:
-        by = "job.policy" if "job.policy" in free else free[-1]
+        by = next((key for key in KEYS_OF_LINES if key in free), free[-1])
         free.remove(by)
     if math.prod(len(sweep.varied[key]) for key in free) > MAX_PANELS:
         raise Refusal(f"the values of {', '.join(free)} would take over {MAX_PANELS} panels; run "
@@ -56,12 +59,13 @@ def draw_series(axes: Any, rows: dict[float, Row], measure: str, seeds: int, **l
         return float(rows[place][column] or "nan") * (100 if measure == "contribution" else 1)
 
     places = sorted(rows)
-    axes.plot(places, [at(place, measure) for place in places], markersize=4, linewidth=1.3, **look)
+    axes.plot(places, [at(place, measure) for place in places], markersize=3.5, linewidth=1.1,
+              **look)
     for place in places:
         mean, low, high = (at(place, measure + end) for end in ("", "_low", "_high"))
         if low <= high:
-            axes.errorbar(place, mean, [[max(mean - low, 0)], [max(high - mean, 0)]], capsize=2.5,
-                          linewidth=1.1, color=look["color"])
+            axes.errorbar(place, mean, [[max(mean - low, 0)], [max(high - mean, 0)]], capsize=2,
+                          linewidth=0.8, color=look["color"])
         if rows[place]["status"] != "ok":
             axes.plot(place, mean, marker=look["marker"], color=look["color"],
                       markerfacecolor="white")
@@ -75,7 +79,7 @@ def draw_series(axes: Any, rows: dict[float, Row], measure: str, seeds: int, **l
 
 def is_logarithmic(scale: Scale) -> bool:
     places = scale.positions.values()
-    return scale.unit is not None and 0 < 20 * min(places) <= max(places)
+    return scale.unit is not None and 0 < 16 * min(places) <= max(places)
 
 
 def shifted(scale: Scale, value: str, lanes: float) -> float:
@@ -109,7 +113,7 @@ def lines_of(sweep: Sweep, layout: Layout, panel: Row, measures: list[str]) -> l
               for value in values]
     lines = []
     for measure in measures:
-        name = style.name_of(measure) if len(measures) > 1 else ""
+        name = style.name_of(measure.removeprefix(style.SPEED_UP)) if len(measures) > 1 else ""
         # Beside other measures, one that the key does not affect needs only one line.
         if name and len({tuple(row[measure] for row in rows) for rows in groups}) == 1:
             lines.append(Line(measure, groups[0], name, measure))
@@ -128,30 +132,61 @@ def draw_panel(stack: list[Any], sweep: Sweep, layout: Layout, panel: Row,
     looks = style.looks_of([line.look for line in lines])
     # The gradients kept are the job's, so they go with its measure, and not with an app's.
     of_job = next((measure for measure in measures if not measure.startswith("app.")), measures[0])
-    for index, (line, (colour, marker)) in enumerate(zip(lines, looks)):
+    for index, (line, look) in enumerate(zip(lines, looks)):
         lanes = (index - (len(lines) - 1) / 2) * min(1, 5 / len(lines))
         placed = {shifted(scale, row[layout.x] if layout.x else "", lanes): row
                   for row in line.rows}
         shown = [line.measure] + ["contribution"] * (line.measure == of_job)
         for axes, measure in zip(stack, shown):
-            draw_series(axes, placed, measure, sweep.manifest["seeds"], color=colour, marker=marker,
-                        linestyle="" if scale.unit is None else "-", label=line.label or None)
+            draw_series(axes, placed, measure, sweep.manifest["seeds"], color=look.color,
+                        marker=look.marker, linestyle="" if scale.unit is None else look.linestyle,
+                        label=line.label or None)
     for axes in stack:
         label_x(axes, layout.x, scale)
         axes.grid(axis="y")
-    top = stack[0]
-    top.set(title=", ".join(style.setting(*each) for each in panel.items()))
-    if is_logarithmic(scale) and top.dataLim.y1 >= 20 * top.dataLim.y0 > 0:
-        top.set_yscale("log")
-        top.yaxis.set_major_formatter("{x:g}")
-    elif top.dataLim.y0 >= 0:
-        top.set_ylim(0, 1.04 * top.get_ylim()[1])
-    for below in stack[1:]:
-        top.set(xlabel="")
-        below.set_ylim(min(below.get_ylim()[0], 90), 101.5)
+    stack[0].set(title=", ".join(style.setting(*each) for each in panel.items()))
+    if len(stack) > 1:
+        stack[0].set(xlabel="")
 
 
-def caption(sweep: Sweep) -> str:
+def share_y(stacks: list[list[Any]]) -> None:
+    """Panels are there to be compared, so all have the same range."""
+    tops = [stack[0] for stack in stacks]
+    low, high = min(axes.dataLim.y0 for axes in tops), max(axes.dataLim.y1 for axes in tops)
+    for axes in tops if low <= high else []:
+        if high >= 30 * low > 0:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.set_ylim(low / 1.3, high * 1.3)
+        else:
+            margin = 0.08 * (max(high, 0) - min(low, 0)) or 1
+            axes.set_ylim(0 if low >= 0 else low - margin, high + margin)
+    kept = [axes for stack in stacks for axes in stack[1:]]
+    lowest = min([90, *(axes.dataLim.y0 - 3 for axes in kept)])
+    for axes in kept:
+        axes.set_ylim(max(lowest, 0), 102)
+
+
+def grid_of(panels: int, heights: list[float], width: Optional[str]) -> tuple[Figure, list[Any]]:
+    """A figure, and for each panel a stack of axes with those heights. The first of each row alone
+    has labels along y."""
+    width = width or ("column" if panels == 1 else "page")
+    bands = math.ceil(panels / PANELS_IN_A_ROW[width])
+    columns = math.ceil(panels / bands)
+    figure = Figure(figsize=(style.WIDTHS[width], 0.5 + sum(heights) * bands), layout="constrained")
+    grid = figure.add_gridspec(len(heights) * bands, columns, height_ratios=heights * bands)
+    stacks = []
+    for index in range(panels):
+        band, column = divmod(index, columns)
+        stacks.append([figure.add_subplot(grid[len(heights) * band + level, column])
+                       for level in range(len(heights))])
+        for axes in stacks[-1]:
+            axes.tick_params(labelleft=column == 0)
+            axes.yaxis.label.set_visible(column == 0)
+    return figure, stacks
+
+
+def caption(sweep: Sweep, baseline: Optional[str]) -> str:
     rows = [row for row in sweep.summary if row["seeds"] != "0"]
 
     def span(column: str) -> str:
@@ -160,36 +195,30 @@ def caption(sweep: Sweep) -> str:
 
     bars = ("one seed, so no intervals" if span("seeds") == "1"
             else f"bars are 95% intervals over {span('seeds')} seeds")
+    if baseline and span("seeds") != "1":
+        bars += ", and for a speed-up their range"
     lacks_seeds = any(row["status"] != "ok" for row in sweep.summary)
     steps = "" if span("steps") == "0" else f"{span('steps')} steps a point; "
     return (f"Simulated by Triode {sweep.manifest['triode']}: {steps}{bars}."
-            + "\nA point marked n/N has only n of its N seeds." * lacks_seeds)
+            + f" Speed-ups are over {baseline}." * bool(baseline)
+            + " A point marked n/N has only n of its N seeds." * lacks_seeds)
 
 
-def draw(sweep: Sweep, layout: Layout, measures: list[str]) -> Figure:
-    columns = min(len(layout.panels), PANELS_IN_A_ROW)
-    bands = math.ceil(len(layout.panels) / columns)
-    heights = [3.0, 2.0] if sweep.has_values("contribution") else [3.5]
-    figure = Figure(figsize=(max(3.3 * columns, 5.5), sum(heights) * bands), layout="constrained")
-    grid = figure.subplots(len(heights) * bands, columns, squeeze=False,
-                           gridspec_kw={"height_ratios": heights * bands})
-    lower = []
-    for index in range(bands * columns):
-        band, column = divmod(index, columns)
-        stack = [grid[len(heights) * band + level][column] for level in range(len(heights))]
-        if index >= len(layout.panels):
-            for axes in stack:
-                axes.set_visible(False)
-            continue
-        draw_panel(stack, sweep, layout, layout.panels[index], measures)
-        lower += stack[1:]
-        if column == 0:
-            for axes, measure in zip(stack, (measures[0], "contribution")):
-                axes.set_ylabel(style.name_of(measure))
-    lowest = max(min((axes.get_ylim()[0] for axes in lower), default=0), 0)
-    for axes in lower:
-        axes.set_ylim(bottom=lowest)
-    if layout.by or len(measures) > 1:
-        grid[0][0].legend()
-    figure.supxlabel(caption(sweep), fontsize=8, color="dimgray")
+def draw(sweep: Sweep, layout: Layout, measures: list[str], width: Optional[str],
+         baseline: Optional[str]) -> Figure:
+    heights = [1.9, 1.1] if sweep.has_values("contribution") else [2.1]
+    figure, stacks = grid_of(len(layout.panels), heights,
+                             width or ("page" if len(measures) > 1 else None))
+    for stack, panel in zip(stacks, layout.panels):
+        draw_panel(stack, sweep, layout, panel, measures)
+        for axes, measure in zip(stack, (measures[0], "contribution")):
+            is_mixed = baseline and len(measures) > 1 and axes is stack[0]
+            name = "speed-up" if is_mixed else style.name_of(measure)
+            axes.set_ylabel(textwrap.fill(name, 26 if axes is stack[0] else 12))
+    share_y(stacks)
+    if len(measures) > 1 and len(stacks) == 1:  # its long labels would hide the lines
+        stacks[0][0].legend(loc="lower left", bbox_to_anchor=(0, 1))
+    elif layout.by or len(measures) > 1:
+        stacks[0][0].legend()
+    style.add_caption(figure, caption(sweep, baseline))
     return figure

@@ -17,7 +17,7 @@ def accuracy_against_noise(report: Report) -> Figure:
         by_noise.setdefault(run["noise"], []).append(100 * run["accuracy"])
     noises, runs = list(by_noise), list(by_noise.values())
 
-    figure = Figure(figsize=(4.8, 3.2), layout="constrained")
+    figure = Figure(figsize=(style.WIDTHS["column"], 2.4), layout="constrained")
     axes = figure.subplots()
     axes.fill_between(noises, [min(each) for each in runs], [max(each) for each in runs],
                       color=style.BLUE, alpha=0.2, linewidth=0, label="range over the seeds")
@@ -30,10 +30,10 @@ def accuracy_against_noise(report: Report) -> Figure:
 
 
 def serving_against_load(report: Report) -> Figure:
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    figure = Figure(figsize=(style.WIDTHS["page"], 2.8), layout="constrained")
     times, energies = figure.subplots(1, 2)
     names = list(dict.fromkeys(point["accelerator"] for point in report["points"]))
-    for name, (colour, marker) in zip(names, style.looks_of(names)):
+    for name, (colour, marker, _) in zip(names, style.looks_of(names)):
         points = sorted((point for point in report["points"] if point["accelerator"] == name),
                         key=lambda point: float(point["load_mbps"]))
         loads = [point["load_mbps"] for point in points]

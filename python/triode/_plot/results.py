@@ -73,6 +73,8 @@ class Sweep:
             axis["key"]: axis["values"] for axis in self.manifest["varied"]}
         self.summary = self._table("summary.csv")
         self.runs = self._table("runs.csv")
+        if "full_batch_ms" not in self.summary[0]:
+            self._add_full_batch()
         jobs = sorted({row["job"] for row in self.summary} - {""}, key=int)
         if len(jobs) > 1:
             self.varied["job"] = jobs
@@ -90,6 +92,13 @@ class Sweep:
         # An apostrophe keeps a spreadsheet from running a value.
         return [{**row, **{key: re.sub(r"^'(?=[-=+@])", "", row[key]) for key in self.varied}}
                 for row in rows]
+
+    def _add_full_batch(self) -> None:
+        """The first release's tables lack this column. It gets no interval."""
+        for row in self.summary + self.runs:
+            time, kept = row["iteration_ms"], row["contribution"]
+            row.update(full_batch_ms=str(float(time) / float(kept)) if time else "",
+                       full_batch_ms_low="", full_batch_ms_high="")
 
     def key_named(self, name: str, flag: str) -> str:
         """Takes a whole key, or its end."""

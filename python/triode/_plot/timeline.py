@@ -47,8 +47,8 @@ def draw_job(axes: Any, job: Report) -> float:
 
 def draw(jobs: list[tuple[str, Report]], caption: str) -> Figure:
     """A panel for each job, under its name."""
-    heights = [0.6 + 0.2 * min(len(job["ranks"]), MAX_RANKS) for _, job in jobs]
-    figure = Figure(figsize=(9, 1 + sum(heights)), layout="constrained")
+    heights = [0.5 + 0.15 * min(len(job["ranks"]), MAX_RANKS) for _, job in jobs]
+    figure = Figure(figsize=(style.WIDTHS["page"], 1 + sum(heights)), layout="constrained")
     panels = figure.subplots(len(jobs), sharex=True, squeeze=False,
                              gridspec_kw={"height_ratios": heights})[:, 0]
     for axes, (name, job) in zip(panels, jobs):
@@ -63,5 +63,5 @@ def draw(jobs: list[tuple[str, Report]], caption: str) -> Figure:
            Line2D([], [], color=style.RED, linewidth=4, label="paused")]
     panels[0].legend(handles=key, ncol=len(key), loc="lower left", bbox_to_anchor=(0, 1.0),
                      borderaxespad=1.8)
-    figure.supxlabel(caption, fontsize=8, color="dimgray")
+    style.add_caption(figure, caption)
     return figure

@@ -197,11 +197,15 @@ class Run:
             self._ddp.reducer._rebuild_buckets()
 
     def _reduce(self, bucket: GradBucket) -> torch.futures.Future[torch.Tensor]:
-        reduction = BucketReduction(self.worker, bucket.buffer())
+        gradients = bucket.buffer()
+        # `triode import` looks for this mark in a profile, and for "triode:wait".
+        size = gradients.numel() * gradients.element_size()
+        with torch.profiler.record_function(f"triode:all_reduce of {size} bytes"):
+            reduction = BucketReduction(self.worker, gradients)
         self._in_flight.append(reduction)
         if self.step < STEPS_TO_SETTLE:
             self._in_buckets.update(bucket.parameters())
-            self._side_calls.note_bucket(bucket.buffer().numel())
+            self._side_calls.note_bucket(gradients.numel())
         if self.step == STEPS_TO_SETTLE - 1:
             self._layouts.append(Layout.of(bucket))
         return reduction.future
@@ -217,7 +221,7 @@ class Run:
         self._has_unmarked_steps = False
         # For a Join that was not made by ddp.join().
         require_supported_join(self._ddp, self._leaves_stragglers_out)
-        with explained(self.step):
+        with explained(self.step), torch.profiler.record_function("triode:wait"):
             reductions = [each.finish() for each in in_flight]
         require_all_summed(self._ddp, self._in_buckets)
         if self.step == STEPS_TO_SETTLE and self._leaves_stragglers_out and not self._can_catch_up:

@@ -43,18 +43,24 @@ std::string roles_of(const JobReport& job) {
 }
 
 std::string job_table(const JobReport& job) {
+  const bool is_in_switch = job.collective == Collective::in_switch;
   const std::string heading = fmt::format(
-      "job {}: {} workers all-reduce {:g} MB in each of {} steps, under `{}`\n", cell(job.id),
-      job.workers, static_cast<double>(job.bytes) / 1e6, job.iterations, job.policy);
+      "job {}: {} workers all-reduce {:g} MB{} in each of {} steps, {}\n", cell(job.id),
+      job.workers, static_cast<double>(job.bytes) / 1e6,
+      job.buckets > 1 ? fmt::format(", in {} buckets,", job.buckets) : "", job.iterations,
+      is_in_switch ? fmt::format("under `{}`", job.policy) : "by a " + cell(job.collective));
   if (!job.iteration_ms) return heading + "it did not finish\n";
   const auto [mean, p50, p99] = *job.iteration_ms;
   const char* checked = job.payload == PayloadKind::values
                             ? "verified: sums and contributors"
                             : "verified: contributors; packets carried lengths only";
-  std::vector<Row> rows{{"step time", fmt::format("mean {} ms, p50 {}, p99 {}", mean, p50, p99)},
-                        {"gradients kept", percent(job.contribution)},
-                        {"results", job.verified ? checked : "WRONG"},
-                        {"roles", roles_of(job)}};
+  std::vector<Row> rows{
+      {"step time", fmt::format("mean {} ms, p50 {}, p99 {}", mean, p50, p99)},
+      {"gradients kept", percent(job.contribution)},
+      {"full batch", cell(job.full_batch_ms) + " ms"},
+      {"communication", cell(job.exposed_ms) + " ms a step not hidden by compute"},
+      {"results", job.verified ? checked : "WRONG"}};
+  if (is_in_switch) rows.push_back({"roles", roles_of(job)});
   if (const auto& detection = job.detection_ms)
     rows.push_back(
         {"detection", fmt::format("mean {} ms, of {}", detection->mean, detection->count)});
@@ -78,8 +84,8 @@ std::vector<std::string> own_columns_to_show(const SweepReport& report) {
     return column.ends_with(".p50") || column.ends_with(".p99") || column.starts_with("node.");
   });
   // A distribution is most often what an experiment is about.
-  std::ranges::stable_partition(columns, [&](const std::string& column) {
-    return report.points.front().measures.contains(column + ".p50");
+  std::ranges::sort(columns, {}, [&](const std::string& column) {
+    return std::pair{!report.points.front().measures.contains(column + ".p50"), column};
   });
   columns.resize(std::min(columns.size(), max_shown));
   return columns;
@@ -97,6 +103,8 @@ std::string own_estimate(const PointSummary& point, std::string_view column) {
 std::string scenario_table(const ScenarioReport& report) {
   std::string lines;
   for (const JobReport& job : report.jobs) lines += job_table(job) + '\n';
+  const bool has_plan =
+      std::ranges::count(report.jobs, Collective::in_switch, &JobReport::collective) > 0;
   lines += requests_table(report) + apps_table(report) + programs_table(report);
   for (const auto& [from, to, sent, received] : report.traffic) {
     lines += fmt::format("traffic from {} to {}: {} of {} packets had arrived by the end\n", from,
@@ -106,8 +114,9 @@ std::string scenario_table(const ScenarioReport& report) {
          fmt::format(
              "{}{}, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped by full queues\n",
              report.live ? "live" : "in virtual time",
-             report.jobs.empty() ? "" : fmt::format(", plan `{}`", report.plan), report.seed,
-             static_cast<double>(report.network_bytes) / 1e6, report.lost_frames,
+             (report.grain > 1 ? fmt::format(", grain {}", report.grain) : "") +
+                 (has_plan ? fmt::format(", plan `{}`", report.plan) : ""),
+             report.seed, static_cast<double>(report.network_bytes) / 1e6, report.lost_frames,
              report.queue_drops);
 }
 
@@ -123,7 +132,8 @@ std::string sweep_table(const SweepReport& report) {
                           return point.job.has_value();
                         });
   if (has_jobs) {
-    rows[0].insert(rows[0].end(), {"steps", "step time, ms", "gradients kept, %", "all links, MB"});
+    rows[0].insert(rows[0].end(), {"steps", "step time, ms", "gradients kept, %", "full batch, ms",
+                                   "all links, MB"});
   }
   rows[0].insert(rows[0].end(), own.begin(), own.end());
   rows[0].emplace_back("status");
@@ -135,7 +145,8 @@ std::string sweep_table(const SweepReport& report) {
     if (has_jobs) {
       row.insert(row.end(),
                  {cell(point.steps), estimate(point, "iteration_ms", 1),
-                  estimate(point, "contribution", 100), estimate(point, "network_bytes", 1e-6)});
+                  estimate(point, "contribution", 100), estimate(point, "full_batch_ms", 1),
+                  estimate(point, "network_bytes", 1e-6)});
     }
     for (const std::string& column : own) row.push_back(own_estimate(point, column));
     row.push_back(point.status + (error.empty() ? "" : ": ") + error);

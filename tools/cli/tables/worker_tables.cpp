@@ -39,13 +39,14 @@ std::string demo_table(const DemoReport& report) {
   const auto step_time = [](const JobReport& run) {
     return run.iteration_ms.value_or(TimeSummary{}).mean;
   };
-  std::vector<Row> rows{
-      {"policy", "step time", "speed-up", "gradients kept", "results", "who straggled"}};
+  std::vector<Row> rows{{"policy", "step time", "speed-up", "gradients kept", "full batch",
+                         "results", "who straggled"}};
   for (const JobReport& run : report.runs) {
     rows.push_back({run.policy, fmt::format("{:.1f} ms", step_time(run)),
                     fmt::format("{:.2f}x", step_time(report.runs.front()) / step_time(run)),
-                    percent(run.contribution), run.verified ? "verified" : "WRONG",
-                    stragglers_in(run)});
+                    percent(run.contribution),
+                    fmt::format("{:.1f} ms", run.full_batch_ms.value_or(0)),
+                    run.verified ? "verified" : "WRONG", stragglers_in(run)});
   }
   return setting + aligned(rows) +
          (report.live ? "" : "\nThis ran in virtual time, with no real network.\n");

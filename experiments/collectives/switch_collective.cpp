@@ -1,0 +1,59 @@
+#include "triode/experiments/collectives/switch_collective.hpp"
+
+namespace triode {
+namespace {
+
+WorkerSetup on_host(WorkerSetup setup, Host& host) {
+  setup.mtu = host.info().mtu;
+  setup.receive_buffer = host.receive_buffer();
+  return setup;
+}
+
+}  // namespace
+
+SwitchCollective::SwitchCollective(Host& host, Setup setup)
+    : host_{host}, setup_{std::move(setup)}, core_{on_host(setup_.worker, host), host.now()} {}
+
+MutableBytes SwitchCollective::add(Ipv4Address to, const Message& message) {
+  const bool is_contribution = message.kind == MessageKind::contribution;
+  if (is_contribution && setup_.on_sent) setup_.on_sent(message);
+  return host_.send({.to = {to, setup_.worker.udp_port},
+                     .header = encode_header(message),
+                     .body_size = message.values_size(),
+                     .trailer = encode_trailer(message),
+                     .is_length_only = is_contribution && !setup_.has_values});
+}
+
+void SwitchCollective::receive(const ReceivedDatagram& datagram, Time now) {
+  const std::size_t size = datagram.size();
+  if (size < header_size + trailer_size) return;
+  const Bytes header = datagram.part(0, header_size);
+  const Bytes trailer = datagram.part(size - trailer_size, trailer_size);
+  if (!is_full_message(header, trailer)) return;
+  Datagram parsed{.message = decode_full(header, trailer)};
+  if (size != datagram_size(Format::full, parsed.message.value_count)) return;
+  if (setup_.has_values || parsed.message.kind != MessageKind::result)
+    parsed.values = datagram.part(header_size, parsed.message.values_size());
+  core_.receive(parsed, now);
+}
+
+void SwitchCollective::start(const TrainingLoop::StartAllReduce& call, Time now) {
+  const auto as_tensor = [&]<class Values>(Values values) {
+    if constexpr (std::same_as<Values, std::monostate>) {
+      return Tensor::length_only(call.length);
+    } else {
+      return Tensor{values};
+    }
+  };
+  core_.submit(std::visit(as_tensor, call.values),
+               call.contributes ? CallMode::contribute : CallMode::listen, now);
+}
+
+// The worker's own advice is for a real network.
+std::string SwitchCollective::failure() const {
+  const auto& error = core_.failure();
+  if (error && error->cause() != WorkerError::Cause::no_switch) return error->what();
+  return "nothing came from the root by the `deadline`; lower the links' `loss`";
+}
+
+}  // namespace triode

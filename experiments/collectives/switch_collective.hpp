@@ -1,0 +1,48 @@
+// The all-reduce through a switch: the worker's protocol, on an app's Host. It has the same
+// functions as HostCollective.
+#pragma once
+
+#include "triode/aggregation/worker/core.hpp"
+#include "triode/experiments/workload/training_loop.hpp"
+#include "triode/host/app.hpp"
+
+namespace triode {
+
+class SwitchCollective final : private Outbox {
+ public:
+  struct Setup {
+    WorkerSetup worker;
+    bool has_values = true;
+    std::function<void(const Message& contribution)> on_sent;
+  };
+
+  // It begins to join at its first poll.
+  SwitchCollective(Host& host, Setup setup);
+
+  [[nodiscard]] bool is_ready() const { return core_.terms() != nullptr; }
+  void receive(const ReceivedDatagram& datagram, Time now);
+  void poll(Time now) { core_.poll(now, *this); }
+  [[nodiscard]] Time next_poll() const { return core_.next_poll().value_or(Time::max()); }
+
+  void start(const TrainingLoop::StartAllReduce& call, Time now);
+  std::optional<Reduction> take_finished() { return core_.take_finished(); }
+  void ask_whether_to_sit_out(std::size_t calls, Time now) {
+    core_.ask_whether_to_sit_out(calls, now);
+  }
+  std::optional<bool> take_whether_to_sit_out() { return core_.take_whether_to_sit_out(); }
+
+  [[nodiscard]] bool has_failed() const { return core_.failure().has_value(); }
+  [[nodiscard]] std::string failure() const;
+  [[nodiscard]] static bool may_leave() { return true; }
+  // The one that it uses, or zero if it has not joined.
+  [[nodiscard]] std::size_t window() const { return is_ready() ? core_.terms()->window : 0; }
+
+ private:
+  MutableBytes add(Ipv4Address to, const Message& message) override;
+
+  Host& host_;
+  Setup setup_;
+  WorkerCore core_;
+};
+
+}  // namespace triode
