@@ -65,8 +65,11 @@ ProfiledStep step_in(const Profile& profile, ProfileSpan span,
   std::vector<ProfileSpan> waits;
   ProfileSpan last_wait{span.start, span.start};
   for (const ProfiledCollective& each : calls) {
-    if (each.is_all_reduce() && !each.size)
-      refuse_profile(profile, "its all-reduces have no sizes");
+    if (each.is_all_reduce() && !each.size) {
+      refuse_profile(profile,
+                     "its all-reduces have no sizes; they need record_shapes, and a PyTorch that "
+                     "was built with Kineto, which Debian 12's was not");
+    }
     if (has_large ? !is_large(each) : !each.is_all_reduce() || each.size == ByteSize{}) {
       ++left_out[each.name + (each.is_all_reduce() ? " of under 4 KiB" : "")];
       waits.push_back(each.runs);
