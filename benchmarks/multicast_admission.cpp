@@ -37,16 +37,16 @@ Topology random_network(KeyedRng& rng, std::optional<std::size_t> copies) {
 }
 
 // Each has three to six receivers, and takes from a fifth of `max_share` of a link up to it.
-std::vector<Session> random_sessions(Model& model, double max_share, KeyedRng& rng) {
-  std::vector<Session> sessions(sessions_offered);
-  for (Session& session : sessions) {
+std::vector<MulticastSession> random_sessions(CostModel& model, double max_share, KeyedRng& rng) {
+  std::vector<MulticastSession> sessions(sessions_offered);
+  for (MulticastSession& session : sessions) {
     Job job{.workers = model.topology().hosts(), .packet = packet};
     rng.shuffle(job.workers);
     const NodeId source = model.rack_of(job.workers.back());
     job.workers.resize(3 + rng.below(4));
     const Seconds gap{1e-6 / rng.between(max_share / 5, max_share)};
-    session =
-        ResultRouter{model, job, source, Occupancy{model.resources()}}.session(gap, candidates, {});
+    session = ResultRouter{model, job, source, LinkOccupancy{model.resources()}}.session(
+        gap, candidates, {});
   }
   return sessions;
 }
@@ -57,14 +57,14 @@ void print_row(double max_share, std::optional<std::size_t> copies, std::uint64_
   for (std::uint64_t seed = 1; seed <= cases; ++seed) {
     KeyedRng rng{seed};
     const Network network{random_network(rng, copies)};
-    Model model{{.network = network, .seed = seed}};
-    const std::vector<Session> sessions = random_sessions(model, max_share, rng);
-    const Occupancy empty{model.resources()};
+    CostModel model{{.network = network, .seed = seed}};
+    const std::vector<MulticastSession> sessions = random_sessions(model, max_share, rng);
+    const LinkOccupancy empty{model.resources()};
     const auto online = [&](OnlineAdmission::Strictness strictness) {
       OnlineAdmission admission{empty, max_copies_in(sessions), strictness};
       Admissions admitted(sessions.size());
       std::ranges::transform(sessions, admitted.begin(),
-                             [&](const Session& each) { return admission.admit(each); });
+                             [&](const MulticastSession& each) { return admission.admit(each); });
       return admitted;
     };
     const auto [known, bound] = admit_offline(sessions, empty, rng);

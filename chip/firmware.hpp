@@ -19,7 +19,7 @@
 // The names below serve the macro and the loader, and are not for programs.
 namespace triode::entry {
 
-struct Point {
+struct ProgramPoint {
   const char* stamp;
   const char* name;
   std::unique_ptr<Program> (*make)(Chip& chip, const Options& options);
@@ -42,9 +42,10 @@ std::unique_ptr<Program> make([[maybe_unused]] Chip& chip,
 
 }  // namespace triode::entry
 
-#define TRIODE_PROGRAM(name, Class)                                                             \
-  extern "C" [[gnu::visibility("default")]] const ::triode::entry::Point* triode_program_v1() { \
-    static constexpr ::triode::entry::Point point{TRIODE_STAMP_MARK TRIODE_BUILD, name,         \
-                                                  &::triode::entry::make<Class>};               \
-    return &point;                                                                              \
+#define TRIODE_PROGRAM(name, Class)                                                            \
+  extern "C" [[gnu::visibility("default")]] const ::triode::entry::ProgramPoint*               \
+  triode_program_v1() {                                                                        \
+    static constexpr ::triode::entry::ProgramPoint point{TRIODE_STAMP_MARK TRIODE_BUILD, name, \
+                                                         &::triode::entry::make<Class>};       \
+    return &point;                                                                             \
   }

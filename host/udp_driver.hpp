@@ -56,7 +56,7 @@ class UdpDriver : Pinned {
     Socket(UdpDriver& driver, UdpAddress address);
 
     Descriptor descriptor;
-    Watch watch;
+    DescriptorWatch watch;
   };
 
   void receive_batch(const Descriptor& socket);

@@ -11,7 +11,7 @@
 namespace triode::planning {
 namespace {
 
-Trees baseline(Model& model, Algorithm algorithm, const Options& options) {
+Trees baseline(CostModel& model, Algorithm algorithm, const Options& options) {
   using enum Algorithm;
   if (algorithm == greedy) return planning::greedy(model);
   if (algorithm == atp) return atp_like(model);
@@ -19,7 +19,7 @@ Trees baseline(Model& model, Algorithm algorithm, const Options& options) {
   return algorithm == nearest ? nearest_aggregators(model, options.cache) : server_only(model);
 }
 
-std::vector<Trees> all_baselines(Model& model, const Options& options) {
+std::vector<Trees> all_baselines(CostModel& model, const Options& options) {
   std::vector<Trees> baselines{server_only(model), greedy(model), atp_like(model),
                                nearest_aggregators(model, options.cache)};
   try {
@@ -29,7 +29,7 @@ std::vector<Trees> all_baselines(Model& model, const Options& options) {
   return baselines;
 }
 
-Multicast multicast_for(const Model& model, const Trees& up, std::optional<Multicast> wanted) {
+Multicast multicast_for(const CostModel& model, const Trees& up, std::optional<Multicast> wanted) {
   const auto overloaded = overloaded_copier(model, up);
   if (overloaded && wanted == Multicast::same) {
     throw InputError{fmt::format(
@@ -43,8 +43,8 @@ Multicast multicast_for(const Model& model, const Trees& up, std::optional<Multi
 
 // Pacing keeps queues short, but after a straggler a root may close a whole window at once. So each
 // window is reduced to fit the queues, as far as that does not slow the job.
-void trim_windows(const Model& model, std::span<const Footprint> usages, const Forecast& forecast,
-                  Windows& windows) {
+void trim_windows(const CostModel& model, std::span<const ResourceUsage> usages,
+                  const Forecast& forecast, Windows& windows) {
   const Windows fitting = windows_within_queues(model, usages);
   for (std::size_t j = 0; j < windows.size(); ++j) {
     // Doubled to allow for other jobs' packets, which the round trip leaves out.
@@ -58,7 +58,7 @@ void trim_windows(const Model& model, std::span<const Footprint> usages, const F
 }
 
 // The memory that the windows leave free at a switch is shared among its roots, for their history.
-void allot_memory(const Model& model, std::span<const Footprint> usages,
+void allot_memory(const CostModel& model, std::span<const ResourceUsage> usages,
                   std::vector<JobRoles>& all) {
   FreeMemory free{model.topology()};
   std::map<NodeId, std::size_t> roots_at;
@@ -80,9 +80,9 @@ void allot_memory(const Model& model, std::span<const Footprint> usages,
   }
 }
 
-Plan completed(Model& model, Trees up, const Options& options) {
+Plan completed(CostModel& model, Trees up, const Options& options) {
   Plan plan;
-  std::vector<Footprint> usages;
+  std::vector<ResourceUsage> usages;
   Windows windows;
   const auto evaluate = [&](const Trees& down) {
     usages = model.footprints(up, down);
@@ -107,7 +107,7 @@ Plan completed(Model& model, Trees up, const Options& options) {
   return plan;
 }
 
-Plan solved(Model& model, Algorithm algorithm, const Options& options) {
+Plan solved(CostModel& model, Algorithm algorithm, const Options& options) {
   const std::vector<Trees> baselines = all_baselines(model, options);
   SolverResult found = dina(model, baselines);
   if (algorithm == Algorithm::exact) found = exact(model, std::move(found.trees), options.nodes);
@@ -128,23 +128,23 @@ Plan solved(Model& model, Algorithm algorithm, const Options& options) {
 
 }  // namespace
 
-Plan make_plan(Model& model, Algorithm algorithm, const Options& options) {
+Plan make_plan(CostModel& model, Algorithm algorithm, const Options& options) {
   if (algorithm == Algorithm::dina || algorithm == Algorithm::exact)
     return solved(model, algorithm, options);
   return completed(model, baseline(model, algorithm, options), options);
 }
 
-Windows windows_within_queues(const Model& model, std::span<const Footprint> footprints) {
+Windows windows_within_queues(const CostModel& model, std::span<const ResourceUsage> footprints) {
   std::map<Resource, std::uint64_t> per_block;
   for (std::size_t j = 0; j < footprints.size(); ++j) {
-    for (const Footprint::Use& use : footprints[j].uses) {
+    for (const ResourceUsage::Use& use : footprints[j].uses) {
       per_block[use.resource] += use.packets() * model.jobs()[j].packet.bytes;
     }
   }
   const Topology& topology = model.topology();
   Windows windows(footprints.size(), std::numeric_limits<std::size_t>::max());
   for (std::size_t j = 0; j < footprints.size(); ++j) {
-    for (const Footprint::Use& use : footprints[j].uses) {
+    for (const ResourceUsage::Use& use : footprints[j].uses) {
       if (!model.is_link(use.resource)) continue;
       const auto [from, to] = model.ends_of(use.resource);
       if (!topology.node(from).is_switch) continue;
@@ -156,20 +156,20 @@ Windows windows_within_queues(const Model& model, std::span<const Footprint> foo
   return windows;
 }
 
-std::vector<Claims> claims_of(Model& model, std::span<const JobRoles> roles) {
-  Problem paced = model.problem();
-  std::vector<Footprint> usages(roles.size());
+std::vector<Claims> claims_of(CostModel& model, std::span<const JobRoles> roles) {
+  PlanningProblem paced = model.problem();
+  std::vector<ResourceUsage> usages(roles.size());
   Windows windows(roles.size());
   for (std::size_t j = 0; j < roles.size(); ++j) {
     paced.jobs[j].min_gap = roles[j].gap;
     usages[j] = model.footprint(paced.jobs[j], roles[j].up, roles[j].down);
     windows[j] = roles[j].window;
   }
-  const Forecast forecast = forecast_of(Model{paced}, usages, windows);
+  const Forecast forecast = forecast_of(CostModel{paced}, usages, windows);
 
   std::vector<Claims> all(roles.size());
   for (std::size_t j = 0; j < roles.size(); ++j) {
-    for (const Footprint::Use& use : usages[j].uses) {
+    for (const ResourceUsage::Use& use : usages[j].uses) {
       const Seconds time = model.time_of(use, paced.jobs[j]);
       all[j].push_back({use.resource.value(), time / forecast.jobs[j].gap});
     }

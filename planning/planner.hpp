@@ -46,14 +46,14 @@ struct Plan {
 };
 
 // Throws an InputError if a job fits nowhere.
-Plan make_plan(Model& model, Algorithm algorithm, const Options& options = {});
+Plan make_plan(CostModel& model, Algorithm algorithm, const Options& options = {});
 
 // For each job, the largest power of two with which no switch's queue can overflow, even if all
 // jobs had that many blocks there.
-Windows windows_within_queues(const Model& model, std::span<const Footprint> footprints);
+Windows windows_within_queues(const CostModel& model, std::span<const ResourceUsage> footprints);
 
 // The resources that each job uses while it runs at its own gap, or as fast as it can. Claims use
 // the model's resource numbers, followed by one for each node's memory.
-std::vector<Claims> claims_of(Model& model, std::span<const JobRoles> roles);
+std::vector<Claims> claims_of(CostModel& model, std::span<const JobRoles> roles);
 
 }  // namespace triode::planning

@@ -6,13 +6,13 @@ namespace triode {
 
 using namespace std::chrono_literals;
 
-StragglerClassifier::StragglerClassifier(Root& root)
+StragglerClassifier::StragglerClassifier(RootAggregator& root)
     : root_{root},
       arrivals_{root.chip().array<Arrivals>("arrivals", root.layout().slots)},
       records_{root.chip().array<WorkerRecord>("dossiers", root.job().workers)},
       closed_since_review_{root.chip().array<std::uint64_t>("closed_since_review", 1)},
       spread_{root.chip()},
-      detections_{root.chip().array<Detections>("detections", 1)},
+      detections_{root.chip().array<DetectionTimes>("detections", 1)},
       waiting_notices_{root.chip().array<WaitingNotice>("alibis", root.job().workers)},
       absences_{root.chip().array<Absences>("absences", root.job().workers)} {}
 
@@ -98,7 +98,7 @@ void StragglerClassifier::on_close(Thread& thread, std::size_t slot, const Slot&
 void StragglerClassifier::note_detection(Thread& thread, std::size_t slot) {
   const Arrivals arrivals = thread.read(arrivals_, slot);
   const Duration taken = thread.now() - arrivals.quorum.value_or(arrivals.last);
-  thread.update(detections_, 0, [&](Detections& detections) {
+  thread.update(detections_, 0, [&](DetectionTimes& detections) {
     ++detections.count;
     detections.total += taken;
     detections.shortest = std::min(detections.shortest, taken);

@@ -15,9 +15,9 @@ namespace triode {
 enum class Condition : std::uint8_t { healthy, temporary, permanent };
 
 inline constexpr auto condition_words =
-    std::to_array<Choice<Condition>>({{"healthy", Condition::healthy},
-                                      {"temporary", Condition::temporary},
-                                      {"permanent", Condition::permanent}});
+    std::to_array<Keyword<Condition>>({{"healthy", Condition::healthy},
+                                       {"temporary", Condition::temporary},
+                                       {"permanent", Condition::permanent}});
 constexpr const auto& words_of(Condition /*condition*/) { return condition_words; }
 
 struct WorkerHealth {
@@ -34,7 +34,7 @@ struct WorkerHealth {
 
 // How long the root took to go on without a worker that had been in the call before: from when a
 // block held a quorum, until it closed without that worker.
-struct Detections {
+struct DetectionTimes {
   std::uint64_t count = 0;
   Duration total{};
   Duration shortest = Duration::max();
@@ -48,7 +48,7 @@ class StragglerClassifier : Pinned {
  public:
   static constexpr std::size_t reviews_until_permanent = 20;
 
-  explicit StragglerClassifier(Root& root);
+  explicit StragglerClassifier(RootAggregator& root);
 
   // Starts the reviews, as timers of the given section.
   void start(Chip& timers, Duration timeout, std::size_t quorum);
@@ -62,7 +62,7 @@ class StragglerClassifier : Pinned {
                                                const Slot& block) const;
 
   [[nodiscard]] WorkerHealth of(Rank rank) const;
-  [[nodiscard]] Detections detections() const { return detections_.inspect(0); }
+  [[nodiscard]] DetectionTimes detections() const { return detections_.inspect(0); }
   // Covers only the blocks that every worker reached.
   [[nodiscard]] const SpreadHistogram& spread() const { return spread_; }
 
@@ -122,14 +122,14 @@ class StragglerClassifier : Pinned {
   void review(Thread& thread);
   RankSet holding_up_blocks(Thread& thread);
 
-  Root& root_;
+  RootAggregator& root_;
   Duration timeout_{};
   std::size_t quorum_ = 0;
   SharedArray<Arrivals> arrivals_;
   SharedArray<WorkerRecord> records_;
   SharedArray<std::uint64_t> closed_since_review_;
   SpreadHistogram spread_;
-  SharedArray<Detections> detections_;
+  SharedArray<DetectionTimes> detections_;
   SharedArray<WaitingNotice> waiting_notices_;
   SharedArray<Absences> absences_;
 };

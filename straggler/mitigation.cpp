@@ -4,14 +4,14 @@
 
 namespace triode {
 
-Mitigation& Mitigation::install(Root& root, const MitigationSettings& settings) {
+Mitigation& Mitigation::install(RootAggregator& root, const MitigationSettings& settings) {
   auto mitigation = std::make_unique<Mitigation>(root, settings);
   Mitigation& installed = *mitigation;
   root.set_hooks(std::move(mitigation));
   return installed;
 }
 
-Mitigation::Mitigation(Root& root, const MitigationSettings& settings)
+Mitigation::Mitigation(RootAggregator& root, const MitigationSettings& settings)
     : root_{root},
       absent_{root.chip().array<RankSet>("absent", 1)},
       health_{root},

@@ -11,9 +11,9 @@ namespace triode {
 class Mitigation final : public RootHooks {
  public:
   // Makes a Mitigation the hooks of the root, which owns it.
-  static Mitigation& install(Root& root, const MitigationSettings& settings);
+  static Mitigation& install(RootAggregator& root, const MitigationSettings& settings);
 
-  Mitigation(Root& root, const MitigationSettings& settings);
+  Mitigation(RootAggregator& root, const MitigationSettings& settings);
 
   // The run goes on, and the new settings apply to the blocks that are open too. If this throws,
   // nothing has changed.
@@ -41,7 +41,7 @@ class Mitigation final : public RootHooks {
  private:
   void start(const MitigationSettings& settings);
 
-  Root& root_;
+  RootAggregator& root_;
   MitigationSettings settings_;
   SharedArray<RankSet> absent_;
   StragglerClassifier health_;

@@ -29,8 +29,8 @@ void PolicyHost::try_out(const MitigationSettings& settings, std::size_t workers
   make_policy(settings, job).reset();
 }
 
-PolicyHost::PolicyHost(Root& root, const StragglerClassifier& health, SharedArray<RankSet> absent,
-                       MitigationSettings settings)
+PolicyHost::PolicyHost(RootAggregator& root, const StragglerClassifier& health,
+                       SharedArray<RankSet> absent, MitigationSettings settings)
     : root_{root},
       health_{health},
       absent_{std::move(absent)},
@@ -68,7 +68,7 @@ void PolicyHost::call_policy(Thread& thread, const Call& call) {
     call(*policy_);
   } catch (...) {
     if (std::exchange(is_caller_ending_, false)) throw;
-    if (!fault_) fault_ = Fault::of_current_exception().cause;
+    if (!fault_) fault_ = ThreadFault::of_current_exception().cause;
   }
   caller_ = nullptr;
   is_caller_ending_ = false;  // the policy may have caught that exception

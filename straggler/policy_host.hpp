@@ -36,7 +36,7 @@ class PolicyHost : Pinned {
   // Makes the policy and destroys it again. The copy of `settings` holds its library meanwhile.
   static void try_out(const MitigationSettings& settings, std::size_t workers);
 
-  PolicyHost(Root& root, const StragglerClassifier& health, SharedArray<RankSet> absent,
+  PolicyHost(RootAggregator& root, const StragglerClassifier& health, SharedArray<RankSet> absent,
              MitigationSettings settings);
 
   // The root's slots have one sweep at most, so an older policy stops before a new one starts.
@@ -70,7 +70,7 @@ class PolicyHost : Pinned {
   void age_by_time(Thread& thread, std::size_t slot);
   void age_by_flag(Thread& thread, std::size_t slot);
 
-  Root& root_;
+  RootAggregator& root_;
   const StragglerClassifier& health_;
   SharedArray<RankSet> absent_;
   MitigationSettings settings_;  // before policy_, whose library its PolicyMaker may hold open

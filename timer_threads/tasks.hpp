@@ -13,7 +13,7 @@ using SlotTask = std::function<void(Thread& thread, std::size_t slot)>;
 using LinkTask = std::function<void(Thread& thread, Port port, bool is_up)>;
 
 // Each of `threads` threads starts once a period, and they start period / threads apart.
-struct Stagger {
+struct TimerSchedule {
   Duration period;
   std::size_t threads = 1;
 };

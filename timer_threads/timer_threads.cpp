@@ -58,7 +58,7 @@ class Ticker : Pinned, public std::enable_shared_from_this<Ticker> {
 
     // After a late tick, the next is at least half a period away. Otherwise a sweep would clear a
     // REF flag and find it clear before any packet could set it.
-    const Stall stall{.due = next_, .resumed = clock_.moment()};
+    const TimerStall stall{.due = next_, .resumed = clock_.moment()};
     const std::uint64_t skipped = move_past(stall.resumed + (spec_.period / 2)) - 1;
     owner_.counters_.skipped_ticks += skipped;
     if (skipped > 0 && owner_.on_stall_) owner_.on_stall_(stall);
@@ -115,12 +115,12 @@ std::unique_ptr<Timer> TimerThreads::every(Duration period, Task task) {
   return timer;
 }
 
-std::unique_ptr<Timer> TimerThreads::sweep(const std::shared_ptr<Store>& table, Stagger stagger,
-                                           SlotTask visit) {
-  check_period(stagger.period);
-  if (stagger.threads == 0 || stagger.threads > max_threads) {
+std::unique_ptr<Timer> TimerThreads::sweep(const std::shared_ptr<Store>& table,
+                                           TimerSchedule schedule, SlotTask visit) {
+  check_period(schedule.period);
+  if (schedule.threads == 0 || schedule.threads > max_threads) {
     throw std::invalid_argument{
-        fmt::format("a sweep has 1 to {} threads, not {}", max_threads, stagger.threads)};
+        fmt::format("a sweep has 1 to {} threads, not {}", max_threads, schedule.threads)};
   }
   if (table->has_listener()) {
     throw std::invalid_argument{fmt::format("table '{}' has a sweep already", table->site().name)};
@@ -128,16 +128,16 @@ std::unique_ptr<Timer> TimerThreads::sweep(const std::shared_ptr<Store>& table, 
 
   auto timer = std::make_unique<Timer>(table);
   const auto shared_visit = std::make_shared<const SlotTask>(std::move(visit));
-  const auto threads = static_cast<Duration::rep>(stagger.threads);
+  const auto threads = static_cast<Duration::rep>(schedule.threads);
   for (Duration::rep k = 0; k < threads; ++k) {
-    auto sweep_own_slots = [shared_visit, k, stagger, slots = table->capacity()](Thread& thread) {
-      thread.scan(static_cast<std::size_t>(k), slots, stagger.threads,
+    auto sweep_own_slots = [shared_visit, k, schedule, slots = table->capacity()](Thread& thread) {
+      thread.scan(static_cast<std::size_t>(k), slots, schedule.threads,
                   [&](std::size_t slot) { (*shared_visit)(thread, slot); });
     };
-    const Duration phase = stagger.period - (stagger.period / threads * (threads - 1 - k));
+    const Duration phase = schedule.period - (schedule.period / threads * (threads - 1 - k));
     timer->tickers_.push_back(
         std::make_shared<Ticker>(*this, Ticker::Spec{.name = "sweep " + table->site().name,
-                                                     .period = stagger.period,
+                                                     .period = schedule.period,
                                                      .first_tick = origin_ + phase,
                                                      .table = table,
                                                      .task = std::move(sweep_own_slots)}));

@@ -14,7 +14,7 @@
 namespace triode {
 
 // A tick came so late that others were skipped.
-struct Stall {
+struct TimerStall {
   Time due;
   Time resumed;
 };
@@ -57,14 +57,14 @@ class TimerThreads final : public WorkSource {
 
   // Every sweep's ticks count from here, so that a replay can repeat a live run's.
   [[nodiscard]] Time origin() const { return origin_; }
-  void on_stall(std::function<void(Stall)> listener) { on_stall_ = std::move(listener); }
+  void on_stall(std::function<void(TimerStall)> listener) { on_stall_ = std::move(listener); }
 
   // Runs `task` once a period, starting a period from now.
   std::unique_ptr<Timer> every(Duration period, Task task);
 
   // Visits each slot of the table once a period: of N threads, thread k takes slots k, k + N, and
   // so on. They sleep while the table is empty, and wake in phase. A table has one sweep at most.
-  std::unique_ptr<Timer> sweep(const std::shared_ptr<Store>& table, Stagger stagger,
+  std::unique_ptr<Timer> sweep(const std::shared_ptr<Store>& table, TimerSchedule schedule,
                                SlotTask visit);
 
   // For the end of a run: no timer ticks again.
@@ -83,7 +83,7 @@ class TimerThreads final : public WorkSource {
 
   PpeThreads& pool_;
   Time origin_;
-  std::function<void(Stall)> on_stall_;
+  std::function<void(TimerStall)> on_stall_;
   std::deque<std::shared_ptr<Ticker>> due_;  // bounded: a ticker is in it once at most
   TimerCounters counters_;
   CurrentWork<const std::string*> current_timer_;

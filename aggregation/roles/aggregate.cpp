@@ -82,9 +82,9 @@ void Aggregate::make_room_for(const JobSettings& job) {
   if (!is_job_port(job.udp_port)) udp_ports_.push_back(job.udp_port);
 }
 
-Root& Aggregate::add_job(const JobSettings& job) {
+RootAggregator& Aggregate::add_job(const JobSettings& job) {
   make_room_for(job);
-  roots_.at(job.id.value()) = std::make_unique<Root>(chip_, address_, job);
+  roots_.at(job.id.value()) = std::make_unique<RootAggregator>(chip_, address_, job);
   redirects_.erase(job.id);
   return *roots_.at(job.id.value());
 }
@@ -93,8 +93,9 @@ const Aggregate::Relay& Aggregate::add_relay(const JobSettings& job, const Switc
                                              const std::optional<Uplink>& uplink) {
   make_room_for(job);
   return *(relays_.at(job.id.value()) = std::make_shared<Relay>(Relay{
-               .copier = std::make_unique<Copier>(chip_, address_, bridge_, job, feeder),
-               .partial = uplink ? std::make_unique<Partial>(chip_, address_, bridge_, job, *uplink)
+               .copier = std::make_unique<ResultCopier>(chip_, address_, bridge_, job, feeder),
+               .partial = uplink ? std::make_unique<PartialAggregator>(chip_, address_, bridge_,
+                                                                       job, *uplink)
                                  : nullptr}));
 }
 
@@ -120,7 +121,7 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
   if (view.udp.payload().size() < header_size) return drop("short_header");
 
   const JobId job = job_in(view.udp.payload());
-  Root* root = root_for(view, job);
+  RootAggregator* root = root_for(view, job);
   const Relay* roles = relay_for(view, job);
   const auto redirect = root == nullptr ? redirect_for(view, job) : std::nullopt;
   if (root == nullptr && roles == nullptr && !redirect) {
@@ -175,7 +176,7 @@ std::optional<std::size_t> Aggregate::segment_size(const Frame& frame,
   HeaderBytes header{};
   frame.read(view.payload_offset(), header);
   const JobId job = job_in(header);
-  const Root* root = root_for(view, job);
+  const RootAggregator* root = root_for(view, job);
   const Format format = root != nullptr ? root->job().format : Format::full;
 
   const std::size_t size = datagram_size(format, value_count_in(header));
@@ -211,8 +212,8 @@ std::optional<Redirect> Aggregate::redirect_for(const DatagramView& view, JobId 
   return found->second;
 }
 
-Root* Aggregate::root_for(const DatagramView& view, JobId job) const {
-  Root* root = roots_.at(job.value()).get();
+RootAggregator* Aggregate::root_for(const DatagramView& view, JobId job) const {
+  RootAggregator* root = roots_.at(job.value()).get();
   return root != nullptr && root->job().udp_port == view.udp.destination_port() ? root : nullptr;
 }
 

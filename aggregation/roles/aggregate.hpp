@@ -21,12 +21,12 @@ class Aggregate final : public Program {
   // The functions that add and remove a job work while the switch runs, and affect no other job.
 
   // Makes this switch the job's root. Throws an InputError.
-  Root& add_job(const JobSettings& job);
+  RootAggregator& add_job(const JobSettings& job);
   // The roles of a switch that is not the root: always a copier, and also a partial if it is given
   // an uplink.
   struct Relay {
-    std::unique_ptr<Copier> copier;
-    std::unique_ptr<Partial> partial;
+    std::unique_ptr<ResultCopier> copier;
+    std::unique_ptr<PartialAggregator> partial;
   };
   const Relay& add_relay(const JobSettings& job, const SwitchAddress& feeder,
                          const std::optional<Uplink>& uplink);
@@ -48,7 +48,7 @@ class Aggregate final : public Program {
   [[nodiscard]] const Relay* relay_for(const DatagramView& view, JobId job) const;
   [[nodiscard]] std::optional<Redirect> redirect_for(const DatagramView& view, JobId job) const;
   [[nodiscard]] MessageSender sender_at(const DatagramView& view) const;
-  [[nodiscard]] Root* root_for(const DatagramView& view, JobId job) const;
+  [[nodiscard]] RootAggregator* root_for(const DatagramView& view, JobId job) const;
   Verdict on_datagram(PacketThread& thread, const DatagramView& view);
   void refuse_without_job(PacketThread& thread, const DatagramView& view,
                           Refusal::Reason reason) const;
@@ -58,7 +58,7 @@ class Aggregate final : public Program {
   Bridge bridge_;
   // A removed job's UDP port stays in this list, so that its workers get a refusal.
   std::vector<std::uint16_t> udp_ports_{default_udp_port};
-  std::array<std::unique_ptr<Root>, max_job_id + 1> roots_;
+  std::array<std::unique_ptr<RootAggregator>, max_job_id + 1> roots_;
   std::array<std::shared_ptr<Relay>, max_job_id + 1> relays_;
   std::map<JobId, Redirect> redirects_;
 };

@@ -1,7 +1,7 @@
 // Copies a job's results on their way down, to the workers and copiers that have subscribed here.
 #pragma once
 
-#include "triode/aggregation/roles/fanout.hpp"
+#include "triode/aggregation/roles/multicast_node.hpp"
 #include "triode/aggregation/roles/uplink.hpp"
 
 namespace triode {
@@ -10,11 +10,11 @@ struct CopierCounters {
   std::uint64_t results = 0;  // received from the feeder and copied
 };
 
-class Copier : Pinned {
+class ResultCopier : Pinned {
  public:
   // Results come from the `feeder`, which is the root or another copier.
-  Copier(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
-         const SwitchAddress& feeder);
+  ResultCopier(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
+               const SwitchAddress& feeder);
 
   Verdict on_subscription(PacketThread& thread, const ReceivedMessage& packet);
   // Sends a result down every branch, or returns the reason to drop it.
@@ -30,8 +30,8 @@ class Copier : Pinned {
  private:
   Chip chip_;
   MessageSender sender_;
-  Upstream feeder_;
-  MulticastNode fanout_;
+  UpstreamSender feeder_;
+  MulticastNode multicast_;
   SharedArray<WorkerGroup> subscribed_;
   SharedArray<CopierCounters> counters_;
 };

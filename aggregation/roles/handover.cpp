@@ -30,8 +30,8 @@ bool has_open_block_below(const SharedArray<Slot>& slots, const Run& run, std::u
 
 }  // namespace
 
-Handover::Handover(Chip& chip, const JobSettings& job, const MessageSender& sender,
-                   Membership& membership)
+RootHandover::RootHandover(Chip& chip, const JobSettings& job, const MessageSender& sender,
+                           RunMembership& membership)
     : chip_{chip},
       job_{job},
       sender_{sender},
@@ -39,12 +39,12 @@ Handover::Handover(Chip& chip, const JobSettings& job, const MessageSender& send
       stretch_{chip.array<Stretch>("stretch", 1)},
       answers_{chip.array<ResumeRecord>("answers", job.workers)} {}
 
-Handover::Stretch Handover::stretch_of(Thread& thread, const Run& run) {
+RootHandover::Stretch RootHandover::stretch_of(Thread& thread, const Run& run) {
   return run.stretch > 0 || run.is_halted ? thread.read(stretch_, 0) : Stretch{};
 }
 
-Verdict Handover::on_resume(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
-                            RootHooks& hooks) {
+Verdict RootHandover::on_resume(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
+                                RootHooks& hooks) {
   const Message& message = packet.message;
   thread.update(answers_, message.source.value(), [&](ResumeRecord& answer) {
     const std::uint64_t known = answer.run == run.number ? answer.has_all_below : 0;
@@ -67,12 +67,12 @@ Verdict Handover::on_resume(PacketThread& thread, const ReceivedMessage& packet,
   return consume();
 }
 
-void Handover::on_informed(Thread& thread, Rank rank) {
+void RootHandover::on_informed(Thread& thread, Rank rank) {
   thread.update(stretch_, 0,
                 [&](Stretch& stretch) { stretch.uninformed = stretch.uninformed - RankSet{rank}; });
 }
 
-void Handover::remind(PacketThread& thread, const ReceivedMessage& packet, const Run& run) {
+void RootHandover::remind(PacketThread& thread, const ReceivedMessage& packet, const Run& run) {
   if (run.stretch == 0 || !packet.message.resent || packet.message.relays > 0) return;
   const ResumeRecord answer = thread.read(answers_, packet.message.source.value());
   if (answer.run == run.number && answer.stretch == run.stretch) return;
@@ -80,7 +80,7 @@ void Handover::remind(PacketThread& thread, const ReceivedMessage& packet, const
                pack_halt(thread, run.epoch, run.stretch - 1, stretch_of(thread, run).first_seq));
 }
 
-DrainStatus Handover::halt(const SharedArray<Slot>& slots, Duration patience) {
+DrainStatus RootHandover::halt(const SharedArray<Slot>& slots, Duration patience) {
   DrainStatus drain;
   chip_.control([&](Thread& thread) {
     if (!membership_.latest_run().is_halted) {
@@ -114,8 +114,8 @@ DrainStatus Handover::halt(const SharedArray<Slot>& slots, Duration patience) {
   return drain;
 }
 
-DrainStatus Handover::drain_status(Thread& thread, const Run& run, std::uint64_t end,
-                                   Duration patience) {
+DrainStatus RootHandover::drain_status(Thread& thread, const Run& run, std::uint64_t end,
+                                       Duration patience) {
   DrainStatus drain;
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
     const ResumeRecord answer = thread.read(answers_, rank);
@@ -129,7 +129,7 @@ DrainStatus Handover::drain_status(Thread& thread, const Run& run, std::uint64_t
   return drain;
 }
 
-void Handover::resume() {
+void RootHandover::resume() {
   chip_.control([&](Thread& thread) {
     if (!membership_.latest_run().is_halted) return;
     thread.update(stretch_, 0, [](Stretch& stretch) { stretch.end_seq = Stretch{}.end_seq; });
@@ -140,7 +140,7 @@ void Handover::resume() {
   });
 }
 
-void Handover::take_over(const HandoverState& handover, RootHooks& hooks) {
+void RootHandover::take_over(const HandoverState& handover, RootHooks& hooks) {
   if (handover.epoch == Epoch{}) return;
   chip_.control([&](Thread& thread) {
     thread.write(stretch_, 0,
@@ -153,8 +153,9 @@ void Handover::take_over(const HandoverState& handover, RootHooks& hooks) {
   });
 }
 
-MessageSender::EncodedMessage Handover::pack_halt(Thread& thread, Epoch epoch,
-                                                  std::uint32_t stretch, std::uint64_t seq) const {
+MessageSender::EncodedMessage RootHandover::pack_halt(Thread& thread, Epoch epoch,
+                                                      std::uint32_t stretch,
+                                                      std::uint64_t seq) const {
   return sender_.pack(
       thread, {.kind = MessageKind::halt, .job = job_.id, .epoch = epoch, .block = {.seq = seq}},
       Halt{.stretch = stretch});

@@ -27,7 +27,7 @@ struct DrainStatus {
   bool is_settled = false;
 };
 
-class Handover : Pinned {
+class RootHandover : Pinned {
  public:
   struct Stretch {
     std::uint64_t first_seq = 0;
@@ -37,7 +37,8 @@ class Handover : Pinned {
     RankSet uninformed;
   };
 
-  Handover(Chip& chip, const JobSettings& job, const MessageSender& sender, Membership& membership);
+  RootHandover(Chip& chip, const JobSettings& job, const MessageSender& sender,
+               RunMembership& membership);
 
   // For packet threads.
 
@@ -75,7 +76,7 @@ class Handover : Pinned {
   Chip& chip_;
   const JobSettings& job_;
   const MessageSender& sender_;
-  Membership& membership_;
+  RunMembership& membership_;
   SharedArray<Stretch> stretch_;
   SharedArray<ResumeRecord> answers_;  // by rank
   // Only the control plane uses these two, so they are not in the chip's memory.

@@ -28,8 +28,8 @@ Epoch draw_epoch(Epoch last_offer, std::uint64_t nonce, Time now) {
 
 }  // namespace
 
-Membership::Membership(Chip& chip, const JobSettings& job, const JobLayout& layout,
-                       const MessageSender& sender)
+RunMembership::RunMembership(Chip& chip, const JobSettings& job, const JobLayout& layout,
+                             const MessageSender& sender)
     : job_{job},
       layout_{layout},
       sender_{sender},
@@ -39,11 +39,11 @@ Membership::Membership(Chip& chip, const JobSettings& job, const JobLayout& layo
       pending_joins_{chip.array<PendingJoins>("lobby", 1)},
       joiners_{chip.array<Member>("joiners", job.workers)},
       liveness_{chip} {
-  if (!job.parents.empty() || !job.feeders.empty()) fanout_.emplace(chip, sender);
+  if (!job.parents.empty() || !job.feeders.empty()) multicast_.emplace(chip, sender);
 }
 
-Verdict Membership::join(PacketThread& thread, const ReceivedMessage& join, std::size_t max_block,
-                         RootHooks& hooks) {
+Verdict RunMembership::join(PacketThread& thread, const ReceivedMessage& join,
+                            std::size_t max_block, RootHooks& hooks) {
   const auto body = Join::decode(join.values.bytes());
   if (!body) return drop("malformed");
   max_block = std::min({max_block, body->max_block, layout_.block});
@@ -67,8 +67,8 @@ Verdict Membership::join(PacketThread& thread, const ReceivedMessage& join, std:
   return consume();
 }
 
-void Membership::join_locked(PacketThread& thread, const ReceivedMessage& join,
-                             std::size_t max_block, PendingJoins& joins, RootHooks& hooks) {
+void RunMembership::join_locked(PacketThread& thread, const ReceivedMessage& join,
+                                std::size_t max_block, PendingJoins& joins, RootHooks& hooks) {
   const Rank rank = join.message.source;
   const Member joiner{.origin = join.origin,
                       .nonce = join.message.block.seq,
@@ -122,7 +122,7 @@ void Membership::join_locked(PacketThread& thread, const ReceivedMessage& join,
   send_offer(thread, joiner, joins.offer, progress.missing, offer);
 }
 
-Membership::JoinProgress Membership::join_progress(Thread& thread, Epoch offer) {
+RunMembership::JoinProgress RunMembership::join_progress(Thread& thread, Epoch offer) {
   JoinProgress progress{.block = layout_.block};
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
     const Member joiner = thread.read(joiners_, rank);
@@ -135,8 +135,8 @@ Membership::JoinProgress Membership::join_progress(Thread& thread, Epoch offer) 
 }
 
 // A run that is too short of workers to make a result is dead, though the rest may linger.
-LivenessCheck::Finding Membership::check_liveness(Thread& thread, const Run& run, Epoch offer,
-                                                  const RootHooks& hooks) {
+LivenessCheck::Finding RunMembership::check_liveness(Thread& thread, const Run& run, Epoch offer,
+                                                     const RootHooks& hooks) {
   if (!run.exists()) return LivenessCheck::Finding::dead;
   const auto finding = liveness_.advance(thread, offer, hooks.quorum().value_or(job_.workers));
   if (finding != LivenessCheck::Finding::challenge_again) return finding;
@@ -150,7 +150,7 @@ LivenessCheck::Finding Membership::check_liveness(Thread& thread, const Run& run
   return finding;
 }
 
-void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, RootHooks& hooks) {
+void RunMembership::start_run(Thread& thread, Epoch epoch, std::size_t block, RootHooks& hooks) {
   bool all_take_merged = true;
   for (std::size_t rank = 0; rank < job_.workers; ++rank) {
     const Member member =
@@ -171,7 +171,7 @@ void Membership::start_run(Thread& thread, Epoch epoch, std::size_t block, RootH
   }
 }
 
-std::optional<Run> Membership::admit(Thread& thread, ReceivedMessage& packet, RootHooks& hooks) {
+std::optional<Run> RunMembership::admit(Thread& thread, ReceivedMessage& packet, RootHooks& hooks) {
   if (job_.format == Format::plain) return admit_plain(thread, packet, hooks);
   const Run run = job_.adopts_epochs ? admit_recorded(thread, packet, hooks) : thread.read(run_, 0);
   if (run.exists() && run.epoch == packet.message.epoch) {
@@ -185,13 +185,13 @@ std::optional<Run> Membership::admit(Thread& thread, ReceivedMessage& packet, Ro
 
 // A worker can discover in mid-run that its path loses merged datagrams. It has lost results by
 // then, so the news comes with a retransmission.
-void Membership::stop_merging_for(Thread& thread, const ReceivedMessage& packet) {
+void RunMembership::stop_merging_for(Thread& thread, const ReceivedMessage& packet) {
   thread.update(members_, packet.message.source.value(),
                 [](Member& member) { member.origin.takes_merged = false; });
   thread.update(run_, 0, [](Run& run) { run.group_takes_merged = false; });
 }
 
-Run Membership::admit_plain(Thread& thread, ReceivedMessage& packet, RootHooks& hooks) {
+Run RunMembership::admit_plain(Thread& thread, ReceivedMessage& packet, RootHooks& hooks) {
   const Time now = thread.now();
   const Duration expiry = std::max(plain_expiry, 3 * hooks.timeout());  // open blocks age first
   BlockId& block = packet.message.block;
@@ -219,7 +219,7 @@ Run Membership::admit_plain(Thread& thread, ReceivedMessage& packet, RootHooks& 
 // In replay, a packet with another epoch starts a new run if its sender joined with that epoch, or
 // if the run has fallen silent. Otherwise it is a stray from an earlier run, which the recorded
 // switch refused too.
-Run Membership::admit_recorded(Thread& thread, const ReceivedMessage& packet, RootHooks& hooks) {
+Run RunMembership::admit_recorded(Thread& thread, const ReceivedMessage& packet, RootHooks& hooks) {
   const Message& message = packet.message;
   const Time now = thread.now();
   const bool was_offered = message.epoch != Epoch{} &&
@@ -241,23 +241,23 @@ Run Membership::admit_recorded(Thread& thread, const ReceivedMessage& packet, Ro
   return current;
 }
 
-std::optional<Run> Membership::running(Thread& thread, RunNumber number) {
+std::optional<Run> RunMembership::running(Thread& thread, RunNumber number) {
   const Run run = thread.read(run_, 0);
   if (run.number != number || !run.is_alive(thread.now())) return std::nullopt;
   return run;
 }
 
-void Membership::send_result(Thread& thread, const Run& run,
-                             const MessageSender::EncodedMessage& encoded) {
-  if (fanout_) {
-    send_to(thread, fanout_->send(thread, run.epoch, everyone_, encoded), encoded);
+void RunMembership::send_result(Thread& thread, const Run& run,
+                                const MessageSender::EncodedMessage& encoded) {
+  if (multicast_) {
+    send_to(thread, multicast_->send(thread, run.epoch, everyone_, encoded), encoded);
   } else {
     send_to_all(thread, run, encoded);
   }
 }
 
-void Membership::send_to_all(Thread& thread, const Run& run,
-                             const MessageSender::EncodedMessage& encoded) {
+void RunMembership::send_to_all(Thread& thread, const Run& run,
+                                const MessageSender::EncodedMessage& encoded) {
   if (job_.group) {
     sender_.send_to_group(thread, *job_.group, run.group_tags, encoded, run.group_takes_merged);
   } else {
@@ -265,28 +265,28 @@ void Membership::send_to_all(Thread& thread, const Run& run,
   }
 }
 
-void Membership::send_to(Thread& thread, const RankSet& ranks,
-                         const MessageSender::EncodedMessage& encoded) {
+void RunMembership::send_to(Thread& thread, const RankSet& ranks,
+                            const MessageSender::EncodedMessage& encoded) {
   ranks.for_each([&](Rank rank) {
     const Member member = thread.read(members_, rank.value());
     if (member.is_known()) sender_.send(thread, member.origin, encoded);
   });
 }
 
-void Membership::readmit(Thread& thread, const ReceivedMessage& packet) {
+void RunMembership::readmit(Thread& thread, const ReceivedMessage& packet) {
   thread.update(members_, packet.message.source.value(),
                 [&](Member& member) { member.origin = packet.origin; });
 }
 
-void Membership::send_terms(Thread& thread, const ReceivedMessage& packet, const Run& run,
-                            const RootHooks& hooks) {
+void RunMembership::send_terms(Thread& thread, const ReceivedMessage& packet, const Run& run,
+                               const RootHooks& hooks) {
   Offer offer{.started = true, .terms = terms(packet.message.source, run.block, hooks)};
   offer.terms.stretch = run.stretch;
   send_offer(thread, {.origin = packet.origin, .nonce = packet.message.block.seq}, run.epoch, {},
              offer);
 }
 
-Terms Membership::terms(Rank rank, std::size_t block, const RootHooks& hooks) const {
+RunSettings RunMembership::terms(Rank rank, std::size_t block, const RootHooks& hooks) const {
   const auto listed = [&](const std::map<Rank, Ipv4Address>& nodes, Ipv4Address otherwise) {
     return nodes.contains(rank) ? nodes.at(rank) : otherwise;
   };
@@ -303,8 +303,8 @@ Terms Membership::terms(Rank rank, std::size_t block, const RootHooks& hooks) co
           .group = job_.group};
 }
 
-void Membership::send_offer(Thread& thread, const Member& joiner, Epoch epoch,
-                            const RankSet& missing, const Offer& offer) {
+void RunMembership::send_offer(Thread& thread, const Member& joiner, Epoch epoch,
+                               const RankSet& missing, const Offer& offer) {
   const Message message{.kind = MessageKind::offer,
                         .job = job_.id,
                         .epoch = epoch,

@@ -8,9 +8,9 @@
 
 #include <optional>
 
-#include "triode/aggregation/roles/fanout.hpp"
 #include "triode/aggregation/roles/job.hpp"
 #include "triode/aggregation/roles/liveness_check.hpp"
+#include "triode/aggregation/roles/multicast_node.hpp"
 #include "triode/aggregation/roles/root_hooks.hpp"
 
 namespace triode {
@@ -39,10 +39,10 @@ struct Run {
   [[nodiscard]] bool is_alive(Time now) const { return exists() && now < forgotten_at; }
 };
 
-class Membership : Pinned {
+class RunMembership : Pinned {
  public:
-  Membership(Chip& chip, const JobSettings& job, const JobLayout& layout,
-             const MessageSender& sender);
+  RunMembership(Chip& chip, const JobSettings& job, const JobLayout& layout,
+                const MessageSender& sender);
 
   // `max_block` is what the MTU of the joiner's port allows.
   Verdict join(PacketThread& thread, const ReceivedMessage& join, std::size_t max_block,
@@ -56,7 +56,7 @@ class Membership : Pinned {
 
   void on_sign_of_life(Thread& thread, Rank rank) { liveness_.on_answer(thread, rank); }
   void subscribe(Thread& thread, const ReceivedMessage& subscription) {
-    if (fanout_) fanout_->subscribe(thread, subscription);
+    if (multicast_) multicast_->subscribe(thread, subscription);
   }
   // A result goes down through the copiers, to those workers that have subscribed there.
   void send_result(Thread& thread, const Run& run, const MessageSender::EncodedMessage& encoded);
@@ -114,7 +114,7 @@ class Membership : Pinned {
   void stop_merging_for(Thread& thread, const ReceivedMessage& packet);
   Run admit_plain(Thread& thread, ReceivedMessage& packet, RootHooks& hooks);
   Run admit_recorded(Thread& thread, const ReceivedMessage& packet, RootHooks& hooks);
-  [[nodiscard]] Terms terms(Rank rank, std::size_t block, const RootHooks& hooks) const;
+  [[nodiscard]] RunSettings terms(Rank rank, std::size_t block, const RootHooks& hooks) const;
   void send_offer(Thread& thread, const Member& joiner, Epoch epoch, const RankSet& missing,
                   const Offer& offer);
 
@@ -127,7 +127,7 @@ class Membership : Pinned {
   SharedArray<PendingJoins> pending_joins_;
   SharedArray<Member> joiners_;
   LivenessCheck liveness_;
-  std::optional<MulticastNode> fanout_;  // if the job has copiers
+  std::optional<MulticastNode> multicast_;  // if the job has copiers
 };
 
 }  // namespace triode

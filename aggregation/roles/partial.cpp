@@ -11,8 +11,8 @@ constexpr std::size_t flush_threads = 2;
 
 }  // namespace
 
-Partial::Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
-                 const Uplink& uplink)
+PartialAggregator::PartialAggregator(Chip& chip, const SwitchAddress& address, Bridge& bridge,
+                                     const JobSettings& job, const Uplink& uplink)
     : job_{job},
       uplink_{uplink},
       layout_{PartialLayout::of(job, chip.smallest_mtu())},
@@ -28,7 +28,7 @@ Partial::Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const
               [this](Thread& thread, std::size_t slot) { age(thread, slot); });
 }
 
-Verdict Partial::on_enlistment(PacketThread& thread, const ReceivedMessage& packet) {
+Verdict PartialAggregator::on_enlistment(PacketThread& thread, const ReceivedMessage& packet) {
   Message message = packet.message;
   if (message.resent) flush(thread, message, true);
   RankSet newcomers;
@@ -45,7 +45,7 @@ Verdict Partial::on_enlistment(PacketThread& thread, const ReceivedMessage& pack
   return consume();
 }
 
-Partial::Part::Claim Partial::Part::claim(const Message& contribution) {
+PartialAggregator::Part::Claim PartialAggregator::Part::claim(const Message& contribution) {
   const bool is_of_run = epoch == contribution.epoch;
   if (state == State::sent) {
     // This block's part has already been sent. A new one would wait in vain for the workers that
@@ -69,7 +69,7 @@ Partial::Part::Claim Partial::Part::claim(const Message& contribution) {
   return Claim::granted;
 }
 
-Verdict Partial::on_contribution(PacketThread& thread, const ReceivedMessage& packet) {
+Verdict PartialAggregator::on_contribution(PacketThread& thread, const ReceivedMessage& packet) {
   const Message& message = packet.message;
   // The slot depends only on seq, so with fewer slots than the window the same blocks pass up from
   // every worker. If any free slot could be taken, a part would often wait for a packet that had
@@ -103,13 +103,13 @@ Verdict Partial::on_contribution(PacketThread& thread, const ReceivedMessage& pa
   return consume();
 }
 
-Verdict Partial::pass_up(PacketThread& thread, const ReceivedMessage& packet) {
+Verdict PartialAggregator::pass_up(PacketThread& thread, const ReceivedMessage& packet) {
   parent_.send(thread, packet.message, packet.values, packet.origin.tags);
   thread.update(counters_, 0, [](PartialCounters& counters) { ++counters.passed; });
   return consume();
 }
 
-void Partial::flush(Thread& thread, const Message& about, bool is_wanted) {
+void PartialAggregator::flush(Thread& thread, const Message& about, bool is_wanted) {
   const std::size_t slot = about.block.seq % layout_.window;
   if (slot >= layout_.slots) return;
   const auto ready = thread.update(parts_, slot, [&](Part& part) -> std::optional<Part> {
@@ -125,7 +125,7 @@ void Partial::flush(Thread& thread, const Message& about, bool is_wanted) {
   if (ready) finish(thread, slot, *ready, thread.read(awaited_, 0).group.tags);
 }
 
-void Partial::age(Thread& thread, std::size_t slot) {
+void PartialAggregator::age(Thread& thread, std::size_t slot) {
   const auto ready = thread.update(parts_, slot, [](Part& part) -> std::optional<Part> {
     if (part.state != Part::State::open) return std::nullopt;
     part.flushed = !part.referenced;
@@ -145,7 +145,8 @@ void Partial::age(Thread& thread, std::size_t slot) {
 
 // An int32 part may be out of range though the whole sum is not. Sending it would make the result
 // depend on how the workers happened to be grouped.
-void Partial::finish(Thread& thread, std::size_t slot, const Part& part, const VlanTags& tags) {
+void PartialAggregator::finish(Thread& thread, std::size_t slot, const Part& part,
+                               const VlanTags& tags) {
   SumTable::Total total = thread.take_vector(sums_, slot, part.value_count);
   thread.update(parts_, slot, [](Part& shared) { shared.state = Part::State::sent; });
   const bool is_discarded = total.saturated || part.is_obsolete;
@@ -165,7 +166,7 @@ void Partial::finish(Thread& thread, std::size_t slot, const Part& part, const V
   parent_.send(thread, message, std::move(total.values), tags);
 }
 
-void Partial::on_result(PacketThread& thread, const Message& result) {
+void PartialAggregator::on_result(PacketThread& thread, const Message& result) {
   WorkerGroup group = thread.read(enlisted_, 0);
   if (group.epoch != result.epoch) return;
   flush(thread, result, false);

@@ -17,10 +17,10 @@ struct PartialCounters {
   std::uint64_t discarded = 0;  // parts that came too late, or are out of int32's range
 };
 
-class Partial : Pinned {
+class PartialAggregator : Pinned {
  public:
-  Partial(Chip& chip, const SwitchAddress& address, Bridge& bridge, const JobSettings& job,
-          const Uplink& uplink);
+  PartialAggregator(Chip& chip, const SwitchAddress& address, Bridge& bridge,
+                    const JobSettings& job, const Uplink& uplink);
 
   Verdict on_enlistment(PacketThread& thread, const ReceivedMessage& packet);
   Verdict on_contribution(PacketThread& thread, const ReceivedMessage& packet);
@@ -77,7 +77,7 @@ class Partial : Pinned {
   PartialLayout layout_;
   Chip chip_;
   MessageSender sender_;
-  Upstream parent_;
+  UpstreamSender parent_;
   SharedArray<WorkerGroup> enlisted_;
   SharedArray<Awaited> awaited_;
   SharedArray<Part> parts_;

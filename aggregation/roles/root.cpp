@@ -12,7 +12,7 @@ constexpr std::size_t max_claims = 1000;
 
 }  // namespace
 
-Root::Root(Chip& chip, const SwitchAddress& address, const JobSettings& job)
+RootAggregator::RootAggregator(Chip& chip, const SwitchAddress& address, const JobSettings& job)
     : job_{job},
       layout_{JobLayout::of(job, chip.smallest_mtu())},
       chip_{chip.section(fmt::format("job{}", job.id.value()))},
@@ -27,12 +27,12 @@ Root::Root(Chip& chip, const SwitchAddress& address, const JobSettings& job)
   if (job.format == Format::plain) fingerprints_.emplace(job_, layout_);
 }
 
-void Root::close() {
+void RootAggregator::close() {
   hooks_->on_removal();
   chip_.close();
 }
 
-Verdict Root::on_message(PacketThread& thread, ReceivedMessage& packet) {
+Verdict RootAggregator::on_message(PacketThread& thread, ReceivedMessage& packet) {
   const Message& message = packet.message;
   if (!everyone_.contains(message.source) || !(message.ranks - everyone_).empty()) {
     if (message.kind == MessageKind::join) {
@@ -69,7 +69,7 @@ Verdict Root::on_message(PacketThread& thread, ReceivedMessage& packet) {
   return consume();
 }
 
-void Root::note_waiting(Thread& thread, const Message& nudge, const Run& run) {
+void RootAggregator::note_waiting(Thread& thread, const Message& nudge, const Run& run) {
   if (!job_.parents.contains(nudge.source)) return;
   const Slot block = thread.read(slots_, nudge.block.seq % layout_.slots);
   if (block.run == run.number && block.block.seq == nudge.block.seq &&
@@ -78,7 +78,7 @@ void Root::note_waiting(Thread& thread, const Message& nudge, const Run& run) {
   }
 }
 
-Verdict Root::on_probe(PacketThread& thread, const ReceivedMessage& probe) const {
+Verdict RootAggregator::on_probe(PacketThread& thread, const ReceivedMessage& probe) const {
   if (probe.message.final) {
     const Message echo{.kind = MessageKind::echo, .job = job_.id, .block = probe.message.block};
     sender_.send(thread, probe.origin, sender_.pack(echo, probe.values));
@@ -86,7 +86,8 @@ Verdict Root::on_probe(PacketThread& thread, const ReceivedMessage& probe) const
   return consume();
 }
 
-Verdict Root::on_block(PacketThread& thread, const ReceivedMessage& packet, const Run& run) {
+Verdict RootAggregator::on_block(PacketThread& thread, const ReceivedMessage& packet,
+                                 const Run& run) {
   const Message& message = packet.message;
   const auto [first_seq, end_seq, uninformed] = handover_.stretch_of(thread, run);
   handover_.remind(thread, packet, run);
@@ -100,8 +101,8 @@ Verdict Root::on_block(PacketThread& thread, const ReceivedMessage& packet, cons
                                               : on_contribution(thread, packet, run, first_seq);
 }
 
-Verdict Root::on_contribution(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
-                              std::uint64_t first_seq) {
+Verdict RootAggregator::on_contribution(PacketThread& thread, const ReceivedMessage& packet,
+                                        const Run& run, std::uint64_t first_seq) {
   const Message& message = packet.message;
   if (!message.ranks.contains(message.source)) return drop("malformed");
   if (run.block != 0 && values_in(message.block, run.block) != message.value_count)
@@ -158,8 +159,8 @@ Verdict Root::on_contribution(PacketThread& thread, const ReceivedMessage& packe
 
 // Whether a `plain` sender is in the block's sum with different values, which means that its script
 // has been run again.
-bool Root::is_from_rerun(Thread& thread, const ReceivedMessage& packet, const Run& run,
-                         const Slot& seen) {
+bool RootAggregator::is_from_rerun(Thread& thread, const ReceivedMessage& packet, const Run& run,
+                                   const Slot& seen) {
   if (!fingerprints_) return false;
   const Message& message = packet.message;
   const bool is_in_slot = seen.block.seq == message.block.seq;
@@ -172,7 +173,7 @@ bool Root::is_from_rerun(Thread& thread, const ReceivedMessage& packet, const Ru
 }
 
 // Frees the slot for any block, unless it has changed since it was seen.
-void Root::vacate(Thread& thread, std::size_t slot, const Slot& seen) {
+void RootAggregator::vacate(Thread& thread, std::size_t slot, const Slot& seen) {
   const auto abandoned = thread.update(slots_, slot, [&](Slot& block) -> std::optional<Slot> {
     if (block.block.seq != seen.block.seq || block.contributors != seen.contributors ||
         block.state != seen.state || block.state == Slot::State::sealed) {
@@ -184,8 +185,8 @@ void Root::vacate(Thread& thread, std::size_t slot, const Slot& seen) {
   if (abandoned) finish(thread, slot, *abandoned);
 }
 
-void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
-               const ReceivedMessage& packet) {
+void RootAggregator::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
+                         const ReceivedMessage& packet) {
   if (claimed.contributors == packet.message.ranks) thread.begin_span(span_name_, slot);
   thread.add_vector(sums_, slot, packet.values);
   if (fingerprints_) fingerprints_->note(packet);
@@ -199,7 +200,7 @@ void Root::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
 
 // Makes a sealed block's result. It is stored in the history before the slot closes, and sent only
 // after that, so whatever a worker sends next finds the result or a free slot ready.
-void Root::finish(Thread& thread, std::size_t slot, Slot block) {
+void RootAggregator::finish(Thread& thread, std::size_t slot, Slot block) {
   const auto close_slot = [&] {
     thread.update(slots_, slot, [](Slot& shared) { shared.state = Slot::State::closed; });
     thread.end_span(span_name_, slot,
@@ -239,13 +240,14 @@ void Root::finish(Thread& thread, std::size_t slot, Slot block) {
 // Frees the result that lies one ring of slots before a block that every worker sent. They must all
 // have it, or their windows would not have let them send. So while nobody lags, the history stays
 // small, and its memory is reused while still in the CPU's cache.
-void Root::free_delivered_result(Thread& thread, std::uint64_t seq_sent_by_all, const Run& run) {
+void RootAggregator::free_delivered_result(Thread& thread, std::uint64_t seq_sent_by_all,
+                                           const Run& run) {
   const std::size_t lap = layout_.slots;
   if (run.block == 0 || seq_sent_by_all < lap || layout_.history < 2 * lap) return;
   thread.store(history_, (seq_sent_by_all - lap) % layout_.history, {});
 }
 
-std::optional<Slot> Root::open_block(Thread& thread, std::size_t slot) {
+std::optional<Slot> RootAggregator::open_block(Thread& thread, std::size_t slot) {
   const Slot block = thread.read(slots_, slot);
   if (block.state != Slot::State::open) return std::nullopt;
   if (membership_.running(thread, block.run)) return block;
@@ -253,7 +255,7 @@ std::optional<Slot> Root::open_block(Thread& thread, std::size_t slot) {
   return std::nullopt;
 }
 
-std::size_t Root::open_blocks() const {
+std::size_t RootAggregator::open_blocks() const {
   std::size_t count = 0;
   for (std::size_t slot = 0; slot < slots_.capacity(); ++slot) {
     if (slots_.inspect(slot).state != Slot::State::closed) ++count;
@@ -261,7 +263,8 @@ std::size_t Root::open_blocks() const {
   return count;
 }
 
-Verdict Root::on_request(PacketThread& thread, const ReceivedMessage& packet, const Run& run) {
+Verdict RootAggregator::on_request(PacketThread& thread, const ReceivedMessage& packet,
+                                   const Run& run) {
   const BlockId& wanted = packet.message.block;
   const Slot block = thread.read(slots_, position_of(wanted) % layout_.slots);
   const std::int64_t ahead = distance_beyond(wanted.seq, block.block.seq);
@@ -272,8 +275,8 @@ Verdict Root::on_request(PacketThread& thread, const ReceivedMessage& packet, co
   return consume();
 }
 
-Verdict Root::repeat_result(Thread& thread, const ReceivedMessage& packet, const Run& run,
-                            const Slot& newer) {
+Verdict RootAggregator::repeat_result(Thread& thread, const ReceivedMessage& packet, const Run& run,
+                                      const Slot& newer) {
   const Message& message = packet.message;
   auto [block, values] = thread.read(history_, position_of(message.block) % layout_.history);
   if (block.run != run.number || block.block.seq != message.block.seq) {
@@ -298,8 +301,8 @@ Verdict Root::repeat_result(Thread& thread, const ReceivedMessage& packet, const
 }
 
 // The root cannot tell whose tensor has the wrong length, so it tells every worker.
-Verdict Root::refuse_mismatch(Thread& thread, const Message& contribution, const Run& run,
-                              const Slot& block) {
+Verdict RootAggregator::refuse_mismatch(Thread& thread, const Message& contribution, const Run& run,
+                                        const Slot& block) {
   const Refusal refusal{.reason = Refusal::Reason::length_mismatch,
                         .expected = block.block.tensor_length,
                         .got = contribution.block.tensor_length};
@@ -309,8 +312,8 @@ Verdict Root::refuse_mismatch(Thread& thread, const Message& contribution, const
   return drop(bad_length);
 }
 
-void Root::answer_pending(Thread& thread, const ReceivedMessage& packet,
-                          const RankSet& contributors) {
+void RootAggregator::answer_pending(Thread& thread, const ReceivedMessage& packet,
+                                    const RankSet& contributors) {
   const Message& asked = packet.message;
   const Message pending{.kind = MessageKind::pending,
                         .job = job_.id,
@@ -321,14 +324,16 @@ void Root::answer_pending(Thread& thread, const ReceivedMessage& packet,
 }
 
 // The answer names a recent block, so that the worker can skip ahead.
-void Root::answer_gone(Thread& thread, const ReceivedMessage& packet, const BlockId& newer) {
+void RootAggregator::answer_gone(Thread& thread, const ReceivedMessage& packet,
+                                 const BlockId& newer) {
   const Message& asked = packet.message;
   const Message gone{
       .kind = MessageKind::gone, .job = job_.id, .epoch = asked.epoch, .block = newer};
-  sender_.send(thread, packet.origin, sender_.pack(thread, gone, Gone{.seq = asked.block.seq}));
+  sender_.send(thread, packet.origin,
+               sender_.pack(thread, gone, ResultGone{.seq = asked.block.seq}));
 }
 
-Message Root::result_of(const Slot& block, const Run& run) const {
+Message RootAggregator::result_of(const Slot& block, const Run& run) const {
   return {.kind = MessageKind::result,
           .job = job_.id,
           .epoch = run.epoch,

@@ -8,8 +8,8 @@
 #include <memory>
 #include <optional>
 
-#include "triode/aggregation/roles/fingerprints.hpp"
 #include "triode/aggregation/roles/handover.hpp"
+#include "triode/aggregation/roles/rerun_detector.hpp"
 
 namespace triode {
 
@@ -27,16 +27,16 @@ struct JobCounters {
 // joins. The worst case retries a busy slot, and then makes a result for the largest job.
 inline constexpr std::size_t min_xtxn_budget = 4096;
 
-class Root : Pinned {
+class RootAggregator : Pinned {
  public:
-  Root(Chip& chip, const SwitchAddress& address, const JobSettings& job);
+  RootAggregator(Chip& chip, const SwitchAddress& address, const JobSettings& job);
 
   Verdict on_message(PacketThread& thread, ReceivedMessage& packet);
 
   // Stops the job's timers, and frees its tables' names.
   void close();
 
-  // For a new plan: see Handover.
+  // For a new plan: see RootHandover.
   DrainStatus halt(Duration patience) { return handover_.halt(slots_, patience); }
   void resume() { handover_.resume(); }
   void take_over(const HandoverState& handover) { handover_.take_over(handover, *hooks_); }
@@ -113,13 +113,13 @@ class Root : Pinned {
   std::string span_name_;
   RankSet everyone_;
   MessageSender sender_;
-  Membership membership_;
+  RunMembership membership_;
   SharedArray<Slot> slots_;
   SumTable sums_;
   PayloadTable<Slot> history_;
   SharedArray<JobCounters> counters_;
-  std::optional<Fingerprints> fingerprints_;  // in a plain job
-  Handover handover_{chip_, job_, sender_, membership_};
+  std::optional<RerunDetector> fingerprints_;  // in a plain job
+  RootHandover handover_{chip_, job_, sender_, membership_};
   std::unique_ptr<RootHooks> hooks_ = std::make_unique<RootHooks>();
 };
 

@@ -24,9 +24,9 @@ struct WorkerGroup {
 };
 
 // Sends messages to the node above: a partial's parent, or a copier's feeder.
-class Upstream : Pinned {
+class UpstreamSender : Pinned {
  public:
-  Upstream(Bridge& bridge, const MessageSender& sender, const SwitchAddress& node)
+  UpstreamSender(Bridge& bridge, const MessageSender& sender, const SwitchAddress& node)
       : bridge_{bridge},
         sender_{sender},
         to_{.mac = node.mac, .ip = node.ip, .udp_port = sender.udp_port()} {}

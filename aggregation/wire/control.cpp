@@ -40,7 +40,7 @@ std::optional<Ipv4Address> unless_zero(Ipv4Address address) {
   return address == Ipv4Address{} ? std::nullopt : std::optional{address};
 }
 
-bool is_sane(const Terms& terms) {
+bool is_sane(const RunSettings& terms) {
   const auto is_time = [](Duration time) { return time >= Duration{} && time <= max_sane_time; };
   return terms.workers > 0 && terms.block > 0 && terms.block <= max_full_block &&
          terms.window > 0 && terms.window <= max_sane_window && terms.values <= ValueType::int32 &&
@@ -117,12 +117,12 @@ Halt::Body Halt::encode() const {
   return body;
 }
 
-std::optional<Gone> Gone::decode(Bytes body) {
+std::optional<ResultGone> ResultGone::decode(Bytes body) {
   if (body.size() < sizeof(Body)) return std::nullopt;
-  return Gone{.seq = gone_seq_field.get(body)};
+  return ResultGone{.seq = gone_seq_field.get(body)};
 }
 
-Gone::Body Gone::encode() const {
+ResultGone::Body ResultGone::encode() const {
   Body body{};
   gone_seq_field.set(body, seq);
   return body;

@@ -21,7 +21,7 @@ struct Join {
 };
 
 // The job's settings as a worker needs them. The root sends them in an offer.
-struct Terms {
+struct RunSettings {
   std::size_t workers = 0;
   std::size_t block = 0;
   std::size_t window = 0;
@@ -49,7 +49,7 @@ struct Offer {
   [[nodiscard]] Body encode() const;
 
   bool started = false;
-  Terms terms;
+  RunSettings terms;
   std::optional<RankConflict> conflict;
   std::optional<Ipv4Address> holder;  // who has the joiner's rank in the current run
 };
@@ -66,10 +66,10 @@ struct Halt {
   std::optional<Ipv4Address> root;  // the new root, if the job has moved
 };
 
-struct Gone {
+struct ResultGone {
   using Body = std::array<std::uint8_t, 8>;
 
-  static std::optional<Gone> decode(Bytes body);
+  static std::optional<ResultGone> decode(Bytes body);
   [[nodiscard]] Body encode() const;
 
   std::uint64_t seq = 0;  // of the block that has left the history

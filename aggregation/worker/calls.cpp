@@ -44,7 +44,7 @@ bool CallQueue::accept(const Datagram& result, Time now) {
   return true;
 }
 
-void CallQueue::apply(Call& call, const Message& result, Bytes values, Time came) const {
+void CallQueue::apply(AllReduceCall& call, const Message& result, Bytes values, Time came) const {
   const BlockId expected = call.block(result.block.seq);
   if (result.block != expected) {
     throw length_mismatch(expected.generation, expected.tensor_length, result.block.tensor_length);
@@ -57,9 +57,9 @@ void CallQueue::apply(Call& call, const Message& result, Bytes values, Time came
   --call.blocks_missing;
 }
 
-std::optional<Call> CallQueue::take_finished() {
+std::optional<AllReduceCall> CallQueue::take_finished() {
   if (calls_.empty() || calls_.front().blocks_missing != 0) return std::nullopt;
-  Call call = std::move(calls_.front());
+  AllReduceCall call = std::move(calls_.front());
   calls_.pop_front();
   return call;
 }
@@ -91,12 +91,12 @@ bool CallQueue::has_result(std::uint64_t seq) const {
   if (seq < lowest_missing_) return true;
   if (seq >= end_of_results_) return false;
   if (seq >= next_seq_) return early_.contains(seq);
-  const Call* call = call_for(seq);
+  const AllReduceCall* call = call_for(seq);
   if (call == nullptr) return !skipped_but_awaited_.contains(seq);
   return !call->reduction.blocks[seq - call->first_seq].contributors.empty();
 }
 
-const Call* CallQueue::call_for(std::uint64_t seq) const {
+const AllReduceCall* CallQueue::call_for(std::uint64_t seq) const {
   if (calls_.empty() || seq < calls_.front().first_seq || seq >= next_seq_) return nullptr;
   return &calls_[position_of(seq)];
 }
@@ -116,7 +116,7 @@ std::size_t CallQueue::bytes_per_early_result() const {
 
 std::size_t CallQueue::position_of(std::uint64_t seq) const {
   if (seq >= calls_.back().first_seq) return calls_.size() - 1;
-  const auto after = std::ranges::upper_bound(calls_, seq, {}, &Call::first_seq);
+  const auto after = std::ranges::upper_bound(calls_, seq, {}, &AllReduceCall::first_seq);
   return static_cast<std::size_t>(after - calls_.begin()) - 1;
 }
 

@@ -15,7 +15,7 @@ namespace triode {
 // Whether a call brings values of its own, or only takes the others' result.
 enum class CallMode : std::uint8_t { contribute, listen };
 
-struct Call {
+struct AllReduceCall {
   Tensor tensor;
   CallMode mode;
   Time submitted;
@@ -35,13 +35,14 @@ struct Call {
 // Functions that take a result throw a WorkerError if it is for a tensor of another length.
 class CallQueue {
  public:
-  CallQueue(const Terms& terms, ByteSize early_limit) : terms_{terms}, early_limit_{early_limit} {}
+  CallQueue(const RunSettings& terms, ByteSize early_limit)
+      : terms_{terms}, early_limit_{early_limit} {}
 
   void submit(Tensor tensor, CallMode mode, Time now);
   // Returns false for a result that we have already, or have no room for.
   bool accept(const Datagram& result, Time now);
   // Calls finish in the order of their submission.
-  std::optional<Call> take_finished();
+  std::optional<AllReduceCall> take_finished();
   void abandon();
   // Abandons the calls, and continues with the call after the one that holds `block`. The last
   // window of skipped blocks is still awaited, or we could run ahead of blocks that are still open.
@@ -54,8 +55,10 @@ class CallQueue {
   // The first block of the call that has yet to be submitted, and that call's number.
   [[nodiscard]] std::uint64_t next_seq() const { return next_seq_; }
   [[nodiscard]] std::uint32_t next_generation() const { return next_generation_; }
-  [[nodiscard]] const Call* oldest() const { return calls_.empty() ? nullptr : &calls_.front(); }
-  [[nodiscard]] const Call* call_for(std::uint64_t seq) const;
+  [[nodiscard]] const AllReduceCall* oldest() const {
+    return calls_.empty() ? nullptr : &calls_.front();
+  }
+  [[nodiscard]] const AllReduceCall* call_for(std::uint64_t seq) const;
   [[nodiscard]] bool has_room_for_early_result() const;
   [[nodiscard]] ByteSize early_bytes() const { return {early_.size() * bytes_per_early_result()}; }
   // The last of the early results that follow on without a gap, if there are any.
@@ -70,12 +73,12 @@ class CallQueue {
 
   [[nodiscard]] std::size_t bytes_per_early_result() const;
   [[nodiscard]] std::size_t position_of(std::uint64_t seq) const;
-  void apply(Call& call, const Message& result, Bytes values, Time came) const;
+  void apply(AllReduceCall& call, const Message& result, Bytes values, Time came) const;
   void advance();
 
-  const Terms& terms_;
+  const RunSettings& terms_;
   ByteSize early_limit_;
-  std::deque<Call> calls_;
+  std::deque<AllReduceCall> calls_;
   std::map<std::uint64_t, EarlyResult> early_;
   std::set<std::uint64_t> skipped_but_awaited_;
   std::uint64_t lowest_missing_ = 0;

@@ -11,12 +11,12 @@ namespace triode {
 // A straggler that just carried on would start every step late, and miss them all. So it sits out
 // the step in progress, and starts the next with the others. The wait is bounded, because a stalled
 // step may need this worker for its quorum.
-class CatchUp {
+class StragglerCatchUp {
  public:
-  CatchUp(Rank rank, Duration timeout, Time joined)
+  StragglerCatchUp(Rank rank, Duration timeout, Time joined)
       : rank_{rank}, timeout_{timeout}, last_result_{joined}, last_step_end_{joined} {}
 
-  void on_finished(const Call& call);
+  void on_finished(const AllReduceCall& call);
   void on_step_boundary(Time now, Time deadline, bool next_step_has_begun);
   // While results keep coming, the step in progress is worth waiting for.
   void on_result(Time now) { wait_until_ = std::max(wait_until_, now + (3 * timeout_)); }

@@ -93,7 +93,7 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   } else if (message.kind == MessageKind::offer) {
     if (const auto offer = Offer::decode(datagram.values)) run.exchange.on_terms(offer->terms, now);
   } else if (message.kind == MessageKind::gone) {
-    const auto gone = Gone::decode(datagram.values);
+    const auto gone = ResultGone::decode(datagram.values);
     run.exchange.note_progress_of_others(message.block);
     if (gone && run.exchange.calls().on_gone(gone->seq)) throw too_much_lag(setup_);
   } else {
@@ -205,7 +205,7 @@ WorkerCore::Running& WorkerCore::running() {
 }
 
 Time WorkerCore::call_deadline(const Running& run) const {
-  const Call* oldest = run.exchange.calls().oldest();
+  const AllReduceCall* oldest = run.exchange.calls().oldest();
   return oldest == nullptr ? Time::max() : oldest->submitted + setup_.deadline;
 }
 

@@ -25,7 +25,9 @@ class WorkerCore : Pinned {
   [[nodiscard]] std::optional<Time> next_poll() const;
 
   // Null until the run has started. The window is the one that this worker uses.
-  [[nodiscard]] const Terms* terms() const { return run_ ? &run_->exchange.terms() : nullptr; }
+  [[nodiscard]] const RunSettings* terms() const {
+    return run_ ? &run_->exchange.terms() : nullptr;
+  }
   // Once this is set, no call that has not finished ever will, and their tensors are left alone.
   [[nodiscard]] const std::optional<WorkerError>& failure() const { return failure_; }
 
@@ -52,13 +54,13 @@ class WorkerCore : Pinned {
 
  private:
   struct Running {
-    Running(const WorkerSetup& setup, Epoch epoch, const Terms& terms, Time now)
+    Running(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms, Time now)
         : exchange{setup, epoch, terms},
           catch_up{setup.rank, terms.timeout, now},
           last_heard{now} {}
 
     BlockExchange exchange;
-    CatchUp catch_up;
+    StragglerCatchUp catch_up;
     Time last_heard;
     std::optional<std::size_t> undecided_step;  // calls in the step that we may sit out
   };

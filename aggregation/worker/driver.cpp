@@ -167,7 +167,7 @@ void WorkerDriver::pump() {
   link_.flush();
   if (const auto next = core_.next_poll()) alarm_.set(*next);
 
-  if (const Terms* terms = core_.terms(); terms != nullptr && !joins_.empty()) {
+  if (const RunSettings* terms = core_.terms(); terms != nullptr && !joins_.empty()) {
     if (terms->group) link_.join_group({*terms->group, udp_port_});
     fulfil_oldest(joins_, {.workers = terms->workers,
                            .block = terms->block,

@@ -15,14 +15,14 @@ constexpr Duration reordering_by_threads = 20us;
 constexpr Duration resume_interval = 1ms;
 
 // A window of results that overflows the host's buffer would only have to be asked for again.
-Terms fitted_to_host(Terms terms, const WorkerSetup& setup) {
+RunSettings fitted_to_host(RunSettings terms, const WorkerSetup& setup) {
   const std::size_t fits = setup.receive_buffer.bytes / datagram_size(Format::full, terms.block);
   terms.window = std::clamp<std::size_t>(fits, 1, terms.window);
   return terms;
 }
 
 // A lost contribution should get a second chance before its block ages.
-ResendDelay resend_delay_for(const WorkerSetup& setup, const Terms& terms) {
+ResendDelay resend_delay_for(const WorkerSetup& setup, const RunSettings& terms) {
   constexpr Duration usual = 5ms;
   const Duration min =
       terms.timeout == Duration{} ? usual : std::clamp<Duration>(terms.timeout / 2, 100us, usual);
@@ -35,7 +35,7 @@ Duration max_resend_delay(const WorkerSetup& setup) {
   return std::clamp<Duration>(setup.deadline / 32, 1ms, 250ms);
 }
 
-BlockExchange::BlockExchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms)
+BlockExchange::BlockExchange(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms)
     : setup_{setup},
       epoch_{epoch},
       job_window_{terms.window},
@@ -101,7 +101,7 @@ void BlockExchange::halt_at(std::uint64_t seq, Time now) {
   halt_ = halt_ ? Event{std::max(halt_->seq, seq), halt_->time} : Event{seq, now};
 }
 
-void BlockExchange::on_terms(const Terms& terms, Time now) {
+void BlockExchange::on_terms(const RunSettings& terms, Time now) {
   if (terms.stretch <= terms_.stretch || terms.block != terms_.block ||
       terms.values != terms_.values)
     return;
@@ -172,7 +172,7 @@ Time BlockExchange::next_poll() const {
 }
 
 bool BlockExchange::contributes_to(std::uint64_t seq) const {
-  const Call* call = calls_.call_for(seq);
+  const AllReduceCall* call = calls_.call_for(seq);
   return call != nullptr && call->mode == CallMode::contribute;
 }
 
@@ -302,7 +302,7 @@ void BlockExchange::request(std::uint64_t seq, bool resent, Outbox& outbox) cons
 }
 
 void BlockExchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
-  const Call* call = calls_.call_for(seq);
+  const AllReduceCall* call = calls_.call_for(seq);
   if (call == nullptr || call->mode == CallMode::listen) {
     request(seq, resent, outbox);
     return;

@@ -15,7 +15,7 @@ namespace triode {
 // it, or the root's answer to a request for the lowest block shows a loss.
 class BlockExchange : Pinned {
  public:
-  BlockExchange(const WorkerSetup& setup, Epoch epoch, const Terms& terms);
+  BlockExchange(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms);
 
   // These two throw a WorkerError on meeting a tensor of another length.
   void submit(Tensor tensor, CallMode mode, Time now);
@@ -25,7 +25,7 @@ class BlockExchange : Pinned {
   void note_progress_of_others(const BlockId& block);
   // Sends no block from `seq` on, and keeps asking to resume, until on_terms() brings new settings.
   void halt_at(std::uint64_t seq, Time now);
-  void on_terms(const Terms& terms, Time now);
+  void on_terms(const RunSettings& terms, Time now);
   [[nodiscard]] bool is_halted() const { return halt_.has_value(); }
 
   void poll(Time now, Outbox& outbox);
@@ -41,7 +41,7 @@ class BlockExchange : Pinned {
   [[nodiscard]] CallQueue& calls() { return calls_; }
   [[nodiscard]] const CallQueue& calls() const { return calls_; }
   [[nodiscard]] Epoch epoch() const { return epoch_; }
-  [[nodiscard]] const Terms& terms() const { return terms_; }
+  [[nodiscard]] const RunSettings& terms() const { return terms_; }
   [[nodiscard]] bool next_call_has_begun() const {
     return newest_ && newest_->seq >= calls_.next_seq();
   }
@@ -91,7 +91,7 @@ class BlockExchange : Pinned {
   const WorkerSetup& setup_;
   Epoch epoch_;
   std::size_t job_window_;
-  Terms terms_;
+  RunSettings terms_;
   CallQueue calls_;
   ResendDelay resend_delay_;
   std::vector<BlockInFlight> flights_;  // by seq modulo the window

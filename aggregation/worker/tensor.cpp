@@ -14,18 +14,18 @@ constexpr double min_integer = std::numeric_limits<std::int32_t>::min();
 constexpr double max_integer = std::numeric_limits<std::int32_t>::max();
 
 template <class T>
-std::span<T> block_of(std::span<T> values, const Terms& terms, std::size_t block) {
+std::span<T> block_of(std::span<T> values, const RunSettings& terms, std::size_t block) {
   const auto rest = values.subspan(block * terms.block);
   return rest.first(std::min(terms.block, rest.size()));
 }
 
-double scaled(float value, const Terms& terms) {
+double scaled(float value, const RunSettings& terms) {
   return std::rint(static_cast<double>(value) * terms.scale);
 }
 
 }  // namespace
 
-void Tensor::require_suited_to(const Terms& terms) const {
+void Tensor::require_suited_to(const RunSettings& terms) const {
   if (terms.values == ValueType::float32 && !std::holds_alternative<std::span<float>>(values_)) {
     throw std::invalid_argument{
         "this job sums float32, so it cannot take an int32 tensor; give it values = \"int32\""};
@@ -35,14 +35,14 @@ void Tensor::require_suited_to(const Terms& terms) const {
   }
 }
 
-bool Tensor::overflows(const Terms& terms, std::size_t block) const {
+bool Tensor::overflows(const RunSettings& terms, std::size_t block) const {
   return !std::ranges::all_of(scaled_values(terms, block), [&](float value) {
     const double integer = scaled(value, terms);
     return integer >= min_integer && integer <= max_integer;
   });
 }
 
-void Tensor::encode(const Terms& terms, std::size_t block, MutableBytes wire) const {
+void Tensor::encode(const RunSettings& terms, std::size_t block, MutableBytes wire) const {
   if (!has_values()) return;
   const auto floats = scaled_values(terms, block);
   if (floats.empty()) copy_swapping_words(wire, raw_bytes(terms, block));
@@ -53,7 +53,7 @@ void Tensor::encode(const Terms& terms, std::size_t block, MutableBytes wire) co
   }
 }
 
-void Tensor::decode(const Terms& terms, std::size_t block, Bytes wire) const {
+void Tensor::decode(const RunSettings& terms, std::size_t block, Bytes wire) const {
   if (!has_values()) return;
   const auto floats = scaled_values(terms, block);
   if (floats.empty()) copy_swapping_words(raw_bytes(terms, block), wire);
@@ -62,17 +62,17 @@ void Tensor::decode(const Terms& terms, std::size_t block, Bytes wire) const {
   }
 }
 
-void Tensor::fill_with_nan(const Terms& terms, std::size_t block) const {
+void Tensor::fill_with_nan(const RunSettings& terms, std::size_t block) const {
   std::ranges::fill(scaled_values(terms, block), std::numeric_limits<float>::quiet_NaN());
 }
 
-std::span<float> Tensor::scaled_values(const Terms& terms, std::size_t block) const {
+std::span<float> Tensor::scaled_values(const RunSettings& terms, std::size_t block) const {
   const auto* floats = std::get_if<std::span<float>>(&values_);
   if (floats == nullptr || floats->empty() || terms.values != ValueType::int32) return {};
   return block_of(*floats, terms, block);
 }
 
-MutableBytes Tensor::raw_bytes(const Terms& terms, std::size_t block) const {
+MutableBytes Tensor::raw_bytes(const RunSettings& terms, std::size_t block) const {
   return std::visit([&](auto values) { return bytes_of(block_of(values, terms, block)); }, values_);
 }
 

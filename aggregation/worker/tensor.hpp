@@ -24,23 +24,23 @@ class Tensor {
   [[nodiscard]] std::size_t length() const { return length_; }
 
   // Throws std::invalid_argument if the job cannot carry this tensor.
-  void require_suited_to(const Terms& terms) const;
+  void require_suited_to(const RunSettings& terms) const;
 
   // Whether some value of the block is beyond what an int32 job can carry.
-  [[nodiscard]] bool overflows(const Terms& terms, std::size_t block) const;
-  void encode(const Terms& terms, std::size_t block, MutableBytes wire) const;
-  void decode(const Terms& terms, std::size_t block, Bytes wire) const;
+  [[nodiscard]] bool overflows(const RunSettings& terms, std::size_t block) const;
+  void encode(const RunSettings& terms, std::size_t block, MutableBytes wire) const;
+  void decode(const RunSettings& terms, std::size_t block, Bytes wire) const;
   // Fills a block of floats with NaN, so that sums which overflowed cannot be mistaken for good
   // ones.
-  void fill_with_nan(const Terms& terms, std::size_t block) const;
+  void fill_with_nan(const RunSettings& terms, std::size_t block) const;
 
  private:
   [[nodiscard]] bool has_values() const {
     return std::visit([](auto values) { return !values.empty(); }, values_);
   }
   // The block's floats, if they travel as scaled integers; otherwise none.
-  [[nodiscard]] std::span<float> scaled_values(const Terms& terms, std::size_t block) const;
-  [[nodiscard]] MutableBytes raw_bytes(const Terms& terms, std::size_t block) const;
+  [[nodiscard]] std::span<float> scaled_values(const RunSettings& terms, std::size_t block) const;
+  [[nodiscard]] MutableBytes raw_bytes(const RunSettings& terms, std::size_t block) const;
 
   std::variant<std::span<float>, std::span<std::int32_t>> values_;
   std::size_t length_;

@@ -59,8 +59,8 @@ void Chip::every(Duration period, Task task) & {
   timers_.push_back(switch_.timers_.every(period, std::move(task)));
 }
 
-void Chip::sweep(const Table& table, Stagger stagger, SlotTask visit) & {
-  timers_.push_back(switch_.timers_.sweep(table.store_, stagger, std::move(visit)));
+void Chip::sweep(const Table& table, TimerSchedule schedule, SlotTask visit) & {
+  timers_.push_back(switch_.timers_.sweep(table.store_, schedule, std::move(visit)));
 }
 
 void Chip::control(const Task& task) {

@@ -73,7 +73,7 @@ class Chip : Pinned {
   void every(Duration period, Task task) &;
   // Visits each slot once a period: of N threads, thread k takes slots k, k + N, and so on. They
   // sleep while the table is empty. A table has one sweep at most.
-  void sweep(const Table& table, Stagger stagger, SlotTask visit) &;
+  void sweep(const Table& table, TimerSchedule schedule, SlotTask visit) &;
 
   // Runs `task` now, as the control plane: its XTXNs take no time and have no budget. This is how
   // a program fills its tables before the first packet.

@@ -13,7 +13,7 @@ Switch::Switch(Clock& clock, FramePool& frames, const SwitchSettings& settings)
       timing_{settings.timing == Timing::chip
                   ? std::make_unique<ChipTiming>(settings.speeds, settings.threads)
                   : nullptr},
-      shuffle_{settings.shuffle ? std::make_unique<Shuffle>(*settings.shuffle) : nullptr},
+      shuffle_{settings.shuffle ? std::make_unique<ThreadShuffler>(*settings.shuffle) : nullptr},
       registry_{settings.on_chip_memory},
       departures_{clock, egress_},
       pool_{{.clock = clock,
@@ -51,7 +51,7 @@ void Switch::change_link(Port port, bool is_up) {
       if (task) chip_.control([&](Thread& thread) { (*task)(thread, port, is_up); });
     } catch (...) {
       const std::string cause = fmt::format("when the link of port {} changed, {}", port.value(),
-                                            Fault::of_current_exception().cause);
+                                            ThreadFault::of_current_exception().cause);
       pool_.report_fault(cause);
       if (!settings_.is_quiet) log_warning(cause);
     }

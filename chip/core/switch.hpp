@@ -71,7 +71,7 @@ class Switch : Pinned {
 
   // The listener hears the cause whenever one of the program's threads or tasks fails.
   void on_fault(PpeThreads::FaultListener listener) { pool_.on_fault(std::move(listener)); }
-  void on_stall(std::function<void(Stall)> listener) { timers_.on_stall(std::move(listener)); }
+  void on_stall(std::function<void(TimerStall)> listener) { timers_.on_stall(std::move(listener)); }
 
   // For the end of a run in virtual time.
   void stop_timers() { timers_.stop(); }
@@ -93,7 +93,7 @@ class Switch : Pinned {
 
   SwitchSettings settings_;
   std::unique_ptr<ChipTiming> timing_;
-  std::unique_ptr<Shuffle> shuffle_;
+  std::unique_ptr<ThreadShuffler> shuffle_;
   TableRegistry registry_;
   Egress egress_;
   DepartureQueue departures_;

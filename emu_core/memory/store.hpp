@@ -49,7 +49,7 @@ class Store : public Interface {
  public:
   enum class Memory : std::uint8_t { on_chip, off_chip, packet_buffer };
 
-  struct Site {
+  struct ComputeSite {
     std::string name;
     Memory memory = Memory::on_chip;
     std::size_t first_bank = 0;  // slot i lies i banks further on
@@ -69,8 +69,8 @@ class Store : public Interface {
   // The memory that it would take on the real chip.
   [[nodiscard]] ByteSize size() const { return ByteSize{capacity_ * slot_size_}; }
 
-  [[nodiscard]] const Site& site() const { return site_; }
-  void place_at(Site site) { site_ = std::move(site); }
+  [[nodiscard]] const ComputeSite& site() const { return site_; }
+  void place_at(ComputeSite site) { site_ = std::move(site); }
 
   // Sets the one callback that runs whenever the store stops being empty.
   void on_first_use(std::function<void()> listener) { on_first_use_ = std::move(listener); }
@@ -98,7 +98,7 @@ class Store : public Interface {
   std::size_t slot_size_;
   std::size_t in_use_ = 0;
   std::function<void()> on_first_use_;
-  Site site_;
+  ComputeSite site_;
 };
 
 }  // namespace triode

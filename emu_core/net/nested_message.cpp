@@ -75,7 +75,7 @@ class TunnelSearch {
   }
 
   bool take(const IpPacket& packet) {
-    const auto transport = Transport::in(packet, frame_, frame_.size());
+    const auto transport = TransportHeader::in(packet, frame_, frame_.size());
     if (transport) message_.inner = *transport;
     return transport.has_value();
   }

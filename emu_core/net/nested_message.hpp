@@ -27,7 +27,7 @@ struct NestedMessage {
   static std::optional<NestedMessage> find(Bytes frame, std::optional<IpProtocol> protocol = {});
 
   boost::container::static_vector<IpPacket, max_tunnels> tunnels;  // the outermost first
-  Transport inner;
+  TransportHeader inner;
 };
 
 }  // namespace triode

@@ -48,7 +48,7 @@ void fit_ip_header(MutableBytes header, bool is_ipv6, std::size_t payload_size,
   Ipv4View::checksum_field.set(header, sum.field());
 }
 
-void fit_headers(MutableBytes headers, const Transport& transport, const Piece& piece) {
+void fit_headers(MutableBytes headers, const TransportHeader& transport, const Piece& piece) {
   const std::size_t length = transport.header_size + piece.size;
   fit_ip_header(headers.first(transport.offset).subspan(transport.ip_offset), transport.is_ipv6,
                 length, piece.number);
@@ -88,8 +88,8 @@ void fit_tunnel(MutableBytes frame, const IpPacket& tunnel, std::size_t number) 
 
 }  // namespace
 
-std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Transport& transport,
-                                std::size_t segment_size) {
+std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged,
+                                const TransportHeader& transport, std::size_t segment_size) {
   std::array<std::uint8_t, Frame::max_headers> storage{};
   const MutableBytes headers = MutableBytes{storage}.first(transport.payload_offset());
   const std::size_t total = transport.payload_size();
@@ -109,7 +109,7 @@ std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Tran
 
 std::vector<Frame> cut_segments(FramePool& pool, Bytes merged, const NestedMessage& message,
                                 std::size_t segment_size) {
-  const Transport& inner = message.inner;
+  const TransportHeader& inner = message.inner;
   const Bytes headers = merged.first(inner.payload_offset());
   const std::size_t total = inner.payload_size();
   std::vector<Frame> segments;
@@ -133,7 +133,7 @@ std::vector<Frame> cut_segments(FramePool& pool, Bytes merged, const NestedMessa
 
 // Only a frame with an unfinished checksum is cut. A finished one may be corrupt, and cutting would
 // hide that.
-std::optional<std::size_t> tcp_segment_size(const Frame& frame, const Transport& transport,
+std::optional<std::size_t> tcp_segment_size(const Frame& frame, const TransportHeader& transport,
                                             std::size_t mtu) {
   constexpr std::size_t max_packet = 0xFFFF;
   const std::size_t repeated = transport.payload_offset() - transport.ip_offset;
@@ -146,7 +146,7 @@ std::optional<std::size_t> tcp_segment_size(const Frame& frame, const Transport&
 }
 
 void finish_checksum(MutableBytes frame) {
-  const auto transport = Transport::find(frame, frame.size());
+  const auto transport = TransportHeader::find(frame, frame.size());
   if (!transport || !transport->is_unfinished()) return;
   const Checksum sum = Checksum{}.add(frame.subspan(transport->offset, transport->size));
   transport->checksum_field().set(frame, transport->on_the_wire(sum.field()));

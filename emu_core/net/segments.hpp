@@ -9,8 +9,8 @@ namespace triode {
 
 // The TCP segments or UDP datagrams that carry a merged frame's payload, `segment_size` bytes at a
 // time. They share its bytes, and their checksums are left unfinished.
-std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged, const Transport& transport,
-                                std::size_t segment_size);
+std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged,
+                                const TransportHeader& transport, std::size_t segment_size);
 
 // The same for any merged message. These are copies, and all their checksums are finished, as no
 // port can ask the kernel to finish one that lies in a tunnel.
@@ -19,7 +19,7 @@ std::vector<Frame> cut_segments(FramePool& pool, Bytes merged, const NestedMessa
 
 // The payload size at which to cut merged TCP. Nothing, unless it can be cut to fit the MTU, and is
 // larger than the MTU or than its sender's own segments.
-std::optional<std::size_t> tcp_segment_size(const Frame& frame, const Transport& transport,
+std::optional<std::size_t> tcp_segment_size(const Frame& frame, const TransportHeader& transport,
                                             std::size_t mtu);
 
 // Completes an unfinished checksum, in a whole frame's bytes.

@@ -9,13 +9,13 @@
 namespace triode {
 
 // Offsets count from the frame's start.
-struct Transport {
+struct TransportHeader {
   // `start` is the frame, or its first bytes. Returns nothing for a truncated message, or for UDP
   // with no checksum.
-  static std::optional<Transport> in(const IpPacket& ip, Bytes start, std::size_t frame_size);
+  static std::optional<TransportHeader> in(const IpPacket& ip, Bytes start, std::size_t frame_size);
   // These two look in the outermost IP packet, and need all headers to fit in Frame::max_headers.
-  static std::optional<Transport> find(Bytes start, std::size_t frame_size);
-  static std::optional<Transport> find(const Frame& frame);
+  static std::optional<TransportHeader> find(Bytes start, std::size_t frame_size);
+  static std::optional<TransportHeader> find(const Frame& frame);
 
   [[nodiscard]] bool is_tcp() const { return protocol == IpProtocol::tcp; }
   [[nodiscard]] std::size_t payload_offset() const { return offset + header_size; }

@@ -50,7 +50,7 @@ class LiveApp : Pinned {
   EventLoop loop_;
   LiveSocket socket_;
   RunningApp app_;
-  std::optional<Watch> start_signal_;
+  std::optional<DescriptorWatch> start_signal_;
   bool is_ready_ = false;
 };
 
@@ -60,7 +60,7 @@ AppOutcome run_app_live(const PlacedApp& app, const LiveAppOptions& options) {
   return LiveApp{app, options}.run();
 }
 
-PlacedApp lone_app(const LoneAppSettings& settings) {
+PlacedApp lone_app(const StandaloneAppSettings& settings) {
   const auto library = std::make_shared<AppLibrary>(settings.program);
   const std::string entry = parse_flag(
       "--entry", "", [&](std::string_view /*text*/) { return library->choose(settings.entry); });

@@ -18,7 +18,7 @@ struct LiveAppOptions {
 AppOutcome run_app_live(const PlacedApp& app, const LiveAppOptions& options);
 
 // An app that no scenario describes.
-struct LoneAppSettings {
+struct StandaloneAppSettings {
   std::filesystem::path program;
   std::optional<std::string> entry;
   std::vector<std::string> options;  // each "key=value"
@@ -28,7 +28,7 @@ struct LoneAppSettings {
 };
 
 // Throws an InputError.
-PlacedApp lone_app(const LoneAppSettings& settings);
+PlacedApp lone_app(const StandaloneAppSettings& settings);
 
 struct LiveAppReport {
   static LiveAppReport of(const PlacedApp& app, const AppOutcome& outcome);

@@ -79,7 +79,7 @@ class ChainRequests final : public RequestContents {
   std::size_t index_;
   std::size_t stream_index_ =
       std::get<RequestFlow::OfStream>(scenario_.computing.flows[index_].purpose).index;
-  const photonics::Stream& stream_ = scenario_.computing.fibre.streams[stream_index_];
+  const photonics::RequestStream& stream_ = scenario_.computing.fibre.streams[stream_index_];
 };
 
 }  // namespace

@@ -21,7 +21,8 @@ std::uint32_t witness_of(Rank rank) {
 
 // Calls `use` with the piece's place in the tensor, if that has values.
 template <class Use>
-void with_place(const TrainingLoop::StartAllReduce& tensor, const Piece& piece, const Use& use) {
+void with_place(const TrainingLoop::StartAllReduce& tensor, const TensorChunk& piece,
+                const Use& use) {
   std::visit(
       [&]<class Values>(Values values) {
         if constexpr (!std::same_as<Values, std::monostate>)
@@ -31,13 +32,13 @@ void with_place(const TrainingLoop::StartAllReduce& tensor, const Piece& piece, 
 }
 
 // Values travel in the hosts' own byte order, as no switch reads them.
-void fill_from(const TrainingLoop::StartAllReduce& tensor, Piece& piece) {
+void fill_from(const TrainingLoop::StartAllReduce& tensor, TensorChunk& piece) {
   with_place(tensor, piece, [&](auto place) {
     piece.values.assign(bytes_of(place).begin(), bytes_of(place).end());
   });
 }
 
-void add_to(const TrainingLoop::StartAllReduce& tensor, const Piece& piece) {
+void add_to(const TrainingLoop::StartAllReduce& tensor, const TensorChunk& piece) {
   with_place(tensor, piece, [&]<class Value>(std::span<Value> place) {
     for (std::size_t i = 0; i < place.size(); ++i) {
       Value value{};
@@ -54,7 +55,7 @@ HostCollective::HostCollective(Host& host, Setup setup)
       rank_{setup_.streams.rank},
       position_{
           static_cast<std::size_t>(std::ranges::find(setup_.ring, rank_) - setup_.ring.begin())},
-      streams_{host, setup_.streams, [this](Piece piece) { on_piece(std::move(piece)); }} {
+      streams_{host, setup_.streams, [this](TensorChunk piece) { on_piece(std::move(piece)); }} {
   host.listen(setup_.streams.peers.at(rank_.value()).port);
   for (const Rank rank : setup_.ring) witness_of_all_ += witness_of(rank);
 }
@@ -69,7 +70,7 @@ void HostCollective::start(const TrainingLoop::StartAllReduce& call, Time now) {
     send_shard(own, setup_.kind == Collective::ring ? position_ : next, setup_.ring[next]);
   }
   if (auto early = early_.extract(first_call_ + static_cast<std::uint32_t>(calls_.size()) - 1)) {
-    for (Piece& piece : early.mapped()) on_piece(std::move(piece));
+    for (TensorChunk& piece : early.mapped()) on_piece(std::move(piece));
   }
 }
 
@@ -77,16 +78,16 @@ void HostCollective::send_shard(const Call& call, std::size_t shard, Rank to) {
   const std::size_t end = call.tensor.length * (shard + 1) / workers();
   for (std::size_t offset = call.tensor.length * shard / workers(); offset < end;
        offset += setup_.block) {
-    Piece piece{.call = first_call_ + static_cast<std::uint32_t>(calls_.size()) - 1,
-                .offset = offset,
-                .count = static_cast<std::uint16_t>(std::min(setup_.block, end - offset)),
-                .witness = witness_of(rank_)};
+    TensorChunk piece{.call = first_call_ + static_cast<std::uint32_t>(calls_.size()) - 1,
+                      .offset = offset,
+                      .count = static_cast<std::uint16_t>(std::min(setup_.block, end - offset)),
+                      .witness = witness_of(rank_)};
     fill_from(call.tensor, piece);
     streams_.send(to, std::move(piece));
   }
 }
 
-void HostCollective::on_piece(Piece piece) {
+void HostCollective::on_piece(TensorChunk piece) {
   const std::size_t index = piece.call - first_call_;
   if (index >= calls_.size()) {
     early_[piece.call].push_back(std::move(piece));
@@ -99,7 +100,7 @@ void HostCollective::on_piece(Piece piece) {
   }
 }
 
-void HostCollective::pass_round_ring(Call& call, Piece piece) {
+void HostCollective::pass_round_ring(Call& call, TensorChunk piece) {
   const std::size_t hops = piece.stage + 1U;
   if (hops < workers()) {
     add_to(call.tensor, piece);
@@ -112,7 +113,7 @@ void HostCollective::pass_round_ring(Call& call, Piece piece) {
   streams_.send(setup_.ring[(position_ + 1) % workers()], std::move(piece));
 }
 
-void HostCollective::serve_shard(Call& call, Piece piece) {
+void HostCollective::serve_shard(Call& call, TensorChunk piece) {
   add_to(call.tensor, piece);
   Call::Sum& sum = call.sums[piece.offset];
   sum.witness += piece.witness;
@@ -126,7 +127,7 @@ void HostCollective::serve_shard(Call& call, Piece piece) {
     streams_.send(setup_.ring[(position_ + distance) % workers()], piece);
 }
 
-void HostCollective::take_result(Call& call, const Piece& piece) {
+void HostCollective::take_result(Call& call, const TensorChunk& piece) {
   if (piece.witness != witness_of_all_ || piece.count > call.values_missing) {
     failure_ = fmt::format("in all-reduce {}, the sum at {} does not hold each rank exactly once",
                            piece.call, piece.offset);

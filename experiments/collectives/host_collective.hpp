@@ -60,10 +60,10 @@ class HostCollective : Pinned {
 
   [[nodiscard]] std::size_t workers() const { return setup_.ring.size(); }
   void send_shard(const Call& call, std::size_t shard, Rank to);
-  void on_piece(Piece piece);
-  void pass_round_ring(Call& call, Piece piece);
-  void serve_shard(Call& call, Piece piece);
-  void take_result(Call& call, const Piece& piece);
+  void on_piece(TensorChunk piece);
+  void pass_round_ring(Call& call, TensorChunk piece);
+  void serve_shard(Call& call, TensorChunk piece);
+  void take_result(Call& call, const TensorChunk& piece);
 
   Setup setup_;
   Rank rank_;
@@ -71,8 +71,9 @@ class HostCollective : Pinned {
   std::uint32_t witness_of_all_ = 0;
   ReliableStreams streams_;
   std::deque<Call> calls_;
-  std::uint32_t first_call_ = 0;                       // the number of the oldest of those
-  std::map<std::uint32_t, std::vector<Piece>> early_;  // for calls that this rank has yet to start
+  std::uint32_t first_call_ = 0;  // the number of the oldest of those
+  std::map<std::uint32_t, std::vector<TensorChunk>>
+      early_;  // for calls that this rank has yet to start
   std::optional<bool> sits_out_;
   std::optional<std::string> failure_;
 };

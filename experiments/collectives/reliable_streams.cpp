@@ -33,7 +33,7 @@ bool is_before(std::uint32_t one, std::uint32_t other) {
 
 }  // namespace
 
-ReliableStreams::ReliableStreams(Host& host, Setup setup, Receiver receiver)
+ReliableStreams::ReliableStreams(Host& host, Setup setup, FrameReceiver receiver)
     : host_{host},
       setup_{std::move(setup)},
       receiver_{std::move(receiver)},
@@ -41,7 +41,7 @@ ReliableStreams::ReliableStreams(Host& host, Setup setup, Receiver receiver)
       window_{static_cast<double>(setup_.max_window)},
       round_trip_{setup_.round_trip} {}
 
-void ReliableStreams::send(Rank to, Piece piece) {
+void ReliableStreams::send(Rank to, TensorChunk piece) {
   peers_.at(to.value()).unsent.push_back(std::move(piece));
   wake(to.value());
 }
@@ -92,7 +92,7 @@ void ReliableStreams::transmit(std::size_t peer, std::uint32_t sequence, Sent& s
                                Time now) {
   sent.transmission = ++transmissions_;
   sent.time = now;
-  const Piece& piece = sent.piece;
+  const TensorChunk& piece = sent.piece;
   std::array<std::uint8_t, header_size> header{};
   kind_field.set(header, asks ? PacketKind::piece_that_asks : PacketKind::piece);
   sender_field.set(header, static_cast<std::uint8_t>(setup_.rank.value()));

@@ -18,7 +18,7 @@
 namespace triode {
 
 // Some of a tensor's values on their way, or only their number.
-struct Piece {
+struct TensorChunk {
   std::uint32_t call = 0;
   std::uint64_t offset = 0;
   std::uint16_t count = 0;
@@ -43,11 +43,11 @@ class ReliableStreams : Pinned {
     Duration max_backlog{};
     Duration round_trip{};  // a first guess
   };
-  using Receiver = std::function<void(Piece piece)>;
+  using FrameReceiver = std::function<void(TensorChunk piece)>;
 
-  ReliableStreams(Host& host, Setup setup, Receiver receiver);
+  ReliableStreams(Host& host, Setup setup, FrameReceiver receiver);
 
-  void send(Rank to, Piece piece);
+  void send(Rank to, TensorChunk piece);
   void receive(const ReceivedDatagram& datagram, Time now);
   void poll(Time now);
   [[nodiscard]] Time next_poll() const;
@@ -58,7 +58,7 @@ class ReliableStreams : Pinned {
 
  private:
   struct Sent {
-    Piece piece;
+    TensorChunk piece;
     std::uint32_t transmission = 0;  // counts all that this worker has sent
     Time time;
   };
@@ -66,7 +66,7 @@ class ReliableStreams : Pinned {
   struct Peer {
     [[nodiscard]] bool can_send() const { return !lost.empty() || !unsent.empty(); }
 
-    std::deque<Piece> unsent;
+    std::deque<TensorChunk> unsent;
     std::map<std::uint32_t, Sent> unacknowledged;  // by sequence number
     std::set<std::uint32_t> lost;
     std::uint32_t next_sequence = 0;
@@ -89,7 +89,7 @@ class ReliableStreams : Pinned {
 
   Host& host_;
   Setup setup_;
-  Receiver receiver_;
+  FrameReceiver receiver_;
   std::vector<Peer> peers_;
   std::deque<std::size_t> waiting_;  // the peers that have something to send, in turn
   std::size_t in_flight_ = 0;

@@ -12,7 +12,7 @@ namespace {
 
 struct DataSet {
   explicit DataSet(const InferOptions& options)
-      : images{photonics::Images::read(*InputStream::open(options.images))} {
+      : images{photonics::ImageSet::read(*InputStream::open(options.images))} {
     if (images.size > photonics::DenseModel::max_inputs) {
       throw InputError{fmt::format("{}: an image has {} values, and a request at most {}",
                                    options.images, images.size, photonics::DenseModel::max_inputs)};
@@ -27,7 +27,7 @@ struct DataSet {
     labels.resize(std::min(labels.size(), count));
   }
 
-  photonics::Images images;
+  photonics::ImageSet images;
   std::vector<std::uint16_t> labels;  // if any were given
 };
 

@@ -7,7 +7,7 @@
 namespace triode {
 
 struct ClientTask {
-  const photonics::Images& images;
+  const photonics::ImageSet& images;
   photonics::ClientSettings settings;
   photonics::AnswerHandler on_answer;
 };

@@ -17,9 +17,10 @@ class LiveRun : Pinned {
         testbed_{scenario, roles, options, signals_},
         processes_{testbed_.switches()} {
     const MemoryFile file{scenario.to_toml(absolute_path)};
-    Command command{.arguments = {options.triode, "app", "--json", "--scenario=" + file.path()},
-                    .passes_on = &file.descriptor(),
-                    .input = &start_signal_.read_end};
+    ProcessCommand command{
+        .arguments = {options.triode, "app", "--json", "--scenario=" + file.path()},
+        .passes_on = &file.descriptor(),
+        .input = &start_signal_.read_end};
     for (const Ipv4Address root : root_addresses(scenario, roles))
       command.arguments.push_back("--lab-root=" + to_string(root));
     command.arguments.emplace_back();
@@ -49,7 +50,8 @@ class LiveRun : Pinned {
 
  private:
   struct AppProcess {
-    AppProcess(const PlacedApp& its_placed, const Command& command, const SignalGuard& signals)
+    AppProcess(const PlacedApp& its_placed, const ProcessCommand& command,
+               const SignalGuard& signals)
         : placed{its_placed}, process{command, signals} {}
 
     const AppOutcome& collect() {

@@ -117,13 +117,13 @@ void export_job_of(const LabDescription& lab, const std::string& node) {
 
 }  // namespace
 
-StandingLab::StandingLab(const std::string& name)
+PersistentLab::PersistentLab(const std::string& name)
     : name_{parse_name(name)},
       folder_{folder_of_labs() / name},
       lock_{folder_.parent_path() / ("." + name)} {}
 
-LabDescription StandingLab::bring_up(const Scenario& scenario, const Roles& roles,
-                                     LabOptions options) const {
+LabDescription PersistentLab::bring_up(const Scenario& scenario, const Roles& roles,
+                                       LabOptions options) const {
   require_fit_for_lab(scenario);
   options.sockets = folder_;
   Pipe answer;
@@ -142,8 +142,8 @@ LabDescription StandingLab::bring_up(const Scenario& scenario, const Roles& role
   throw RunError{said.as<FailureReport>().error.value_or("the lab's keeper ended early")};
 }
 
-void StandingLab::keep(const Scenario& scenario, const Roles& roles, const LabOptions& options,
-                       Descriptor& answer) const {
+void PersistentLab::keep(const Scenario& scenario, const Roles& roles, const LabOptions& options,
+                         Descriptor& answer) const {
   const LockFile lock{lock_};
   if (!lock.try_to_lock()) {
     throw RunError{
@@ -175,8 +175,8 @@ void StandingLab::keep(const Scenario& scenario, const Roles& roles, const LabOp
 }
 
 // The rest of the lab stays when a switch dies, as the user's processes may be hours into a run.
-std::string StandingLab::attend(const Scenario& scenario, Testbed& testbed,
-                                const SignalGuard& signals) const {
+std::string PersistentLab::attend(const Scenario& scenario, Testbed& testbed,
+                                  const SignalGuard& signals) const {
   std::string losses;
   try {
     for (;;) {
@@ -193,8 +193,8 @@ std::string StandingLab::attend(const Scenario& scenario, Testbed& testbed,
   }
 }
 
-LabDescription StandingLab::describe(const Scenario& scenario, const Roles& roles,
-                                     const Testbed& testbed) const {
+LabDescription PersistentLab::describe(const Scenario& scenario, const Roles& roles,
+                                       const Testbed& testbed) const {
   const Topology& topology = scenario.topology();
   LabDescription report{.name = name_,
                         .folder = folder_,
@@ -210,25 +210,25 @@ LabDescription StandingLab::describe(const Scenario& scenario, const Roles& role
   return report;
 }
 
-void StandingLab::note_new_roles(const std::filesystem::path& folder, const Scenario& scenario,
-                                 const Roles& roles) {
+void PersistentLab::note_new_roles(const std::filesystem::path& folder, const Scenario& scenario,
+                                   const Roles& roles) {
   auto lab = read_json(folder / "lab.json").as<LabDescription>();
   lab.jobs = jobs_of_lab(folder, scenario, roles);
   write_whole_file(folder / "lab.json", report_json(lab).text());
 }
 
-pid_t StandingLab::keeper() const {
+pid_t PersistentLab::keeper() const {
   const auto holder = LockFile{lock_}.holder();
   if (holder && *holder > 0) return *holder;
   throw RunError{
       fmt::format("the lab '{}' is not up; start it with `{}`", name_, command("up FILE"))};
 }
 
-std::string StandingLab::command(std::string_view verb) const {
+std::string PersistentLab::command(std::string_view verb) const {
   return fmt::format("triode lab {}{}", verb, name_ == default_name ? "" : " --name " + name_);
 }
 
-void StandingLab::execute(const std::string& node, std::vector<std::string> words) const {
+void PersistentLab::execute(const std::string& node, std::vector<std::string> words) const {
   const std::string keepers_users = fmt::format("/proc/{}/ns/user", keeper());
   const auto lab = read_json(folder_ / "lab.json").as<LabDescription>();
   std::vector<std::string_view> names(lab.nodes.size());
@@ -252,7 +252,7 @@ void StandingLab::execute(const std::string& node, std::vector<std::string> word
   throw_system_error(fmt::format("start '{}'", words.front()));
 }
 
-LabDownReport StandingLab::take_down() const {
+LabDownReport PersistentLab::take_down() const {
   const fs::path final_report = folder_ / "report.json";
   const LockFile lock{lock_};
   if (const pid_t holder = lock.holder().value_or(0); holder > 0) {

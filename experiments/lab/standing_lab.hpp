@@ -33,11 +33,11 @@ struct LabDownReport {
   TRIODE_JSON_FIELDS(name, switches, error)
 };
 
-class StandingLab {
+class PersistentLab {
  public:
   static constexpr const char* default_name = "lab";
   // Throws an InputError for a bad name. Later failures are RunErrors.
-  explicit StandingLab(const std::string& name);
+  explicit PersistentLab(const std::string& name);
 
   // Returns the nodes and the jobs, once the switches are ready. The process must have one thread.
   [[nodiscard]] LabDescription bring_up(const Scenario& scenario, const Roles& roles,

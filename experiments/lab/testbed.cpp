@@ -14,8 +14,8 @@ std::string interface_of(const Topology& topology, NodeId node, Port port) {
   return topology.node(node).is_switch ? fmt::format("port{}", port.value()) : "eth0";
 }
 
-Command switch_command(const Topology& topology, NodeId node, const LabOptions& options) {
-  Command command{.arguments = {options.triode, "run", "--json"}};
+ProcessCommand switch_command(const Topology& topology, NodeId node, const LabOptions& options) {
+  ProcessCommand command{.arguments = {options.triode, "run", "--json"}};
   if (options.uses_libpcap) command.arguments.emplace_back("--io=pcap");
   for (std::size_t port = 1; port <= topology.link_ends(node).size(); ++port) {
     command.arguments.push_back(
@@ -50,7 +50,7 @@ Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions&
   if (scenario.has_user_program()) fill_arp_tables(scenario, nodes);
   for (const NodeId node : nodes) {
     const MemoryFile config{node_config(scenario, roles, node)};
-    Command command = switch_command(scenario.topology(), node, options);
+    ProcessCommand command = switch_command(scenario.topology(), node, options);
     command.arguments.push_back("--config=" + config.path());
     if (options.capture && node == recorded) {
       command.arguments.push_back("--capture=" + options.capture->string());

@@ -16,7 +16,7 @@ constexpr double max_width = 9;
 constexpr double width_of_letter = 0.075;
 constexpr double height_of_line = 0.17;
 constexpr double between_tiers = 0.55;
-constexpr Duration patience = std::chrono::minutes{5};
+constexpr Duration max_layout_time = std::chrono::minutes{5};
 
 // The Okabe-Ito palette, which readers with any kind of colour blindness can tell apart.
 constexpr std::array colours{"#0072B2", "#D55E00", "#009E73", "#CC79A7",
@@ -191,11 +191,12 @@ std::string drawing_of(const ScenarioPlan& planned, const std::filesystem::path&
   if (is_dot(file)) return text;
   const MemoryFile source{text};
   const SignalGuard signals;
-  Command command{.arguments = {"dot", "-T" + file.extension().string().substr(1), source.path()},
-                  .passes_on = &source.descriptor()};
+  ProcessCommand command{
+      .arguments = {"dot", "-T" + file.extension().string().substr(1), source.path()},
+      .passes_on = &source.descriptor()};
   if (file.extension() == ".png") command.arguments.emplace_back("-Gdpi=200");
   try {
-    return Process{command, signals}.finish(patience);
+    return Process{command, signals}.finish(max_layout_time);
   } catch (const RunError& error) {
     throw RunError{
         fmt::format("cannot draw {}: {}; it takes the package graphviz, which a .dot file does not",

@@ -23,7 +23,7 @@ std::string limit_of(const ScenarioPlan& planned, const planning::JobForecast& j
 }
 
 PlannedJob::StoreAndForward store_and_forward_of(const ScenarioPlan& planned, std::size_t j) {
-  planning::Model model{planned.model.problem()};
+  planning::CostModel model{planned.model.problem()};
   const planning::Job& job = model.jobs()[j];
   const planning::Tree& tree = planned.plan.jobs[j].up;
   const auto flat = planning::Tree::flat(tree.root, job.workers.size());

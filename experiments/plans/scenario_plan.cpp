@@ -41,11 +41,11 @@ std::optional<std::string> stop_of_solver(const ScenarioPlan& planned) {
 }
 
 std::map<JobId, planning::Claims> claims_by_job(const Scenario& scenario, const Roles& roles) {
-  planning::Problem problem = problem_of(scenario);
+  planning::PlanningProblem problem = problem_of(scenario);
   std::erase_if(problem.jobs, [&](const planning::Job& job) { return !roles.contains(job.id); });
   std::vector<JobRoles> in_order(problem.jobs.size());
   for (std::size_t j = 0; j < in_order.size(); ++j) in_order[j] = roles.at(problem.jobs[j].id);
-  planning::Model model{std::move(problem)};
+  planning::CostModel model{std::move(problem)};
   std::map<JobId, planning::Claims> claims;
   for (planning::Claims& each : planning::claims_of(model, in_order)) {
     const JobId id = model.jobs()[claims.size()].id;
@@ -151,9 +151,9 @@ std::vector<Reconfiguration::Step> Reconfiguration::between(const Scenario& scen
                                                             const std::set<JobId>& unchanged) {
   auto old_claims = claims_by_job(scenario, before);
   const Topology& topology = scenario.topology();
-  planning::Occupancy others{2 * (topology.cables().size() + topology.size())};
+  planning::LinkOccupancy others{2 * (topology.cables().size() + topology.size())};
   std::vector<JobId> movers;
-  std::vector<planning::Change> changes;
+  std::vector<planning::JobMove> changes;
   for (auto& [id, claims] : claims_by_job(scenario, after)) {
     if (unchanged.contains(id)) {
       others.take(claims);

@@ -22,7 +22,7 @@ struct ScenarioPlan : Pinned {
 
   const Scenario& scenario;
   planning::Algorithm algorithm;
-  planning::Model model;
+  planning::CostModel model;
   planning::Plan plan;
 };
 

@@ -6,12 +6,12 @@ namespace triode {
 namespace {
 
 using namespace std::chrono_literals;
+using photonics::ComputeSite;
 using photonics::Primitive;
-using photonics::Site;
 
-constexpr auto primitive_words = std::to_array<Choice<Primitive>>(
+constexpr auto primitive_words = std::to_array<Keyword<Primitive>>(
     {{"dot", Primitive::dot}, {"match", Primitive::match}, {"nonlinear", Primitive::nonlinear}});
-constexpr auto function_words = std::to_array<Choice<photonics::NonlinearFunction>>(
+constexpr auto function_words = std::to_array<Keyword<photonics::NonlinearFunction>>(
     {{"relu", photonics::NonlinearFunction::relu},
      {"step", photonics::NonlinearFunction::step},
      {"sigmoid", photonics::NonlinearFunction::sigmoid}});
@@ -71,7 +71,7 @@ photonics::Operation read_operation(const Settings& table, const KeyedRng& rng) 
           table.choice("function", function_words).value_or(photonics::NonlinearFunction::relu)};
 }
 
-Site read_site(const Settings& table, Site site) {
+ComputeSite read_site(const Settings& table, ComputeSite site) {
   if (const auto rate = table.rate("rate", rate_range)) site.rate = rate;
   if (const auto slots = table.count("slots", {1, max_operations})) site.slots = slots;
   site.latency = table.duration("latency", {0s, 1s}).value_or(site.latency);
@@ -87,9 +87,10 @@ bool joins_switches(const Topology& topology, NodeId one, NodeId other) {
 }
 
 // One that names no link is on every link between two switches, and sets the others' defaults.
-void read_transponders(const Settings& file, const Topology& topology, std::vector<Site>& sites) {
-  const Site plain{.offers = all_primitives(), .slots = 1};
-  std::optional<Site> everywhere;
+void read_transponders(const Settings& file, const Topology& topology,
+                       std::vector<ComputeSite>& sites) {
+  const ComputeSite plain{.offers = all_primitives(), .slots = 1};
+  std::optional<ComputeSite> everywhere;
   const std::vector<Settings> tables = file.tables("transponder");
   for (const Settings& table : tables) {
     table.allow_only({"from", "to", "offers", "slots", "rate", "latency"});
@@ -99,7 +100,7 @@ void read_transponders(const Settings& file, const Topology& topology, std::vect
     everywhere = read_site(table, plain);
   }
 
-  std::map<std::pair<NodeId, NodeId>, Site> by_ends;
+  std::map<std::pair<NodeId, NodeId>, ComputeSite> by_ends;
   for (const Settings& table : tables) {
     if (!table.has("from") && !table.has("to")) continue;
     table.require({"from", "to"});
@@ -128,13 +129,13 @@ void read_transponders(const Settings& file, const Topology& topology, std::vect
   }
 }
 
-void read_servers(const Scenario& scenario, std::vector<Site>& sites) {
+void read_servers(const Scenario& scenario, std::vector<ComputeSite>& sites) {
   const Topology& topology = scenario.topology();
   for (const Settings& table : scenario.source.tables("server")) {
     table.allow_only({"host", "rate", "latency"});
     table.require({"host"});
     const NodeId host = read_free_host(table, "host", scenario).value_or(NodeId{});
-    if (std::ranges::count(sites, host, &Site::other) > 0) {
+    if (std::ranges::count(sites, host, &ComputeSite::other) > 0) {
       table.fail("host", "an earlier [[server]] is on this host");
     }
     sites.push_back(read_site(table, {.one = topology.link_ends(host).front().peer,

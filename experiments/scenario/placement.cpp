@@ -15,9 +15,9 @@ namespace {
 enum class PlacementRule : std::uint8_t { packed, spread, random };
 
 constexpr auto placing_words =
-    std::to_array<Choice<PlacementRule>>({{"packed", PlacementRule::packed},
-                                          {"spread", PlacementRule::spread},
-                                          {"random", PlacementRule::random}});
+    std::to_array<Keyword<PlacementRule>>({{"packed", PlacementRule::packed},
+                                           {"spread", PlacementRule::spread},
+                                           {"random", PlacementRule::random}});
 
 bool names_its_hosts(const Settings& job) {
   const std::vector<std::string> words = job.list("workers");

@@ -9,23 +9,23 @@
 namespace triode {
 
 inline constexpr auto algorithm_words =
-    std::to_array<Choice<planning::Algorithm>>({{"dina", planning::Algorithm::dina},
-                                                {"exact", planning::Algorithm::exact},
-                                                {"greedy", planning::Algorithm::greedy},
-                                                {"atp", planning::Algorithm::atp},
-                                                {"switchml", planning::Algorithm::switchml},
-                                                {"server", planning::Algorithm::server},
-                                                {"nearest", planning::Algorithm::nearest}});
+    std::to_array<Keyword<planning::Algorithm>>({{"dina", planning::Algorithm::dina},
+                                                 {"exact", planning::Algorithm::exact},
+                                                 {"greedy", planning::Algorithm::greedy},
+                                                 {"atp", planning::Algorithm::atp},
+                                                 {"switchml", planning::Algorithm::switchml},
+                                                 {"server", planning::Algorithm::server},
+                                                 {"nearest", planning::Algorithm::nearest}});
 
 inline constexpr auto multicast_words =
-    std::to_array<Choice<planning::Multicast>>({{"same", planning::Multicast::same},
-                                                {"unicast", planning::Multicast::unicast},
-                                                {"shortest", planning::Multicast::shortest},
-                                                {"inmnt", planning::Multicast::inmnt},
-                                                {"kmmt", planning::Multicast::kmmt},
-                                                {"omsm", planning::Multicast::omsm},
-                                                {"omsm-strict", planning::Multicast::omsm_strict},
-                                                {"first-fit", planning::Multicast::first_fit}});
+    std::to_array<Keyword<planning::Multicast>>({{"same", planning::Multicast::same},
+                                                 {"unicast", planning::Multicast::unicast},
+                                                 {"shortest", planning::Multicast::shortest},
+                                                 {"inmnt", planning::Multicast::inmnt},
+                                                 {"kmmt", planning::Multicast::kmmt},
+                                                 {"omsm", planning::Multicast::omsm},
+                                                 {"omsm-strict", planning::Multicast::omsm_strict},
+                                                 {"first-fit", planning::Multicast::first_fit}});
 
 struct PlannerSettings {
   // No planning: see rack_roles().

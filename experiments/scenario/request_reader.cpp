@@ -28,12 +28,12 @@ RequestFlow::OfModel read_model_call(const Settings& table, const Scenario& scen
   return {static_cast<std::size_t>(std::ranges::find_if(placed, is_meant) - placed.begin())};
 }
 
-photonics::Stream read_stream(const Settings& table, const RequestFlow& flow,
-                              const std::vector<photonics::Operation>& operations) {
+photonics::RequestStream read_stream(const Settings& table, const RequestFlow& flow,
+                                     const std::vector<photonics::Operation>& operations) {
   std::vector<std::string_view> names(operations.size());
   std::ranges::transform(operations, names.begin(),
                          [](const auto& each) { return std::string_view{each.name}; });
-  photonics::Stream stream{
+  photonics::RequestStream stream{
       .from = flow.from, .to = flow.to, .requests = flow.count, .interval = flow.interval};
   stream.chain = table.parsed_list("chain", [&](std::string_view name) {
     const auto found = std::ranges::find(names, name);
@@ -154,7 +154,7 @@ std::size_t max_packet_of(const NetworkComputing& computing) {
                  photonics::Answer::size_for(file.model->outputs()));
     largest = std::max(largest, Ipv4View::min_size + UdpView::size + payload);
   }
-  for (const photonics::Stream& stream : computing.fibre.streams) {
+  for (const photonics::RequestStream& stream : computing.fibre.streams) {
     for (std::size_t stage = 0; stage < stream.values.size(); ++stage) {
       largest = std::max(largest, stream.packet_size(stage));
     }

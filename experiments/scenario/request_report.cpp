@@ -3,7 +3,7 @@
 namespace triode {
 namespace {
 
-std::string site_name(const Topology& topology, const photonics::Site& site) {
+std::string site_name(const Topology& topology, const photonics::ComputeSite& site) {
   if (site.is_server) return topology.name(site.other);
   return topology.name(site.one) + '/' + topology.name(site.other);
 }
@@ -59,7 +59,7 @@ std::vector<SiteReport> sites_report(const Scenario& scenario,
   std::vector<SiteReport> sites;
   for (std::size_t index = 0; index < uses.size(); ++index) {
     if (uses[index].operations.empty()) continue;
-    const photonics::Site& site = fibre.sites[index];
+    const photonics::ComputeSite& site = fibre.sites[index];
     SiteReport& entry =
         sites.emplace_back(SiteReport{.name = site_name(scenario.topology(), site),
                                       .kind = site.is_server ? "server" : "transponder"});

@@ -136,9 +136,9 @@ planning::Job demand_of(const ScenarioJob& job) {
 }  // namespace
 
 Roles rack_roles(const Scenario& scenario) {
-  planning::Model model{problem_of(scenario)};
+  planning::CostModel model{problem_of(scenario)};
   Roles roles;
-  std::vector<planning::Footprint> footprints;
+  std::vector<planning::ResourceUsage> footprints;
   for (const ScenarioJob& job : scenario.jobs) {
     const JobRoles& own = roles[job.id()] =
         RackRoleChooser{scenario, job, roles, scenario.jobs.size()}.choose();
@@ -154,10 +154,10 @@ Roles rack_roles(const Scenario& scenario) {
   return roles;
 }
 
-planning::Problem problem_of(const Scenario& scenario) {
-  planning::Problem problem{.network = scenario.network,
-                            .largest_window = scenario.planner.largest_window,
-                            .seed = scenario.seed};
+planning::PlanningProblem problem_of(const Scenario& scenario) {
+  planning::PlanningProblem problem{.network = scenario.network,
+                                    .largest_window = scenario.planner.largest_window,
+                                    .seed = scenario.seed};
   for (const ScenarioJob& job : scenario.jobs) {
     planning::Job& demand = problem.jobs.emplace_back(demand_of(job));
     if (job.partials) {

@@ -14,6 +14,6 @@ using Roles = std::map<JobId, JobRoles>;
 Roles rack_roles(const Scenario& scenario);
 
 // For the planner. A job that gives its `root` or `partials` has its tree by the rule above.
-planning::Problem problem_of(const Scenario& scenario);
+planning::PlanningProblem problem_of(const Scenario& scenario);
 
 }  // namespace triode

@@ -14,21 +14,21 @@ namespace triode {
 // What a simulated tensor carries.
 enum class PayloadKind : std::uint8_t { values, lengths };
 
-inline constexpr auto payload_words = std::to_array<Choice<PayloadKind>>(
+inline constexpr auto payload_words = std::to_array<Keyword<PayloadKind>>(
     {{"values", PayloadKind::values}, {"lengths", PayloadKind::lengths}});
 
 constexpr const auto& words_of(PayloadKind /*kind*/) { return payload_words; }
 
 inline constexpr auto collective_words =
-    std::to_array<Choice<Collective>>({{"switch", Collective::in_switch},
-                                       {"ring", Collective::ring},
-                                       {"parameter-server", Collective::parameter_server}});
+    std::to_array<Keyword<Collective>>({{"switch", Collective::in_switch},
+                                        {"ring", Collective::ring},
+                                        {"parameter-server", Collective::parameter_server}});
 
 constexpr const auto& words_of(Collective /*kind*/) { return collective_words; }
 
 // A flow's `pattern`. True means that its packets are a Poisson process.
 inline constexpr auto arrival_words =
-    std::to_array<Choice<bool>>({{"constant", false}, {"poisson", true}});
+    std::to_array<Keyword<bool>>({{"constant", false}, {"poisson", true}});
 
 struct ScenarioJob {
   [[nodiscard]] JobId id() const { return config.job.id; }

@@ -97,7 +97,7 @@ struct PatternReader {
   std::array<std::string_view, 4> keys;
 };
 
-constexpr auto patterns = std::to_array<Choice<PatternReader>>(
+constexpr auto patterns = std::to_array<Keyword<PatternReader>>(
     {{"slow-worker", {read_slow_worker, {"probability", "points", "shortest", "longest"}}},
      {"slow-rank", {read_slow_rank, {"rank", "factor"}}},
      {"periodic", {read_periodic, {"rank", "pause", "every"}}},

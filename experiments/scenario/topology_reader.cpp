@@ -13,19 +13,19 @@ using namespace std::chrono_literals;
 
 enum class Shape : std::uint8_t { star, leaf_spine, fat_tree, file, listed };
 
-constexpr auto shape_words = std::to_array<Choice<Shape>>({{"star", Shape::star},
-                                                           {"leaf-spine", Shape::leaf_spine},
-                                                           {"fat-tree", Shape::fat_tree},
-                                                           {"file", Shape::file}});
-constexpr auto node_words = std::to_array<Choice<bool>>({{"host", false}, {"switch", true}});
-constexpr auto sizing_keys = std::to_array<Choice<Shape>>({{"hosts", Shape::star},
-                                                           {"leaves", Shape::leaf_spine},
-                                                           {"spines", Shape::leaf_spine},
-                                                           {"hosts_per_leaf", Shape::leaf_spine},
-                                                           {"k", Shape::fat_tree},
-                                                           {"path", Shape::file},
-                                                           {"hosts_per_switch", Shape::file},
-                                                           {"delay_per_km", Shape::file}});
+constexpr auto shape_words = std::to_array<Keyword<Shape>>({{"star", Shape::star},
+                                                            {"leaf-spine", Shape::leaf_spine},
+                                                            {"fat-tree", Shape::fat_tree},
+                                                            {"file", Shape::file}});
+constexpr auto node_words = std::to_array<Keyword<bool>>({{"host", false}, {"switch", true}});
+constexpr auto sizing_keys = std::to_array<Keyword<Shape>>({{"hosts", Shape::star},
+                                                            {"leaves", Shape::leaf_spine},
+                                                            {"spines", Shape::leaf_spine},
+                                                            {"hosts_per_leaf", Shape::leaf_spine},
+                                                            {"k", Shape::fat_tree},
+                                                            {"path", Shape::file},
+                                                            {"hosts_per_switch", Shape::file},
+                                                            {"delay_per_km", Shape::file}});
 
 constexpr std::size_t max_name = 48;
 constexpr std::size_t max_k = 24;

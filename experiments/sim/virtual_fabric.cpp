@@ -82,7 +82,7 @@ void VirtualFabric::commit_files() {
 void VirtualFabric::install_sites(Clock& clock, FramePool& frames, const Scenario& scenario,
                                   FarEnds& far_ends) {
   const photonics::FibreProblem& fibre = scenario.computing.fibre;
-  for (const photonics::Site& site : fibre.sites) sites_.emplace_back(clock, frames, site);
+  for (const photonics::ComputeSite& site : fibre.sites) sites_.emplace_back(clock, frames, site);
 
   std::map<std::pair<NodeId, Port>, photonics::EmulatedSite::InputPort*> input_ports;
   const auto input_port_for = [&](const photonics::StreamRoute::Stop& stop) {

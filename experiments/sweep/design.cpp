@@ -11,10 +11,10 @@
 
 namespace triode {
 
-Axis Axis::parse(std::string_view text) {
+SweepAxis SweepAxis::parse(std::string_view text) {
   const std::size_t equals = text.find('=');
-  Axis axis{.key = boost::algorithm::trim_copy(std::string{text.substr(0, equals)}),
-            .values = {""}};
+  SweepAxis axis{.key = boost::algorithm::trim_copy(std::string{text.substr(0, equals)}),
+                 .values = {""}};
   if (equals == std::string_view::npos || axis.key.empty()) {
     throw InputError{
         fmt::format("give KEY=A,B,..., such as job.policy=wait,timer, not '{}'", text)};
@@ -40,7 +40,7 @@ Axis Axis::parse(std::string_view text) {
   return axis;
 }
 
-std::vector<std::string> Axis::keys() const {
+std::vector<std::string> SweepAxis::keys() const {
   std::vector<std::string> all;
   boost::algorithm::split(all, key, [](char letter) { return letter == '+'; });
   return all;
@@ -49,7 +49,7 @@ std::vector<std::string> Axis::keys() const {
 std::vector<Point> SweepDesign::points() const {
   std::size_t runs = seeds;
   std::set<std::string> varied;
-  for (const Axis& axis : axes) {
+  for (const SweepAxis& axis : axes) {
     for (const std::string& key : axis.keys()) {
       if (!varied.insert(key).second)
         throw InputError{fmt::format("{} is varied twice; give all its values at once", key)};
@@ -61,7 +61,7 @@ std::vector<Point> SweepDesign::points() const {
         fmt::format("a sweep has at most {} runs; vary less, or use fewer seeds", max_runs)};
   }
   std::vector<Point> all{Point{}};
-  for (const Axis& axis : axes) {
+  for (const SweepAxis& axis : axes) {
     std::vector<Point> longer;
     for (const Point& point : all) {
       for (const std::string& value : axis.values) longer.emplace_back(point).push_back(value);

@@ -5,9 +5,9 @@
 
 namespace triode {
 
-struct Axis {
+struct SweepAxis {
   // Takes "key=a,b,c". A value in brackets, as a list is, may hold commas. Throws an InputError.
-  static Axis parse(std::string_view text);
+  static SweepAxis parse(std::string_view text);
   // Keys that are joined by a plus take each value together.
   [[nodiscard]] std::vector<std::string> keys() const;
 
@@ -27,7 +27,7 @@ struct SweepDesign {
   // As "key=value".
   [[nodiscard]] std::vector<std::string> overrides_for(const Point& point) const;
 
-  std::vector<Axis> axes;
+  std::vector<SweepAxis> axes;
   std::size_t seeds = 1;
 };
 

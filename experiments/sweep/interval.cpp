@@ -6,7 +6,7 @@
 
 namespace triode {
 
-Estimate Estimate::of(std::span<const double> samples) {
+ConfidenceInterval ConfidenceInterval::of(std::span<const double> samples) {
   const auto count = static_cast<double>(samples.size());
   const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / count;
   if (samples.size() < 2) return {.mean = mean};

@@ -6,9 +6,9 @@
 
 namespace triode {
 
-struct Estimate {
+struct ConfidenceInterval {
   // There must be a sample.
-  static Estimate of(std::span<const double> samples);
+  static ConfidenceInterval of(std::span<const double> samples);
 
   double mean = 0;
   // Half the width of the mean's 95% interval, by Student's t. One sample gives none.

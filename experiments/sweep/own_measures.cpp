@@ -6,7 +6,7 @@ namespace {
 // With more than this, only the sums over all switches have columns.
 constexpr std::size_t max_switches_apart = 16;
 
-void add_measures(const std::string& owner, const MeasuresReport& measures, OwnMeasures& all) {
+void add_measures(const std::string& owner, const MeasuresReport& measures, UserMeasures& all) {
   all.owners.insert(owner);
   for (const auto& [name, count] : measures.counts) {
     all.by_column[owner + name] = count;
@@ -21,7 +21,7 @@ void add_measures(const std::string& owner, const MeasuresReport& measures, OwnM
   }
 }
 
-void add_counters(std::vector<StoredRun::SwitchCounters> switches, OwnMeasures& all) {
+void add_counters(std::vector<StoredRun::SwitchCounters> switches, UserMeasures& all) {
   std::erase_if(switches,
                 [](const auto& each) { return !each.counters || each.counters->empty(); });
   std::map<std::string, std::uint64_t> sums;
@@ -37,8 +37,8 @@ void add_counters(std::vector<StoredRun::SwitchCounters> switches, OwnMeasures& 
 
 }  // namespace
 
-OwnMeasures OwnMeasures::of(const StoredRun& run, const JobReport* job) {
-  OwnMeasures all;
+UserMeasures UserMeasures::of(const StoredRun& run, const JobReport* job) {
+  UserMeasures all;
   for (const AppReport& app : run.apps.value_or(std::vector<AppReport>{})) {
     const std::string owner = fmt::format("app.{}.", app.name);
     add_measures(owner, app.measures.value_or(MeasuresReport{}), all);

@@ -5,9 +5,9 @@
 
 namespace triode {
 
-struct OwnMeasures {
+struct UserMeasures {
   // `job` is that of the table's row, if it has one.
-  static OwnMeasures of(const StoredRun& run, const JobReport* job);
+  static UserMeasures of(const StoredRun& run, const JobReport* job);
 
   std::map<std::string, JsonScalar> by_column;
   // A count that was never added to is absent from a report, and yet zero. So these say which

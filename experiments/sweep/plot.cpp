@@ -34,7 +34,8 @@ std::string python_with_matplotlib(const SignalGuard& signals) {
 
 PlotReport plot(const PlotOptions& request) {
   const SignalGuard signals;
-  Command command{{python_with_matplotlib(signals), "-c", launcher, home_folder() / "python"}};
+  ProcessCommand command{
+      {python_with_matplotlib(signals), "-c", launcher, home_folder() / "python"}};
   for (const auto& [flag, value] : {std::pair{"--x=", request.x},
                                     {"--by=", request.by},
                                     {"--output=", request.output},

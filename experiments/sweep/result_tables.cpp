@@ -58,7 +58,7 @@ Cells start_of_row(const PointSummary& point) {
 // end.
 struct RunRow {
   Cells before, after;
-  OwnMeasures own;
+  UserMeasures own;
 };
 
 // Gathers the runs at one point, for one job if it has any.
@@ -85,7 +85,7 @@ class RowsOfPoint {
       add_cell(row, measure.column,
                has_value ? measure.of(job != nullptr ? *job : JobReport{}, *run) : JsonScalar{});
     }
-    if (run && is_ok) row.own = OwnMeasures::of(*run, job);
+    if (run && is_ok) row.own = UserMeasures::of(*run, job);
     row.after = {{"verified", job != nullptr ? job->verified : JsonScalar{}},
                  {"payload", job != nullptr ? cell(job->payload) : ""},
                  {"grain", run ? or_null(run->grain) : JsonScalar{}},
@@ -95,7 +95,7 @@ class RowsOfPoint {
   }
 
   // `all` has the columns of the whole sweep.
-  void add_own_measures(const OwnMeasures& all) {
+  void add_own_measures(const UserMeasures& all) {
     for (const auto& [column, any_value] : all.by_column) {
       summary.own_columns.push_back(column);
       const auto owner = all.owner_of_count.find(column);
@@ -116,7 +116,7 @@ class RowsOfPoint {
       // The mean of only those seeds that finished in time would be too short.
       const bool is_cut_off = column.ends_with(".finished_ms") && samples.size() < summary.seeds;
       if (samples.empty() || is_cut_off) continue;
-      const auto [mean, margin] = Estimate::of(samples);
+      const auto [mean, margin] = ConfidenceInterval::of(samples);
       measure.mean = mean;
       if (!margin) continue;
       // A user's own measure may be one that can be negative.
@@ -159,8 +159,8 @@ class RowsOfPoint {
   std::map<std::string, std::vector<double>> samples_;
 };
 
-OwnMeasures columns_in(std::span<const RowsOfPoint> groups) {
-  OwnMeasures all;
+UserMeasures columns_in(std::span<const RowsOfPoint> groups) {
+  UserMeasures all;
   for (const RowsOfPoint& group : groups) {
     for (const RunRow& row : group.rows) {
       all.by_column.insert(row.own.by_column.begin(), row.own.by_column.end());
@@ -228,7 +228,7 @@ std::vector<PointSummary> write_tables(const ResultsFolder& folder, const SweepD
     }
   }
 
-  const OwnMeasures columns = columns_in(groups);
+  const UserMeasures columns = columns_in(groups);
   std::string summary_csv;
   std::vector<PointSummary> summaries;
   for (RowsOfPoint& group : groups) {

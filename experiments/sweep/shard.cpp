@@ -23,14 +23,14 @@ std::optional<std::size_t> variable(const char* name) {
   }
 }
 
-Shard checked_shard(std::size_t index, std::size_t count, std::string_view source) {
+SweepShard checked_shard(std::size_t index, std::size_t count, std::string_view source) {
   if (index < count) return {.index = index, .count = count};
   throw InputError{fmt::format("{} makes this shard {} of {}; give --shard", source, index, count)};
 }
 
 // A batch script has SLURM_PROCID and SLURM_NTASKS too, though it runs only once. Only srun sets
 // the step's own count.
-Shard rank_in_launch() {
+SweepShard rank_in_launch() {
   for (const auto& [rank, size] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                    {"PMI_RANK", "PMI_SIZE"},
                                    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
@@ -42,10 +42,10 @@ Shard rank_in_launch() {
   const auto index = variable("SLURM_PROCID");
   const auto count = variable("SLURM_NTASKS");
   return index && count && !is_batch_script ? checked_shard(*index, *count, "SLURM_PROCID")
-                                            : Shard{};
+                                            : SweepShard{};
 }
 
-Shard task_in_array() {
+SweepShard task_in_array() {
   const auto id = variable("SLURM_ARRAY_TASK_ID");
   const auto count = variable("SLURM_ARRAY_TASK_COUNT");
   if (!id || !count) return {};
@@ -63,7 +63,7 @@ Shard task_in_array() {
 
 }  // namespace
 
-Shard Shard::parse(std::string_view text) {
+SweepShard SweepShard::parse(std::string_view text) {
   const std::size_t slash = text.find('/');
   if (slash == std::string_view::npos) {
     throw InputError{fmt::format("give I/N, such as 2/4, not '{}'", text)};
@@ -73,9 +73,9 @@ Shard Shard::parse(std::string_view text) {
           .count = count};
 }
 
-Shard Shard::of_launcher() {
-  const Shard task = task_in_array();
-  const Shard rank = rank_in_launch();
+SweepShard SweepShard::of_launcher() {
+  const SweepShard task = task_in_array();
+  const SweepShard rank = rank_in_launch();
   return {.index = (task.index * rank.count) + rank.index, .count = task.count * rank.count};
 }
 

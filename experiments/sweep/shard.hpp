@@ -7,11 +7,11 @@
 namespace triode {
 
 // One of several processes that share a sweep. Failures are InputErrors.
-struct Shard {
+struct SweepShard {
   // Takes "i/n". 0/n is n/n, so that shards may count from 0 or from 1.
-  static Shard parse(std::string_view text);
+  static SweepShard parse(std::string_view text);
   // This process's rank under mpirun or srun, within its task of a Slurm array.
-  static Shard of_launcher();
+  static SweepShard of_launcher();
 
   [[nodiscard]] bool has(std::size_t run) const { return run % count == index; }
 

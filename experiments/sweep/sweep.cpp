@@ -71,7 +71,7 @@ class Sweep : Pinned {
   };
 
   struct Running {
-    Running(std::string its_id, const Command& command, const SignalGuard& signals)
+    Running(std::string its_id, const ProcessCommand& command, const SignalGuard& signals)
         : id{std::move(its_id)}, process{command, signals} {}
 
     std::string id;
@@ -114,10 +114,10 @@ class Sweep : Pinned {
         const Task& task = to_do_.front();
         const auto file = ResultsFolder::scenario_file(task.id);
         folder_.write(file, task.scenario);
-        running.emplace_back(
-            task.id,
-            Command{{options_.triode, "sim", "--json", absolute_path(folder_.path() / file)}},
-            signals);
+        running.emplace_back(task.id,
+                             ProcessCommand{{options_.triode, "sim", "--json",
+                                             absolute_path(folder_.path() / file)}},
+                             signals);
       }
       std::vector<Process*> processes;
       for (Running& each : running) processes.push_back(&each.process);

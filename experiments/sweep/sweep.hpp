@@ -12,7 +12,7 @@ struct SweepOptions {
   std::vector<std::string> overrides;
   SweepDesign design;
   std::filesystem::path folder;
-  Shard shard;
+  SweepShard shard;
   std::size_t processes = 1;
   std::optional<std::string> figure;  // to draw at the end
   std::function<void(std::size_t done, std::size_t runs)> on_progress;
@@ -23,7 +23,7 @@ struct SweepDescription {
   int version = results_version;
   std::string triode, sources, scenario;
   std::vector<std::string> set;
-  std::vector<Axis> varied;
+  std::vector<SweepAxis> varied;
   std::uint64_t first_seed = 0, seeds = 0;
   TRIODE_JSON_FIELDS(version, triode, sources, scenario, set, varied, first_seed, seeds)
 };

@@ -115,12 +115,12 @@ ModelPreset one_tensor() {
 
 // Every compute time is an assumption.
 constexpr auto presets =
-    std::to_array<Choice<ModelPreset (*)()>>({{"resnet50", one_tensor<98, 100>},
-                                              {"densenet161", one_tensor<109, 240>},
-                                              {"vgg11", one_tensor<507, 560>},
-                                              {"gpt2", gpt2},
-                                              {"bert-large", bert_large},
-                                              {"llama-7b", llama_7b}});
+    std::to_array<Keyword<ModelPreset (*)()>>({{"resnet50", one_tensor<98, 100>},
+                                               {"densenet161", one_tensor<109, 240>},
+                                               {"vgg11", one_tensor<507, 560>},
+                                               {"gpt2", gpt2},
+                                               {"bert-large", bert_large},
+                                               {"llama-7b", llama_7b}});
 
 }  // namespace
 

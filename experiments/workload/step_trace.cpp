@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration longest_step = 1h;
-constexpr auto time_columns = std::to_array<Choice<Duration>>(
+constexpr auto time_columns = std::to_array<Keyword<Duration>>(
     {{"compute_ms", 1ms}, {"compute_s", 1s}, {"compute_us", 1us}, {"compute_ns", 1ns}});
 
 constexpr auto words_for_missing =

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto direction_words = std::to_array<Choice<std::optional<Direction>>>(
+constexpr auto direction_words = std::to_array<Keyword<std::optional<Direction>>>(
     {{"out", Direction::out}, {"in", Direction::in}, {"both", std::nullopt}});
 
 ByteSize parse_queue(std::string_view text) {

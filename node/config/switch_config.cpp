@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 namespace {
 
 std::vector<Chip::Neighbour> read_neighbours(const Settings& file) {
-  constexpr auto kinds = std::to_array<Choice<bool>>({{"host", false}, {"switch", true}});
+  constexpr auto kinds = std::to_array<Keyword<bool>>({{"host", false}, {"switch", true}});
   std::vector<Chip::Neighbour> all;
   for (const Settings& table : file.tables("neighbour")) {
     table.allow_only({"port", "name", "address", "mac", "kind"});

@@ -13,7 +13,7 @@ class ProgramInstance;
 struct SwitchConfig;
 
 inline constexpr auto timing_words =
-    std::to_array<Choice<Timing>>({{"fast", Timing::fast}, {"chip", Timing::chip}});
+    std::to_array<Keyword<Timing>>({{"fast", Timing::fast}, {"chip", Timing::chip}});
 inline constexpr Range<ByteSize> memory_range{ByteSize{0}, mebibytes(1U << 20U)};
 
 // Where a config comes from: the arguments that `run` and `replay` share.

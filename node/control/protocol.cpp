@@ -44,7 +44,7 @@ std::optional<std::string> RequestHandlers::answer(std::string_view received) co
   } catch (const std::exception& error) {
     failure.error = error.what();
   } catch (...) {
-    failure.error = Fault::of_current_exception().cause;  // from a program's own to_string
+    failure.error = ThreadFault::of_current_exception().cause;  // from a program's own to_string
   }
   return report_json(failure).text() + '\n';
 }

@@ -10,7 +10,7 @@
 namespace triode {
 
 // The answer that says only that the request was carried out.
-struct Done {
+struct Acknowledgement {
   TRIODE_NO_JSON_FIELDS
 };
 

@@ -7,12 +7,12 @@
 namespace triode {
 
 inline constexpr auto format_words =
-    std::to_array<Choice<Format>>({{"full", Format::full}, {"plain", Format::plain}});
-inline constexpr auto value_words = std::to_array<Choice<ValueType>>(
+    std::to_array<Keyword<Format>>({{"full", Format::full}, {"plain", Format::plain}});
+inline constexpr auto value_words = std::to_array<Keyword<ValueType>>(
     {{"float32", ValueType::float32}, {"int32", ValueType::int32}});
 constexpr const auto& words_of(Format /*format*/) { return format_words; }
 constexpr const auto& words_of(ValueType /*type*/) { return value_words; }
-inline constexpr auto policy_words = std::to_array<Choice<PolicyKind>>(
+inline constexpr auto policy_words = std::to_array<Keyword<PolicyKind>>(
     {{"wait", PolicyKind::wait}, {"timer", PolicyKind::timer}, {"adaptive", PolicyKind::adaptive}});
 
 struct JobConfig {

@@ -9,7 +9,7 @@ JobChange logged(JobChange change, const std::vector<std::string>& settings) {
   return change;
 }
 
-SwitchRoles roles_of(Jobs& jobs, const SwitchConfig& config) {
+SwitchRoles roles_of(JobManager& jobs, const SwitchConfig& config) {
   SwitchRoles state{.fabric = config.fabric,
                     .address = to_string(config.core.address.value_or(SwitchAddress{}).ip)};
   for (const auto& [id, job] : jobs.roots())
@@ -24,7 +24,7 @@ SwitchRoles roles_of(Jobs& jobs, const SwitchConfig& config) {
 }  // namespace
 
 void serve_job_requests(RequestHandlers& handlers, const SwitchConfig& config,
-                        const std::function<Jobs&()>& jobs) {
+                        const std::function<JobManager&()>& jobs) {
   handlers.on<ShowJobs>([jobs](const ShowJobs& request) {
     if (request.job) static_cast<void>(jobs().config_of(*request.job));  // refuses an unknown one
     return JobsReport::of(jobs(), request.job);
@@ -36,7 +36,8 @@ void serve_job_requests(RequestHandlers& handlers, const SwitchConfig& config,
     return logged({job.job.id, "added"}, request.settings);
   });
   handlers.on<ChangeJob>([jobs](const ChangeJob& request) {
-    const bool keeps_run = jobs().change(request.job, request.settings) == Jobs::Change::run_kept;
+    const bool keeps_run =
+        jobs().change(request.job, request.settings) == JobManager::Change::run_kept;
     return logged({request.job, keeps_run ? "changed" : "replaced"}, request.settings);
   });
   handlers.on<RemoveJob>([jobs](const RemoveJob& request) {
@@ -48,7 +49,7 @@ void serve_job_requests(RequestHandlers& handlers, const SwitchConfig& config,
       [jobs, &config](ShowRoles /*request*/) { return roles_of(jobs(), config); });
   handlers.on<CheckRole>([jobs](const CheckRole& request) {
     jobs().require_valid(JobConfig::parse(request.config));
-    return Done{};
+    return Acknowledgement{};
   });
   handlers.on<HaltJob>([jobs](const HaltJob& request) {
     const DrainStatus drain = jobs().root(request.job).halt(request.patience);
@@ -60,7 +61,7 @@ void serve_job_requests(RequestHandlers& handlers, const SwitchConfig& config,
   });
   handlers.on<ResumeJob>([jobs](const ResumeJob& request) {
     jobs().root(request.job).resume();
-    return Done{};
+    return Acknowledgement{};
   });
   handlers.on<ParkJob>([jobs](const ParkJob& request) { return jobs().park(request.job); });
   handlers.on<TakeRole>([jobs](const TakeRole& request) {
@@ -68,12 +69,12 @@ void serve_job_requests(RequestHandlers& handlers, const SwitchConfig& config,
     jobs().add(job);
     if (job.is_root()) jobs().root(job.job.id).take_over(request.handover);
     log_note(fmt::format("job {} has a new plan", job.job.id.value()));
-    return Done{};
+    return Acknowledgement{};
   });
   handlers.on<RedirectJob>([jobs](const RedirectJob& request) {
     if (jobs().redirects().contains(request.job))
       jobs().redirects().at(request.job).root = Ipv4Address::parse(request.root);
-    return Done{};
+    return Acknowledgement{};
   });
 }
 

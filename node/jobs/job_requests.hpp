@@ -81,7 +81,7 @@ struct ShowRoles {
 
 struct CheckRole {
   static constexpr const char* command = "check-role";
-  using Answer = Done;
+  using Answer = Acknowledgement;
   std::string config;
   TRIODE_JSON_FIELDS(config)
 };
@@ -96,7 +96,7 @@ struct HaltJob {
 
 struct ResumeJob {
   static constexpr const char* command = "resume-job";
-  using Answer = Done;
+  using Answer = Acknowledgement;
   JobId job;
   TRIODE_JSON_FIELDS(job)
 };
@@ -110,7 +110,7 @@ struct ParkJob {
 
 struct TakeRole {
   static constexpr const char* command = "take-role";
-  using Answer = Done;
+  using Answer = Acknowledgement;
   std::string config;
   HandoverState handover;
   TRIODE_JSON_FIELDS(config, handover)
@@ -118,7 +118,7 @@ struct TakeRole {
 
 struct RedirectJob {
   static constexpr const char* command = "point-job";
-  using Answer = Done;
+  using Answer = Acknowledgement;
   JobId job;
   std::string root;
   TRIODE_JSON_FIELDS(job, root)
@@ -126,6 +126,6 @@ struct RedirectJob {
 
 // `jobs` gives the switch's jobs, or throws an InputError if its program has none.
 void serve_job_requests(RequestHandlers& handlers, const SwitchConfig& config,
-                        const std::function<Jobs&()>& jobs);
+                        const std::function<JobManager&()>& jobs);
 
 }  // namespace triode

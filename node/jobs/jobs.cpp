@@ -2,7 +2,7 @@
 
 namespace triode {
 
-void Jobs::require_valid(const JobConfig& config) const {
+void JobManager::require_valid(const JobConfig& config) const {
   const auto mtu = core_.chip().smallest_mtu();
   try {
     if (config.uplink) PartialLayout::of(config.job, mtu);
@@ -20,7 +20,7 @@ void Jobs::require_valid(const JobConfig& config) const {
   if (config.is_root()) config.mitigation.try_out(config.job.workers);
 }
 
-void Jobs::require_memory_for(const JobConfig& config) const {
+void JobManager::require_memory_for(const JobConfig& config) const {
   const auto sums_here = [](const JobConfig& job) { return job.is_root() || job.uplink; };
   if (!memory_ || !sums_here(config)) return;
   std::uint64_t free = memory_->bytes;
@@ -39,12 +39,12 @@ void Jobs::require_memory_for(const JobConfig& config) const {
                                  free, memory_->bytes));
 }
 
-void Jobs::warn_of(const JobConfig& config) const {
+void JobManager::warn_of(const JobConfig& config) const {
   if (core_.settings().is_quiet) return;
   for (const std::string& warning : config.warnings()) log_warning(warning);
 }
 
-void Jobs::add(const JobConfig& config) {
+void JobManager::add(const JobConfig& config) {
   const JobId id = config.job.id;
   if (roots_.contains(id) || relays_.contains(id)) {
     config.source.fail("id",
@@ -57,7 +57,7 @@ void Jobs::add(const JobConfig& config) {
         id, RunningRelay{config, program_.add_relay(config.job, *config.feeder, config.uplink)});
     return;
   }
-  Root& root = program_.add_job(config.job);
+  RootAggregator& root = program_.add_job(config.job);
   try {
     roots_.emplace(id, RunningJob{config, root, Mitigation::install(root, config.mitigation)});
   } catch (...) {
@@ -67,7 +67,7 @@ void Jobs::add(const JobConfig& config) {
   warn_of(config);
 }
 
-Jobs::Change Jobs::change(JobId id, std::span<const std::string> overrides) {
+JobManager::Change JobManager::change(JobId id, std::span<const std::string> overrides) {
   const JobConfig& old = config_of(id);
   JobConfig config = JobConfig::read(old.source.with(overrides));
   if (config.job.id != id) config.source.fail("id", "a job keeps its id; add another job instead");
@@ -87,14 +87,14 @@ Jobs::Change Jobs::change(JobId id, std::span<const std::string> overrides) {
   return was_root ? Change::job_replaced : Change::run_kept;
 }
 
-void Jobs::remove(JobId id) {
+void JobManager::remove(JobId id) {
   program_.remove_job(config_of(id).job.id);
   roots_.erase(id);
   relays_.erase(id);
 }
 
-HandoverState Jobs::park(JobId id) {
-  Root& halted = root(id);
+HandoverState JobManager::park(JobId id) {
+  RootAggregator& halted = root(id);
   if (!halted.latest_run().is_halted)
     throw InputError{fmt::format("job {} is not halted", id.value())};
   const Redirect redirect{.udp_port = halted.job().udp_port, .handover = halted.halt({}).handover};
@@ -102,13 +102,13 @@ HandoverState Jobs::park(JobId id) {
   return (redirects()[id] = redirect).handover;
 }
 
-Root& Jobs::root(JobId id) {
+RootAggregator& JobManager::root(JobId id) {
   if (!roots_.contains(id))
     throw InputError{fmt::format("the switch is not the root of job {}", id.value())};
   return roots_.at(id).root;
 }
 
-const JobConfig& Jobs::config_of(JobId id) const {
+const JobConfig& JobManager::config_of(JobId id) const {
   if (const auto root = roots_.find(id); root != roots_.end()) return root->second.config;
   if (const auto relay = relays_.find(id); relay != relays_.end()) return relay->second.config;
   throw InputError{

@@ -9,7 +9,7 @@ namespace triode {
 
 struct RunningJob {
   JobConfig config;
-  Root& root;
+  RootAggregator& root;
   Mitigation& mitigation;
 };
 
@@ -19,12 +19,12 @@ struct RunningRelay {
 };
 
 // A call that throws an InputError has changed nothing.
-class Jobs : Pinned {
+class JobManager : Pinned {
  public:
   enum class Change : std::uint8_t { run_kept, job_replaced };
 
   // `memory` limits the total memory of all jobs.
-  Jobs(Switch& core, const BridgeSettings& bridge, std::optional<ByteSize> memory)
+  JobManager(Switch& core, const BridgeSettings& bridge, std::optional<ByteSize> memory)
       : core_{core}, program_{core.load<Aggregate>(bridge)}, memory_{memory} {}
 
   // Makes the checks that do not depend on the switch's other jobs.
@@ -38,7 +38,7 @@ class Jobs : Pinned {
   HandoverState park(JobId id);
 
   [[nodiscard]] const JobConfig& config_of(JobId id) const;
-  [[nodiscard]] Root& root(JobId id);
+  [[nodiscard]] RootAggregator& root(JobId id);
   [[nodiscard]] const std::map<JobId, RunningJob>& roots() const { return roots_; }
   [[nodiscard]] const std::map<JobId, RunningRelay>& relays() const { return relays_; }
   [[nodiscard]] std::map<JobId, Redirect>& redirects() { return program_.redirects(); }

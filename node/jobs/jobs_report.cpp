@@ -66,7 +66,7 @@ RootReport root_report(const RunningJob& running) {
 
 }  // namespace
 
-JobsReport JobsReport::of(const Jobs& running, std::optional<JobId> only) {
+JobsReport JobsReport::of(const JobManager& running, std::optional<JobId> only) {
   JobsReport report;
   for (const auto& [id, job] : running.roots()) {
     if (only.value_or(id) == id) report.jobs.push_back(root_report(job));

@@ -69,7 +69,7 @@ struct CopierReport {
 };
 
 struct JobsReport {
-  static JobsReport of(const Jobs& running, std::optional<JobId> only = {});
+  static JobsReport of(const JobManager& running, std::optional<JobId> only = {});
 
   std::vector<RootReport> jobs;
   std::vector<PartialReport> partials;

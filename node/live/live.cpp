@@ -188,7 +188,7 @@ class LiveSwitch : Pinned {
   std::deque<Tap> taps_;
   LivePorts ports_;
   SwitchNode node_;
-  std::optional<Services> services_;
+  std::optional<ControlServers> services_;
   std::optional<std::string> fault_;
   bool is_ready_ = false;
 };

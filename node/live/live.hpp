@@ -8,7 +8,7 @@
 
 namespace triode {
 
-inline constexpr auto io_words = std::to_array<Choice<std::optional<Io>>>(
+inline constexpr auto io_words = std::to_array<Keyword<std::optional<Io>>>(
     {{"auto", std::nullopt}, {"pcap", Io::pcap}, {"raw", Io::raw}});
 
 struct LiveOptions {

@@ -5,10 +5,10 @@
 
 namespace triode {
 
-Services::Services(EventLoop& loop, SwitchNode& node,
-                   const std::optional<std::filesystem::path>& control_socket,
-                   std::optional<std::uint16_t> metrics_port,
-                   const std::function<void()>& refresh) {
+ControlServers::ControlServers(EventLoop& loop, SwitchNode& node,
+                               const std::optional<std::filesystem::path>& control_socket,
+                               std::optional<std::uint16_t> metrics_port,
+                               const std::function<void()>& refresh) {
   const TableRegistry& tables = node.core().registry();
   handlers_.on<ShowCounters>([&node](ShowCounters /*request*/) { return SwitchReport::of(node); });
   handlers_.on<ShowTables>([&tables](ShowTables /*request*/) { return TablesReport::of(tables); });

@@ -28,12 +28,12 @@ struct ShowTable {
 };
 
 // Each server starts only if it was asked for.
-class Services : Pinned {
+class ControlServers : Pinned {
  public:
   // `refresh` brings the node's counters up to date.
-  Services(EventLoop& loop, SwitchNode& node,
-           const std::optional<std::filesystem::path>& control_socket,
-           std::optional<std::uint16_t> metrics_port, const std::function<void()>& refresh);
+  ControlServers(EventLoop& loop, SwitchNode& node,
+                 const std::optional<std::filesystem::path>& control_socket,
+                 std::optional<std::uint16_t> metrics_port, const std::function<void()>& refresh);
 
  private:
   RequestHandlers handlers_;

@@ -38,7 +38,7 @@ class Watchdog : Pinned {
   Descriptor suspended_;  // eventfd: the signal whose handler the thread waits in
   Descriptor released_;   // eventfd: resumes the thread
   EventLoop loop_;
-  Watch watch_;
+  DescriptorWatch watch_;
   Alarm overdue_;
   bool is_ending_ = false;
   std::thread thread_;

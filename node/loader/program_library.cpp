@@ -4,9 +4,10 @@ namespace triode {
 
 ProgramLibrary::ProgramLibrary(std::filesystem::path path)
     : library_{std::move(path)},
-      entry_{library_.entry<entry::Point>("triode_program_v1",
-                                          "this holds no program for a switch; give a policy as a "
-                                          "job's `policy`, and an app in an [[app]]")} {}
+      entry_{library_.entry<entry::ProgramPoint>(
+          "triode_program_v1",
+          "this holds no program for a switch; give a policy as a "
+          "job's `policy`, and an app in an [[app]]")} {}
 
 std::string ProgramLibrary::name() const { return entry_.name; }
 

@@ -17,7 +17,7 @@ class ProgramLibrary : Pinned {
 
  private:
   SharedLibrary library_;
-  const entry::Point& entry_;
+  const entry::ProgramPoint& entry_;
 };
 
 }  // namespace triode

@@ -38,8 +38,8 @@ void SharedLibrary::start_with(const Settings& options,
     throw;
   } catch (...) {
     // The exception's own code lies in the library, which will be gone before anyone reads it.
-    throw InputError{
-        fmt::format("{} cannot start: {}", path_.string(), Fault::of_current_exception().cause)};
+    throw InputError{fmt::format("{} cannot start: {}", path_.string(),
+                                 ThreadFault::of_current_exception().cause)};
   }
   reader.refuse_unread_keys();
 }

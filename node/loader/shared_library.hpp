@@ -13,13 +13,13 @@ class SharedLibrary : Pinned {
   explicit SharedLibrary(std::filesystem::path path);
 
   // What the function of that name returns. `if_absent` is the error if there is none.
-  template <class Point, class Returned = Point>
-  [[nodiscard]] const Point& entry(const char* name, std::string_view if_absent) const {
+  template <class ProgramPoint, class Returned = ProgramPoint>
+  [[nodiscard]] const ProgramPoint& entry(const char* name, std::string_view if_absent) const {
     auto* const function = reinterpret_cast<const Returned* (*)()>(symbol(name));
     // A search also goes through libtriode, whose list of apps is empty.
     const Returned* point = function != nullptr ? function() : nullptr;
     if (point == nullptr) refuse(if_absent);
-    return *static_cast<const Point*>(point);
+    return *static_cast<const ProgramPoint*>(point);
   }
   [[noreturn]] void refuse(std::string_view problem) const;
 

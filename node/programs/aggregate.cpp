@@ -16,7 +16,7 @@ class AggregateInstance final : public ProgramInstance {
   [[nodiscard]] std::string name() const override { return "aggregate"; }
 
   void start(Switch& core) override {
-    jobs_ = std::make_unique<Jobs>(core, config_.core.bridge, config_.memory);
+    jobs_ = std::make_unique<JobManager>(core, config_.core.bridge, config_.memory);
     for (JobConfig& job : first_jobs_) {
       job.job.adopts_epochs = config_.is_replay;
       jobs_->add(job);
@@ -28,7 +28,7 @@ class AggregateInstance final : public ProgramInstance {
   }
 
   void serve(RequestHandlers& handlers) override {
-    serve_job_requests(handlers, config_, [this]() -> Jobs& { return *jobs_; });
+    serve_job_requests(handlers, config_, [this]() -> JobManager& { return *jobs_; });
   }
 
   [[nodiscard]] std::string user_code() const override {
@@ -44,7 +44,7 @@ class AggregateInstance final : public ProgramInstance {
  private:
   const SwitchConfig& config_;
   std::vector<JobConfig> first_jobs_;
-  std::unique_ptr<Jobs> jobs_;
+  std::unique_ptr<JobManager> jobs_;
 };
 
 std::vector<JobConfig> read_job_tables(const Settings& file) {
@@ -102,7 +102,7 @@ void configure_aggregate(const Settings& file, bool is_chosen, SwitchConfig& con
 
 void refuse_job_requests(RequestHandlers& handlers, const SwitchConfig& config,
                          const std::string& running) {
-  const auto refuse = [running]() -> Jobs& {
+  const auto refuse = [running]() -> JobManager& {
     throw InputError{
         fmt::format("this switch runs `{}`, which has no jobs; start it with --program aggregate "
                     "and an address",

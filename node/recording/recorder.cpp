@@ -28,7 +28,7 @@ Recorder::Recorder(Clock& clock, Mode mode, const RecorderOptions& options,
 
 void Recorder::begin(SwitchNode& node) {
   if (!capture_file_) return;
-  node.core().on_stall([this](Stall stall) {
+  node.core().on_stall([this](TimerStall stall) {
     // Ticks that were delayed by the same stall are recorded once.
     if (std::exchange(last_resumed_, stall.resumed) != stall.resumed) notes_.add(stall);
   });

@@ -106,7 +106,7 @@ std::vector<std::string> Recording::as_comments() const {
   return comments;
 }
 
-void FrameNotes::add(Stall stall) {
+void FrameNotes::add(TimerStall stall) {
   if (stalls.size() < max_stalls) stalls.push_back(stall);
 }
 
@@ -121,7 +121,7 @@ std::string FrameNotes::as_comment() const {
   const auto ns = [](Time time) { return time.time_since_epoch().count(); };
   std::string comment;
   if (!stalls.empty()) comment = stall_mark;
-  for (const Stall& stall : stalls)
+  for (const TimerStall& stall : stalls)
     comment += fmt::format(" {} {}", ns(stall.due), ns(stall.resumed));
   if (!link_changes.empty()) comment += fmt::format("{}{}", stalls.empty() ? "" : "\n", link_mark);
   for (const LinkChange& change : link_changes) {
@@ -141,7 +141,7 @@ FrameNotes FrameNotes::on(const CapturedFrame& frame) {
   FrameNotes notes;
   std::istringstream numbers = numbers_after(stall_mark);
   for (Duration::rep due = 0, resumed = 0; numbers >> due >> resumed;) {
-    const Stall stall{Time{Duration{due}}, Time{Duration{resumed}}};
+    const TimerStall stall{Time{Duration{due}}, Time{Duration{resumed}}};
     if (due > 0 && due <= resumed && stall.resumed <= frame.time) notes.stalls.push_back(stall);
   }
   numbers = numbers_after(link_mark);

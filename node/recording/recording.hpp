@@ -31,11 +31,11 @@ struct FrameNotes {
 
   // Both drop entries that would not fit in a comment. For each link, only the last change to up
   // and the last change to down are kept.
-  void add(Stall stall);
+  void add(TimerStall stall);
   void add(LinkChange change);
   [[nodiscard]] std::string as_comment() const;
 
-  std::vector<Stall> stalls;
+  std::vector<TimerStall> stalls;
   std::vector<LinkChange> link_changes;
 };
 

@@ -20,7 +20,7 @@ class AnalysisOutputs final : public AnalysisSink {
     if (csv) csv->on_generation(record);
     if (steps) steps->on_generation(record);
   }
-  void on_episode(const Episode& episode) override { summary.on_episode(episode); }
+  void on_episode(const StragglerEpisode& episode) override { summary.on_episode(episode); }
 
   [[nodiscard]] std::vector<SafeFile*> files() {
     std::vector<SafeFile*> all;

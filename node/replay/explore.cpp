@@ -73,7 +73,8 @@ void require_files_to_explore(const ReplayOptions& options) {
   }
 }
 
-SwitchReport explore(SwitchConfig config, ReplayOptions options, const Exploration& exploration) {
+SwitchReport explore(SwitchConfig config, ReplayOptions options,
+                     const RaceSearchResult& exploration) {
   config.core.shuffle.reset();
   auto [report, expected] = observe(config, options);
 

@@ -6,7 +6,7 @@
 
 namespace triode {
 
-struct Exploration {
+struct RaceSearchResult {
   std::uint64_t first_seed = 1;
   std::uint64_t seeds = 0;
   // The command that replays one seed.
@@ -19,6 +19,7 @@ void require_files_to_explore(const ReplayOptions& options);
 
 // Replays with no shuffle, and then with one seed after another, until a run's counters or frames
 // differ. Returns the first run's report, with its `explore`. Only that run writes files.
-SwitchReport explore(SwitchConfig config, ReplayOptions options, const Exploration& exploration);
+SwitchReport explore(SwitchConfig config, ReplayOptions options,
+                     const RaceSearchResult& exploration);
 
 }  // namespace triode

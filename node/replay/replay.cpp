@@ -99,7 +99,7 @@ class CapturePlayer {
 
  private:
   void repeat(const FrameNotes& notes) {
-    for (const Stall stall : notes.stalls) clock_.replay_stall(stall);
+    for (const TimerStall stall : notes.stalls) clock_.replay_stall(stall);
     for (const auto& [time, port, is_up] : notes.link_changes) {
       if (!devices_.contains(port)) continue;
       clock_.pass_time(time);

@@ -31,7 +31,7 @@ void ReplayClock::pass_time(Time until) {
   clock_.run_until(until);
 }
 
-void ReplayClock::replay_stall(Stall stall) {
+void ReplayClock::replay_stall(TimerStall stall) {
   pass_time(stall.due - 1ns);
   clock_.jump_to(stall.resumed);
 }

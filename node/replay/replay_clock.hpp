@@ -12,7 +12,7 @@ class ReplayClock {
   // Skips most timer ticks of a long gap between frames.
   void pass_time(Time until);
   // Delays the timers as they were delayed in the recorded run.
-  void replay_stall(Stall stall);
+  void replay_stall(TimerStall stall);
   // Call this after the last frame. Work in progress finishes, and timers keep running for
   // `linger`.
   void drain(Duration time_to_settle, Duration linger);

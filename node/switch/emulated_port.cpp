@@ -50,7 +50,7 @@ std::vector<Frame> EmulatedPort::tcp_segments_in(const Frame& frame) const {
   const auto limit = mtu();
   if (!limit) return {};
   if (fits(frame, limit) && frame.marks().segment_size == 0) return {};
-  const auto transport = Transport::find(frame);
+  const auto transport = TransportHeader::find(frame);
   const auto size = transport ? tcp_segment_size(frame, *transport, *limit) : std::nullopt;
   return transport && size ? cut_segments(frames_, frame, *transport, *size) : std::vector<Frame>{};
 }

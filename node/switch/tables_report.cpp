@@ -11,9 +11,9 @@ constexpr std::size_t entries_in_a_page = 512;
 constexpr std::size_t slots_in_a_page = 65'536;
 
 constexpr auto memory_words =
-    std::to_array<Choice<Store::Memory>>({{"on_chip", Store::Memory::on_chip},
-                                          {"off_chip", Store::Memory::off_chip},
-                                          {"packet_buffer", Store::Memory::packet_buffer}});
+    std::to_array<Keyword<Store::Memory>>({{"on_chip", Store::Memory::on_chip},
+                                           {"off_chip", Store::Memory::off_chip},
+                                           {"packet_buffer", Store::Memory::packet_buffer}});
 
 TableSummary summary_of(const Store& table) {
   return {.name = table.site().name,

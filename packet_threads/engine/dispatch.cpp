@@ -36,7 +36,7 @@ void Dispatch::receive(Port port, Frame frame) {
     const auto current = current_port_.hold(port);
     datagrams = datagrams_in(frame);
   } catch (...) {
-    refuse(port, warn_of(Fault::of_current_exception()));
+    refuse(port, warn_of(ThreadFault::of_current_exception()));
     return;
   }
   if (datagrams.empty()) enqueue(port, std::move(frame));
@@ -79,7 +79,7 @@ std::size_t Dispatch::datagram_size_in(const Frame& frame) const {
 
 std::vector<Frame> Dispatch::datagrams_in(const Frame& frame) const {
   const std::size_t size = datagram_size_in(frame);
-  const auto transport = size != 0 ? Transport::find(frame) : std::nullopt;
+  const auto transport = size != 0 ? TransportHeader::find(frame) : std::nullopt;
   if (!transport || size == transport->payload_size()) return {};
   return cut_segments(pool_.environment().frames, frame, *transport, size);
 }
@@ -90,7 +90,7 @@ void Dispatch::enqueue(Port port, Frame frame) {
     const auto current = current_port_.hold(port);
     arrival.flow = program_->flow_of(port, arrival.frame);
   } catch (...) {
-    refuse(port, warn_of(Fault::of_current_exception()));
+    refuse(port, warn_of(ThreadFault::of_current_exception()));
     return;
   }
   if (!batch_began_) batch_began_ = pool_.environment().clock.now();
@@ -105,9 +105,9 @@ void Dispatch::run_next(ThreadContext& context) {
   const auto ticket = reorder_.admit(packet.flow);
   context.begin_work("packet", "packet",
                      {{"port", packet.port.value()}, {"bytes", packet.frame.size()}});
-  Outcome outcome{.packet = std::move(packet.frame),
-                  .emitted = std::move(spare_emitted_),
-                  .arrival = packet.time};
+  PacketOutcome outcome{.packet = std::move(packet.frame),
+                        .emitted = std::move(spare_emitted_),
+                        .arrival = packet.time};
 
   PacketThread thread{context, outcome.emitted, packet.port, outcome.packet, packet.time};
   const auto run_program = [&] {
@@ -125,7 +125,7 @@ void Dispatch::run_next(ThreadContext& context) {
   spare_emitted_ = std::move(outcome.emitted);
 }
 
-DropReason Dispatch::warn_of(const Fault& fault) {
+DropReason Dispatch::warn_of(const ThreadFault& fault) {
   pool_.report_fault(fault.cause);
   if (warned_of_.insert(fault.reason.name()).second && !pool_.environment().is_quiet) {
     log_warning(

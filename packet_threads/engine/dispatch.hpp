@@ -56,7 +56,7 @@ class Dispatch final : public Ingress, public WorkSource {
   void count_in(Port port);
 
   void enqueue(Port port, Frame frame);
-  DropReason warn_of(const Fault& fault);
+  DropReason warn_of(const ThreadFault& fault);
 
   PpeThreads& pool_;
   DispatchLimits limits_;

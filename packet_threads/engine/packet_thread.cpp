@@ -71,7 +71,7 @@ Checksum PacketThread::sum_packet(Checksum start, std::size_t offset, std::size_
 
 void PacketThread::record_original_checksum() {
   constexpr std::size_t max_unmerged_size = 16'384;
-  const auto message = Transport::find(head(), size());
+  const auto message = TransportHeader::find(head(), size());
   if (!message) return;
   const auto total = [&] {
     return frame_.add_to(message->pseudo_header(message->size), message->offset, message->size);
@@ -155,7 +155,7 @@ void PacketThread::fix_checksums() {
     Ipv4View::checksum_field.set(header, Checksum{}.add(header).field());
   }
 
-  const auto message = Transport::find(headers, size());
+  const auto message = TransportHeader::find(headers, size());
   if (!message || (!message->is_whole && !fragment_sum_)) return;
   Checksum start = message->pseudo_header(message->size);
   if (checksum_is_offloaded_) {

@@ -8,7 +8,7 @@ ReorderEngine::Ticket ReorderEngine::admit(Flow flow) {
   return {.flow = index, .position = flows_[index].admitted++};
 }
 
-void ReorderEngine::finish(Ticket ticket, Outcome& outcome) {
+void ReorderEngine::finish(Ticket ticket, PacketOutcome& outcome) {
   const std::size_t flow = ticket.flow;
   if (ticket.position != flows_[flow].released) {
     held_.emplace(std::pair{flow, ticket.position}, std::move(outcome));
@@ -19,7 +19,7 @@ void ReorderEngine::finish(Ticket ticket, Outcome& outcome) {
   while (auto next = held_.extract({flow, flows_[flow].released})) release(flow, next.mapped());
 }
 
-void ReorderEngine::release(std::size_t flow, Outcome& outcome) {
+void ReorderEngine::release(std::size_t flow, PacketOutcome& outcome) {
   Egress& egress = environment_.egress;
   if (ChipTiming* timing = environment_.timing) {
     timing->latencies().record(environment_.clock.now() - outcome.arrival);

@@ -16,7 +16,7 @@ struct OutgoingFrame {
 };
 
 // The result of a packet's thread: the packet, its verdict, and the frames that it emitted.
-struct Outcome {
+struct PacketOutcome {
   Frame packet;
   Verdict verdict;
   std::vector<OutgoingFrame> emitted;
@@ -40,7 +40,7 @@ class ReorderEngine : Pinned {
 
   Ticket admit(Flow flow);
   // Leaves `outcome.emitted` empty, so that the caller can reuse its memory.
-  void finish(Ticket ticket, Outcome& outcome);
+  void finish(Ticket ticket, PacketOutcome& outcome);
 
   // The finished packets that wait for an earlier one.
   [[nodiscard]] std::size_t held() const { return held_.size(); }
@@ -51,12 +51,12 @@ class ReorderEngine : Pinned {
     std::uint64_t released = 0;
   };
 
-  void release(std::size_t flow, Outcome& outcome);
+  void release(std::size_t flow, PacketOutcome& outcome);
 
   const ThreadEnvironment& environment_;
   Ledger& ledger_;
   std::vector<Progress> flows_;
-  std::map<std::pair<std::size_t, std::uint64_t>, Outcome> held_;
+  std::map<std::pair<std::size_t, std::uint64_t>, PacketOutcome> held_;
 };
 
 }  // namespace triode

@@ -10,7 +10,7 @@ namespace triode {
 
 using Phase = TraceEvent::Phase;
 
-Fault Fault::of_current_exception() {
+ThreadFault ThreadFault::of_current_exception() {
   constexpr DropReason reason{"program_exception"};
   try {
     throw;

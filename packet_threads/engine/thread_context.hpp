@@ -17,9 +17,9 @@
 namespace triode {
 
 // Why a program's thread was cut short.
-struct Fault {
+struct ThreadFault {
   // Call this only inside a catch block.
-  static Fault of_current_exception();
+  static ThreadFault of_current_exception();
 
   DropReason reason;
   std::string cause;
@@ -67,13 +67,13 @@ class ThreadContext : Pinned {
   // Runs a program's code, and returns its fault, if any. Exceeding a limit is a fault even if the
   // program caught the exception.
   template <std::invocable Code>
-  std::optional<Fault> attempt(const Code& code) {
+  std::optional<ThreadFault> attempt(const Code& code) {
     try {
       code();
     } catch (const Fiber::Unwind&) {
       throw;
     } catch (...) {
-      if (!fault_) fault_ = Fault::of_current_exception();
+      if (!fault_) fault_ = ThreadFault::of_current_exception();
     }
     return fault_ ? std::exchange(fault_, std::nullopt) : std::nullopt;
   }
@@ -112,7 +112,7 @@ class ThreadContext : Pinned {
   bool is_instrumented_ = false;
   bool is_working_ = false;
   CurrentWork<bool> is_fiber_running_;
-  std::optional<Fault> fault_;
+  std::optional<ThreadFault> fault_;
   std::array<std::uint8_t, Frame::max_headers> head_{};
   std::vector<std::uint8_t> local_memory_;
   std::vector<std::shared_ptr<void>> kept_;

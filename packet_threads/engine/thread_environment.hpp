@@ -16,7 +16,7 @@ struct ThreadEnvironment {
   DepartureQueue& departures;
   ThreadLimits limits;
   ChipTiming* timing = nullptr;
-  Shuffle* shuffle = nullptr;
+  ThreadShuffler* shuffle = nullptr;
   Tracer* tracer = nullptr;
   bool is_quiet = false;  // logs nothing
 

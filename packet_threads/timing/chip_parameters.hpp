@@ -25,7 +25,7 @@ struct ThreadLimits {
 
 // A set of identical engines, with addresses interleaved among them. Each serves one XTXN at a
 // time.
-struct Banks {
+struct MemoryBanks {
   std::size_t count = 12;
   std::size_t bytes_per_cycle = 8;
 };
@@ -34,8 +34,8 @@ struct ChipSpeeds {
   Frequency clock{1'200'000'000};
   std::size_t processing_engines = 80;
   Cycles to_issue_xtxn{1};
-  Banks rmw_engines;
-  Banks packet_buffer;
+  MemoryBanks rmw_engines;
+  MemoryBanks packet_buffer;
   Duration on_chip_latency{70};
   Duration off_chip_latency{350};
   Duration packet_buffer_latency{70};

@@ -5,19 +5,19 @@
 
 namespace triode {
 
-void Latencies::record(Duration latency) {
+void LatencyHistogram::record(Duration latency) {
   ++buckets_[Buckets::of(latency)];
   ++count_;
   total_nanoseconds_ += static_cast<double>(latency.count());
   longest_ = std::max(longest_, latency);
 }
 
-std::optional<Duration> Latencies::mean() const {
+std::optional<Duration> LatencyHistogram::mean() const {
   if (count_ == 0) return std::nullopt;
   return Duration{std::llround(total_nanoseconds_ / static_cast<double>(count_))};
 }
 
-std::optional<Duration> Latencies::percentile(double share) const {
+std::optional<Duration> LatencyHistogram::percentile(double share) const {
   const auto top = Buckets::percentile(share, [&](std::size_t bucket) { return buckets_[bucket]; });
   return top ? std::optional{std::min(*top, longest_)} : std::nullopt;
 }
@@ -66,7 +66,7 @@ Time ChipTiming::transact(ThreadId thread, Time now, const Xtxn& xtxn, bool thre
   using Memory = Store::Memory;
   const Memory memory = xtxn.table != nullptr ? xtxn.table->site().memory : Memory::packet_buffer;
   const bool is_shared = memory != Memory::packet_buffer;
-  const Banks& banks = is_shared ? speeds_.rmw_engines : speeds_.packet_buffer;
+  const MemoryBanks& banks = is_shared ? speeds_.rmw_engines : speeds_.packet_buffer;
   const Duration shared_latency =
       memory == Memory::on_chip ? speeds_.on_chip_latency : speeds_.off_chip_latency;
   // Threads that run at once have their tails in different banks.

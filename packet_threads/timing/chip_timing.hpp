@@ -36,7 +36,7 @@ struct ChipUsage {
 };
 
 // A histogram of the time from each packet's arrival until the reorder engine releases it.
-class Latencies {
+class LatencyHistogram {
  public:
   void record(Duration latency);
 
@@ -67,8 +67,8 @@ class ChipTiming : Pinned {
   Time transact(ThreadId thread, Time now, const Xtxn& xtxn, bool thread_waits);
 
   void note_waiting_packets(std::size_t count);
-  [[nodiscard]] Latencies& latencies() { return latencies_; }
-  [[nodiscard]] const Latencies& latencies() const { return latencies_; }
+  [[nodiscard]] LatencyHistogram& latencies() { return latencies_; }
+  [[nodiscard]] const LatencyHistogram& latencies() const { return latencies_; }
   [[nodiscard]] ChipUsage usage() const;
 
  private:
@@ -109,7 +109,7 @@ class ChipTiming : Pinned {
   std::size_t running_ = 0;
   std::chrono::duration<double> thread_time_{};
   ChipUsage counts_;
-  Latencies latencies_;
+  LatencyHistogram latencies_;
 };
 
 }  // namespace triode

@@ -9,9 +9,9 @@
 
 namespace triode {
 
-class Shuffle {
+class ThreadShuffler {
  public:
-  explicit Shuffle(std::uint64_t seed) : random_{seed} {}
+  explicit ThreadShuffler(std::uint64_t seed) : random_{seed} {}
 
   // Uses no standard distribution: those differ between libraries, and a seed must repeat anywhere.
   Duration next_delay() { return Duration{static_cast<Duration::rep>(random_() % 1000)}; }

@@ -33,7 +33,7 @@ void finish_checksum_at(MutableBytes frame, const VirtioHeader& offload) {
 }
 
 void resolve_checksum(MutableBytes frame, const VirtioHeader& offload) {
-  const auto plain = Transport::find(frame, frame.size());
+  const auto plain = TransportHeader::find(frame, frame.size());
   if (plain && plain->offset == offload.checksum_start && plain->is_unfinished()) return;
   finish_checksum_at(frame, offload);
 }
@@ -47,13 +47,13 @@ bool resolve_merged(FramePool& pool, Payload bytes, const VirtioHeader& offload,
                            ? NestedMessage::at(offload.checksum_start, bytes.bytes())
                            : NestedMessage::find(bytes.bytes(), protocol);
   if (!message || offload.segment_size == 0 || message->inner.payload_size() == 0) return false;
-  const Transport& inner = message->inner;
+  const TransportHeader& inner = message->inner;
   if (inner.protocol != protocol) return false;
 
   const auto add = [&](std::vector<Frame> segments) {
     std::ranges::move(segments, std::back_inserter(frames));
   };
-  if (!message->tunnels.empty() || !Transport::find(bytes.bytes(), bytes.size())) {
+  if (!message->tunnels.empty() || !TransportHeader::find(bytes.bytes(), bytes.size())) {
     add(cut_segments(pool, bytes.bytes(), *message, offload.segment_size));
   } else if (inner.is_tcp()) {
     inner.checksum_field().set(bytes.bytes_to_fill(), inner.pseudo_header(inner.size).sum());

@@ -5,13 +5,13 @@
 namespace triode {
 namespace {
 
-bool verifies(Bytes frame, const Transport& message) {
+bool verifies(Bytes frame, const TransportHeader& message) {
   return message.pseudo_header(message.size)
       .add(frame.subspan(message.offset, message.size))
       .verifies();
 }
 
-VirtioHeader merged(const Transport& message, std::size_t segment_size) {
+VirtioHeader merged(const TransportHeader& message, std::size_t segment_size) {
   VirtioHeader offload = unfinished(message);
   using enum VirtioHeader::Segmentation;
   offload.segmentation = message.is_tcp() ? tcp_ipv4 : udp;
@@ -21,7 +21,7 @@ VirtioHeader merged(const Transport& message, std::size_t segment_size) {
 
 // For a frame beyond the MTU. TCP can be cut to any size that fits. The size of merged UDP
 // datagrams is unknown, and is left as zero.
-VirtioHeader oversized(const Transport& message, const IpPacket& outermost, std::size_t mtu) {
+VirtioHeader oversized(const TransportHeader& message, const IpPacket& outermost, std::size_t mtu) {
   const std::size_t repeated = message.payload_offset() - outermost.offset;
   return merged(message, message.is_tcp() ? mtu - std::min(mtu, repeated) : 0);
 }
@@ -47,7 +47,8 @@ VirtioHeader offload_of_gre(Bytes frame, const IpPacket& ip) {
 
 // Finds a tunnelled message whose checksum is unfinished. If the outer checksum is correct, the
 // payload only looks like a packet, and is left alone.
-std::optional<Transport> unfinished_in_tunnel(Bytes frame, const std::optional<Transport>& outer) {
+std::optional<TransportHeader> unfinished_in_tunnel(Bytes frame,
+                                                    const std::optional<TransportHeader>& outer) {
   const auto nested = NestedMessage::find(frame);
   if (!nested || nested->tunnels.empty() || !nested->inner.is_unfinished() ||
       (outer && verifies(frame, *outer))) {
@@ -64,7 +65,7 @@ VirtioHeader infer_offload(Bytes frame, const ArrivalInterface& arrival) {
   const bool is_oversized = frame.size() - ip->offset > arrival.mtu + VlanTags::tag_size;
   if (ip->protocol == IpProtocol::sctp) return offload_of_sctp(frame, *ip, is_oversized);
 
-  const auto outer = Transport::in(*ip, frame, frame.size());
+  const auto outer = TransportHeader::in(*ip, frame, frame.size());
   if (const auto inner = unfinished_in_tunnel(frame, outer)) {
     if (is_oversized) return oversized(*inner, *ip, arrival.mtu);
     // Treated as one merged segment, so that the tunnel's checksum is redone too: a NIC that merged

@@ -77,7 +77,7 @@ class LivePort final : public PortDevice {
   LinkState link_state_ = LinkState::up;
   std::optional<Io> io_;  // once it has been open
   std::unique_ptr<Connection> connection_;
-  std::optional<Watch> watch_;
+  std::optional<DescriptorWatch> watch_;
   std::future<std::unique_ptr<Connection>> opening_;
   std::future<void> closing_;
   Alarm follow_again_;

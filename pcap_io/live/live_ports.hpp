@@ -29,7 +29,7 @@ class LivePorts : Pinned {
   LiveContext context_;
   NetlinkSocket link_events_;
   std::deque<LivePort> ports_;
-  Watch watch_;
+  DescriptorWatch watch_;
 };
 
 }  // namespace triode

@@ -11,7 +11,7 @@ std::optional<VirtioHeader> plan_offload(const Frame& frame, std::size_t mtu) {
   const bool fits = !ethernet || frame.size() - ethernet->header_size() <= mtu;
 
   // Any other checksum is left as it is, so a corrupt one stays corrupt.
-  const auto transport = Transport::find(start, frame.size());
+  const auto transport = TransportHeader::find(start, frame.size());
   if (!transport || !transport->is_unfinished()) {
     return fits ? std::optional{VirtioHeader{}} : std::nullopt;
   }

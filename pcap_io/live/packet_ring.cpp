@@ -21,7 +21,7 @@ constexpr std::size_t slot_overhead = 68;
 constexpr std::size_t merged_slot = 64U << 10U;
 constexpr int room_for_larger_frames = 16 << 20;
 
-class PacketRing final : public Receiver {
+class PacketRing final : public FrameReceiver {
  public:
   PacketRing(const std::string& interface, RingSize size, FramePool& frames) : frames_{frames} {
     std::array<char, PCAP_ERRBUF_SIZE> problem{};
@@ -136,8 +136,8 @@ RingSize RingSize::of(std::size_t ports, std::size_t mtu, bool may_merge) {
   return {.slot = slot, .slots = std::min(wanted_slots, share / slot)};
 }
 
-std::unique_ptr<Receiver> open_packet_ring(const std::string& interface, RingSize size,
-                                           FramePool& frames) {
+std::unique_ptr<FrameReceiver> open_packet_ring(const std::string& interface, RingSize size,
+                                                FramePool& frames) {
   return std::make_unique<PacketRing>(interface, size, frames);
 }
 

@@ -23,7 +23,7 @@ struct RingSize {
 };
 
 // Throws a RunError.
-std::unique_ptr<Receiver> open_packet_ring(const std::string& interface, RingSize size,
-                                           FramePool& frames);
+std::unique_ptr<FrameReceiver> open_packet_ring(const std::string& interface, RingSize size,
+                                                FramePool& frames);
 
 }  // namespace triode

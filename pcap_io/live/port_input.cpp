@@ -9,7 +9,7 @@ namespace triode {
 
 PortInput::Outcome PortInput::receive_batch() {
   Outcome outcome = Outcome::idle;
-  const bool is_there = receiver_->receive([&](Receiver::Arrival arrival) {
+  const bool is_there = receiver_->receive([&](FrameReceiver::Arrival arrival) {
     outcome = Outcome::received;
     admit(std::move(arrival));
   });
@@ -17,7 +17,7 @@ PortInput::Outcome PortInput::receive_batch() {
   return is_there ? outcome : Outcome::gone;
 }
 
-void PortInput::admit(Receiver::Arrival arrival) {
+void PortInput::admit(FrameReceiver::Arrival arrival) {
   if (arrival.loss) {
     refuse(*arrival.loss);
     return;

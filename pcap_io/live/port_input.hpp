@@ -13,7 +13,7 @@ namespace triode {
 class PortInput : Pinned {
  public:
   PortInput(PortInterface& interface, FramePool& frames, LiveIngress& ingress,
-            std::unique_ptr<Receiver> receiver, Io io)
+            std::unique_ptr<FrameReceiver> receiver, Io io)
       : interface_{interface},
         frames_{frames},
         ingress_{ingress},
@@ -23,18 +23,18 @@ class PortInput : Pinned {
   enum class Outcome : std::uint8_t { received, idle, gone };
   Outcome receive_batch();
 
-  [[nodiscard]] Receiver& receiver() const { return *receiver_; }
+  [[nodiscard]] FrameReceiver& receiver() const { return *receiver_; }
   [[nodiscard]] Io io() const { return io_; }
 
  private:
-  void admit(Receiver::Arrival arrival);
+  void admit(FrameReceiver::Arrival arrival);
   VirtioHeader infer_offload_of(const Payload& bytes);
   void refuse(DropReason reason, bool is_tcp = false);
 
   PortInterface& interface_;
   FramePool& frames_;
   LiveIngress& ingress_;
-  std::unique_ptr<Receiver> receiver_;
+  std::unique_ptr<FrameReceiver> receiver_;
   Io io_;
   std::vector<Frame> arrived_;
 };

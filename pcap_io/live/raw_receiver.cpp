@@ -41,7 +41,7 @@ bool can_use_ring(const Descriptor& socket) {
   return get_option(socket, SOL_PACKET, virtio_header_size_option) > 0;
 }
 
-class RawReceiver final : public Receiver {
+class RawReceiver final : public FrameReceiver {
  public:
   RawReceiver(int interface_index, FramePool& frames, ReceiveBatch& batch)
       : interface_index_{interface_index},
@@ -172,8 +172,8 @@ class RawReceiver final : public Receiver {
 
 }  // namespace
 
-std::unique_ptr<Receiver> open_raw_receiver(int interface_index, FramePool& frames,
-                                            ReceiveBatch& batch) {
+std::unique_ptr<FrameReceiver> open_raw_receiver(int interface_index, FramePool& frames,
+                                                 ReceiveBatch& batch) {
   return std::make_unique<RawReceiver>(interface_index, frames, batch);
 }
 

@@ -8,7 +8,7 @@
 namespace triode {
 
 // Throws a RunError.
-std::unique_ptr<Receiver> open_raw_receiver(int interface_index, FramePool& frames,
-                                            ReceiveBatch& batch);
+std::unique_ptr<FrameReceiver> open_raw_receiver(int interface_index, FramePool& frames,
+                                                 ReceiveBatch& batch);
 
 }  // namespace triode

@@ -49,7 +49,7 @@ void ReceiveBatch::renew_room(Slot& slot) {
   slot.pieces[0] = as_iovec(slot.room.bytes());
 }
 
-void ReceiveBatch::receive(int socket, std::size_t count, const Receiver::Visit& visit) {
+void ReceiveBatch::receive(int socket, std::size_t count, const FrameReceiver::Visit& visit) {
   const auto take_some = [&] {
     return ::recvmmsg(socket, messages_.data(), static_cast<unsigned>(count), 0, nullptr);
   };
@@ -63,7 +63,7 @@ void ReceiveBatch::receive(int socket, std::size_t count, const Receiver::Visit&
   }
 }
 
-Receiver::Arrival ReceiveBatch::take(Slot& slot, const mmsghdr& message) {
+FrameReceiver::Arrival ReceiveBatch::take(Slot& slot, const mmsghdr& message) {
   if ((static_cast<unsigned>(message.msg_hdr.msg_flags) & MSG_TRUNC) != 0) {
     return {.loss = truncated_frame};
   }

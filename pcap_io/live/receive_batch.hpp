@@ -39,7 +39,7 @@ class ReceiveBatch : Pinned {
   explicit ReceiveBatch(FramePool& frames);
 
   // Takes up to `count` frames, which is at most a batch.
-  void receive(int socket, std::size_t count, const Receiver::Visit& visit);
+  void receive(int socket, std::size_t count, const FrameReceiver::Visit& visit);
 
  private:
   struct Slot {
@@ -51,11 +51,11 @@ class ReceiveBatch : Pinned {
   };
 
   void renew_room(Slot& slot);
-  Receiver::Arrival take(Slot& slot, const mmsghdr& message);
+  FrameReceiver::Arrival take(Slot& slot, const mmsghdr& message);
 
   FramePool& frames_;
-  std::array<Slot, Receiver::batch_size> slots_;
-  std::array<mmsghdr, Receiver::batch_size> messages_{};
+  std::array<Slot, FrameReceiver::batch_size> slots_;
+  std::array<mmsghdr, FrameReceiver::batch_size> messages_{};
 };
 
 }  // namespace triode

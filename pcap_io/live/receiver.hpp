@@ -14,7 +14,7 @@ namespace triode {
 inline constexpr DropReason truncated_frame{"truncated"};
 inline constexpr DropReason merged_frame{"merged_frame"};
 
-class Receiver : public Interface {
+class FrameReceiver : public Interface {
  public:
   struct Arrival {
     Payload bytes;

@@ -12,7 +12,7 @@ constexpr std::size_t remembered_connections = 4093;  // a prime
 constexpr std::size_t plain_tcp_header = 20;
 
 // A key that is the same for both directions of a connection, as the sum of the addresses is.
-std::uint64_t connection_of(const Transport& tcp, Bytes frame, bool is_arrival) {
+std::uint64_t connection_of(const TransportHeader& tcp, Bytes frame, bool is_arrival) {
   const std::uint32_t ports = Field<std::uint32_t>{tcp.offset}.get(frame);
   return (std::uint64_t{tcp.addresses.sum()} << 32U) | (is_arrival ? std::rotl(ports, 16) : ports);
 }
@@ -36,7 +36,7 @@ void SegmentLimits::note_departure(const Frame& frame) {
   constexpr unsigned syn_flag = 0x02;
   std::array<std::uint8_t, Frame::max_headers> storage;
   const Bytes start = frame.view_start(storage);
-  const auto tcp = Transport::find(start, frame.size());
+  const auto tcp = TransportHeader::find(start, frame.size());
   if (!tcp || !tcp->is_tcp() || (start[tcp->offset + 13] & syn_flag) == 0) return;
   const std::uint64_t connection = connection_of(*tcp, start, false);
   entries_.resize(remembered_connections);
@@ -48,7 +48,7 @@ void SegmentLimits::note_departure(const Frame& frame) {
 
 std::size_t SegmentLimits::limit_for(Bytes arrival) const {
   constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
-  const auto tcp = Transport::find(arrival, arrival.size());
+  const auto tcp = TransportHeader::find(arrival, arrival.size());
   if (!tcp || !tcp->is_tcp() || entries_.empty()) return none;
   const std::uint64_t connection = connection_of(*tcp, arrival, true);
   const Entry& entry = entries_[connection % entries_.size()];

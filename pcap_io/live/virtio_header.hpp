@@ -35,7 +35,7 @@ inline VirtioHeader unfinished_at(std::size_t start, std::size_t offset) {
           .checksum_offset = static_cast<std::uint16_t>(offset)};
 }
 
-inline VirtioHeader unfinished(const Transport& message) {
+inline VirtioHeader unfinished(const TransportHeader& message) {
   return unfinished_at(message.offset, message.checksum_field().offset - message.offset);
 }
 

@@ -14,7 +14,7 @@ namespace triode::photonics {
 
 // A transponder on the link between two switches, or a server with the link to its switch. Both
 // directions of the link share the site's slots and rate.
-struct Site {
+struct ComputeSite {
   NodeId one;
   NodeId other;  // the host, for a server
   bool is_server = false;
@@ -25,7 +25,7 @@ struct Site {
 };
 
 // Requests that all take one route. A request is at stage k when k operations are done.
-struct Stream {
+struct RequestStream {
   [[nodiscard]] std::size_t packet_size(std::size_t stage) const {
     return Ipv4View::min_size + UdpView::size + ComputeRequest::size_for(values[stage]);
   }
@@ -47,14 +47,14 @@ struct Stream {
 
 struct FibreProblem {
   // The stream's share of all requests.
-  [[nodiscard]] double share_of(const Stream& stream) const {
+  [[nodiscard]] double share_of(const RequestStream& stream) const {
     std::size_t all = 0;
-    for (const Stream& each : streams) all += each.requests;
+    for (const RequestStream& each : streams) all += each.requests;
     return static_cast<double>(stream.requests) / static_cast<double>(all);
   }
   std::vector<Operation> operations;
-  std::vector<Site> sites;
-  std::vector<Stream> streams;
+  std::vector<ComputeSite> sites;
+  std::vector<RequestStream> streams;
 };
 
 // Switches know nothing of operations. They forward each stage of a stream by a static route for

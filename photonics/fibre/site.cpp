@@ -7,7 +7,7 @@
 
 namespace triode::photonics {
 
-EmulatedSite::EmulatedSite(Clock& clock, FramePool& frames, const Site& site)
+EmulatedSite::EmulatedSite(Clock& clock, FramePool& frames, const ComputeSite& site)
     : frames_{frames},
       queue_{clock,
              {.rate = site.rate, .delay = site.latency},

@@ -41,7 +41,7 @@ class EmulatedSite : Pinned {
     std::map<decltype(MacAddress::octets), Assignment> assignments_;
   };
 
-  EmulatedSite(Clock& clock, FramePool& frames, const Site& site);
+  EmulatedSite(Clock& clock, FramePool& frames, const ComputeSite& site);
 
   InputPort& add_input_port(PortDevice& passed, PortDevice& computed) {
     return input_ports_.emplace_back(*this, passed, computed);

@@ -182,7 +182,7 @@ class ArrayReader {
 
 }  // namespace
 
-Images Images::read(InputStream& stream) {
+ImageSet ImageSet::read(InputStream& stream) {
   ArrayReader reader{stream};
   return {
       .size = reader.row_size(),

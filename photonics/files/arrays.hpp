@@ -12,8 +12,8 @@ namespace triode::photonics {
 inline constexpr std::size_t max_array_values = std::size_t{1} << 30U;
 
 // The first axis counts the images, and the others are flattened, row by row.
-struct Images {
-  static Images read(InputStream& stream);
+struct ImageSet {
+  static ImageSet read(InputStream& stream);
 
   [[nodiscard]] std::size_t count() const { return pixels.size() / size; }
   [[nodiscard]] Bytes at(std::size_t index) const {

@@ -16,7 +16,7 @@ constexpr TimerId resend_timer{1};
 
 }  // namespace
 
-InferenceClient::InferenceClient(UdpAddress server, const Images& images, ClientSettings settings,
+InferenceClient::InferenceClient(UdpAddress server, const ImageSet& images, ClientSettings settings,
                                  AnswerHandler on_answer, ClientOutcome& outcome)
     : server_{server},
       images_{images},

@@ -36,7 +36,7 @@ struct ClientOutcome {
 class InferenceClient final : public App {
  public:
   // The images and the outcome must outlive it.
-  InferenceClient(UdpAddress server, const Images& images, ClientSettings settings,
+  InferenceClient(UdpAddress server, const ImageSet& images, ClientSettings settings,
                   AnswerHandler on_answer, ClientOutcome& outcome);
 
   void on_start(Host& host) override { note_progress(host); }
@@ -49,7 +49,7 @@ class InferenceClient final : public App {
   void note_progress(Host& host);
 
   UdpAddress server_;
-  const Images& images_;
+  const ImageSet& images_;
   ClientSettings settings_;
   AnswerHandler on_answer_;
   ClientOutcome& outcome_;

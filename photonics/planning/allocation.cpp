@@ -19,12 +19,12 @@ class Allocation {
   explicit Allocation(const FibreProblem& problem)
       : problem_{problem}, loads_(problem.sites.size()) {}
 
-  void add_stream(const Stream& stream, const StageGraph& graph) {
+  void add_stream(const RequestStream& stream, const StageGraph& graph) {
     first_columns_.push_back(program_.columns.size());
     const double weight = problem_.share_of(stream);
     first_links_ += weight * graph.first_link();
-    std::vector<LinearProgram::Terms> balances(graph.vertices());
-    std::map<std::pair<std::size_t, std::size_t>, LinearProgram::Terms> by_site_and_stage;
+    std::vector<LinearProgram::RunSettings> balances(graph.vertices());
+    std::map<std::pair<std::size_t, std::size_t>, LinearProgram::RunSettings> by_site_and_stage;
     for (const StageGraph::Arc& arc : graph.arcs()) {
       const std::size_t column = program_.add(
           {.max = 1, .cost = weight * arc.time.count(), .branching_rank = arc.stop ? 2 : 0});
@@ -51,10 +51,10 @@ class Allocation {
 
   planning::Solution solve(std::optional<Microseconds> to_beat, std::size_t solver_nodes) {
     for (std::size_t index = 0; index < problem_.sites.size(); ++index) {
-      const Site& site = problem_.sites[index];
+      const ComputeSite& site = problem_.sites[index];
       if (site.rate) program_.at_most(std::move(loads_[index]), 1);
       if (!site.slots) continue;
-      LinearProgram::Terms held;
+      LinearProgram::RunSettings held;
       for (const auto& [operation, column] : slots_[index]) held.push_back({column, 1});
       program_.at_most(std::move(held), static_cast<double>(*site.slots));
     }
@@ -86,7 +86,7 @@ class Allocation {
   Microseconds first_links_{};
   LinearProgram program_;
   std::vector<std::size_t> first_columns_;                           // of each stream's arcs
-  std::vector<LinearProgram::Terms> loads_;                          // by site
+  std::vector<LinearProgram::RunSettings> loads_;                    // by site
   std::map<std::size_t, std::map<std::size_t, std::size_t>> slots_;  // by site and operation
 };
 

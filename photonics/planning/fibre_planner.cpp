@@ -12,13 +12,13 @@ namespace {
 
 constexpr std::size_t max_arcs = 2'000'000;
 
-std::string why_no_route(const FibreProblem& problem, const Stream& stream) {
+std::string why_no_route(const FibreProblem& problem, const RequestStream& stream) {
   for (std::size_t stage = 0; stage < stream.chain.size(); ++stage) {
     const Operation& operation = problem.operations[stream.chain[stage]];
-    const auto offers_it = [&](const Site& site) {
+    const auto offers_it = [&](const ComputeSite& site) {
       return site.offers.contains(operation.primitive());
     };
-    const auto can_do_it = [&](const Site& site) {
+    const auto can_do_it = [&](const ComputeSite& site) {
       return offers_it(site) && SiteUse{}.has_room(site, stream, stage);
     };
     if (std::ranges::none_of(problem.sites, offers_it)) {
@@ -64,17 +64,18 @@ std::vector<SiteUse> SiteUse::of(const FibreProblem& problem,
   return uses;
 }
 
-void SiteUse::add(const Stream& stream, std::size_t stage) {
+void SiteUse::add(const RequestStream& stream, std::size_t stage) {
   operations.insert(stream.chain[stage]);
   bits_a_second += stream.bits_a_second(stage);
 }
 
-bool SiteUse::fits(const Site& site) const {
+bool SiteUse::fits(const ComputeSite& site) const {
   return operations.size() <= site.slots.value_or(operations.size()) &&
          share_of_usable_rate(site, bits_a_second) <= 1;
 }
 
-bool SiteUse::has_room(const Site& site, const Stream& stream, std::size_t stage) const {
+bool SiteUse::has_room(const ComputeSite& site, const RequestStream& stream,
+                       std::size_t stage) const {
   return (!site.slots || operations.size() < *site.slots ||
           operations.contains(stream.chain[stage])) &&
          share_of_usable_rate(site, bits_a_second + stream.bits_a_second(stage)) <= 1;
@@ -96,7 +97,7 @@ FibrePlan plan_fibre(const Topology& topology, const FibreProblem& problem,
   std::vector<StageGraph> graphs;
   std::vector<StreamRoute> routes;
   std::size_t arcs = 0;
-  for (const Stream& stream : problem.streams) {
+  for (const RequestStream& stream : problem.streams) {
     arcs += graphs.emplace_back(topology, problem, stream).arcs().size();
     if (arcs > max_arcs) {
       throw InputError{

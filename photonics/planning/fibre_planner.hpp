@@ -61,9 +61,10 @@ Microseconds mean_latency(const FibreProblem& problem, const std::vector<StreamR
 struct SiteUse {
   static std::vector<SiteUse> of(const FibreProblem& problem,
                                  const std::vector<StreamRoute>& routes);
-  void add(const Stream& stream, std::size_t stage);
-  [[nodiscard]] bool fits(const Site& site) const;
-  [[nodiscard]] bool has_room(const Site& site, const Stream& stream, std::size_t stage) const;
+  void add(const RequestStream& stream, std::size_t stage);
+  [[nodiscard]] bool fits(const ComputeSite& site) const;
+  [[nodiscard]] bool has_room(const ComputeSite& site, const RequestStream& stream,
+                              std::size_t stage) const;
 
   std::set<std::size_t> operations;
   double bits_a_second = 0;

@@ -52,7 +52,7 @@ class GreedyPlacer {
   // Routes one stream. If its own chain overloads a site, one of its operations is barred from that
   // site, and the search repeats.
   StreamRoute admit(std::size_t index, std::vector<SiteUse>& uses) {
-    const Stream& stream = problem_.streams[index];
+    const RequestStream& stream = problem_.streams[index];
     std::set<std::pair<std::size_t, std::size_t>> barred;
     const auto has_room = [&](std::size_t stage, std::size_t site) {
       return !barred.contains({stage, site}) &&

@@ -28,14 +28,15 @@ Microseconds time_on(const Topology& topology, const Topology::LinkEnd& link_end
 
 }  // namespace
 
-double share_of_usable_rate(const Site& site, double bits_a_second) {
+double share_of_usable_rate(const ComputeSite& site, double bits_a_second) {
   if (!site.rate) return 0;
   return bits_a_second / (max_utilisation * static_cast<double>(site.rate->bits_per_second));
 }
 
 // A site is modelled at the far end of its link. The destination host is the place that follows the
 // switches.
-StageGraph::StageGraph(const Topology& topology, const FibreProblem& problem, const Stream& stream)
+StageGraph::StageGraph(const Topology& topology, const FibreProblem& problem,
+                       const RequestStream& stream)
     : stages_{stream.chain.size() + 1},
       places_{topology.switches().size() + 1},
       start_{vertex(topology.position(topology.link_ends(stream.from).front().peer), 0)},
@@ -45,7 +46,7 @@ StageGraph::StageGraph(const Topology& topology, const FibreProblem& problem, co
   add_hops(topology, stream, last_link.peer, last_link.peer_port, places_ - 1);
 
   std::map<std::optional<std::size_t>, std::size_t> site_on_cable;
-  for (std::size_t index = 0; const Site& site : problem.sites) {
+  for (std::size_t index = 0; const ComputeSite& site : problem.sites) {
     site_on_cable[topology.cable_between(site.other, site.one)] = index++;
   }
   for (const NodeId node : topology.switches()) {
@@ -76,8 +77,8 @@ StageGraph::StageGraph(const Topology& topology, const FibreProblem& problem, co
   }
 }
 
-void StageGraph::add_hops(const Topology& topology, const Stream& stream, NodeId node, Port port,
-                          std::size_t place) {
+void StageGraph::add_hops(const Topology& topology, const RequestStream& stream, NodeId node,
+                          Port port, std::size_t place) {
   for (std::size_t stage = 0; stage < stages_; ++stage) {
     arcs_.push_back(
         {.from = vertex(topology.position(node), stage),
@@ -88,9 +89,9 @@ void StageGraph::add_hops(const Topology& topology, const Stream& stream, NodeId
   }
 }
 
-void StageGraph::add_operations(const FibreProblem& problem, const Stream& stream,
+void StageGraph::add_operations(const FibreProblem& problem, const RequestStream& stream,
                                 StreamRoute::Stop stop, std::size_t place) {
-  const Site& site = problem.sites[stop.site];
+  const ComputeSite& site = problem.sites[stop.site];
   for (std::size_t stage = 0; stage < stream.chain.size(); ++stage) {
     const double bits = stream.wire_bits(stage);
     if (!site.offers.contains(problem.operations[stream.chain[stage]].primitive()) ||

@@ -13,7 +13,7 @@
 namespace triode::photonics {
 
 // A load as a share of the site's usable rate, which is `max_utilisation` of its full rate.
-double share_of_usable_rate(const Site& site, double bits_a_second);
+double share_of_usable_rate(const ComputeSite& site, double bits_a_second);
 
 class StageGraph {
  public:
@@ -26,7 +26,7 @@ class StageGraph {
     std::optional<StreamRoute::Stop> stop;
   };
 
-  StageGraph(const Topology& topology, const FibreProblem& problem, const Stream& stream);
+  StageGraph(const Topology& topology, const FibreProblem& problem, const RequestStream& stream);
 
   [[nodiscard]] std::span<const Arc> arcs() const { return arcs_; }
   [[nodiscard]] std::size_t vertices() const { return places_ * stages_; }
@@ -43,10 +43,10 @@ class StageGraph {
   [[nodiscard]] std::size_t vertex(std::size_t place, std::size_t stage) const {
     return (place * stages_) + stage;
   }
-  void add_hops(const Topology& topology, const Stream& stream, NodeId node, Port port,
+  void add_hops(const Topology& topology, const RequestStream& stream, NodeId node, Port port,
                 std::size_t place);
-  void add_operations(const FibreProblem& problem, const Stream& stream, StreamRoute::Stop stop,
-                      std::size_t place);
+  void add_operations(const FibreProblem& problem, const RequestStream& stream,
+                      StreamRoute::Stop stop, std::size_t place);
 
   std::size_t stages_;
   std::size_t places_;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "triode/photonics/serving/cores.hpp"
+#include "triode/photonics/serving/accelerator_cores.hpp"
 #include "triode/platform/formats/settings.hpp"
 
 namespace triode::photonics {

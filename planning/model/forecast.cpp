@@ -13,7 +13,7 @@ using Limit = JobForecast::Limit;
 // capacity that remains.
 class Pacer {
  public:
-  Pacer(const Model& model, std::span<const Footprint> footprints, const Windows& windows)
+  Pacer(const CostModel& model, std::span<const ResourceUsage> footprints, const Windows& windows)
       : model_{model},
         footprints_{footprints},
         windows_{windows},
@@ -43,7 +43,7 @@ class Pacer {
     std::vector<Seconds> times(model_.resources());
     for (const std::size_t j : unfixed_) {
       const Job& job = model_.jobs()[j];
-      for (const Footprint::Use& use : footprints_[j].uses) {
+      for (const ResourceUsage::Use& use : footprints_[j].uses) {
         const std::size_t at = use.resource.value();
         times[at] +=
             job.for_all_blocks(model_.time_of(use, job)) / std::max(free_share_[at], rounding);
@@ -56,7 +56,7 @@ class Pacer {
   bool fix(std::size_t j, Seconds longest, const std::vector<Seconds>& needed, JobForecast& fixed) {
     const Job& job = model_.jobs()[j];
     const Seconds nearly = longest * (1 - rounding);
-    for (const Footprint::Use& use : footprints_[j].uses) {
+    for (const ResourceUsage::Use& use : footprints_[j].uses) {
       if (needed[use.resource.value()] >= nearly) fixed.bottlenecks.push_back(use.resource);
     }
     if (!fixed.bottlenecks.empty()) {
@@ -68,14 +68,14 @@ class Pacer {
     }
     fixed.gap = longest / static_cast<double>(job.blocks);
     if (fixed.gap == Seconds{}) return true;
-    for (const Footprint::Use& use : footprints_[j].uses) {
+    for (const ResourceUsage::Use& use : footprints_[j].uses) {
       free_share_[use.resource.value()] -= model_.time_of(use, job) / fixed.gap;
     }
     return true;
   }
 
-  const Model& model_;
-  std::span<const Footprint> footprints_;
+  const CostModel& model_;
+  std::span<const ResourceUsage> footprints_;
   const Windows& windows_;
   std::vector<std::size_t> unfixed_;
   std::vector<double> free_share_;
@@ -83,18 +83,18 @@ class Pacer {
 
 }  // namespace
 
-Seconds uncontended_time(const Job& job, const Footprint& footprint, std::size_t window) {
+Seconds uncontended_time(const Job& job, const ResourceUsage& footprint, std::size_t window) {
   return job.for_all_blocks(
       std::max(footprint.round_trip() / static_cast<double>(window), job.min_gap));
 }
 
-Forecast forecast_of(const Model& model, std::span<const Footprint> footprints,
+Forecast forecast_of(const CostModel& model, std::span<const ResourceUsage> footprints,
                      const Windows& windows) {
   Forecast all{.jobs = Pacer{model, footprints, windows}.fix_all(),
                .link_loads = std::vector<ByteSize>(model.links())};
   std::vector<std::size_t> users(model.resources());
-  for (const Footprint& usage : footprints) {
-    for (const Footprint::Use& use : usage.uses) ++users[use.resource.value()];
+  for (const ResourceUsage& usage : footprints) {
+    for (const ResourceUsage::Use& use : usage.uses) ++users[use.resource.value()];
   }
   for (std::size_t j = 0; j < footprints.size(); ++j) {
     const Job& job = model.jobs()[j];
@@ -106,7 +106,7 @@ Forecast forecast_of(const Model& model, std::span<const Footprint> footprints,
                               uncontended_time(job, footprints[j], windows[j])});
     all.longest = std::max(all.longest, own.time);
     all.load.bytes += own.load.bytes;
-    for (const Footprint::Use& use : footprints[j].uses) {
+    for (const ResourceUsage::Use& use : footprints[j].uses) {
       const std::size_t at = use.resource.value();
       const std::uint64_t bytes = use.packets() * job.stream.bytes;
       if (model.is_link(use.resource)) all.link_loads[at].bytes += bytes;

@@ -28,10 +28,10 @@ struct Forecast {
   std::vector<ByteSize> link_loads;
 };
 
-Forecast forecast_of(const Model& model, std::span<const Footprint> footprints,
+Forecast forecast_of(const CostModel& model, std::span<const ResourceUsage> footprints,
                      const Windows& windows);
 
 // The time that the job's blocks would take if no resource held them back.
-Seconds uncontended_time(const Job& job, const Footprint& footprint, std::size_t window);
+Seconds uncontended_time(const Job& job, const ResourceUsage& footprint, std::size_t window);
 
 }  // namespace triode::planning

@@ -28,7 +28,7 @@ Windows candidate_windows_for(const Job& job, std::size_t largest) {
 
 }  // namespace
 
-Model::Model(Problem problem)
+CostModel::CostModel(PlanningProblem problem)
     : problem_{std::move(problem)},
       ends_(2 * topology().cables().size()),
       per_byte_(links() + topology().size()),
@@ -47,17 +47,17 @@ Model::Model(Problem problem)
     candidate_windows_.push_back(candidate_windows_for(job, problem_.largest_window));
 }
 
-Seconds Model::delay_of(Resource link) const {
+Seconds CostModel::delay_of(Resource link) const {
   return topology().cables().at(link.value() / 2).delay;
 }
 
-std::string Model::name_of(Resource resource) const {
+std::string CostModel::name_of(Resource resource) const {
   if (!is_link(resource)) return "adder of " + topology().name(NodeId{resource.value() - links()});
   const auto [from, to] = ends_of(resource);
   return fmt::format("link {} to {}", topology().name(from), topology().name(to));
 }
 
-const Model::Route& Model::route(NodeId from, NodeId to) {
+const CostModel::Route& CostModel::route(NodeId from, NodeId to) {
   std::vector<const Route*>& known = routes_from_[from.value()];
   if (known.empty()) known.resize(topology().size());
   if (known[to.value()] != nullptr) return *known[to.value()];
@@ -72,20 +72,20 @@ const Model::Route& Model::route(NodeId from, NodeId to) {
   return *(known[to.value()] = &found);
 }
 
-Seconds Model::way_up(const Job& job, NodeId child, NodeId parent) {
+Seconds CostModel::way_up(const Job& job, NodeId child, NodeId parent) {
   const Route& way = route(child, parent);
   return (static_cast<double>(job.packet.bytes) * way.per_byte) + way.delay +
          time_at(adder_of(parent), job) + topology().node(parent).aggregation.latency;
 }
 
-Seconds Model::way_down(const Job& job, NodeId child, NodeId parent) {
+Seconds CostModel::way_down(const Job& job, NodeId child, NodeId parent) {
   const Route& way = route(parent, child);
   return (static_cast<double>(job.packet.bytes) * way.per_byte) + way.delay;
 }
 
 // use_indices_ is never cleared. A stale index is recognised because it points past the end, or at
 // another resource.
-Footprint::Use& Model::use_of(Resource resource, Footprint& footprint) {
+ResourceUsage::Use& CostModel::use_of(Resource resource, ResourceUsage& footprint) {
   std::size_t& index = use_indices_[resource.value()];
   if (index >= footprint.uses.size() || footprint.uses[index].resource != resource) {
     index = footprint.uses.size();
@@ -94,8 +94,8 @@ Footprint::Use& Model::use_of(Resource resource, Footprint& footprint) {
   return footprint.uses[index];
 }
 
-Footprint Model::footprint(const Job& job, const Tree& up, const Tree& down) {
-  Footprint usage;
+ResourceUsage CostModel::footprint(const Job& job, const Tree& up, const Tree& down) {
+  ResourceUsage usage;
   usage.uses.reserve(8 * job.workers.size());
   up.for_each_edge(job.workers, [&](NodeId child, NodeId parent) {
     for (const Resource link : route(child, parent).links) ++use_of(link, usage).up;
@@ -107,7 +107,7 @@ Footprint Model::footprint(const Job& job, const Tree& up, const Tree& down) {
 
   Seconds max_wait_up{};
   Seconds max_wait_down{};
-  for (const Footprint::Use& use : usage.uses) {
+  for (const ResourceUsage::Use& use : usage.uses) {
     const Seconds time = time_at(use.resource, job);
     max_wait_up = std::max(max_wait_up, (use.up - 1.0) * time);
     max_wait_down = std::max(max_wait_down, (use.down - 1.0) * time);
@@ -124,8 +124,8 @@ Footprint Model::footprint(const Job& job, const Tree& up, const Tree& down) {
     return total;
   };
   for (std::size_t rank = 0; rank < job.workers.size(); ++rank) {
-    usage.latency = std::max(
-        usage.latency, to_root(rank, up, &Model::way_up) + to_root(rank, down, &Model::way_down));
+    usage.latency = std::max(usage.latency, to_root(rank, up, &CostModel::way_up) +
+                                                to_root(rank, down, &CostModel::way_down));
   }
 
   if (topology().node(up.root).memory) usage.memory.push_back({up.root, job.at_root});
@@ -135,13 +135,13 @@ Footprint Model::footprint(const Job& job, const Tree& up, const Tree& down) {
   return usage;
 }
 
-std::vector<Footprint> Model::footprints(const Trees& up, const Trees& down) {
-  std::vector<Footprint> usages(jobs().size());
+std::vector<ResourceUsage> CostModel::footprints(const Trees& up, const Trees& down) {
+  std::vector<ResourceUsage> usages(jobs().size());
   for (std::size_t j = 0; j < usages.size(); ++j) usages[j] = footprint(jobs()[j], up[j], down[j]);
   return usages;
 }
 
-std::vector<NodeId> Model::aggregators_for(const Job& job) const {
+std::vector<NodeId> CostModel::aggregators_for(const Job& job) const {
   std::vector<NodeId> able = topology().switches();
   std::erase_if(able, [&](NodeId node) {
     return !topology().node(node).aggregates || !network().hops(job.workers.front(), node);
@@ -149,14 +149,14 @@ std::vector<NodeId> Model::aggregators_for(const Job& job) const {
   return able;
 }
 
-std::vector<NodeId> Model::roots_for(const Job& job) const {
+std::vector<NodeId> CostModel::roots_for(const Job& job) const {
   if (job.root) return {*job.root};
   std::vector<NodeId> roots = aggregators_for(job);
   if (job.server) roots.push_back(*job.server);
   return roots;
 }
 
-bool Model::could_hold(NodeId node, ByteSize per_block, std::size_t window) const {
+bool CostModel::could_hold(NodeId node, ByteSize per_block, std::size_t window) const {
   const Node& held_by = topology().node(node);
   return held_by.aggregates &&
          (!held_by.memory || per_block.bytes * window <= held_by.memory->bytes);

@@ -14,7 +14,7 @@ namespace triode::planning {
 using Resource = Id<struct ResourceKind>;
 
 // The resources and the time that one block of a job uses.
-struct Footprint {
+struct ResourceUsage {
   struct Use {
     [[nodiscard]] std::uint32_t packets() const { return up + down; }
 
@@ -38,7 +38,7 @@ struct Footprint {
 };
 
 // Routes are computed on first use and cached, so some queries are not const.
-class Model : Pinned {
+class CostModel : Pinned {
  public:
   struct Route {
     std::vector<Resource> links;
@@ -47,9 +47,9 @@ class Model : Pinned {
     Seconds delay{};
   };
 
-  explicit Model(Problem problem);
+  explicit CostModel(PlanningProblem problem);
 
-  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const PlanningProblem& problem() const { return problem_; }
   [[nodiscard]] const std::vector<Job>& jobs() const { return problem_.jobs; }
   [[nodiscard]] const Network& network() const { return problem_.network; }
   [[nodiscard]] const Topology& topology() const { return problem_.network.topology(); }
@@ -71,7 +71,7 @@ class Model : Pinned {
   }
 
   // The same for all the packets that one block sends through a resource.
-  [[nodiscard]] Seconds time_of(const Footprint::Use& use, const Job& job) const {
+  [[nodiscard]] Seconds time_of(const ResourceUsage::Use& use, const Job& job) const {
     return use.packets() * time_at(use.resource, job);
   }
 
@@ -81,8 +81,8 @@ class Model : Pinned {
   Seconds way_up(const Job& job, NodeId child, NodeId parent);
   Seconds way_down(const Job& job, NodeId child, NodeId parent);
 
-  Footprint footprint(const Job& job, const Tree& up, const Tree& down);
-  std::vector<Footprint> footprints(const Trees& up, const Trees& down);
+  ResourceUsage footprint(const Job& job, const Tree& up, const Tree& down);
+  std::vector<ResourceUsage> footprints(const Trees& up, const Trees& down);
 
   // The switches that aggregate, and that the job's workers can reach.
   [[nodiscard]] std::vector<NodeId> aggregators_for(const Job& job) const;
@@ -99,9 +99,9 @@ class Model : Pinned {
   }
 
  private:
-  Footprint::Use& use_of(Resource resource, Footprint& footprint);
+  ResourceUsage::Use& use_of(Resource resource, ResourceUsage& footprint);
 
-  Problem problem_;
+  PlanningProblem problem_;
   std::vector<std::pair<NodeId, NodeId>> ends_;
   std::vector<Seconds> per_byte_;
   std::vector<Windows> candidate_windows_;

@@ -45,7 +45,7 @@ struct Job {
   std::size_t steps = 1;
 };
 
-struct Problem {
+struct PlanningProblem {
   const Network& network;
   std::vector<Job> jobs;
   std::size_t largest_window = 4096;  // the candidates are this and the powers of two below it

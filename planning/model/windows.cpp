@@ -20,7 +20,7 @@ bool FreeMemory::take(NodeId node, ByteSize per_block, std::size_t blocks) {
   return true;
 }
 
-bool FreeMemory::take(const Footprint& footprint, std::size_t blocks) {
+bool FreeMemory::take(const ResourceUsage& footprint, std::size_t blocks) {
   const auto fits = [&](const auto& need) {
     return need.bytes.bytes * blocks <= at(need.node).bytes;
   };
@@ -29,16 +29,16 @@ bool FreeMemory::take(const Footprint& footprint, std::size_t blocks) {
   return true;
 }
 
-void FreeMemory::give_back(const Footprint& footprint, std::size_t blocks) {
+void FreeMemory::give_back(const ResourceUsage& footprint, std::size_t blocks) {
   for (const auto& [node, per_block] : footprint.memory) {
     free_[node.value()].bytes += per_block.bytes * blocks;
   }
 }
 
-std::optional<Windows> WindowChooser::choose(std::span<const Footprint> footprints) {
+std::optional<Windows> WindowChooser::choose(std::span<const ResourceUsage> footprints) {
   Windows windows;
   windows.reserve(footprints.size());
-  for (const Footprint& usage : footprints) {
+  for (const ResourceUsage& usage : footprints) {
     const Windows& candidates = model_.candidate_windows(windows.size());
     if (candidates.empty() || !free_.take(usage, candidates.front())) break;
     windows.push_back(usage.memory.empty() ? candidates.back() : candidates.front());
@@ -49,7 +49,7 @@ std::optional<Windows> WindowChooser::choose(std::span<const Footprint> footprin
   return all_fit ? std::optional{std::move(windows)} : std::nullopt;
 }
 
-void WindowChooser::raise(std::span<const Footprint> footprints, Windows& windows) {
+void WindowChooser::raise(std::span<const ResourceUsage> footprints, Windows& windows) {
   std::priority_queue<std::pair<Seconds, std::size_t>> slowest;
   const auto enqueue = [&](std::size_t j) {
     if (windows[j] == model_.candidate_windows(j).back()) return;

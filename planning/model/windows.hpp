@@ -16,8 +16,8 @@ class FreeMemory {
   [[nodiscard]] ByteSize at(NodeId node) const { return free_[node.value()]; }
   // These two take nothing, and return false, unless it all fits.
   bool take(NodeId node, ByteSize per_block, std::size_t blocks);
-  bool take(const Footprint& footprint, std::size_t blocks);
-  void give_back(const Footprint& footprint, std::size_t blocks);
+  bool take(const ResourceUsage& footprint, std::size_t blocks);
+  void give_back(const ResourceUsage& footprint, std::size_t blocks);
 
  private:
   std::vector<ByteSize> free_;
@@ -27,15 +27,15 @@ class FreeMemory {
 // with the largest N RTT / W, until the candidates or the memory run out.
 class WindowChooser {
  public:
-  explicit WindowChooser(const Model& model) : model_{model}, free_{model.topology()} {}
+  explicit WindowChooser(const CostModel& model) : model_{model}, free_{model.topology()} {}
 
   // Empty if even the smallest windows do not fit.
-  std::optional<Windows> choose(std::span<const Footprint> footprints);
+  std::optional<Windows> choose(std::span<const ResourceUsage> footprints);
 
  private:
-  void raise(std::span<const Footprint> footprints, Windows& windows);
+  void raise(std::span<const ResourceUsage> footprints, Windows& windows);
 
-  const Model& model_;
+  const CostModel& model_;
   FreeMemory free_;  // completely free between calls
 };
 

@@ -16,7 +16,7 @@ constexpr std::size_t max_swaps = 50'000;
 
 using Probabilities = std::vector<std::vector<double>>;  // of each session's candidates
 
-double load_of(std::span<const Session> sessions, const Admissions& admissions) {
+double load_of(std::span<const MulticastSession> sessions, const Admissions& admissions) {
   double load = 0;
   for (std::size_t s = 0; s < sessions.size(); ++s) {
     if (const auto& choice = admissions[s]) {
@@ -28,17 +28,17 @@ double load_of(std::span<const Session> sessions, const Admissions& admissions) 
 
 // Solves the LP relaxation twice: for the most admitted demand, and then for the least load at that
 // demand. Fills in `probabilities`, and returns the upper bound on the demand.
-double relax(std::span<const Session> sessions, const Occupancy& occupancy,
+double relax(std::span<const MulticastSession> sessions, const LinkOccupancy& occupancy,
              Probabilities& probabilities) {
   double largest = 0;
-  for (const Session& session : sessions) largest = std::max(largest, session.demand);
+  for (const MulticastSession& session : sessions) largest = std::max(largest, session.demand);
   LinearProgram program;
-  std::map<std::size_t, LinearProgram::Terms> shares;
-  LinearProgram::Terms less_admitted;
+  std::map<std::size_t, LinearProgram::RunSettings> shares;
+  LinearProgram::RunSettings less_admitted;
   std::vector<double> loads;
-  for (const Session& session : sessions) {
-    LinearProgram::Terms one_tree;
-    for (const Session::Candidate& candidate : session.candidates) {
+  for (const MulticastSession& session : sessions) {
+    LinearProgram::RunSettings one_tree;
+    for (const MulticastSession::Candidate& candidate : session.candidates) {
       const std::size_t column = program.add({.max = 1, .cost = -session.demand / largest});
       one_tree.push_back({column, 1});
       less_admitted.push_back({column, -session.demand / largest});
@@ -60,7 +60,7 @@ double relax(std::span<const Session> sessions, const Occupancy& occupancy,
   if (lightest.values.empty()) lightest = fullest;
   lightest.values.resize(loads.size());
   auto value = lightest.values.begin();
-  for (const Session& session : sessions) {
+  for (const MulticastSession& session : sessions) {
     std::vector<double>& own = probabilities.emplace_back(session.candidates.size());
     for (double& probability : own) probability = std::max(*value++, 0.0);
   }
@@ -70,7 +70,7 @@ double relax(std::span<const Session> sessions, const Occupancy& occupancy,
 // A feasible set of admitted sessions, with the resources that they occupy.
 class AdmittedSet {
  public:
-  AdmittedSet(std::span<const Session> sessions, Occupancy occupancy)
+  AdmittedSet(std::span<const MulticastSession> sessions, LinkOccupancy occupancy)
       : sessions_{sessions}, occupancy_{std::move(occupancy)}, admissions_(sessions.size()) {}
 
   [[nodiscard]] const Admissions& admissions() const { return admissions_; }
@@ -118,12 +118,12 @@ class AdmittedSet {
       occupancy_.release(sessions_[s].candidates[*choice].claims);
   }
 
-  std::span<const Session> sessions_;
-  Occupancy occupancy_;
+  std::span<const MulticastSession> sessions_;
+  LinkOccupancy occupancy_;
   Admissions admissions_;
 };
 
-AdmittedSet rounded(std::span<const Session> sessions, const Probabilities& probabilities,
+AdmittedSet rounded(std::span<const MulticastSession> sessions, const Probabilities& probabilities,
                     AdmittedSet admitted, KeyedRng& rng) {
   std::vector<std::size_t> order = shuffled_indices(sessions.size(), rng);
   for (const std::size_t s : order) {
@@ -138,7 +138,7 @@ AdmittedSet rounded(std::span<const Session> sessions, const Probabilities& prob
 
 // Simulated annealing, because rounding wastes capacity when sessions are large. Each step forces
 // in a random tree and adds whatever still fits. The loss that a step may cause shrinks over time.
-AdmittedSet annealed(std::span<const Session> sessions, AdmittedSet best, KeyedRng& rng) {
+AdmittedSet annealed(std::span<const MulticastSession> sessions, AdmittedSet best, KeyedRng& rng) {
   const double offered = admitted_demand(sessions, Admissions(sessions.size(), 0));
   const double first_tolerance = 0.5 * offered / static_cast<double>(sessions.size());
   const std::size_t swaps = std::min(swaps_per_session * sessions.size(), max_swaps);
@@ -159,21 +159,21 @@ AdmittedSet annealed(std::span<const Session> sessions, AdmittedSet best, KeyedR
 
 }  // namespace
 
-double admitted_demand(std::span<const Session> sessions, const Admissions& admissions) {
+double admitted_demand(std::span<const MulticastSession> sessions, const Admissions& admissions) {
   double demand = 0;
   for (std::size_t s = 0; s < sessions.size(); ++s)
     demand += admissions[s] ? sessions[s].demand : 0;
   return demand;
 }
 
-Admissions first_fit(std::span<const Session> sessions, Occupancy occupancy) {
+Admissions first_fit(std::span<const MulticastSession> sessions, LinkOccupancy occupancy) {
   AdmittedSet admitted{sessions, std::move(occupancy)};
   admitted.offer_cheapest_trees();
   return admitted.admissions();
 }
 
-OfflineAdmission admit_offline(std::span<const Session> sessions, const Occupancy& occupancy,
-                               KeyedRng rng) {
+OfflineAdmission admit_offline(std::span<const MulticastSession> sessions,
+                               const LinkOccupancy& occupancy, KeyedRng rng) {
   Probabilities probabilities;
   const double bound = relax(sessions, occupancy, probabilities);
   const AdmittedSet empty{sessions, occupancy};
@@ -186,7 +186,7 @@ OfflineAdmission admit_offline(std::span<const Session> sessions, const Occupanc
   return {.admissions = annealed(sessions, std::move(best), rng).admissions(), .bound = bound};
 }
 
-std::optional<std::size_t> OnlineAdmission::admit(const Session& session) {
+std::optional<std::size_t> OnlineAdmission::admit(const MulticastSession& session) {
   const double base = (2 * max_copies_) + 2;
   double min_price = strictness_ == Strictness::strict ? max_copies_ * (1 + rounding) : unbounded;
   std::optional<std::size_t> cheapest;
@@ -204,10 +204,10 @@ std::optional<std::size_t> OnlineAdmission::admit(const Session& session) {
   return cheapest;
 }
 
-double max_copies_in(std::span<const Session> sessions) {
+double max_copies_in(std::span<const MulticastSession> sessions) {
   double max = 0;
-  for (const Session& session : sessions) {
-    for (const Session::Candidate& candidate : session.candidates) {
+  for (const MulticastSession& session : sessions) {
+    for (const MulticastSession::Candidate& candidate : session.candidates) {
       double copies = 0;
       for (const Claim& claim : candidate.claims) copies += claim.copies;
       max = std::max(max, copies);

@@ -11,7 +11,7 @@
 namespace triode::planning {
 
 // One job's stream of results.
-struct Session {
+struct MulticastSession {
   struct Candidate {
     Tree tree;
     Claims claims;
@@ -25,10 +25,10 @@ struct Session {
 // Each session's candidate, if it is admitted.
 using Admissions = std::vector<std::optional<std::size_t>>;
 
-double admitted_demand(std::span<const Session> sessions, const Admissions& admissions);
+double admitted_demand(std::span<const MulticastSession> sessions, const Admissions& admissions);
 
 // The baseline: in turn, each session takes its cheapest tree, if that fits.
-Admissions first_fit(std::span<const Session> sessions, Occupancy occupancy);
+Admissions first_fit(std::span<const MulticastSession> sessions, LinkOccupancy occupancy);
 
 struct OfflineAdmission {
   Admissions admissions;
@@ -37,8 +37,8 @@ struct OfflineAdmission {
 
 // KMMT, for sessions that are all known in advance: randomised rounding of an LP relaxation, and
 // then swaps of admitted sessions for others. Ties in demand go to the lower load.
-OfflineAdmission admit_offline(std::span<const Session> sessions, const Occupancy& occupancy,
-                               KeyedRng rng);
+OfflineAdmission admit_offline(std::span<const MulticastSession> sessions,
+                               const LinkOccupancy& occupancy, KeyedRng rng);
 
 // OMSM: sessions arrive one by one, and one that runs is never moved or slowed. A resource's price
 // grows exponentially with its use, which steers each away from what later ones will need.
@@ -49,18 +49,18 @@ class OnlineAdmission {
   enum class Strictness : std::uint8_t { lenient, strict };
 
   // No tree may have more copies, over all its claims, than `max_copies`.
-  OnlineAdmission(Occupancy occupancy, double max_copies, Strictness strictness)
+  OnlineAdmission(LinkOccupancy occupancy, double max_copies, Strictness strictness)
       : occupancy_{std::move(occupancy)}, max_copies_{max_copies}, strictness_{strictness} {}
 
-  std::optional<std::size_t> admit(const Session& session);
-  [[nodiscard]] Occupancy& occupancy() { return occupancy_; }
+  std::optional<std::size_t> admit(const MulticastSession& session);
+  [[nodiscard]] LinkOccupancy& occupancy() { return occupancy_; }
 
  private:
-  Occupancy occupancy_;
+  LinkOccupancy occupancy_;
   double max_copies_;
   Strictness strictness_;
 };
 
-double max_copies_in(std::span<const Session> sessions);
+double max_copies_in(std::span<const MulticastSession> sessions);
 
 }  // namespace triode::planning

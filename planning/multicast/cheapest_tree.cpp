@@ -23,8 +23,8 @@ struct Relaxation {
 // the copy budgets.
 LinearProgram arcs_within_budgets(const CopyGraph& graph) {
   LinearProgram program;
-  std::vector<LinearProgram::Terms> entering(graph.budgets.size());
-  std::vector<LinearProgram::Terms> leaving(graph.budgets.size());
+  std::vector<LinearProgram::RunSettings> entering(graph.budgets.size());
+  std::vector<LinearProgram::RunSettings> leaving(graph.budgets.size());
   for (const auto& [from, to, cost] : graph.arcs) {
     const std::size_t column = program.add({.max = 1, .cost = cost});
     leaving[from].push_back({column, 1});
@@ -58,7 +58,7 @@ std::optional<Relaxation> relax(const CopyGraph& graph, std::size_t max_columns)
   std::vector<std::map<std::size_t, std::size_t>> columns_by_arc;
   for (const std::size_t receiver : graph.receivers) {
     auto& columns = columns_by_arc.emplace_back();
-    std::map<std::size_t, LinearProgram::Terms> balances;
+    std::map<std::size_t, LinearProgram::RunSettings> balances;
     for (std::size_t arc = 0; arc < graph.arcs.size(); ++arc) {
       if (!may_carry(graph.arcs[arc], receiver)) continue;
       const std::size_t flow = columns[arc] = program.add({.max = 1});

@@ -18,9 +18,9 @@ struct Claim {
 // At most one claim for each resource.
 using Claims = std::vector<Claim>;
 
-class Occupancy {
+class LinkOccupancy {
  public:
-  explicit Occupancy(std::size_t resources) : used_(resources) {}
+  explicit LinkOccupancy(std::size_t resources) : used_(resources) {}
 
   [[nodiscard]] double of(std::size_t resource) const { return used_[resource]; }
   [[nodiscard]] bool has_room_for(const Claim& claim) const {

@@ -21,11 +21,11 @@ Claims excess_of(const Claims& after, const Claims& held) {
 
 }  // namespace
 
-std::vector<Step> steps_for(std::span<const Change> changes, Occupancy others) {
-  Occupancy now = std::move(others);
+std::vector<Step> steps_for(std::span<const JobMove> changes, LinkOccupancy others) {
+  LinkOccupancy now = std::move(others);
   std::vector<Claims> held;
   held.reserve(changes.size());
-  for (const Change& change : changes) now.take(held.emplace_back(change.before));
+  for (const JobMove& change : changes) now.take(held.emplace_back(change.before));
   std::vector<std::size_t> waiting = indices(changes.size());
   std::ranges::sort(waiting, {}, [&](std::size_t c) { return std::pair{changes[c].size, c}; });
 
@@ -33,7 +33,7 @@ std::vector<Step> steps_for(std::span<const Change> changes, Occupancy others) {
   for (Step step; !waiting.empty();) {
     const auto running =
         std::ranges::find_if(waiting, [&](std::size_t c) { return !held[c].empty(); });
-    Occupancy at_worst = now;
+    LinkOccupancy at_worst = now;
     for (const std::size_t c : waiting) {
       const Claims excess = excess_of(changes[c].after, held[c]);
       // Once no waiting job is running, they can all move, because the result is the new plan

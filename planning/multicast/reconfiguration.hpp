@@ -7,7 +7,7 @@
 
 namespace triode::planning {
 
-struct Change {
+struct JobMove {
   Claims before;  // none for a job that is new
   Claims after;
   double size = 0;  // the smallest is paused first
@@ -22,6 +22,6 @@ struct Step {
 
 // `others` is the occupancy of the jobs that do not change. Each job moves once, after at most one
 // pause.
-std::vector<Step> steps_for(std::span<const Change> changes, Occupancy others);
+std::vector<Step> steps_for(std::span<const JobMove> changes, LinkOccupancy others);
 
 }  // namespace triode::planning

@@ -9,11 +9,11 @@ constexpr std::size_t candidates_each = 4;
 
 class TreeChooser {
  public:
-  TreeChooser(Model& model, const Trees& up, const Forecast& forecast)
+  TreeChooser(CostModel& model, const Trees& up, const Forecast& forecast)
       : model_{model}, up_{up}, forecast_{forecast}, occupancy_{model.resources()}, chosen_{up} {
-    const std::vector<Footprint> usages = model.footprints(up, up);
+    const std::vector<ResourceUsage> usages = model.footprints(up, up);
     for (std::size_t j = 0; j < usages.size(); ++j) {
-      for (const Footprint::Use& use : usages[j].uses) {
+      for (const ResourceUsage::Use& use : usages[j].uses) {
         if (!model.is_link(use.resource)) continue;
         const Seconds time = use.up * model.time_at(use.resource, model.jobs()[j]);
         occupancy_.take({{use.resource.value(), time / gap_of(j)}});
@@ -35,7 +35,7 @@ class TreeChooser {
   }
 
   ResultTrees all_at_once(Multicast method) {
-    const std::vector<Session> all = sessions();
+    const std::vector<MulticastSession> all = sessions();
     const Admissions admissions =
         method == Multicast::kmmt
             ? admit_offline(all, occupancy_, KeyedRng{model_.problem().seed}).admissions
@@ -53,7 +53,7 @@ class TreeChooser {
   }
 
   ResultTrees in_arrival_order(OnlineAdmission::Strictness strictness) {
-    const std::vector<Session> all = sessions();
+    const std::vector<MulticastSession> all = sessions();
     OnlineAdmission online{occupancy_, max_copies_in(all), strictness};
     std::multimap<Seconds, std::size_t> arrivals;
     for (std::size_t j = 0; j < all.size(); ++j) arrivals.emplace(model_.jobs()[j].arrival, j);
@@ -75,12 +75,12 @@ class TreeChooser {
  private:
   [[nodiscard]] Seconds gap_of(std::size_t j) const { return forecast_.jobs[j].gap; }
 
-  [[nodiscard]] ResultRouter router_for(std::size_t j, const Occupancy& occupancy) const {
+  [[nodiscard]] ResultRouter router_for(std::size_t j, const LinkOccupancy& occupancy) const {
     return {model_, model_.jobs()[j], up_[j].root, occupancy};
   }
 
-  [[nodiscard]] std::vector<Session> sessions() const {
-    std::vector<Session> all(up_.size());
+  [[nodiscard]] std::vector<MulticastSession> sessions() const {
+    std::vector<MulticastSession> all(up_.size());
     for (std::size_t j = 0; j < all.size(); ++j) {
       all[j] = router_for(j, occupancy_).session(gap_of(j), candidates_each, up_[j]);
     }
@@ -89,25 +89,25 @@ class TreeChooser {
 
   // Gives a job that was not admitted its cheapest tree anyway, and returns that tree's claims. The
   // job is reported as refused only if this tree does not fit either.
-  Claims force_admit(std::size_t j, Occupancy& occupancy) {
+  Claims force_admit(std::size_t j, LinkOccupancy& occupancy) {
     ResultRouter router = router_for(j, occupancy);
-    Session::Candidate taken = router.candidate(router.next_cheapest(up_[j]), gap_of(j));
+    MulticastSession::Candidate taken = router.candidate(router.next_cheapest(up_[j]), gap_of(j));
     if (!occupancy.has_room_for(taken.claims)) chosen_.refused.push_back(j);
     occupancy.take(taken.claims);
     chosen_.trees[j] = std::move(taken.tree);
     return taken.claims;
   }
 
-  Model& model_;
+  CostModel& model_;
   const Trees& up_;
   const Forecast& forecast_;
-  Occupancy occupancy_;
+  LinkOccupancy occupancy_;
   ResultTrees chosen_;
 };
 
 }  // namespace
 
-std::optional<NodeId> overloaded_copier(const Model& model, const Trees& trees) {
+std::optional<NodeId> overloaded_copier(const CostModel& model, const Trees& trees) {
   std::map<NodeId, std::size_t> copies;
   for (const Tree& tree : trees) {
     for (const auto& [copier, parent] : tree.relays) {
@@ -118,7 +118,7 @@ std::optional<NodeId> overloaded_copier(const Model& model, const Trees& trees) 
   return std::nullopt;
 }
 
-ResultTrees result_trees(Model& model, const Trees& up, const Forecast& forecast,
+ResultTrees result_trees(CostModel& model, const Trees& up, const Forecast& forecast,
                          Multicast method) {
   using enum Multicast;
   using Strictness = OnlineAdmission::Strictness;

@@ -24,9 +24,10 @@ struct ResultTrees {
 };
 
 // A switch that these trees would ask for more copies than it can make.
-std::optional<NodeId> overloaded_copier(const Model& model, const Trees& trees);
+std::optional<NodeId> overloaded_copier(const CostModel& model, const Trees& trees);
 
 // `forecast` must assume that results travel back down the `up` trees.
-ResultTrees result_trees(Model& model, const Trees& up, const Forecast& forecast, Multicast method);
+ResultTrees result_trees(CostModel& model, const Trees& up, const Forecast& forecast,
+                         Multicast method);
 
 }  // namespace triode::planning

@@ -12,7 +12,8 @@ constexpr TreeEffort effort{.flow_columns = 4000, .search_work = 1'000'000};
 
 }  // namespace
 
-ResultRouter::ResultRouter(Model& model, const Job& job, NodeId root, const Occupancy& occupancy)
+ResultRouter::ResultRouter(CostModel& model, const Job& job, NodeId root,
+                           const LinkOccupancy& occupancy)
     : model_{model}, job_{job}, root_{root}, link_costs_(model.links(), 1) {
   for (const NodeId node : model.aggregators_for(job)) {
     std::size_t budget = CopyGraph::no_limit;
@@ -58,19 +59,21 @@ Tree ResultRouter::next_cheapest(const std::optional<Tree>& incumbent) {
                           Tree::flat(root_, job_.workers.size())};
   if (incumbent && is_within_budgets(*incumbent)) trees.insert(trees.begin(), *incumbent);
   Tree best = std::ranges::min(trees, {}, [&](const Tree& tree) { return cost_of(tree); });
-  for (const Footprint::Use& use : model_.footprint(job_, best, best).uses) {
+  for (const ResourceUsage::Use& use : model_.footprint(job_, best, best).uses) {
     if (use.down > 0) link_costs_[use.resource.value()] *= 2;
   }
   return best;
 }
 
-Session ResultRouter::session(Seconds gap, std::size_t count, const std::optional<Tree>& own) {
-  Session session{.demand = static_cast<double>(job_.packet.bytes) / gap.count()};
-  std::vector<Session::Candidate>& all = session.candidates;
+MulticastSession ResultRouter::session(Seconds gap, std::size_t count,
+                                       const std::optional<Tree>& own) {
+  MulticastSession session{.demand = static_cast<double>(job_.packet.bytes) / gap.count()};
+  std::vector<MulticastSession::Candidate>& all = session.candidates;
   const auto add = [&](const Tree& tree) {
-    if (std::ranges::find(all, tree, &Session::Candidate::tree) != all.end()) return;
-    Session::Candidate added = candidate(tree, gap);
-    const auto place = std::ranges::upper_bound(all, added.hops, {}, &Session::Candidate::hops);
+    if (std::ranges::find(all, tree, &MulticastSession::Candidate::tree) != all.end()) return;
+    MulticastSession::Candidate added = candidate(tree, gap);
+    const auto place =
+        std::ranges::upper_bound(all, added.hops, {}, &MulticastSession::Candidate::hops);
     all.insert(place, std::move(added));
   };
   if (own && is_within_budgets(*own)) add(*own);
@@ -78,9 +81,9 @@ Session ResultRouter::session(Seconds gap, std::size_t count, const std::optiona
   return session;
 }
 
-Session::Candidate ResultRouter::candidate(const Tree& tree, Seconds gap) const {
-  Session::Candidate result{.tree = tree};
-  for (const Footprint::Use& use : model_.footprint(job_, tree, tree).uses) {
+MulticastSession::Candidate ResultRouter::candidate(const Tree& tree, Seconds gap) const {
+  MulticastSession::Candidate result{.tree = tree};
+  for (const ResourceUsage::Use& use : model_.footprint(job_, tree, tree).uses) {
     if (use.down == 0) continue;
     result.hops += use.down;
     result.claims.push_back({.resource = use.resource.value(),

@@ -10,7 +10,7 @@ namespace triode::planning {
 class ResultRouter {
  public:
   // Its trees keep to what `occupancy` leaves of the copy budgets.
-  ResultRouter(Model& model, const Job& job, NodeId root, const Occupancy& occupancy);
+  ResultRouter(CostModel& model, const Job& job, NodeId root, const LinkOccupancy& occupancy);
 
   [[nodiscard]] bool is_within_budgets(const Tree& tree) const;
   // The baseline: the routes from the root to each worker, merged wherever a switch can copy.
@@ -21,8 +21,8 @@ class ResultRouter {
 
   // A session whose candidates are `own` and `count` trees from next_cheapest(), without
   // duplicates.
-  Session session(Seconds gap, std::size_t count, const std::optional<Tree>& own);
-  [[nodiscard]] Session::Candidate candidate(const Tree& tree, Seconds gap) const;
+  MulticastSession session(Seconds gap, std::size_t count, const std::optional<Tree>& own);
+  [[nodiscard]] MulticastSession::Candidate candidate(const Tree& tree, Seconds gap) const;
 
  private:
   [[nodiscard]] double cost_of(NodeId from, NodeId to) const;
@@ -31,7 +31,7 @@ class ResultRouter {
   [[nodiscard]] Tree solve_for_tree() const;
   void splice_out_idle_copiers(Tree& tree) const;
 
-  Model& model_;
+  CostModel& model_;
   const Job& job_;
   NodeId root_;
   std::map<NodeId, std::size_t> budgets_;  // of the switches that can copy

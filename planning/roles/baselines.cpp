@@ -9,7 +9,7 @@
 
 namespace triode::planning {
 
-Trees atp_like(Model& model) {
+Trees atp_like(CostModel& model) {
   Trees trees = server_only(model);
   FreeMemory free = memory_left_by(model, trees);
   for (std::size_t j = 0; j < trees.size(); ++j) {
@@ -32,11 +32,11 @@ Trees atp_like(Model& model) {
   return trees;
 }
 
-Trees switchml_like(Model& model, std::optional<NodeId> root) {
+Trees switchml_like(CostModel& model, std::optional<NodeId> root) {
   memory_left_by_fixed_trees(model);  // throws if the user's fixed choices do not fit
   std::uint64_t needed = 0;
   for (const Job& job : model.jobs()) needed += job.tree || job.root ? 0 : memory_of_root(job);
-  std::optional<std::pair<Score, Trees>> best;
+  std::optional<std::pair<PlanScore, Trees>> best;
   for (const NodeId node : root ? std::vector{*root} : model.topology().switches()) {
     Trees trees;
     for (const Job& job : model.jobs()) {
@@ -57,20 +57,20 @@ Trees switchml_like(Model& model, std::optional<NodeId> root) {
       needed)};
 }
 
-Trees greedy(Model& model) {
+Trees greedy(CostModel& model) {
   LocalSearch search{model, server_only(model)};
   for (const std::size_t j : largest_first(model)) {
     const Job& job = model.jobs()[j];
     if (job.tree) continue;
     for (const NodeId root : possible_roots(model, job)) {
-      search.offer(j, Tree::flat(root, job.workers.size()), Score::Objective::load);
-      search.offer(j, with_rack_partials(model, job, root), Score::Objective::load);
+      search.offer(j, Tree::flat(root, job.workers.size()), PlanScore::Objective::load);
+      search.offer(j, with_rack_partials(model, job, root), PlanScore::Objective::load);
     }
   }
   return search.trees();
 }
 
-FreeMemory memory_left_by(Model& model, const Trees& trees) {
+FreeMemory memory_left_by(CostModel& model, const Trees& trees) {
   FreeMemory free{model.topology()};
   for (std::size_t j = 0; j < trees.size(); ++j) {
     const Job& job = model.jobs()[j];
@@ -79,7 +79,7 @@ FreeMemory memory_left_by(Model& model, const Trees& trees) {
   return free;
 }
 
-std::vector<std::size_t> largest_first(const Model& model) {
+std::vector<std::size_t> largest_first(const CostModel& model) {
   std::vector<std::size_t> order = indices(model.jobs().size());
   std::ranges::sort(order, {},
                     [&](std::size_t j) { return std::pair{~model.jobs()[j].stream.bytes, j}; });

@@ -10,8 +10,8 @@
 namespace triode::planning {
 namespace {
 
-constexpr std::size_t draws = 32;
-constexpr std::size_t draws_searched = 4;
+constexpr std::size_t roundings = 32;
+constexpr std::size_t roundings_searched = 4;
 constexpr std::size_t max_kicks = 512;
 
 // These limits keep planning to seconds, for a problem of any size.
@@ -32,13 +32,13 @@ constexpr double negligible_time = 1e-3;
 
 struct ScoredTrees {
   Trees trees;
-  Score score;
+  PlanScore score;
 };
 
 // The distinct plans found so far, best first.
 class Ranking {
  public:
-  explicit Ranking(Model& model) : model_{model} {}
+  explicit Ranking(CostModel& model) : model_{model} {}
 
   // Returns false if the trees overbook memory.
   bool add(const Trees& trees) {
@@ -54,15 +54,16 @@ class Ranking {
   [[nodiscard]] const ScoredTrees& best() const { return all_.front(); }
 
  private:
-  Model& model_;
+  CostModel& model_;
   std::vector<ScoredTrees> all_;
 };
 
-Ranking rounded(Model& model, const Formulation& formulation, std::span<const double> values) {
+Ranking rounded(CostModel& model, const PlacementProgram& formulation,
+                std::span<const double> values) {
   const Trees fallback = server_only(model);
   KeyedRng rng{model.problem().seed};
   Ranking ranking{model};
-  for (std::size_t draw = 0; draw < draws && !values.empty(); ++draw) {
+  for (std::size_t draw = 0; draw < roundings && !values.empty(); ++draw) {
     Trees trees = formulation.draw(values, rng);
     for (std::vector<std::size_t> left = largest_first(model); !ranking.add(trees);
          left.pop_back()) {
@@ -73,7 +74,8 @@ Ranking rounded(Model& model, const Formulation& formulation, std::span<const do
 }
 
 // Solves the LP relaxation, rounds it at random, and adds the best draws to `starts`.
-SolverBounds relax_and_round(Model& model, const ScoredTrees& known, std::vector<Trees>& starts) {
+SolverBounds relax_and_round(CostModel& model, const ScoredTrees& known,
+                             std::vector<Trees>& starts) {
   auto modes = every_mode(model, max_choices_relaxed);
   if (!modes) modes = every_mode(model, max_choices_relaxed, known.score.streaming);
   if (!modes) modes = likely_modes(model, max_choices_relaxed, known.trees);
@@ -81,20 +83,20 @@ SolverBounds relax_and_round(Model& model, const ScoredTrees& known, std::vector
   if (modes->choices() > max_choices_at_all) return unsolved;
 
   const bool is_restricted = modes->is_restricted;
-  using enum Formulation::Queueing;
-  const Formulation formulation{model, std::move(*modes), known.score.streaming,
-                                is_restricted ? ignored : counted};
+  using enum PlacementProgram::Queueing;
+  const PlacementProgram formulation{model, std::move(*modes), known.score.streaming,
+                                     is_restricted ? ignored : counted};
   const Solution relaxed = solve(formulation.for_least_streaming(), {.pivots = max_relaxed_pivots});
   if (relaxed.values.empty()) return unsolved;
   const Ranking ranking = rounded(model, formulation, relaxed.values);
-  for (std::size_t i = 0; i < std::min(draws_searched, ranking.all().size()); ++i)
+  for (std::size_t i = 0; i < std::min(roundings_searched, ranking.all().size()); ++i)
     starts.push_back(ranking.all()[i].trees);
   return {.min_streaming = relaxed.bound * known.score.streaming, .is_restricted = is_restricted};
 }
 
 // Half of the trees get one partial at a random switch, because no single move of the local search
 // finds a partial that pays off only for several racks together.
-Tree random_tree(const Model& model, const Job& job, KeyedRng& rng) {
+Tree random_tree(const CostModel& model, const Job& job, KeyedRng& rng) {
   const std::vector<NodeId> roots = possible_roots(model, job);
   const NodeId root = roots[rng.below(roots.size())];
   std::vector<NodeId> partials = model.aggregators_for(job);
@@ -114,7 +116,7 @@ Tree random_tree(const Model& model, const Job& job, KeyedRng& rng) {
 // Iterated local search, because no single move lets two jobs swap places. Each kick gives one job
 // a random tree and resets the other jobs at its root. The search then resumes, with the other jobs
 // moving first.
-void kick_and_search(Model& model, Ranking& ranking) {
+void kick_and_search(CostModel& model, Ranking& ranking) {
   const Trees fallback = server_only(model);
   KeyedRng rng{model.problem().seed, max_kicks};
   for (std::size_t kick = 0, work = 0; kick < max_kicks && work < kicking_work; ++kick) {
@@ -134,15 +136,15 @@ void kick_and_search(Model& model, Ranking& ranking) {
   }
 }
 
-Seconds longest_time(Model& model, const Trees& trees) {
-  const std::vector<Footprint> usages = model.footprints(trees, trees);
+Seconds longest_time(CostModel& model, const Trees& trees) {
+  const std::vector<ResourceUsage> usages = model.footprints(trees, trees);
   return forecast_of(model, usages, WindowChooser{model}.choose(usages).value_or(Windows{}))
       .longest;
 }
 
 }  // namespace
 
-SolverResult dina(Model& model, std::span<const Trees> baselines) {
+SolverResult dina(CostModel& model, std::span<const Trees> baselines) {
   Ranking ranking{model};
   Seconds best_baseline = Seconds::max();
   for (const Trees& trees : baselines) {
@@ -174,7 +176,7 @@ SolverResult dina(Model& model, std::span<const Trees> baselines) {
   return {ranking.best().trees, proof};
 }
 
-SolverResult exact(Model& model, Trees known, std::size_t nodes) {
+SolverResult exact(CostModel& model, Trees known, std::size_t nodes) {
   Ranking ranking{model};
   ranking.add(known);
   const Seconds unit = ranking.best().score.streaming;
@@ -186,7 +188,8 @@ SolverResult exact(Model& model, Trees known, std::size_t nodes) {
     return {std::move(known), proof};
   }
 
-  const Formulation formulation{model, std::move(*modes), unit, Formulation::Queueing::counted};
+  const PlacementProgram formulation{model, std::move(*modes), unit,
+                                     PlacementProgram::Queueing::counted};
   const auto improve_by = [&](const LinearProgram& program) {
     const std::size_t pivots = nodes * pivots_times_rows_for_a_node / program.rows.size();
     Solution solution = solve(program, {.pivots = pivots, .nodes = nodes, .cutoff = 1 - min_gain});
@@ -196,7 +199,7 @@ SolverResult exact(Model& model, Trees known, std::size_t nodes) {
     return solution;
   };
   const Solution fastest = improve_by(formulation.for_least_streaming());
-  const Score before = ranking.best().score;
+  const PlanScore before = ranking.best().score;
   // A bound over a restricted set of choices says nothing about the others.
   if (!proof.is_restricted) {
     proof.min_streaming = fastest.is_finished ? before.streaming

@@ -21,10 +21,10 @@ struct SolverResult {
 
 // Rounds the LP relaxation at random, and searches locally from the best draws and from the
 // `baselines`. Its streaming time is never longer than theirs.
-SolverResult dina(Model& model, std::span<const Trees> baselines);
+SolverResult dina(CostModel& model, std::span<const Trees> baselines);
 
 // Uses branch and bound to look for a shorter streaming time than that of `known`, and then for
 // less load. Each of the two searches stops after `nodes` nodes.
-SolverResult exact(Model& model, Trees known, std::size_t nodes);
+SolverResult exact(CostModel& model, Trees known, std::size_t nodes);
 
 }  // namespace triode::planning

@@ -24,14 +24,15 @@ std::size_t draw_among(std::span<const std::size_t> columns, std::span<const dou
 
 }  // namespace
 
-Formulation::Formulation(Model& model, ModeSet modes, Seconds unit, Queueing queueing)
+PlacementProgram::PlacementProgram(CostModel& model, CandidatePlacements modes, Seconds unit,
+                                   Queueing queueing)
     : model_{model},
       modes_{std::move(modes)},
       unit_{unit},
       queueing_{queueing},
       window_times_(model.jobs().size()) {
-  std::vector<Terms> one_mode(model.jobs().size());
-  for (const Mode& mode : modes_.all) {
+  std::vector<RunSettings> one_mode(model.jobs().size());
+  for (const JobPlacement& mode : modes_.all) {
     const Job& job = model.jobs()[mode.job];
     Columns& columns = columns_.emplace_back(Columns{.chosen = program_.add(mode_column)});
     one_mode[mode.job].push_back({columns.chosen, 1});
@@ -42,40 +43,41 @@ Formulation::Formulation(Model& model, ModeSet modes, Seconds unit, Queueing que
     }
   }
 
-  const auto within_streaming = [&](Terms& time) {
+  const auto within_streaming = [&](RunSettings& time) {
     time.push_back({streaming_, -1});
     program_.at_most(std::move(time), 0);
   };
-  for (Terms& terms : one_mode) program_.exactly(std::move(terms), 1);
-  for (Terms& time : window_times_) within_streaming(time);
+  for (RunSettings& terms : one_mode) program_.exactly(std::move(terms), 1);
+  for (RunSettings& time : window_times_) within_streaming(time);
   for (auto& [resource, time] : busy_times_) within_streaming(time);
   for (auto& [node, shares] : memory_shares_) program_.at_most(std::move(shares), 1);
   program_.at_most({{streaming_, -1}}, -min_streaming(model) / unit);
 }
 
-void Formulation::add_fixed_tree(const Mode& mode, std::size_t chosen) {
+void PlacementProgram::add_fixed_tree(const JobPlacement& mode, std::size_t chosen) {
   const Job& job = model_.jobs()[mode.job];
   const Tree tree = job.tree.value_or(Tree{});
-  const Footprint usage = model_.footprint(job, tree, tree);
-  for (const Footprint::Use& use : usage.uses) add_use(job, use.resource, chosen, use.packets());
+  const ResourceUsage usage = model_.footprint(job, tree, tree);
+  for (const ResourceUsage::Use& use : usage.uses)
+    add_use(job, use.resource, chosen, use.packets());
   for (const auto& [node, bytes] : usage.memory)
     add_memory(node, chosen, bytes.bytes * mode.window);
   window_times_[mode.job].push_back(
       {chosen, scaled(job, usage.round_trip()) / static_cast<double>(mode.window)});
 }
 
-void Formulation::add_choices(const Mode& mode, Columns& columns) {
+void PlacementProgram::add_choices(const JobPlacement& mode, Columns& columns) {
   const Job& job = model_.jobs()[mode.job];
   const auto window = static_cast<double>(mode.window);
   add_memory(mode.root, columns.chosen, job.at_root.bytes * mode.window);
   const std::size_t latency = program_.add({});  // N L / W
   window_times_[mode.job].push_back({latency, 1});
 
-  struct Partial {
+  struct PartialAggregator {
     std::size_t column;  // y
     Seconds leg;
   };
-  std::map<NodeId, Partial> partials;
+  std::map<NodeId, PartialAggregator> partials;
   Crossings crossings;
   const auto partial_at = [&](NodeId node) {
     if (!partials.contains(node)) {
@@ -87,14 +89,14 @@ void Formulation::add_choices(const Mode& mode, Columns& columns) {
   };
 
   for (std::size_t rank = 0; rank < job.workers.size(); ++rank) {
-    Terms one_parent{{columns.chosen, -1}};
-    Terms round_trip{{latency, -1}};
+    RunSettings one_parent{{columns.chosen, -1}};
+    RunSettings round_trip{{latency, -1}};
     std::vector<std::size_t>& sends = columns.sends.emplace_back();
     for (const NodeId parent : mode.parents[rank]) {
       const std::size_t column = sends.emplace_back(program_.add(parent_column));
       Seconds legs = add_edge(job, job.workers[rank], parent, column, crossings);
       if (parent != mode.root) {
-        const Partial partial = partial_at(parent);
+        const PartialAggregator partial = partial_at(parent);
         program_.at_most({{column, 1}, {partial.column, -1}}, 0);
         legs += partial.leg;
       }
@@ -110,9 +112,9 @@ void Formulation::add_choices(const Mode& mode, Columns& columns) {
 }
 
 // Returns the edge's leg: its latency up and back down.
-Seconds Formulation::add_edge(const Job& job, NodeId child, NodeId parent, std::size_t column,
-                              Crossings& crossings) {
-  const auto cross = [&](std::map<Resource, Terms>& way, Resource resource) {
+Seconds PlacementProgram::add_edge(const Job& job, NodeId child, NodeId parent, std::size_t column,
+                                   Crossings& crossings) {
+  const auto cross = [&](std::map<Resource, RunSettings>& way, Resource resource) {
     way[resource].push_back({column, 1});
     add_use(job, resource, column, 1);
   };
@@ -122,8 +124,8 @@ Seconds Formulation::add_edge(const Job& job, NodeId child, NodeId parent, std::
   return model_.way_up(job, child, parent) + model_.way_down(job, child, parent);
 }
 
-void Formulation::add_queueing(const Mode& mode, std::size_t chosen,
-                               const std::map<Resource, Terms>& crossings) {
+void PlacementProgram::add_queueing(const JobPlacement& mode, std::size_t chosen,
+                                    const std::map<Resource, RunSettings>& crossings) {
   const Job& job = model_.jobs()[mode.job];
   const std::size_t wait = program_.add({});  // N U / W, or N D / W
   window_times_[mode.job].push_back({wait, 1});
@@ -137,7 +139,8 @@ void Formulation::add_queueing(const Mode& mode, std::size_t chosen,
   }
 }
 
-void Formulation::add_use(const Job& job, Resource resource, std::size_t column, double packets) {
+void PlacementProgram::add_use(const Job& job, Resource resource, std::size_t column,
+                               double packets) {
   const double time = scaled(job, packets * model_.time_at(resource, job));
   if (time > 0) busy_times_[resource].push_back({column, time});
   if (model_.is_link(resource)) {
@@ -145,25 +148,25 @@ void Formulation::add_use(const Job& job, Resource resource, std::size_t column,
   }
 }
 
-void Formulation::add_memory(NodeId node, std::size_t column, std::uint64_t bytes) {
+void PlacementProgram::add_memory(NodeId node, std::size_t column, std::uint64_t bytes) {
   const auto memory = model_.topology().node(node).memory;
   if (!memory) return;
   memory_shares_[node].push_back(
       {column, static_cast<double>(bytes) / static_cast<double>(memory->bytes)});
 }
 
-double Formulation::scaled(const Job& job, Seconds time) const {
+double PlacementProgram::scaled(const Job& job, Seconds time) const {
   return job.for_all_blocks(time) / unit_;
 }
 
-LinearProgram Formulation::for_least_load(Seconds streaming, double load) const {
+LinearProgram PlacementProgram::for_least_load(Seconds streaming, double load) const {
   LinearProgram program = program_;
   program.columns[streaming_] = {.max = streaming / unit_ * (1 + rounding)};
   for (const auto& [column, bytes] : load_) program.columns[column].cost += bytes / load;
   return program;
 }
 
-Trees Formulation::draw(std::span<const double> values, KeyedRng& rng) const {
+Trees PlacementProgram::draw(std::span<const double> values, KeyedRng& rng) const {
   Trees trees;
   for (const Job& job : model_.jobs()) {
     std::vector<std::size_t> modes;
@@ -174,7 +177,7 @@ Trees Formulation::draw(std::span<const double> values, KeyedRng& rng) const {
       chosen.push_back(columns_[m].chosen);
     }
     const std::size_t m = modes[draw_among(chosen, values, rng)];
-    const Mode& mode = modes_.all[m];
+    const JobPlacement& mode = modes_.all[m];
     std::vector<NodeId> parents(mode.parents.size());
     for (std::size_t rank = 0; rank < parents.size(); ++rank) {
       parents[rank] = mode.parents[rank][draw_among(columns_[m].sends[rank], values, rng)];

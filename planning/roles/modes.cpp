@@ -20,7 +20,7 @@ bool has_limited_memory(const Topology& topology) {
 
 // The windows that fit at the root, largest first. With unlimited memory, only the largest can be
 // the best.
-Windows windows_at(const Model& model, std::size_t job, NodeId root, bool is_memory_limited) {
+Windows windows_at(const CostModel& model, std::size_t job, NodeId root, bool is_memory_limited) {
   Windows windows{model.candidate_windows(job).rbegin(), model.candidate_windows(job).rend()};
   if (!is_memory_limited) windows.resize(1);
   std::erase_if(windows, [&](std::size_t window) {
@@ -30,10 +30,10 @@ Windows windows_at(const Model& model, std::size_t job, NodeId root, bool is_mem
 }
 
 template <class PartialsFor>
-Mode mode_of(const Model& model, std::size_t j, NodeId root, std::size_t window,
-             const PartialsFor& partials_for) {
+JobPlacement mode_of(const CostModel& model, std::size_t j, NodeId root, std::size_t window,
+                     const PartialsFor& partials_for) {
   const Job& job = model.jobs()[j];
-  Mode mode{.job = j, .root = root, .window = window};
+  JobPlacement mode{.job = j, .root = root, .window = window};
   if (job.tree) return mode;
   for (const NodeId worker : job.workers) {
     std::vector<NodeId>& parents = mode.parents.emplace_back(partials_for(worker));
@@ -51,7 +51,7 @@ struct TimeRange {
 };
 
 // The range of N RTT / W, over all the trees that the mode allows.
-TimeRange window_times(Model& model, const Mode& mode) {
+TimeRange window_times(CostModel& model, const JobPlacement& mode) {
   const Job& job = model.jobs()[mode.job];
   TimeRange latency;
   Seconds slowest{};
@@ -82,12 +82,13 @@ TimeRange window_times(Model& model, const Mode& mode) {
 }
 
 // Leaves out windows that are too small to match `known`, or larger than is needed to reach `min`.
-void add_modes_at(Model& model, std::size_t j, NodeId root, const std::vector<NodeId>& partials,
-                  Seconds min, std::optional<Seconds> known, ModeSet& modes) {
+void add_modes_at(CostModel& model, std::size_t j, NodeId root, const std::vector<NodeId>& partials,
+                  Seconds min, std::optional<Seconds> known, CandidatePlacements& modes) {
   Windows windows = windows_at(model, j, root, has_limited_memory(model.topology()));
   std::ranges::reverse(windows);
   for (const std::size_t window : windows) {
-    Mode mode = mode_of(model, j, root, window, [&](NodeId) -> const auto& { return partials; });
+    JobPlacement mode =
+        mode_of(model, j, root, window, [&](NodeId) -> const auto& { return partials; });
     if (!known || model.jobs()[j].tree) {
       modes.all.push_back(std::move(mode));
       continue;
@@ -101,7 +102,7 @@ void add_modes_at(Model& model, std::size_t j, NodeId root, const std::vector<No
 
 // Prefers the roots with room for the largest windows, and among them the most central. Ties are
 // broken at random, so that jobs are offered different roots.
-std::vector<NodeId> likely_roots(const Model& model, std::size_t j, NodeId known) {
+std::vector<NodeId> likely_roots(const CostModel& model, std::size_t j, NodeId known) {
   const Job& job = model.jobs()[j];
   if (job.tree) return {known};
   std::vector<std::tuple<int, std::size_t, std::size_t, std::uint64_t, NodeId>> ranked;
@@ -117,7 +118,8 @@ std::vector<NodeId> likely_roots(const Model& model, std::size_t j, NodeId known
   return roots;
 }
 
-void add_likely_modes(Model& model, std::size_t j, NodeId root, Seconds min, ModeSet& modes) {
+void add_likely_modes(CostModel& model, std::size_t j, NodeId root, Seconds min,
+                      CandidatePlacements& modes) {
   const Job& job = model.jobs()[j];
   const auto on_the_route = [&](NodeId worker) { return model.route(worker, root).nodes; };
   const Tree tree = job.tree.value_or(with_rack_partials(model, job, root));
@@ -135,15 +137,15 @@ void add_likely_modes(Model& model, std::size_t j, NodeId root, Seconds min, Mod
 
 }  // namespace
 
-std::size_t ModeSet::choices() const {
+std::size_t CandidatePlacements::choices() const {
   std::size_t count = 0;
-  for (const Mode& mode : all) {
+  for (const JobPlacement& mode : all) {
     for (const std::vector<NodeId>& parents : mode.parents) count += parents.size();
   }
   return count;
 }
 
-Seconds min_streaming(Model& model) {
+Seconds min_streaming(CostModel& model) {
   std::map<NodeId, Seconds> busy;
   Seconds min{};
   for (const Job& job : model.jobs()) {
@@ -156,9 +158,10 @@ Seconds min_streaming(Model& model) {
   return min;
 }
 
-std::optional<ModeSet> every_mode(Model& model, std::size_t max, std::optional<Seconds> known) {
+std::optional<CandidatePlacements> every_mode(CostModel& model, std::size_t max,
+                                              std::optional<Seconds> known) {
   const Seconds min = min_streaming(model);
-  ModeSet modes;
+  CandidatePlacements modes;
   for (std::size_t j = 0; j < model.jobs().size(); ++j) {
     const Job& job = model.jobs()[j];
     const std::vector<NodeId> partials = model.aggregators_for(job);
@@ -170,13 +173,13 @@ std::optional<ModeSet> every_mode(Model& model, std::size_t max, std::optional<S
   return modes;
 }
 
-ModeSet likely_modes(Model& model, std::size_t max, const Trees& known) {
+CandidatePlacements likely_modes(CostModel& model, std::size_t max, const Trees& known) {
   const Seconds min = min_streaming(model);
   std::vector<std::vector<NodeId>> roots(known.size());
   for (std::size_t j = 0; j < known.size(); ++j) roots[j] = likely_roots(model, j, known[j].root);
-  ModeSet modes{.is_restricted = true};
+  CandidatePlacements modes{.is_restricted = true};
   for (std::size_t turn = 0; turn < max_likely_roots; ++turn) {
-    ModeSet more = modes;
+    CandidatePlacements more = modes;
     for (std::size_t j = 0; j < known.size(); ++j) {
       if (turn < roots[j].size()) add_likely_modes(model, j, roots[j][turn], min, more);
     }

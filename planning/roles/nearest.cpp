@@ -10,7 +10,7 @@ namespace {
 
 class NearestRouter {
  public:
-  NearestRouter(const Model& model, const Job& job, NodeId root, const FreeMemory& free,
+  NearestRouter(const CostModel& model, const Job& job, NodeId root, const FreeMemory& free,
                 std::size_t cache)
       : model_{model}, job_{job}, cache_{cache}, tree_{Tree::flat(root, job.workers.size())} {
     for (const NodeId node : model.aggregators_for(job)) {
@@ -66,7 +66,7 @@ class NearestRouter {
     return std::get<NodeId>(best);
   }
 
-  const Model& model_;
+  const CostModel& model_;
   const Job& job_;
   std::size_t cache_;
   Tree tree_;
@@ -76,7 +76,7 @@ class NearestRouter {
 
 }  // namespace
 
-Seconds store_and_forward_time(Model& model, const Job& job, const Tree& tree) {
+Seconds store_and_forward_time(CostModel& model, const Job& job, const Tree& tree) {
   struct Tensor {
     NodeId destination;
     std::span<const Resource> links;  // that it has yet to cross
@@ -110,7 +110,7 @@ Seconds store_and_forward_time(Model& model, const Job& job, const Tree& tree) {
   return now;
 }
 
-std::size_t upward_hops(Model& model, const Job& job, const Tree& tree) {
+std::size_t upward_hops(CostModel& model, const Job& job, const Tree& tree) {
   std::size_t hops = 0;
   tree.for_each_edge(job.workers, [&](NodeId child, NodeId parent) {
     hops += model.route(child, parent).links.size();
@@ -118,7 +118,7 @@ std::size_t upward_hops(Model& model, const Job& job, const Tree& tree) {
   return hops;
 }
 
-Trees nearest_aggregators(Model& model, std::size_t cache) {
+Trees nearest_aggregators(CostModel& model, std::size_t cache) {
   Trees trees = server_only(model);
   FreeMemory free = memory_left_by(model, trees);
   for (const std::size_t j : largest_first(model)) {

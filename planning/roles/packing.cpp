@@ -22,7 +22,7 @@ std::string shortage(const Job& job, std::string_view role, std::uint64_t needed
       job.id.value(), job.min_window(), role, needed, fact);
 }
 
-[[noreturn]] void refuse_rootless(const Model& model, const Job& job, const FreeMemory& free) {
+[[noreturn]] void refuse_rootless(const CostModel& model, const Job& job, const FreeMemory& free) {
   const std::vector<NodeId> able = model.roots_for(job);
   if (able.empty()) {
     throw InputError{fmt::format(
@@ -39,7 +39,7 @@ std::string shortage(const Job& job, std::string_view role, std::uint64_t needed
 }
 
 // The jobs that need a root: those with no choice first, and then the largest.
-std::vector<std::size_t> packing_order(const Model& model) {
+std::vector<std::size_t> packing_order(const CostModel& model) {
   std::vector<std::size_t> order = indices(model.jobs().size());
   std::erase_if(order, [&](std::size_t j) { return model.jobs()[j].tree.has_value(); });
   std::ranges::sort(order, {}, [&](std::size_t j) {
@@ -50,7 +50,7 @@ std::vector<std::size_t> packing_order(const Model& model) {
 
 // Each job takes the root with the lowest `penalty`, among those that have room.
 template <class Penalty>
-Trees pack(const Model& model, FreeMemory free, const Penalty& penalty) {
+Trees pack(const CostModel& model, FreeMemory free, const Penalty& penalty) {
   Trees trees(model.jobs().size());
   for (std::size_t j = 0; j < trees.size(); ++j) trees[j] = model.jobs()[j].tree.value_or(Tree{});
   std::map<NodeId, std::size_t> roots_at;
@@ -74,13 +74,13 @@ using Places = std::set<std::pair<std::size_t, NodeId>>;
 
 // Places the roots with the solver, because this is bin packing and a greedy order can miss a
 // solution. Empty if it finds none.
-Places solved_places(const Model& model, const FreeMemory& free) {
+Places solved_places(const CostModel& model, const FreeMemory& free) {
   LinearProgram program;
   std::vector<Places::value_type> of_columns;
-  std::map<NodeId, LinearProgram::Terms> shares;
+  std::map<NodeId, LinearProgram::RunSettings> shares;
   for (const std::size_t j : packing_order(model)) {
     const std::uint64_t needed = memory_of_root(model.jobs()[j]);
-    LinearProgram::Terms choices;
+    LinearProgram::RunSettings choices;
     for (const NodeId node : possible_roots(model, model.jobs()[j])) {
       if (free.at(node).bytes < needed) continue;
       const std::size_t column = program.add({.max = 1, .branching_rank = 1});
@@ -105,7 +105,7 @@ Places solved_places(const Model& model, const FreeMemory& free) {
 
 std::uint64_t memory_of_root(const Job& job) { return job.at_root.bytes * job.min_window(); }
 
-FreeMemory memory_left_by_fixed_trees(Model& model) {
+FreeMemory memory_left_by_fixed_trees(CostModel& model) {
   FreeMemory free{model.topology()};
   for (const Job& job : model.jobs()) {
     if (job.root_memory && job.root_memory->bytes < memory_of_root(job)) {
@@ -127,7 +127,7 @@ FreeMemory memory_left_by_fixed_trees(Model& model) {
   return free;
 }
 
-Trees server_only(Model& model) {
+Trees server_only(CostModel& model) {
   const FreeMemory free = memory_left_by_fixed_trees(model);
   const auto is_switch = [&](std::size_t j, NodeId node) { return node != model.jobs()[j].server; };
   try {

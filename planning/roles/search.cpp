@@ -30,7 +30,7 @@ std::vector<Group> groups_by(std::size_t workers, Key key) {
 // One pass over the moves of one job.
 class JobPass {
  public:
-  JobPass(Model& model, LocalSearch& search, std::size_t job, Score::Objective objective,
+  JobPass(CostModel& model, LocalSearch& search, std::size_t job, PlanScore::Objective objective,
           std::size_t work)
       : model_{model},
         search_{search},
@@ -107,11 +107,11 @@ class JobPass {
     return targets;
   }
 
-  Model& model_;
+  CostModel& model_;
   LocalSearch& search_;
   std::size_t index_;
   const Job& job_;
-  Score::Objective objective_;
+  PlanScore::Objective objective_;
   std::size_t work_;
   std::vector<NodeId> aggregators_ = model_.aggregators_for(job_);
   bool has_moved_ = false;
@@ -119,8 +119,8 @@ class JobPass {
 
 }  // namespace
 
-bool Score::beats(const Score& other, Objective objective) const {
-  const auto keys = [&](const Score& score) {
+bool PlanScore::beats(const PlanScore& other, Objective objective) const {
+  const auto keys = [&](const PlanScore& score) {
     return std::array{score.streaming.count(),
                       objective == Objective::balance ? score.imbalance : 0, score.load,
                       score.round_trips.count()};
@@ -129,7 +129,7 @@ bool Score::beats(const Score& other, Objective objective) const {
   return std::ranges::lexicographical_compare(keys(*this), keys(other), is_less);
 }
 
-LocalSearch::LocalSearch(Model& model, Trees trees)
+LocalSearch::LocalSearch(CostModel& model, Trees trees)
     : model_{model},
       chooser_{model},
       trees_{std::move(trees)},
@@ -144,7 +144,7 @@ void LocalSearch::focus_on(std::size_t job) {
   for (std::size_t j = 0; j < footprints_.size(); ++j) {
     if (j == focus_) continue;
     const Job& other = model_.jobs()[j];
-    for (const Footprint::Use& use : footprints_[j].uses) {
+    for (const ResourceUsage::Use& use : footprints_[j].uses) {
       busy_[use.resource.value()] += other.for_all_blocks(model_.time_of(use, other));
     }
   }
@@ -153,10 +153,10 @@ void LocalSearch::focus_on(std::size_t job) {
   for (const Seconds time : busy_) fourth_powers_ += fourth_power(time);
 }
 
-std::optional<Score> LocalSearch::rescore() {
+std::optional<PlanScore> LocalSearch::rescore() {
   const Job& job = model_.jobs()[focus_];
-  Score score{.streaming = busiest_, .imbalance = fourth_powers_};
-  for (const Footprint::Use& use : footprints_[focus_].uses) {
+  PlanScore score{.streaming = busiest_, .imbalance = fourth_powers_};
+  for (const ResourceUsage::Use& use : footprints_[focus_].uses) {
     const Seconds before = busy_[use.resource.value()];
     const Seconds time = before + job.for_all_blocks(model_.time_of(use, job));
     score.streaming = std::max(score.streaming, time);
@@ -168,7 +168,7 @@ std::optional<Score> LocalSearch::rescore() {
   const auto windows = chooser_.choose(footprints_);
   if (!windows) return std::nullopt;
   for (std::size_t j = 0; j < footprints_.size(); ++j) {
-    const Footprint& usage = footprints_[j];
+    const ResourceUsage& usage = footprints_[j];
     const Seconds time = uncontended_time(model_.jobs()[j], usage, (*windows)[j]);
     score.streaming = std::max(score.streaming, time);
     score.imbalance += fourth_power(time);
@@ -180,9 +180,9 @@ std::optional<Score> LocalSearch::rescore() {
   return score;
 }
 
-bool LocalSearch::offer(std::size_t job, Tree tree, Score::Objective objective) {
+bool LocalSearch::offer(std::size_t job, Tree tree, PlanScore::Objective objective) {
   if (job != focus_) focus_on(job);
-  Footprint kept =
+  ResourceUsage kept =
       std::exchange(footprints_[job], model_.footprint(model_.jobs()[job], tree, tree));
   const auto score = rescore();
   if (!score || (score_ && !score->beats(*score_, objective))) {
@@ -194,7 +194,7 @@ bool LocalSearch::offer(std::size_t job, Tree tree, Score::Objective objective) 
   return true;
 }
 
-Tree with_rack_partials(const Model& model, const Job& job, NodeId root) {
+Tree with_rack_partials(const CostModel& model, const Job& job, NodeId root) {
   std::vector<NodeId> parents(job.workers.size(), root);
   const auto rack_of = [&](std::size_t rank) { return model.rack_of(job.workers[rank]); };
   for (const Group& group : groups_by(parents.size(), rack_of)) {
@@ -205,17 +205,17 @@ Tree with_rack_partials(const Model& model, const Job& job, NodeId root) {
   return Tree::two_level(root, std::move(parents));
 }
 
-std::vector<NodeId> possible_roots(const Model& model, const Job& job) {
+std::vector<NodeId> possible_roots(const CostModel& model, const Job& job) {
   std::vector<NodeId> roots = model.roots_for(job);
   std::erase_if(
       roots, [&](NodeId node) { return !model.could_hold(node, job.at_root, job.min_window()); });
   return roots;
 }
 
-LocalSearch search_locally(Model& model, Trees start, std::size_t work, std::size_t first) {
+LocalSearch search_locally(CostModel& model, Trees start, std::size_t work, std::size_t first) {
   LocalSearch search{model, std::move(start)};
   for (const auto& [objective, until] :
-       {std::pair{Score::Objective::balance, work / 2}, {Score::Objective::load, work}}) {
+       {std::pair{PlanScore::Objective::balance, work / 2}, {PlanScore::Objective::load, work}}) {
     for (bool has_moved = true; has_moved;) {
       has_moved = false;
       for (std::size_t turn = 0; turn < model.jobs().size() && search.work() < until; ++turn) {

@@ -24,10 +24,10 @@ struct LinearProgram {
     std::size_t column;
     double factor;
   };
-  using Terms = std::vector<Term>;
+  using RunSettings = std::vector<Term>;
 
   struct Row {
-    Terms terms;
+    RunSettings terms;
     double min;
     double max;
   };
@@ -36,8 +36,10 @@ struct LinearProgram {
     columns.push_back(column);
     return columns.size() - 1;
   }
-  void at_most(Terms terms, double max) { rows.push_back({std::move(terms), -unbounded, max}); }
-  void exactly(Terms terms, double sum) { rows.push_back({std::move(terms), sum, sum}); }
+  void at_most(RunSettings terms, double max) {
+    rows.push_back({std::move(terms), -unbounded, max});
+  }
+  void exactly(RunSettings terms, double sum) { rows.push_back({std::move(terms), sum, sum}); }
 
   std::vector<Column> columns;
   std::vector<Row> rows;

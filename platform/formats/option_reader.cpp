@@ -58,7 +58,7 @@ void Options::fail(std::string_view key, std::string_view problem) const {
 }
 
 void Options::parse_into(bool& value, std::string_view text) {
-  value = choose(text, std::to_array<Choice<bool>>({{"true", true}, {"false", false}}));
+  value = choose(text, std::to_array<Keyword<bool>>({{"true", true}, {"false", false}}));
 }
 
 void Options::parse_into(std::string& value, std::string_view text) { value = text; }

@@ -191,7 +191,7 @@ const SettingNode* Settings::find(std::string_view key) const {
 }
 
 std::optional<bool> Settings::flag(std::string_view key) const {
-  return choice(key, std::to_array<Choice<bool>>({{"true", true}, {"false", false}}));
+  return choice(key, std::to_array<Keyword<bool>>({{"true", true}, {"false", false}}));
 }
 
 std::filesystem::path Settings::file_named_by(const SettingNode& value) const {

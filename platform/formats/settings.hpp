@@ -33,7 +33,7 @@ inline constexpr Range<BitRate> rate_range{BitRate{1000}, BitRate{100'000'000'00
 
 // A keyword in a settings file, and the value that it stands for.
 template <class T>
-struct Choice {
+struct Keyword {
   std::string_view word;
   T value;
 };
@@ -123,7 +123,7 @@ class Settings {
 
   template <class T, std::size_t N>
   [[nodiscard]] std::optional<T> choice(std::string_view key,
-                                        const std::array<Choice<T>, N>& choices) const {
+                                        const std::array<Keyword<T>, N>& choices) const {
     return parsed(key, [&](std::string_view word) { return choose(word, choices); });
   }
 
@@ -180,9 +180,9 @@ auto parse_flag(std::string_view flag, std::string_view text, Parse parse) {
 
 // What `word` stands for. Throws an InputError that suggests another.
 template <class T, std::size_t N>
-T choose(std::string_view word, const std::array<Choice<T>, N>& choices) {
+T choose(std::string_view word, const std::array<Keyword<T>, N>& choices) {
   std::vector<std::string_view> words;
-  for (const Choice<T>& choice : choices) {
+  for (const Keyword<T>& choice : choices) {
     if (choice.word == word) return choice.value;
     words.push_back(choice.word);
   }
@@ -190,8 +190,8 @@ T choose(std::string_view word, const std::array<Choice<T>, N>& choices) {
 }
 
 template <class T, std::size_t N>
-std::string_view word_for(T value, const std::array<Choice<T>, N>& choices) {
-  return std::ranges::find(choices, value, &Choice<T>::value)->word;
+std::string_view word_for(T value, const std::array<Keyword<T>, N>& choices) {
+  return std::ranges::find(choices, value, &Keyword<T>::value)->word;
 }
 
 }  // namespace triode

@@ -81,7 +81,7 @@ void EventLoop::begin_io_event() {
   moment_ = std::max(moment_, std::min(now(), next_alarm().value_or(Time::max()) - Duration{1}));
 }
 
-struct Watch::State : std::enable_shared_from_this<State> {
+struct DescriptorWatch::State : std::enable_shared_from_this<State> {
   State(asio::io_context& context, int watched, std::function<void()> on_ready)
       : descriptor{context, watched}, action{std::move(on_ready)} {}
 
@@ -97,7 +97,7 @@ struct Watch::State : std::enable_shared_from_this<State> {
   std::function<void()> action;
 };
 
-Watch::Watch(EventLoop& loop, int descriptor, std::function<void()> action)
+DescriptorWatch::DescriptorWatch(EventLoop& loop, int descriptor, std::function<void()> action)
     : state_{std::make_shared<State>(loop.state_->context, descriptor,
                                      [&loop, action = std::move(action)] {
                                        loop.begin_io_event();
@@ -106,6 +106,6 @@ Watch::Watch(EventLoop& loop, int descriptor, std::function<void()> action)
   state_->wait();
 }
 
-Watch::~Watch() { state_->descriptor.release(); }
+DescriptorWatch::~DescriptorWatch() { state_->descriptor.release(); }
 
 }  // namespace triode

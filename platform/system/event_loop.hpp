@@ -37,7 +37,7 @@ class EventLoop final : public Clock {
 
  private:
   friend class RequestServer;
-  friend class Watch;
+  friend class DescriptorWatch;
   struct State;
 
   boost::asio::io_context& context();
@@ -51,10 +51,10 @@ class EventLoop final : public Clock {
 
 // While it lives, calls its action whenever the descriptor is readable.
 // The action may destroy the watch. The descriptor must outlive it.
-class Watch : Pinned {
+class DescriptorWatch : Pinned {
  public:
-  Watch(EventLoop& loop, int descriptor, std::function<void()> action);
-  ~Watch();
+  DescriptorWatch(EventLoop& loop, int descriptor, std::function<void()> action);
+  ~DescriptorWatch();
 
  private:
   struct State;

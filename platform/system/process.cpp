@@ -25,7 +25,7 @@ namespace {
 constexpr int cannot_start = 127;
 
 // Runs between fork and exec, so it makes only system calls.
-[[noreturn]] void exec_child(const Command& command, char* const* arguments, pid_t parent,
+[[noreturn]] void exec_child(const ProcessCommand& command, char* const* arguments, pid_t parent,
                              const Pipe& output, const Pipe& log) {
   sigset_t none{};
   sigemptyset(&none);
@@ -65,7 +65,7 @@ MemoryFile::MemoryFile(std::string_view text)
 
 std::string MemoryFile::path() const { return fmt::format("/proc/self/fd/{}", descriptor_.get()); }
 
-Process::Process(const Command& command, const SignalGuard& signals)
+Process::Process(const ProcessCommand& command, const SignalGuard& signals)
     : signals_{signals}, name_{fmt::format("{}", fmt::join(command.arguments, " "))} {
   std::vector<std::string> words = command.arguments;
   std::vector<char*> arguments(words.size() + 1);

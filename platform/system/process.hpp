@@ -17,7 +17,7 @@
 
 namespace triode {
 
-struct Command {
+struct ProcessCommand {
   std::vector<std::string> arguments;  // the first names the program
   const NetworkNamespace* inside = nullptr;
   const Descriptor* passes_on = nullptr;
@@ -32,8 +32,8 @@ struct Pipe {
   Descriptor write_end;
 };
 
-// Text in a memfd, never on disk. A child can read it at path(), if Command::passes_on names its
-// descriptor.
+// Text in a memfd, never on disk. A child can read it at path(), if ProcessCommand::passes_on names
+// its descriptor.
 class MemoryFile {
  public:
   explicit MemoryFile(std::string_view text);
@@ -56,7 +56,7 @@ class Process : Pinned {
     bool has_started = true;
   };
 
-  Process(const Command& command, const SignalGuard& signals);
+  Process(const ProcessCommand& command, const SignalGuard& signals);
   ~Process();
 
   // Reads the output of all the processes until `done` holds or the deadline passes. Returns false

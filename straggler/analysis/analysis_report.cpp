@@ -37,7 +37,7 @@ void AnalysisSummary::on_generation(const GenerationRecord& record) {
   if (rank_records_ <= max_rank_records) job.generations.push_back(std::move(generation));
 }
 
-void AnalysisSummary::on_episode(const Episode& episode) {
+void AnalysisSummary::on_episode(const StragglerEpisode& episode) {
   AnalyzedJob& job = jobs_[episode.job];
   ++job.episode_count;
   ++ranks_[episode.job][episode.rank].episodes;

@@ -89,7 +89,7 @@ class AnalysisSummary final : public AnalysisSink {
   explicit AnalysisSummary(Time origin) : origin_{origin} {}
 
   void on_generation(const GenerationRecord& record) override;
-  void on_episode(const Episode& episode) override;
+  void on_episode(const StragglerEpisode& episode) override;
 
   // Call it once, at the end.
   std::vector<AnalyzedJob> take_jobs(std::span<const JobConclusion> conclusions);

@@ -6,24 +6,24 @@ namespace triode {
 
 using Completeness = ObservedMessage::Completeness;
 
-Generation::Block* Generation::block_for(Time time, const Message& message) {
+ObservedGeneration::Block* ObservedGeneration::block_for(Time time, const Message& message) {
   last_seen_ = time;
   if (message.block.index < first_remembered_) return nullptr;
   if (message.final) final_block_ = message.block.index;
   return &blocks_[message.block.index];
 }
 
-Generation::Tally& Generation::tally_of(Rank rank) {
+ObservedGeneration::Tally& ObservedGeneration::tally_of(Rank rank) {
   if (rank.value() >= tallies_.size()) tallies_.resize(rank.value() + 1);
   return tallies_[rank.value()];
 }
 
-void Generation::note_lateness(Rank rank, Duration lateness) {
+void ObservedGeneration::note_lateness(Rank rank, Duration lateness) {
   std::optional<Duration>& worst = tally_of(rank).lateness;
   worst = std::max(worst.value_or(Duration{}), lateness);
 }
 
-bool Generation::add_contribution(Time time, const ObservedMessage& observed) {
+bool ObservedGeneration::add_contribution(Time time, const ObservedMessage& observed) {
   const Message& message = observed.message;
   Block* block = block_for(time, message);
   if (block == nullptr) return false;
@@ -33,7 +33,8 @@ bool Generation::add_contribution(Time time, const ObservedMessage& observed) {
   return true;
 }
 
-void Generation::add_sender(Time time, const ObservedMessage& observed, Block& block, Rank rank) {
+void ObservedGeneration::add_sender(Time time, const ObservedMessage& observed, Block& block,
+                                    Rank rank) {
   // A capture of several interfaces holds copies, which only the trailer's flag tells from resends.
   const bool is_repeat = block.seen.contains(rank);
   const bool is_resend = observed.completeness == Completeness::whole
@@ -53,7 +54,8 @@ void Generation::add_sender(Time time, const ObservedMessage& observed, Block& b
   }
 }
 
-bool Generation::add_result(Time time, const ObservedMessage& observed, const Roster& roster) {
+bool ObservedGeneration::add_result(Time time, const ObservedMessage& observed,
+                                    const RunParticipants& roster) {
   Block* block = block_for(time, observed.message);
   if (block == nullptr) return false;
   if (std::exchange(block->has_result, true)) return true;
@@ -71,8 +73,8 @@ bool Generation::add_result(Time time, const ObservedMessage& observed, const Ro
 
 // Without the trailer's bitmap, the first src_cnt senders are taken to be the contributors, if that
 // many were seen.
-void Generation::note_degraded(const Block& block, const ObservedMessage& result,
-                               const Roster& roster) {
+void ObservedGeneration::note_degraded(const Block& block, const ObservedMessage& result,
+                                       const RunParticipants& roster) {
   ++degraded_;
   RankSet contributors;
   if (result.completeness == Completeness::whole) {
@@ -91,7 +93,7 @@ void Generation::note_degraded(const Block& block, const ObservedMessage& result
 
 // As for a worker's health, lateness counts from when half of the workers had come, so that one
 // early worker does not make all the rest late.
-void Generation::settle(Block& block, const Roster& roster) {
+void ObservedGeneration::settle(Block& block, const RunParticipants& roster) {
   if (block.arrivals.empty()) return;
   const std::size_t half =
       std::clamp<std::size_t>((roster.senders.size() + 1) / 2, 1, block.arrivals.size());
@@ -101,17 +103,18 @@ void Generation::settle(Block& block, const Roster& roster) {
   block.arrivals = std::vector<Arrival>{};
 }
 
-void Generation::forget_a_block(const Roster& roster) {
+void ObservedGeneration::forget_a_block(const RunParticipants& roster) {
   auto lowest = blocks_.extract(blocks_.begin());
   settle(lowest.mapped(), roster);
   first_remembered_ = std::uint64_t{lowest.key()} + 1;
 }
 
-bool Generation::is_complete() const {
+bool ObservedGeneration::is_complete() const {
   return final_block_ && results_ == std::uint64_t{*final_block_} + 1 && degraded_ == 0;
 }
 
-std::pair<std::uint64_t, RankSet> Generation::unfinished(const Roster& roster) const {
+std::pair<std::uint64_t, RankSet> ObservedGeneration::unfinished(
+    const RunParticipants& roster) const {
   std::pair<std::uint64_t, RankSet> found;
   for (const auto& [index, block] : blocks_) {
     if (!block.has_result) found = {found.first + 1, found.second | (roster.everyone - block.seen)};
@@ -119,7 +122,7 @@ std::pair<std::uint64_t, RankSet> Generation::unfinished(const Roster& roster) c
   return found;
 }
 
-GenerationRecord Generation::conclude(const Roster& roster, Duration threshold) {
+GenerationRecord ObservedGeneration::conclude(const RunParticipants& roster, Duration threshold) {
   for (auto& [index, block] : blocks_) {
     settle(block, roster);
     // While others still send a block again, whoever it lacks is at least that late.

@@ -10,21 +10,21 @@
 namespace triode {
 
 // Who is in a run, as far as is known.
-struct Roster {
+struct RunParticipants {
   RankSet everyone;
   RankSet senders;  // those whose contributions are seen
 };
 
-class Generation {
+class ObservedGeneration {
  public:
-  explicit Generation(Time start) : start_{start}, last_seen_{start} {}
+  explicit ObservedGeneration(Time start) : start_{start}, last_seen_{start} {}
 
   // These two return false for a block that it has forgotten.
   bool add_contribution(Time time, const ObservedMessage& observed);
-  bool add_result(Time time, const ObservedMessage& observed, const Roster& roster);
+  bool add_result(Time time, const ObservedMessage& observed, const RunParticipants& roster);
 
   // Folds the lowest block into the totals and frees it, to bound memory.
-  void forget_a_block(const Roster& roster);
+  void forget_a_block(const RunParticipants& roster);
   [[nodiscard]] std::size_t blocks_held() const { return blocks_.size(); }
 
   [[nodiscard]] Time last_seen() const { return last_seen_; }
@@ -34,10 +34,10 @@ class Generation {
   [[nodiscard]] std::uint64_t unexplained_blocks() const { return unexplained_; }
 
   // The blocks that have no result, and the ranks that were not seen in them.
-  [[nodiscard]] std::pair<std::uint64_t, RankSet> unfinished(const Roster& roster) const;
+  [[nodiscard]] std::pair<std::uint64_t, RankSet> unfinished(const RunParticipants& roster) const;
 
   // Fills in everything but the record's job, root, run, generation and episodes.
-  GenerationRecord conclude(const Roster& roster, Duration threshold);
+  GenerationRecord conclude(const RunParticipants& roster, Duration threshold);
 
  private:
   struct Arrival {
@@ -65,8 +65,9 @@ class Generation {
   Tally& tally_of(Rank rank);
   void add_sender(Time time, const ObservedMessage& observed, Block& block, Rank rank);
   void note_lateness(Rank rank, Duration lateness);
-  void settle(Block& block, const Roster& roster);
-  void note_degraded(const Block& block, const ObservedMessage& result, const Roster& roster);
+  void settle(Block& block, const RunParticipants& roster);
+  void note_degraded(const Block& block, const ObservedMessage& result,
+                     const RunParticipants& roster);
 
   Time start_;
   Time end_ = start_;

@@ -48,7 +48,7 @@ void JobTracker::observe(Time time, const ObservedMessage& observed) {
   gaps_.has_results = gaps_.has_results || is_result;
   gaps_.lacks_trailers = gaps_.lacks_trailers || observed.completeness == Completeness::header_only;
   gaps_.lacks_headers = gaps_.lacks_headers || observed.completeness == Completeness::inferred;
-  Generation* generation = generation_for(time, observed);
+  ObservedGeneration* generation = generation_for(time, observed);
   if (generation == nullptr) {
     ++gaps_.strays;
     return;
@@ -144,7 +144,7 @@ void JobTracker::learn_roster(const ObservedMessage& observed) {
   if (workers > run_.roster.everyone.size()) run_.roster.everyone = RankSet::first(workers);
 }
 
-Generation* JobTracker::generation_for(Time time, const ObservedMessage& observed) {
+ObservedGeneration* JobTracker::generation_for(Time time, const ObservedMessage& observed) {
   // The header holds only the low 16 bits, so they mean the generation nearest to the newest.
   const std::uint32_t claimed = observed.message.block.generation;
   const std::int64_t newest = run_.newest.value_or(claimed);
@@ -168,7 +168,7 @@ void JobTracker::keep_within_bounds() {
 
 void JobTracker::pass_time(Time time) {
   while (!run_.open.empty()) {
-    const Generation& oldest = run_.open.begin()->second;
+    const ObservedGeneration& oldest = run_.open.begin()->second;
     const Duration grace = oldest.is_complete() ? grace_when_complete : grace_otherwise;
     if (time - oldest.last_seen() < grace) return;
     conclude_oldest();
@@ -177,7 +177,7 @@ void JobTracker::pass_time(Time time) {
 
 void JobTracker::conclude_oldest() {
   auto oldest = run_.open.extract(run_.open.begin());
-  Generation& generation = oldest.mapped();
+  ObservedGeneration& generation = oldest.mapped();
   run_.last_concluded = oldest.key();
   run_.blocks_held -= generation.blocks_held();
   gaps_.unexplained_blocks += generation.unexplained_blocks();
@@ -206,7 +206,7 @@ void JobTracker::follow_episodes(GenerationRecord& record) {
       continue;
     }
     const auto [entry, is_new] = run_.episodes.try_emplace(row.rank);
-    Episode& episode = entry->second;
+    StragglerEpisode& episode = entry->second;
     if (is_new) {
       episode = {.job = job_,
                  .number = ++numbering_.episodes,

@@ -39,14 +39,14 @@ class JobTracker : Pinned {
   struct Run {
     std::uint64_t number = 0;
     Epoch epoch;
-    Roster roster;
+    RunParticipants roster;
     std::optional<std::size_t> workers;  // once a whole result has shown it
     // Generations are numbered on from the first, so that wrapping round does not reorder them.
-    std::map<std::int64_t, Generation> open;
+    std::map<std::int64_t, ObservedGeneration> open;
     std::optional<std::int64_t> newest;
     std::optional<std::int64_t> last_concluded;
     std::size_t blocks_held = 0;
-    std::map<Rank, Episode> episodes;
+    std::map<Rank, StragglerEpisode> episodes;
   };
 
   // What the capture failed to show. The report's caveats are made from this.
@@ -70,7 +70,7 @@ class JobTracker : Pinned {
   bool belongs_to_run(Time time, const ObservedMessage& observed);
   void end_run();
   void learn_roster(const ObservedMessage& observed);
-  Generation* generation_for(Time time, const ObservedMessage& observed);
+  ObservedGeneration* generation_for(Time time, const ObservedMessage& observed);
   void keep_within_bounds();
   void conclude_oldest();
   void follow_episodes(GenerationRecord& record);

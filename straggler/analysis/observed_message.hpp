@@ -29,9 +29,9 @@ struct ObservedMessage {
     return message.is_from_root() ? source : destination;
   }
 
-  Message message;             // with no trailer, it has no epoch, and no `ranks` but its source
-  std::size_t sum_count = 0;   // src_cnt
-  std::optional<Terms> terms;  // of an offer
+  Message message;            // with no trailer, it has no epoch, and no `ranks` but its source
+  std::size_t sum_count = 0;  // src_cnt
+  std::optional<RunSettings> terms;  // of an offer
   Ipv4Address source;
   Ipv4Address destination;
 };

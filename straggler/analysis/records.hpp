@@ -15,10 +15,10 @@ namespace triode {
 enum class Punctuality : std::uint8_t { on_time, late, missed, unknown };
 
 inline constexpr auto punctuality_words =
-    std::to_array<Choice<Punctuality>>({{"on_time", Punctuality::on_time},
-                                        {"late", Punctuality::late},
-                                        {"missed", Punctuality::missed},
-                                        {"unknown", Punctuality::unknown}});
+    std::to_array<Keyword<Punctuality>>({{"on_time", Punctuality::on_time},
+                                         {"late", Punctuality::late},
+                                         {"missed", Punctuality::missed},
+                                         {"unknown", Punctuality::unknown}});
 constexpr const auto& words_of(Punctuality /*status*/) { return punctuality_words; }
 
 // A rank's part in one generation. What the frames do not show is empty.
@@ -62,7 +62,7 @@ struct GenerationRecord {
 };
 
 // Generations in a row in which one rank straggled.
-struct Episode {
+struct StragglerEpisode {
   JobKey job;
   std::uint64_t number = 0;  // from 1, for each id
   std::uint64_t run = 0;
@@ -79,7 +79,7 @@ struct Episode {
 class AnalysisSink : public Interface {
  public:
   virtual void on_generation(const GenerationRecord& record) = 0;
-  virtual void on_episode(const Episode& episode) = 0;
+  virtual void on_episode(const StragglerEpisode& episode) = 0;
 };
 
 // What is known about a job from outside its frames, such as from the switch's config.

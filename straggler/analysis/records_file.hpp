@@ -15,7 +15,7 @@ class RecordsFile final : public AnalysisSink {
 
   void on_generation(const GenerationRecord& record) override;
   // Each row names its episode.
-  void on_episode(const Episode& /*episode*/) override {}
+  void on_episode(const StragglerEpisode& /*episode*/) override {}
 
   [[nodiscard]] SafeFile& file() { return file_; }
 

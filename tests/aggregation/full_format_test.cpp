@@ -65,7 +65,7 @@ struct FullJob : BenchSwitch {
             .ranks = RankSet{Rank{rank}}};
   }
 
-  const Root& root;
+  const RootAggregator& root;
   Epoch epoch;
   Octets answered_values;
 };

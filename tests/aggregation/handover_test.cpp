@@ -78,7 +78,7 @@ class Mover {
   MitigationSettings mitigation_;
   KeyedRng rng_;
   std::uint8_t place_ = the_switch;
-  Root* root_ = nullptr;
+  RootAggregator* root_ = nullptr;
   DrainStatus last_;
 };
 

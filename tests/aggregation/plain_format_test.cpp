@@ -52,7 +52,7 @@ struct PlainJob : BenchSwitch {
     return payloads;
   }
 
-  const Root& root;
+  const RootAggregator& root;
 };
 
 TEST_CASE("a plain result goes to the group on every port, with the header of the paper") {
@@ -282,12 +282,13 @@ TEST_CASE("a slot that lay unused for a whole lap of gen_id is not taken for cur
 
 TEST_CASE("a block ages before its job forgets it, however long the time-out") {
   BenchSwitch box{1};
-  const Root& root = box.add_job({.id = JobId{1},
-                                  .workers = 2,
-                                  .format = Format::plain,
-                                  .values = ValueType::int32,
-                                  .group = Ipv4Address{{239, 0, 0, 1}}},
-                                 {.policy = PolicyKind::timer, .timeout = 6s, .quorum = 1});
+  const RootAggregator& root =
+      box.add_job({.id = JobId{1},
+                   .workers = 2,
+                   .format = Format::plain,
+                   .values = ValueType::int32,
+                   .group = Ipv4Address{{239, 0, 0, 1}}},
+                  {.policy = PolicyKind::timer, .timeout = 6s, .quorum = 1});
   box.receive(1, udp_frame(1, the_switch, datagram({}, {1})));
   box.clock.run_for(12s);
   CHECK(root.counters().aged_blocks == 1);

@@ -223,7 +223,7 @@ TEST_CASE("the same seed gives the same run") {
 }
 
 TEST_CASE("floats travel scaled in an int32 job, and those that cannot are flagged") {
-  const Terms terms{.block = 2, .values = ValueType::int32, .scale = 100};
+  const RunSettings terms{.block = 2, .values = ValueType::int32, .scale = 100};
   std::vector<float> values{1.234F, -0.5F, 3e7F, 0, 0, std::numeric_limits<float>::quiet_NaN()};
   const Tensor tensor{values};
   Octets wire(8);

@@ -95,7 +95,7 @@ TEST_CASE("a watch fires for as long as there is something to read, and may end 
   EventLoop loop;
   Alarm finish{loop, [&] { loop.stop(); }};
   std::string read;
-  std::optional<Watch> watch;
+  std::optional<DescriptorWatch> watch;
   watch.emplace(loop, read_end.get(), [&] {
     char letter = 0;
     if (::read(read_end.get(), &letter, 1) == 1) read += letter;

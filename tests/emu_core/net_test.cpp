@@ -101,7 +101,7 @@ TEST_CASE("datagrams that we make or cut are the ones that the RFCs describe") {
   Octets bytes = frame.to_vector();
   const Octets payload = joined({{9}, counting(500), {8, 7}});
   CHECK(bytes == udp_frame(1, 2, payload, Sum::unfinished));
-  CHECK(cut_segments(pool, frame, present(Transport::find(frame)), 34).front().to_vector() ==
+  CHECK(cut_segments(pool, frame, present(TransportHeader::find(frame)), 34).front().to_vector() ==
         udp_frame(1, 2, joined({{9}, counting(33)}), Sum::unfinished));
   finish_checksum(bytes);
   CHECK(bytes == udp_frame(1, 2, payload));

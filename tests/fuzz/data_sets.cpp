@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace triode;
   try {
     MemoryStream stream{{data, size}};
-    const auto images = photonics::Images::read(stream);
+    const auto images = photonics::ImageSet::read(stream);
     if (images.count() * images.size != images.pixels.size() || images.pixels.size() > size)
       std::abort();
     MemoryStream again{{data, size}};

@@ -31,7 +31,7 @@ class AnalyzingPort final : public PortDevice, public AnalysisSink {
       if (part.blocks_missed > record.degraded_blocks) std::abort();
     }
   }
-  void on_episode(const Episode& episode) override {
+  void on_episode(const StragglerEpisode& episode) override {
     if (episode.end < episode.start) std::abort();
   }
 
@@ -61,7 +61,7 @@ void parse_as_a_worker(Bytes payload) {
   if (!datagram) return;
   Offer::decode(datagram->values);
   Refusal::decode(datagram->values);
-  Gone::decode(datagram->values);
+  ResultGone::decode(datagram->values);
 }
 
 void play(Bytes input) {

@@ -89,7 +89,7 @@ TEST_CASE("when the pool is the limit, throughput is threads over latency (Littl
   CHECK(box.usage().peak_waiting_packets == 3960);
 
   // They all came at once, so the packets of round n waited n rounds in all.
-  const Latencies& latencies = box.core.timing()->latencies();
+  const LatencyHistogram& latencies = box.core.timing()->latencies();
   CHECK(present(latencies.mean()).count() == doctest::Approx(50.5 * 2110).epsilon(0.001));
   CHECK(present(latencies.percentile(0.5)).count() == doctest::Approx(50 * 2110).epsilon(0.01));
   CHECK(present(latencies.percentile(0.99)).count() == doctest::Approx(99 * 2110).epsilon(0.01));

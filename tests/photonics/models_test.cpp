@@ -5,7 +5,7 @@
 #include "tests/support/check.hpp"
 #include "triode/emu_core/keyed_rng.hpp"
 #include "triode/photonics/fibre/operation.hpp"
-#include "triode/photonics/serving/cores.hpp"
+#include "triode/photonics/serving/accelerator_cores.hpp"
 
 namespace triode::test {
 namespace {

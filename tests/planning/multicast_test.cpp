@@ -98,8 +98,8 @@ TEST_CASE("on a network, INMNT <= merged routes <= unicast, and all keep to the 
     for (const NodeId node : topology.switches()) topology.node(node).copies = rng.below(5);
     const Network network{topology};
     const Job job = job_on(topology.hosts(), {}, 1);
-    Model model{{network, {job}}};
-    ResultRouter router{model, job, NodeId{0}, Occupancy{model.resources()}};
+    CostModel model{{network, {job}}};
+    ResultRouter router{model, job, NodeId{0}, LinkOccupancy{model.resources()}};
     std::size_t dearer = std::numeric_limits<std::size_t>::max();
     for (const Tree& tree :
          {Tree::flat(NodeId{0}, 9), router.merged_routes(), router.next_cheapest({})}) {
@@ -121,9 +121,9 @@ Claims random_claims(KeyedRng& rng, double share) {
   return claims;
 }
 
-std::vector<Session> random_sessions(KeyedRng& rng) {
-  std::vector<Session> sessions(30);
-  for (Session& session : sessions) {
+std::vector<MulticastSession> random_sessions(KeyedRng& rng) {
+  std::vector<MulticastSession> sessions(30);
+  for (MulticastSession& session : sessions) {
     session.demand = rng.between(0.05, 0.4);
     for (int i = 0; i < 3; ++i)
       session.candidates.push_back({.claims = random_claims(rng, session.demand)});
@@ -143,15 +143,15 @@ TEST_CASE("first fit <= KMMT <= its bound, and no capacity is exceeded") {
   for (std::uint64_t seed = 1; seed <= 20; ++seed) {
     CAPTURE(seed);
     KeyedRng rng{seed};
-    const std::vector<Session> sessions = random_sessions(rng);
-    const auto [admissions, bound] = admit_offline(sessions, Occupancy{resources}, rng);
+    const std::vector<MulticastSession> sessions = random_sessions(rng);
+    const auto [admissions, bound] = admit_offline(sessions, LinkOccupancy{resources}, rng);
     std::vector<Claims> taken;
     for (std::size_t s = 0; s < sessions.size(); ++s) {
       if (const auto& choice = admissions[s])
         taken.push_back(sessions[s].candidates[*choice].claims);
     }
     CHECK((all_fit(taken) && taken.size() < sessions.size()));
-    CHECK(admitted_demand(sessions, first_fit(sessions, Occupancy{resources})) <=
+    CHECK(admitted_demand(sessions, first_fit(sessions, LinkOccupancy{resources})) <=
           admitted_demand(sessions, admissions));
     CHECK(admitted_demand(sessions, admissions) <= bound + 1e-6);
   }
@@ -160,12 +160,12 @@ TEST_CASE("first fit <= KMMT <= its bound, and no capacity is exceeded") {
 TEST_CASE(
     "OMSM keeps to the capacities as sessions come and go, and `strict` refuses what is dear") {
   KeyedRng rng{1};
-  const std::vector<Session> sessions = random_sessions(rng);
-  OnlineAdmission online{Occupancy{resources}, max_copies_in(sessions),
+  const std::vector<MulticastSession> sessions = random_sessions(rng);
+  OnlineAdmission online{LinkOccupancy{resources}, max_copies_in(sessions),
                          OnlineAdmission::Strictness::lenient};
   std::vector<Claims> running;
   for (int event = 0; event < 500; ++event) {
-    const Session& session = sessions[rng.below(sessions.size())];
+    const MulticastSession& session = sessions[rng.below(sessions.size())];
     const bool has_room = std::ranges::any_of(session.candidates, [&](const auto& candidate) {
       std::vector<Claims> more = running;
       more.push_back(candidate.claims);
@@ -182,22 +182,22 @@ TEST_CASE(
   }
 
   // With H = 1 the price is 4^u - 1, which passes H at u = 1/2.
-  OnlineAdmission strict{Occupancy{1}, 1, OnlineAdmission::Strictness::strict};
-  const Session fifth{.candidates = {{.claims = {{0, 0.2, 1}}}}};
+  OnlineAdmission strict{LinkOccupancy{1}, 1, OnlineAdmission::Strictness::strict};
+  const MulticastSession fifth{.candidates = {{.claims = {{0, 0.2, 1}}}}};
   for (const bool is_admitted : {true, true, true, false})
     CHECK(strict.admit(fifth).has_value() == is_admitted);
 }
 
 TEST_CASE("two sessions that swap two full links force a pause of the smaller") {
-  const std::vector<Change> changes{{{{0, 1}}, {{1, 1}}, 2}, {{{1, 1}}, {{0, 1}}, 1}};
-  const std::vector<Step> steps = steps_for(changes, Occupancy{2});
+  const std::vector<JobMove> changes{{{{0, 1}}, {{1, 1}}, 2}, {{{1, 1}}, {{0, 1}}, 1}};
+  const std::vector<Step> steps = steps_for(changes, LinkOccupancy{2});
   REQUIRE(steps.size() == 2);
-  using Jobs = std::vector<std::size_t>;
-  CHECK((steps[0].paused == Jobs{1} && steps[0].moved == Jobs{0}));
-  CHECK((steps[1].paused.empty() && steps[1].moved == Jobs{1}));
+  using JobManager = std::vector<std::size_t>;
+  CHECK((steps[0].paused == JobManager{1} && steps[0].moved == JobManager{0}));
+  CHECK((steps[1].paused.empty() && steps[1].moved == JobManager{1}));
 }
 
-bool every_mix_fits(std::vector<Claims> now, const std::vector<Change>& changes,
+bool every_mix_fits(std::vector<Claims> now, const std::vector<JobMove>& changes,
                     const std::vector<std::size_t>& movers) {
   const std::vector<Claims> before = now;
   for (std::size_t mix = 0; mix < (1U << movers.size()); ++mix) {
@@ -214,7 +214,7 @@ TEST_CASE("no mix of old and new within a step overloads anything, as changing a
   for (std::uint64_t seed = 1; seed <= 100; ++seed) {
     CAPTURE(seed);
     KeyedRng rng{seed};
-    std::vector<Change> changes;
+    std::vector<JobMove> changes;
     std::vector<Claims> now;
     std::vector<Claims> target;
     std::vector<std::size_t> everyone;
@@ -233,7 +233,7 @@ TEST_CASE("no mix of old and new within a step overloads anything, as changing a
 
     std::multiset<std::size_t> pauses;
     std::multiset<std::size_t> moves;
-    for (const auto& [paused, moved] : steps_for(changes, Occupancy{resources})) {
+    for (const auto& [paused, moved] : steps_for(changes, LinkOccupancy{resources})) {
       for (const std::size_t c : paused) now[c].clear();
       CHECK(every_mix_fits(now, changes, moved));
       for (const std::size_t c : moved) now[c] = changes[c].after;

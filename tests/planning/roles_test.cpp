@@ -41,7 +41,7 @@ struct ThreeRacks {
 
   Plan plan(Algorithm algorithm, const Options& options = {}) {
     model.reset();
-    model = std::make_unique<Model>(Problem{network.emplace(topology), jobs, 64});
+    model = std::make_unique<CostModel>(PlanningProblem{network.emplace(topology), jobs, 64});
     return make_plan(*model, algorithm, options);
   }
 
@@ -50,11 +50,11 @@ struct ThreeRacks {
   NodeId x, a, b, h;
   std::vector<Job> jobs;
   std::optional<Network> network;
-  std::unique_ptr<Model> model;
+  std::unique_ptr<CostModel> model;
 };
 
 // Every tree of two levels.
-std::vector<Tree> all_trees(const Model& model, const Job& job) {
+std::vector<Tree> all_trees(const CostModel& model, const Job& job) {
   const std::vector<NodeId> switches = model.aggregators_for(job);
   std::vector<NodeId> roots = switches;
   roots.push_back(present(job.server));
@@ -181,20 +181,20 @@ TEST_CASE("bound <= exact = brute force <= dina <= each baseline, and memory is 
     KeyedRng rng{seed};
     std::vector<Job> jobs;
     const Network network{small_case(rng, jobs)};
-    Model model{{network, jobs, 32, seed}};
+    CostModel model{{network, jobs, 32, seed}};
     LocalSearch brute{
         model, {Tree::flat(present(jobs[0].server), 3), Tree::flat(present(jobs[0].server), 2)}};
-    Score best = present(brute.score());
+    PlanScore best = present(brute.score());
     for (const Tree& first : all_trees(model, jobs[0])) {
       LocalSearch search{model, {first, brute.trees()[1]}};
       for (const Tree& second : all_trees(model, jobs[1]))
-        search.offer(1, second, Score::Objective::load);
+        search.offer(1, second, PlanScore::Objective::load);
       if (present(search.score()).beats(best)) best = present(search.score());
     }
 
     // From the worst start, so that the solver has all the work to do.
     const SolverResult solved = planning::exact(model, brute.trees(), 100'000);
-    const Score found = present(LocalSearch{model, solved.trees}.score());
+    const PlanScore found = present(LocalSearch{model, solved.trees}.score());
     CHECK(!solved.proof.has_stopped);
     CHECK(microseconds(found.streaming) == about(microseconds(best.streaming)));
     CHECK(found.load == about(best.load));
@@ -222,7 +222,7 @@ TEST_CASE("`nearest` on one switch gives the times and loads that were worked ou
   const auto host = [&] { return add_node(topology, {}, centre, {.rate = gigabits(10)}); };
   const Job job = job_on({host(), host(), host(), host()}, host(), 1);
   const Network network{topology};
-  Model model{{network, {job}}};
+  CostModel model{{network, {job}}};
   for (const auto& [cache, time, hops] : {std::tuple{0U, 5, 8U}, {2U, 4, 7U}, {4U, 2, 5U}}) {
     const Tree tree = nearest_aggregators(model, cache).at(0);
     CHECK(microseconds(store_and_forward_time(model, job, tree)) == about(time));
@@ -238,7 +238,7 @@ TEST_CASE(
     const Network network{random_graph(rng, 14, 17)};
     const std::vector<NodeId>& hosts = network.topology().hosts();
     const Job job = job_on({hosts.begin() + 1, hosts.end()}, hosts[0], 10);
-    Model model{{network, {job}}};
+    CostModel model{{network, {job}}};
     const Tree flat = Tree::flat(hosts[0], 16);
     CHECK(nearest_aggregators(model, 0).at(0) == flat);
     const std::size_t cache = 2 + rng.below(6);

@@ -67,9 +67,9 @@ struct BenchSwitch {
     }
   }
 
-  Root& add_job(const JobSettings& job, const MitigationSettings& mitigation) {
+  RootAggregator& add_job(const JobSettings& job, const MitigationSettings& mitigation) {
     if (aggregate == nullptr) aggregate = &core.load<Aggregate>(BridgeSettings{});
-    Root& root = aggregate->add_job(job);
+    RootAggregator& root = aggregate->add_job(job);
     Mitigation::install(root, mitigation);
     return root;
   }

@@ -123,7 +123,7 @@ void World::start_switch() {
 }
 
 void World::add_job(const WorldJob& job) {
-  Root& root = program_->add_job(job.job);
+  RootAggregator& root = program_->add_job(job.job);
   roots_.push_back(&root);
   mitigations_.push_back(&Mitigation::install(root, job.mitigation));
 }

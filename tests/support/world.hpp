@@ -75,7 +75,7 @@ class World : Pinned {
   [[nodiscard]] VirtualHost& host(std::size_t index) { return hosts_.at(index); }
   [[nodiscard]] std::deque<VirtualHost>& hosts() { return hosts_; }
   [[nodiscard]] const Switch& core() const { return *core_; }
-  [[nodiscard]] const Root& root(std::size_t job = 0) const { return *roots_.at(job); }
+  [[nodiscard]] const RootAggregator& root(std::size_t job = 0) const { return *roots_.at(job); }
   [[nodiscard]] const StragglerClassifier& health(std::size_t job = 0) const {
     return mitigations_.at(job)->health();
   }
@@ -130,7 +130,7 @@ class World : Pinned {
   PartialCounters of_stopped_partials_;
   std::unique_ptr<Switch> core_;
   Aggregate* program_ = nullptr;
-  std::vector<const Root*> roots_;
+  std::vector<const RootAggregator*> roots_;
   std::vector<Mitigation*> mitigations_;
   std::map<BlockKey, BlockOnWire> blocks_;
   std::vector<std::string> wire_violations_;

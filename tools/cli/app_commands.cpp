@@ -32,13 +32,13 @@ std::vector<Ipv4Address> addresses_in(std::string_view flag, std::span<const std
   return all;
 }
 
-LoneAppSettings settings_of(const AppArguments& arguments) {
+StandaloneAppSettings settings_of(const AppArguments& arguments) {
   if (arguments.program.empty()) throw InputError{"give the app's file (see `triode app --help`)"};
-  LoneAppSettings settings{.program = arguments.program,
-                           .entry = arguments.entry,
-                           .options = arguments.options,
-                           .info = {.name = arguments.address, .mtu = arguments.mtu},
-                           .seed = arguments.seed};
+  StandaloneAppSettings settings{.program = arguments.program,
+                                 .entry = arguments.entry,
+                                 .options = arguments.options,
+                                 .info = {.name = arguments.address, .mtu = arguments.mtu},
+                                 .seed = arguments.seed};
   HostInfo& info = settings.info;
   info.address = parse_flag("--address", arguments.address, Ipv4Address::parse);
   info.peers = addresses_in("--peers", arguments.peers);

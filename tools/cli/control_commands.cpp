@@ -86,7 +86,7 @@ int apply_command(const ControlArguments& arguments, Output output) {
   ApplyOptions options{.plan = arguments.plan,
                        .sockets = {arguments.sockets.begin(), arguments.sockets.end()},
                        .removes_jobs = arguments.removes_jobs,
-                       .tell_lab = StandingLab::note_new_roles};
+                       .tell_lab = PersistentLab::note_new_roles};
   if (arguments.patience)
     options.patience = parse_flag("--patience", *arguments.patience, parse_duration);
   if (arguments.wait) options.wait = parse_flag("--wait", *arguments.wait, parse_duration);

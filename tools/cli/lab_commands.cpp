@@ -13,7 +13,7 @@ namespace triode {
 namespace {
 
 struct LabArguments : ScenarioArguments {
-  std::string name = StandingLab::default_name;
+  std::string name = PersistentLab::default_name;
   std::optional<std::string> capture, recorded;
   std::string node;
   std::vector<std::string> command;
@@ -45,17 +45,17 @@ int lab_up_command(const LabArguments& arguments, Output output) {
   Scenario scenario = arguments.load();
   const Roles roles = roles_for(scenario);
   log_warnings(scenario.warnings);
-  return print(StandingLab{arguments.name}.bring_up(scenario, roles,
-                                                    lab_options(arguments, scenario, output)),
+  return print(PersistentLab{arguments.name}.bring_up(scenario, roles,
+                                                      lab_options(arguments, scenario, output)),
                output, lab_up_table);
 }
 
 int lab_exec_command(const LabArguments& arguments, Output /*output*/) {
-  StandingLab{arguments.name}.execute(arguments.node, arguments.command);
+  PersistentLab{arguments.name}.execute(arguments.node, arguments.command);
 }
 
 int lab_down_command(const LabArguments& arguments, Output output) {
-  return print(StandingLab{arguments.name}.take_down(), output, lab_down_table);
+  return print(PersistentLab{arguments.name}.take_down(), output, lab_down_table);
 }
 
 int attach_command(const AttachOptions& options, Output output) {

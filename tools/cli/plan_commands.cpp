@@ -38,7 +38,7 @@ std::vector<Algorithm> algorithms_of(const PlanArguments& arguments, const Scena
       log_warning("the scenario's `plan` names no algorithm, so this plans anew with dina");
     return {own != nullptr ? *own : Algorithm::dina};
   }
-  for (const Choice<Algorithm>& each : algorithm_words) chosen.push_back(each.value);
+  for (const Keyword<Algorithm>& each : algorithm_words) chosen.push_back(each.value);
   return chosen;
 }
 

@@ -50,8 +50,8 @@ SweepReport swept(const SweepArguments& arguments) {
                        .design = {.seeds = arguments.seeds},
                        .folder = arguments.folder,
                        .shard = arguments.shard
-                                    ? parse_flag("--shard", *arguments.shard, Shard::parse)
-                                    : Shard::of_launcher(),
+                                    ? parse_flag("--shard", *arguments.shard, SweepShard::parse)
+                                    : SweepShard::of_launcher(),
                        .processes = arguments.processes.value_or(cores_to_use()),
                        .figure = arguments.figure,
                        .on_progress = [&](std::size_t done, std::size_t runs) {
@@ -59,7 +59,7 @@ SweepReport swept(const SweepArguments& arguments) {
                                        fmt::format("{} of {} runs", done, runs));
                        }};
   for (const std::string& axis : arguments.axes) {
-    options.design.axes.push_back(parse_flag("--vary", axis, Axis::parse));
+    options.design.axes.push_back(parse_flag("--vary", axis, SweepAxis::parse));
   }
   if (options.shard.count > 1 && !arguments.shard)
     log_note(fmt::format("this is shard {}/{}", options.shard.index, options.shard.count));

@@ -125,7 +125,7 @@ std::string sweep_table(const SweepReport& report) {
   const bool shows_jobs = std::ranges::any_of(
       report.points, [](const PointSummary& point) { return point.job && point.job != JobId{1}; });
   std::vector<Row> rows(1);
-  for (const Axis& axis : design.varied) rows[0].push_back(axis.key);
+  for (const SweepAxis& axis : design.varied) rows[0].push_back(axis.key);
   if (shows_jobs) rows[0].emplace_back("job");
   const std::vector<std::string> own = own_columns_to_show(report);
   const bool has_jobs = own.empty() || std::ranges::any_of(report.points, [](const auto& point) {

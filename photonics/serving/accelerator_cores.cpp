@@ -1,4 +1,4 @@
-#include "triode/photonics/serving/cores.hpp"
+#include "triode/photonics/serving/accelerator_cores.hpp"
 
 #include <algorithm>
 #include <bit>

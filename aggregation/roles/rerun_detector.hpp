@@ -14,9 +14,9 @@
 
 namespace triode {
 
-class Fingerprints {
+class RerunDetector {
  public:
-  Fingerprints(const JobSettings& job, const JobLayout& layout)
+  RerunDetector(const JobSettings& job, const JobLayout& layout)
       : workers_{job.workers}, history_{layout.history}, hashes_(history_ * workers_) {}
 
   void note(const ReceivedMessage& contribution) {

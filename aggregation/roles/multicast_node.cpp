@@ -1,4 +1,4 @@
-#include "triode/aggregation/roles/fanout.hpp"
+#include "triode/aggregation/roles/multicast_node.hpp"
 
 namespace triode {
 
