@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Triode VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TRIODE_TESTS "Build the tests" OFF)
-option(TRIODE_UNITY "Compile each folder's sources as one" ON)
+set(TRIODE_UNITY folder CACHE STRING "Which sources compile as one: folder, subfolder or OFF")
 option(TRIODE_WERROR "Treat warnings as errors" OFF)
 option(TRIODE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(TRIODE_FUZZ "Build the fuzzers, which takes Clang" OFF)
@@ -22,9 +22,11 @@ set_target_properties(triode PROPERTIES SOVERSION ${PROJECT_VERSION})
 
 include(cmake/Folders.cmake)
 
+# The command is slow to compile. If it came last, it would leave all other cores idle.
+add_subdirectory(tools)
 # From the lowest layer up. docs/architecture.md says what each is for.
 foreach(folder emu_core platform pcap_io packet_threads timer_threads chip host aggregation
-               straggler planning photonics node experiments tools benchmarks)
+               straggler planning photonics node experiments benchmarks)
   add_subdirectory(${folder})
 endforeach()
 triode_digest_sources()

@@ -13,9 +13,10 @@ target_link_libraries(triode_headers INTERFACE Boost::headers fmt::fmt)
 
 # triode_sources(<target> <name> <source>...)
 #
-# Compiles the sources as one file, which halves the time to build and to lint. So a private name
-# must be unique among them. Clang's analyser looks into included sources only if the name of the
-# whole has "UnifiedSource" in it. Sets `compiled` to what the compiler is given.
+# Compiles the sources as one file. Most of a build's time goes to templates that every source
+# instantiates, and this does so once. So a private name must be unique among them. Clang's analyser
+# looks into included sources only if the name of the whole has "UnifiedSource" in it. Sets
+# `compiled` to what the compiler is given.
 function(triode_sources target name)
   set(compiled ${ARGN})
   if(TRIODE_UNITY AND ARGN)
@@ -29,6 +30,11 @@ function(triode_sources target name)
   # GCC takes an included source for a header, where a private type would be a mistake.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   set(compiled ${compiled} PARENT_SCOPE)
+endfunction()
+
+function(triode_cold_sources target name)
+  triode_sources(${target} ${name} ${ARGN})
+  set_source_files_properties(${compiled} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 endfunction()
 
 # triode_folder(<name> [INCLUDES <name>...] [SUBFOLDERS <folder>...] [COLD <folder>...]
@@ -79,11 +85,18 @@ function(triode_folder name)
     target_sources(${target} PRIVATE ${stamp}.checked)
 
     list(FILTER files INCLUDE REGEX "\\.cpp$")
-    triode_sources(${target} ${folder} ${files})
-    if(subfolder IN_LIST arg_COLD)
-      set_source_files_properties(${compiled} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+    if(TRIODE_UNITY STREQUAL "subfolder" AND subfolder IN_LIST arg_COLD)
+      triode_cold_sources(${target} ${folder} ${files})
+    elseif(TRIODE_UNITY STREQUAL "subfolder")
+      triode_sources(${target} ${folder} ${files})
+    elseif(subfolder IN_LIST arg_COLD)
+      list(APPEND cold ${files})
+    else()
+      list(APPEND hot ${files})
     endif()
   endforeach()
+  triode_sources(${target} ${name} ${hot})
+  triode_cold_sources(${target} ${name}_cold ${cold})
   list(REMOVE_DUPLICATES needed)
   set_target_properties(${target} PROPERTIES TRIODE_FOLDERS "${allowed}" TRIODE_NEEDS "${needed}")
 endfunction()

@@ -1,9 +1,7 @@
 triode_link("${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/internal/triode/tools")
 add_executable(triode_command)
-foreach(folder cli cli/tables)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  triode_sources(triode_command ${folder} ${sources})
-endforeach()
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
+triode_sources(triode_command cli ${sources})
 target_link_libraries(triode_command PRIVATE triode triode_headers CLI11::CLI11)
 # It only reads arguments and prints, so optimising it would gain nothing for the time it takes.
 target_compile_options(triode_command PRIVATE -O0)
