@@ -116,6 +116,8 @@ function(triode_digest_sources)
   add_custom_command(OUTPUT version.cpp DEPENDS ${files} "${list}" VERBATIM
     COMMAND "${CMAKE_COMMAND}" "-DLIST=${list}" -DOUTPUT=version.cpp "-DVERSION=${PROJECT_VERSION}"
             -P "${PROJECT_SOURCE_DIR}/cmake/SourceDigest.cmake")
-  target_sources(triode PRIVATE version.cpp)
-  target_link_libraries(triode PRIVATE triode_headers)
+  # As a source of libtriode itself, it would make all that uses the library wait for every folder.
+  add_library(triode_version OBJECT version.cpp)
+  target_link_libraries(triode_version PRIVATE triode_headers)
+  target_link_libraries(triode PRIVATE triode_version)
 endfunction()
