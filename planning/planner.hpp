@@ -4,7 +4,6 @@
 
 #include <limits>
 
-#include "triode/planning/model/contention.hpp"
 #include "triode/planning/multicast/claims.hpp"
 #include "triode/planning/multicast/result_trees.hpp"
 #include "triode/planning/roles/dina.hpp"

@@ -4,14 +4,10 @@
 
 namespace triode {
 
-AggregationQueue::AggregationQueue(Clock& clock, Switch& core, const AggregationSpeed& settings,
-                                   bool marks_ecn)
+AggregationQueue::AggregationQueue(Clock& clock, Switch& core, const AggregationSpeed& settings)
     : core_{core},
       queue_{clock,
-             {.rate = settings.rate,
-              .queue = Link::max_held,
-              .delay = settings.latency,
-              .ecn_threshold = marks_ecn ? std::nullopt : std::optional{EcnMarker::never}},
+             {.rate = settings.rate, .queue = Link::max_held, .delay = settings.latency},
              no_seed_,
              {.receive =
                   [this](Frame frame) {
@@ -21,12 +17,11 @@ AggregationQueue::AggregationQueue(Clock& clock, Switch& core, const Aggregation
                   },
               .end_batch = [this] { core_.ingress().end_batch(); }}} {}
 
-// A request that overtook its own contribution would be told that this was lost.
 bool AggregationQueue::accepts(const Frame& frame) const {
   const auto framed = FramedMessage::in(frame);
   const auto& address = core_.settings().address;
   return framed && address && framed->destination == address->ip &&
-         !framed->message.is_from_root();
+         framed->message.kind == MessageKind::contribution;
 }
 
 void AggregationQueue::receive(Port port, Frame frame) {

@@ -62,10 +62,7 @@ class CostModel : Pinned {
   [[nodiscard]] std::pair<NodeId, NodeId> ends_of(Resource link) const {
     return ends_.at(link.value());
   }
-  [[nodiscard]] const LinkSettings& link_of(Resource link) const {
-    return topology().cables().at(link.value() / 2);
-  }
-  [[nodiscard]] Seconds delay_of(Resource link) const { return link_of(link).delay; }
+  [[nodiscard]] Seconds delay_of(Resource link) const;
   // "link h1 to leaf1", or "adder of leaf1".
   [[nodiscard]] std::string name_of(Resource resource) const;
   // t: the time for which one of the job's packets occupies the resource.
