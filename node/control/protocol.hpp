@@ -19,12 +19,11 @@ class RequestHandlers {
  public:
   // An InputError from the handler refuses the request.
   template <class Request, class Handler>
-  void on(Handler handler) {
-    handlers_.insert_or_assign(
-        Request::command, [handler = std::move(handler)](const Json& request) {
-          const typename Request::Answer answer = handler(request.as<Request>());
-          return report_json(answer);
-        });
+  void on(const Handler& handler) {
+    handlers_[Request::command] = [handler](const Json& request) {
+      const typename Request::Answer answer = handler(request.as<Request>());
+      return report_json(answer);
+    };
   }
 
   // Carries out a request, once its whole line has come.
