@@ -102,7 +102,8 @@ def fabrics(triode: Path, seeds: int) -> None:
     everything: list[Report] = []
     for name in ["scarce-fat-tree", "scarce-leaf-spine"]:
         text = (ROOT / "examples" / "scenarios" / f"{name}.toml").read_text()
-        results = [compare(triode, text, "--simulate", f"--seed={seed}")
+        algorithms = "--algorithm=" + ",".join(["dina", *BASELINES])  # `exact` would take minutes
+        results = [compare(triode, text, "--simulate", algorithms, f"--seed={seed}")
                    for seed in range(1, seeds + 1)]
         everything += [each for result in results for each in result.values()]
         rows: list[list[object]] = []

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "triode/emu_core/diagnostics.hpp"
+#include "triode/planning/model/indices.hpp"
 #include "triode/planning/roles/baselines.hpp"
 #include "triode/planning/roles/nearest.hpp"
 
@@ -48,7 +49,10 @@ void trim_windows(const CostModel& model, std::span<const ResourceUsage> usages,
   const Windows fitting = windows_within_queues(model, usages);
   for (std::size_t j = 0; j < windows.size(); ++j) {
     // Doubled to allow for other jobs' packets, which the round trip leaves out.
-    const double needed = 2 * forecast.jobs[j].round_trip / forecast.jobs[j].gap;
+    const Job& job = model.jobs()[j];
+    const double needed = job.is_responsive
+                              ? window_when_alone(model, job, usages[j])
+                              : 2 * forecast.jobs[j].round_trip / forecast.jobs[j].gap;
     for (const std::size_t window : model.candidate_windows(j)) {
       if (window >= fitting[j] && static_cast<double>(window) >= needed) {
         windows[j] = std::min(windows[j], window);
@@ -104,6 +108,7 @@ Plan completed(CostModel& model, Trees up, const Options& options) {
                          .gap = std::chrono::ceil<Duration>(gap)});
   }
   allot_memory(model, usages, plan.jobs);
+  forecast_contention(model, usages, windows, plan.forecast);
   return plan;
 }
 
@@ -115,8 +120,12 @@ Plan solved(CostModel& model, Algorithm algorithm, const Options& options) {
   plan.is_as_solved =
       std::ranges::all_of(plan.jobs, [](const JobRoles& job) { return job.down == job.up; });
   // The search assumed that results descend the same trees. With other trees for results, a
-  // baseline may be faster.
-  if (!plan.is_as_solved) {
+  // baseline may be faster. So it may when congestion control shares the links otherwise than the
+  // search did, though `exact` answers for the search's own measure.
+  const bool has_contention = std::ranges::any_of(indices(plan.jobs.size()), [&](std::size_t j) {
+    return model.jobs()[j].is_responsive && plan.forecast.jobs[j].shares_a_resource;
+  });
+  if (!plan.is_as_solved || (has_contention && algorithm == Algorithm::dina)) {
     for (const Trees& trees : baselines) {
       Plan other = completed(model, trees, options);
       if (other.forecast.longest < plan.forecast.longest * (1 - rounding)) plan = std::move(other);

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "triode/planning/model/contention.hpp"
 #include "triode/planning/multicast/claims.hpp"
 #include "triode/planning/multicast/result_trees.hpp"
 #include "triode/planning/roles/dina.hpp"

@@ -38,6 +38,9 @@ std::optional<ReceivedMessage> decode(PacketThread& thread, const DatagramView& 
         .origin = {.port = thread.port(), .endpoint = view.sender(), .tags = view.ethernet.tags()}};
   }});
   packet->origin.takes_merged = !packet->message.unmerged;
+  packet->is_marked = view.ip.ecn() == Ecn::congestion;
+  // The flag outlasts this packet, in any sum that it joins.
+  if (packet->is_marked && !packet->message.is_from_root()) packet->message.congested = true;
   return packet;
 }
 

@@ -32,7 +32,9 @@ std::optional<DropReason> ResultCopier::copy(PacketThread& thread, const Receive
   const WorkerGroup group = thread.read(subscribed_, 0);
   if (group.epoch != result.epoch) return DropReason{"wrong_epoch"};
   ++result.relays;
-  multicast_.send(thread, result.epoch, group.ranks, sender_.pack(result, packet.values));
+  MessageSender::EncodedMessage encoded = sender_.pack(result, packet.values);
+  if (packet.is_marked) encoded.ecn = Ecn::congestion;
+  multicast_.send(thread, result.epoch, group.ranks, encoded);
   thread.update(counters_, 0, [](CopierCounters& counters) { ++counters.results; });
   return std::nullopt;
 }

@@ -23,6 +23,7 @@ struct JobSettings {
   std::optional<std::size_t> window;
   std::optional<ByteSize> memory;
   Duration gap{};
+  CongestionControl congestion = CongestionControl::ecn;
   // The partial that each worker is told to send to. The others send to the root.
   std::map<Rank, Ipv4Address> parents;
   // The node from which each worker gets its results, where that is not its parent.

@@ -72,6 +72,7 @@ void RunMembership::join_locked(PacketThread& thread, const ReceivedMessage& joi
   const Rank rank = join.message.source;
   const Member joiner{.origin = join.origin,
                       .nonce = join.message.block.seq,
+                      .sent_at = join.message.block.tensor_length,
                       .last_heard = thread.now(),
                       .echoed = join.message.epoch,
                       .max_block = static_cast<std::uint32_t>(max_block)};
@@ -300,7 +301,8 @@ RunSettings RunMembership::terms(Rank rank, std::size_t block, const RootHooks& 
           .timeout = hooks.timeout(),
           .parent = parent,
           .feeder = listed(job_.feeders, parent),
-          .group = job_.group};
+          .group = job_.group,
+          .congestion = job_.congestion};
 }
 
 void RunMembership::send_offer(Thread& thread, const Member& joiner, Epoch epoch,
@@ -308,8 +310,9 @@ void RunMembership::send_offer(Thread& thread, const Member& joiner, Epoch epoch
   const Message message{.kind = MessageKind::offer,
                         .job = job_.id,
                         .epoch = epoch,
-                        .block = {.seq = joiner.nonce},
-                        .ranks = missing};
+                        .block = {.seq = joiner.nonce, .tensor_length = joiner.sent_at},
+                        .ranks = missing,
+                        .responsive = offer.terms.congestion == CongestionControl::ecn};
   sender_.send(thread, joiner.origin, sender_.pack(thread, message, offer));
 }
 

@@ -82,6 +82,7 @@ class RunMembership : Pinned {
   struct Member {
     ReturnAddress origin;
     std::uint64_t nonce = 0;
+    std::uint64_t sent_at = 0;  // of its latest join, by its own clock
     Time last_heard;
     Epoch echoed;
     std::uint32_t max_block = 0;

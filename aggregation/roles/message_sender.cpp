@@ -9,7 +9,8 @@ MessageSender::EncodedMessage MessageSender::pack(Message message, Payload value
   return {.header = encode_header(message),
           .trailer = encode_trailer(message),
           .values = std::move(values),
-          .joinable = format_ == Format::full && message.kind == MessageKind::result};
+          .joinable = format_ == Format::full && message.kind == MessageKind::result,
+          .ecn = message.ecn()};
 }
 
 MessageSender::EncodedMessage MessageSender::pack_refusal(Thread& thread, const Message& question,
@@ -24,7 +25,7 @@ MessageSender::EncodedMessage MessageSender::pack_refusal(Thread& thread, const 
 void MessageSender::send(Thread& thread, Destination destination, const Endpoint& to,
                          const VlanTags& tags, const EncodedMessage& encoded,
                          bool may_merge) const {
-  const Route route{.from = self_, .to = to, .tags = tags};
+  const Route route{.from = self_, .to = to, .tags = tags, .ecn = encoded.ecn};
   const Bytes trailer = format_ == Format::full ? Bytes{encoded.trailer} : Bytes{};
   Frame frame = make_datagram(thread.frames(), route, encoded.header, encoded.values, trailer);
   frame.marks().joinable = encoded.joinable && may_merge;

@@ -20,6 +20,7 @@ struct ReceivedMessage {
   Message message;
   Payload values;
   ReturnAddress origin;
+  bool is_marked = false;  // by ECN, on its way here
 };
 
 class MessageSender {
@@ -30,6 +31,7 @@ class MessageSender {
     TrailerBytes trailer;
     Payload values;
     bool joinable;  // a port may merge it with its neighbours, for segmentation offload
+    Ecn ecn;
   };
 
   MessageSender(const SwitchAddress& self, std::uint16_t udp_port, Format format)

@@ -8,6 +8,7 @@ namespace triode {
 namespace {
 
 constexpr std::size_t flush_threads = 2;
+constexpr std::size_t max_overtaken = 64;  // that one thread flushes, within its budget
 
 }  // namespace
 
@@ -51,10 +52,11 @@ PartialAggregator::Part::Claim PartialAggregator::Part::claim(const Message& con
     // This block's part has already been sent. A new one would wait in vain for the workers that
     // were in it.
     if (is_of_run && contribution.block.seq <= block.seq) return Claim::refused;
-    *this = Part{.block = contribution.block,
-                 .epoch = contribution.epoch,
-                 .value_count = static_cast<std::uint16_t>(contribution.value_count),
-                 .state = State::open};
+    *this =
+        Part{.block = contribution.block,
+             .epoch = contribution.epoch,
+             .value_count = static_cast<std::uint16_t>(contribution.value_count & max_full_block),
+             .state = State::open};
   } else if (state == State::sealed || !is_of_run || block != contribution.block ||
              value_count != contribution.value_count) {
     return Claim::refused;
@@ -66,6 +68,8 @@ PartialAggregator::Part::Claim PartialAggregator::Part::claim(const Message& con
   referenced = true;
   final = final || contribution.final;
   overflow = overflow || contribution.overflow;
+  responsive = contribution.responsive;
+  congested = congested || contribution.congested;
   return Claim::granted;
 }
 
@@ -98,7 +102,10 @@ Verdict PartialAggregator::on_contribution(PacketThread& thread, const ReceivedM
     }
     return part;
   });
-  if (released.is_ready()) finish(thread, slot, released, packet.origin.tags);
+  if (released.is_ready()) {
+    flush_overtaken(thread, slot, released);
+    finish(thread, slot, released, packet.origin.tags);
+  }
   thread.update(counters_, 0, [](PartialCounters& counters) { ++counters.summed; });
   return consume();
 }
@@ -123,6 +130,19 @@ void PartialAggregator::flush(Thread& thread, const Message& about, bool is_want
     return part.is_ready() ? std::optional{part} : std::nullopt;
   });
   if (ready) finish(thread, slot, *ready, thread.read(awaited_, 0).group.tags);
+}
+
+// Workers send in order, so an earlier part that is still open has lost a packet. Once it is at the
+// root, only that packet's worker need send again.
+void PartialAggregator::flush_overtaken(Thread& thread, std::size_t slot, const Part& complete) {
+  std::vector<Message> overtaken;
+  while (overtaken.size() < std::min(max_overtaken, layout_.slots - 1)) {
+    slot = (slot == 0 ? layout_.slots : slot) - 1;
+    const Part part = thread.read(parts_, slot);
+    if (part.state != Part::State::open || part.block.seq >= complete.block.seq) break;
+    overtaken.push_back({.epoch = complete.epoch, .block = part.block});
+  }
+  for (; !overtaken.empty(); overtaken.pop_back()) flush(thread, overtaken.back(), true);
 }
 
 void PartialAggregator::age(Thread& thread, std::size_t slot) {
@@ -161,7 +181,9 @@ void PartialAggregator::finish(Thread& thread, std::size_t slot, const Part& par
                   .ranks = part.contributors,
                   .values = job_.values,
                   .final = part.final,
-                  .overflow = part.overflow};
+                  .overflow = part.overflow,
+                  .responsive = part.responsive,
+                  .congested = part.congested};
   part.contributors.for_each([&](Rank rank) { message.source = rank; });
   parent_.send(thread, message, std::move(total.values), tags);
 }

@@ -49,7 +49,9 @@ class PartialAggregator : Pinned {
     BlockId block;
     RankSet contributors;
     Epoch epoch;
-    std::uint16_t value_count = 0;
+    std::uint16_t value_count : 12 = 0;
+    bool responsive : 1 = false;
+    bool congested : 1 = false;
     std::uint8_t writers = 0;
     State state : 2 = State::sent;
     bool referenced : 1 = false;
@@ -69,6 +71,7 @@ class PartialAggregator : Pinned {
   Verdict pass_up(PacketThread& thread, const ReceivedMessage& packet);
   // Seals the block's part, if it is open. The part is sent up if `is_wanted`, and else discarded.
   void flush(Thread& thread, const Message& about, bool is_wanted);
+  void flush_overtaken(Thread& thread, std::size_t slot, const Part& complete);
   void age(Thread& thread, std::size_t slot);
   void finish(Thread& thread, std::size_t slot, const Part& part, const VlanTags& tags);
 

@@ -9,6 +9,11 @@ constexpr DropReason bad_length{"bad_length"};
 constexpr DropReason wrong_epoch{"wrong_epoch"};
 // A slot is busy for the few XTXNs that it takes to finish a block.
 constexpr std::size_t max_claims = 1000;
+// These keep a packet's thread within its budget. Timers and workers see to the rest.
+constexpr std::size_t max_gap_reported = 32;
+constexpr std::size_t max_loss_notices = 512;
+constexpr std::size_t xtxns_for_releases = 3000;
+constexpr Duration release_period = std::chrono::milliseconds{1};
 
 }  // namespace
 
@@ -23,7 +28,11 @@ RootAggregator::RootAggregator(Chip& chip, const SwitchAddress& address, const J
       slots_{chip_.array<Slot>("slots", layout_.slots)},
       sums_{chip_.sum_table("sums", job.values, {.rows = layout_.slots, .width = layout_.block})},
       history_{chip_.payload_table<Slot>("history", layout_.history)},
-      counters_{chip_.array<JobCounters>("counters", 1)} {
+      totals_{chip_.array<Totals>("counters", 1)},
+      mishaps_{chip_.array<MishapCounters>("mishaps", 1)},
+      held_{chip_.array<Held>("held", layout_.slots)} {
+  chip_.sweep(held_, {.period = release_period, .threads = 1},
+              [this](Thread& thread, std::size_t slot) { release(thread, slot); });
   if (job.format == Format::plain) fingerprints_.emplace(job_, layout_);
 }
 
@@ -65,6 +74,7 @@ Verdict RootAggregator::on_message(PacketThread& thread, ReceivedMessage& packet
     return handover_.on_resume(thread, packet, *run, *hooks_);
   if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
   if (message.kind == MessageKind::alive) membership_.on_sign_of_life(thread, message.source);
+  if (message.kind == MessageKind::progress) on_progress(thread, message, *run);
   if (message.kind == MessageKind::present) hooks_->on_presence(thread, RankSet{message.source});
   return consume();
 }
@@ -213,7 +223,11 @@ void RootAggregator::finish(Thread& thread, std::size_t slot, Slot block) {
   if (!run) {
     thread.clear_vector(sums_, slot);
     close_slot();
-    thread.update(counters_, 0, [](JobCounters& counters) { ++counters.discarded_blocks; });
+    thread.update(mishaps_, 0, [](MishapCounters& mishaps) { ++mishaps.discarded_blocks; });
+    return;
+  }
+  if (!has_room_in_history(thread, block, *run)) {
+    thread.write(held_, slot, {.is_held = true});
     return;
   }
 
@@ -225,16 +239,75 @@ void RootAggregator::finish(Thread& thread, std::size_t slot, Slot block) {
   hooks_->on_close(thread, slot, block);
   close_slot();
 
-  const Message result = result_of(block, *run);
-  membership_.send_result(thread, *run, sender_.pack(result, std::move(total.values)));
-  if (block.is_barrier()) return;
-  thread.update(counters_, 0, [&](JobCounters& counters) {
-    ++counters.blocks;
-    counters.degraded_blocks += result.degraded ? 1 : 0;
-    counters.aged_blocks += result.aged ? 1 : 0;
-    counters.overflowed_blocks += result.overflow ? 1 : 0;
-    counters.values += block.value_count;
+  membership_.send_result(thread, *run,
+                          sender_.pack(result_of(block, *run), std::move(total.values)));
+  account_for(thread, block, *run);
+}
+
+// Only workers that joined keep to a window, and report their progress.
+bool RootAggregator::has_room_in_history(Thread& thread, const Slot& block, const Run& run) {
+  if (block.contributors == everyone_ || run.block == 0) return true;
+  const Totals totals = thread.read(totals_, 0);
+  const std::uint64_t complete = totals.run == run.number ? totals.end_of_complete : 0;
+  const std::uint64_t delivered = std::max(complete - std::min(complete, layout_.window),
+                                           handover_.stretch_of(thread, run).first_seq);
+  return guard_.has_room(thread, {run, block, delivered, hooks_->timeout()});
+}
+
+// Tries again to finish the slot's block, and returns whether there was one that was held.
+bool RootAggregator::release(Thread& thread, std::size_t slot) {
+  if (!thread.update(held_, slot, [](Held& held) { return std::exchange(held.is_held, false); }))
+    return false;
+  finish(thread, slot, thread.read(slots_, slot));
+  return true;
+}
+
+// A result takes the place of one from the same slot.
+void RootAggregator::on_progress(Thread& thread, const Message& progress, const Run& run) {
+  const auto [first, end] = guard_.on_progress(thread, progress, run);
+  const std::size_t per_result = 32 + (8 * job_.workers);
+  std::size_t spent = per_result;
+  for (std::uint64_t seq = end - std::min<std::uint64_t>(end - first, layout_.slots);
+       seq < end && spent < xtxns_for_releases; ++seq) {
+    spent += release(thread, seq % layout_.slots) ? per_result : 1;
+  }
+}
+
+void RootAggregator::account_for(Thread& thread, const Slot& block, const Run& run) {
+  const std::uint64_t seq = block.block.seq;
+  const bool is_complete = block.contributors == everyone_;
+  const std::uint64_t expected = thread.update(totals_, 0, [&](Totals& totals) {
+    if (totals.run != run.number) totals = {.counters = totals.counters, .run = run.number};
+    if (is_complete) totals.end_of_complete = std::max(totals.end_of_complete, seq + 1);
+    if (JobCounters& counters = totals.counters; !block.is_barrier()) {
+      ++counters.blocks;
+      counters.degraded_blocks += is_complete ? 0 : 1;
+      counters.aged_blocks += block.aged ? 1 : 0;
+      counters.overflowed_blocks += block.overflow ? 1 : 0;
+      counters.values += block.value_count;
+    }
+    return std::exchange(totals.end_of_closed, std::max(totals.end_of_closed, seq + 1));
   });
+  if (seq > expected && is_complete && run.block != 0) report_losses(thread, expected, block, run);
+}
+
+// Workers send in order, so an earlier block that is still open has lost a packet. Saying whose
+// spares that worker a round trip, and the others a request that would cross the result.
+void RootAggregator::report_losses(Thread& thread, std::uint64_t first_seq, const Slot& later,
+                                   const Run& run) {
+  const std::size_t blocks = std::min(max_gap_reported, max_loss_notices / job_.workers);
+  for (std::uint64_t seq = first_seq; seq < std::min(later.block.seq, first_seq + blocks); ++seq) {
+    const Slot block = thread.read(slots_, seq % layout_.slots);
+    if (block.run != run.number || block.block.seq != seq || block.state != Slot::State::open)
+      continue;
+    const Message notice{.kind = MessageKind::pending,
+                         .job = job_.id,
+                         .epoch = run.epoch,
+                         .block = block.block,
+                         .ranks = block.contributors,
+                         .degraded = true};
+    membership_.send_to_all(thread, run, sender_.pack(notice));
+  }
 }
 
 // Frees the result that lies one ring of slots before a block that every worker sent. They must all
@@ -296,7 +369,7 @@ Verdict RootAggregator::repeat_result(Thread& thread, const ReceivedMessage& pac
   } else {
     sender_.send(thread, packet.origin, encoded);
   }
-  thread.update(counters_, 0, [](JobCounters& counters) { ++counters.results_repeated; });
+  thread.update(mishaps_, 0, [](MishapCounters& mishaps) { ++mishaps.results_repeated; });
   return consume();
 }
 
@@ -342,7 +415,9 @@ Message RootAggregator::result_of(const Slot& block, const Run& run) const {
           .aged = block.aged,
           .final = block.final,
           .degraded = block.contributors != everyone_,
-          .overflow = block.overflow};
+          .overflow = block.overflow,
+          .responsive = job_.format == Format::full && job_.congestion == CongestionControl::ecn,
+          .congested = block.congested};
 }
 
 }  // namespace triode

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "triode/aggregation/roles/handover.hpp"
+#include "triode/aggregation/roles/history_guard.hpp"
 #include "triode/aggregation/roles/rerun_detector.hpp"
 
 namespace triode {
@@ -18,9 +19,12 @@ struct JobCounters {
   std::uint64_t degraded_blocks = 0;
   std::uint64_t aged_blocks = 0;
   std::uint64_t overflowed_blocks = 0;
+  std::uint64_t values = 0;  // in all results, each counted once
+};
+
+struct MishapCounters {
   std::uint64_t discarded_blocks = 0;  // opened, and given up with no result
   std::uint64_t results_repeated = 0;
-  std::uint64_t values = 0;  // in all results, each counted once
 };
 
 // With a smaller budget, a thread could be stopped while it holds a slot or the lock on pending
@@ -76,12 +80,28 @@ class RootAggregator : Pinned {
 
   [[nodiscard]] const JobSettings& job() const { return job_; }
   [[nodiscard]] const JobLayout& layout() const { return layout_; }
-  [[nodiscard]] JobCounters counters() const { return counters_.inspect(0); }
+  [[nodiscard]] JobCounters counters() const { return totals_.inspect(0).counters; }
+  [[nodiscard]] MishapCounters mishaps() const { return mishaps_.inspect(0); }
   [[nodiscard]] std::size_t open_blocks() const;
   [[nodiscard]] std::size_t runs_started() const { return latest_run().number.value(); }
   [[nodiscard]] Run latest_run() const { return membership_.latest_run(); }
 
  private:
+  // One record, so that a result costs one XTXN for both.
+  struct Totals {
+    JobCounters counters;
+    RunNumber run;
+    std::uint64_t end_of_closed = 0;    // one beyond the furthest block that has a result
+    std::uint64_t end_of_complete = 0;  // the same, of those that every worker is in
+  };
+
+  // A sealed block whose result waits for room in the history.
+  struct Held {
+    [[nodiscard]] bool in_use() const { return is_held; }
+
+    bool is_held = false;
+  };
+
   [[nodiscard]] std::size_t position_of(const BlockId& block) const {
     return job_.format == Format::plain ? block.index : block.seq;
   }
@@ -97,6 +117,11 @@ class RootAggregator : Pinned {
   void add(PacketThread& thread, std::size_t slot, const Slot& claimed,
            const ReceivedMessage& packet);
   void finish(Thread& thread, std::size_t slot, Slot block);
+  bool has_room_in_history(Thread& thread, const Slot& block, const Run& run);
+  bool release(Thread& thread, std::size_t slot);
+  void on_progress(Thread& thread, const Message& progress, const Run& run);
+  void account_for(Thread& thread, const Slot& block, const Run& run);
+  void report_losses(Thread& thread, std::uint64_t first_seq, const Slot& later, const Run& run);
   void free_delivered_result(Thread& thread, std::uint64_t seq_sent_by_all, const Run& run);
 
   Verdict repeat_result(Thread& thread, const ReceivedMessage& packet, const Run& run,
@@ -117,7 +142,10 @@ class RootAggregator : Pinned {
   SharedArray<Slot> slots_;
   SumTable sums_;
   PayloadTable<Slot> history_;
-  SharedArray<JobCounters> counters_;
+  SharedArray<Totals> totals_;
+  SharedArray<MishapCounters> mishaps_;
+  SharedArray<Held> held_;
+  HistoryGuard guard_{chip_, job_, layout_, sender_, membership_};
   std::optional<RerunDetector> fingerprints_;  // in a plain job
   RootHandover handover_{chip_, job_, sender_, membership_};
   std::unique_ptr<RootHooks> hooks_ = std::make_unique<RootHooks>();

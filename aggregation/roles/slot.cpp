@@ -57,6 +57,8 @@ Claim Slot::claim(RunNumber claimant_run, const Message& contribution, ReuseRule
   dormant = false;
   final = final || contribution.final;
   overflow = overflow || contribution.overflow;
+  // By the time of a resend, the block's earlier marks are old news.
+  congested = contribution.congested || (congested && !contribution.resent);
   return Claim::granted;
 }
 

@@ -61,6 +61,7 @@ struct Slot {
   bool aged : 1 = false;
   bool final : 1 = false;
   bool overflow : 1 = false;
+  bool congested : 1 = false;
 };
 
 std::string to_string(const Slot& slot);

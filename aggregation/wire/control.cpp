@@ -60,7 +60,7 @@ Join::Body Join::encode() const {
   return body;
 }
 
-std::optional<Offer> Offer::decode(Bytes body) {
+std::optional<Offer> Offer::decode(const Message& message, Bytes body) {
   if (body.size() < sizeof(Body)) return std::nullopt;
   Offer offer{.started = started_field.get(body) != 0,
               .terms = {.workers = workers_field.get(body),
@@ -75,6 +75,7 @@ std::optional<Offer> Offer::decode(Bytes body) {
                         .group = unless_zero(group_field.get(body)),
                         .stretch = stretch_field.get(body)},
               .holder = unless_zero(holder_field.get(body))};
+  if (message.responsive) offer.terms.congestion = CongestionControl::ecn;
   if (const Rank rank{clash_rank_field.get(body)}; rank != root_rank) {
     offer.conflict = {
         .rank = rank, .first = clash_first_field.get(body), .second = clash_second_field.get(body)};

@@ -33,6 +33,8 @@ struct RunSettings {
   Ipv4Address feeder;  // where its results come from
   std::optional<Ipv4Address> group;
   std::uint32_t stretch = 0;  // of the run; each new plan begins one
+  // It travels as the flag `responsive` of the offer's trailer.
+  CongestionControl congestion = CongestionControl::none;
 };
 
 // Two live workers claim one rank.
@@ -45,7 +47,7 @@ struct RankConflict {
 struct Offer {
   using Body = std::array<std::uint8_t, 64>;
 
-  static std::optional<Offer> decode(Bytes body);
+  static std::optional<Offer> decode(const Message& message, Bytes body);
   [[nodiscard]] Body encode() const;
 
   bool started = false;

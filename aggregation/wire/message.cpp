@@ -40,6 +40,8 @@ constexpr unsigned resent = 0x01;
 constexpr unsigned overflow = 0x02;
 constexpr unsigned integers = 0x04;
 constexpr unsigned unmerged = 0x08;
+constexpr unsigned responsive = 0x10;
+constexpr unsigned congested = 0x20;
 }  // namespace in_trailer
 
 constexpr std::uint8_t protocol_version = 1;
@@ -47,8 +49,8 @@ constexpr std::uint8_t protocol_version = 1;
 constexpr unsigned bit_if(bool is_set, unsigned bit) { return is_set ? bit : 0; }
 
 bool is_known(MessageKind kind) {
-  return (kind >= MessageKind::contribution && kind <= MessageKind::alive) ||
-         (kind >= MessageKind::result && kind <= MessageKind::challenge);
+  return (kind >= MessageKind::contribution && kind <= MessageKind::progress) ||
+         (kind >= MessageKind::result && kind <= MessageKind::query);
 }
 
 }  // namespace
@@ -81,10 +83,12 @@ void write_trailer(const Message& message, std::span<std::uint8_t, trailer_size>
   using namespace in_trailer;
   version.set(trailer, protocol_version);
   kind.set(trailer, message.kind);
-  flags.set(trailer, static_cast<std::uint8_t>(
-                         bit_if(message.resent, resent) | bit_if(message.overflow, overflow) |
-                         bit_if(message.values == ValueType::int32, integers) |
-                         bit_if(message.unmerged, unmerged)));
+  flags.set(trailer,
+            static_cast<std::uint8_t>(
+                bit_if(message.resent, resent) | bit_if(message.overflow, overflow) |
+                bit_if(message.values == ValueType::int32, integers) |
+                bit_if(message.unmerged, unmerged) | bit_if(message.responsive, responsive) |
+                bit_if(message.congested, congested)));
   relays.set(trailer, message.relays);
   epoch.set(trailer, message.epoch.value());
   seq.set(trailer, message.block.seq);
@@ -170,7 +174,9 @@ Message decode_full(Bytes header, Bytes trailer) {
                  .degraded = (header_bits & in_header::degraded) != 0,
                  .resent = (bits & resent) != 0,
                  .overflow = (bits & overflow) != 0,
-                 .unmerged = (bits & unmerged) != 0};
+                 .unmerged = (bits & unmerged) != 0,
+                 .responsive = (bits & responsive) != 0,
+                 .congested = (bits & congested) != 0};
 }
 
 std::optional<Datagram> Datagram::parse(Bytes bytes) {

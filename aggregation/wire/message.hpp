@@ -8,8 +8,8 @@
 
 #include "triode/aggregation/wire/rank_set.hpp"
 #include "triode/emu_core/memory/value_type.hpp"
-#include "triode/emu_core/net/address.hpp"
 #include "triode/emu_core/net/frame.hpp"
+#include "triode/emu_core/net/headers.hpp"
 
 namespace triode {
 
@@ -18,6 +18,7 @@ using JobId = Id<struct JobKind>;
 using Epoch = Id<struct EpochKind>;
 
 enum class Format : std::uint8_t { full, plain };
+enum class CongestionControl : std::uint8_t { ecn, none };
 
 inline constexpr std::uint16_t default_udp_port = 12'000;
 inline constexpr std::uint32_t max_job_id = 255;
@@ -44,6 +45,7 @@ enum class MessageKind : std::uint8_t {
   resume = 7,
   probe = 8,
   alive = 9,
+  progress = 10,
   // From the root.
   result = 129,
   pending = 130,
@@ -53,6 +55,7 @@ enum class MessageKind : std::uint8_t {
   halt = 134,
   echo = 135,
   challenge = 136,
+  query = 137,
 };
 
 struct BlockId {
@@ -83,9 +86,16 @@ struct Message {
   bool degraded = false;
   bool resent = false;
   bool overflow = false;
-  bool unmerged = false;  // its sender's path loses merged datagrams, so none should go to it
+  bool unmerged = false;    // its sender's path loses merged datagrams, so none should go to it
+  bool responsive = false;  // its job has congestion control
+  bool congested = false;   // it met a mark, or so did a packet that it sums or follows
 
   [[nodiscard]] bool is_from_root() const { return kind >= MessageKind::result; }
+  // For its IP header. Control messages are too small to be worth a mark.
+  [[nodiscard]] Ecn ecn() const {
+    const bool has_values = kind == MessageKind::contribution || kind == MessageKind::result;
+    return responsive && has_values ? Ecn::capable_1 : Ecn::not_capable;
+  }
   [[nodiscard]] std::size_t values_size() const { return value_count * bytes_per_value; }
 };
 
@@ -132,6 +142,7 @@ struct Datagram {
 
   Message message;
   Bytes values;
+  Ecn ecn = Ecn::not_capable;  // as it arrived
 };
 
 // A `full` message in a frame that holds exactly one datagram. Checksums are not verified.

@@ -40,6 +40,7 @@ bool CallQueue::accept(const Datagram& result, Time now) {
     skipped_but_awaited_.erase(seq);
   }
   end_of_results_ = std::max(end_of_results_, seq + 1);
+  ++results_taken_;
   advance();
   return true;
 }

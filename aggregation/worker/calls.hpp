@@ -51,6 +51,7 @@ class CallQueue {
   bool on_gone(std::uint64_t seq);
 
   [[nodiscard]] bool has_result(std::uint64_t seq) const;
+  [[nodiscard]] std::uint64_t results_taken() const { return results_taken_; }
   [[nodiscard]] std::uint64_t lowest_missing() const { return lowest_missing_; }
   // The first block of the call that has yet to be submitted, and that call's number.
   [[nodiscard]] std::uint64_t next_seq() const { return next_seq_; }
@@ -81,6 +82,7 @@ class CallQueue {
   std::deque<AllReduceCall> calls_;
   std::map<std::uint64_t, EarlyResult> early_;
   std::set<std::uint64_t> skipped_but_awaited_;
+  std::uint64_t results_taken_ = 0;
   std::uint64_t lowest_missing_ = 0;
   std::uint64_t end_of_results_ = 0;  // no result has this seq or a higher one; saves look-ups
   std::uint64_t next_seq_ = 0;

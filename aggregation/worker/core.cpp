@@ -17,8 +17,11 @@ void throw_if_refusal(const WorkerSetup& setup, const Datagram& datagram) {
 
 }  // namespace
 
-void WorkerCore::receive(Bytes datagram, Time now) {
-  if (const auto parsed = Datagram::parse(datagram)) receive(*parsed, now);
+void WorkerCore::receive(Bytes datagram, Ecn ecn, Time now) {
+  auto parsed = Datagram::parse(datagram);
+  if (!parsed) return;
+  parsed->ecn = ecn;
+  receive(*parsed, now);
 }
 
 void WorkerCore::receive(const Datagram& datagram, Time now) {
@@ -45,13 +48,14 @@ void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
     setup_.root = Halt::decode(datagram.values).value_or(Halt{}).root.value_or(setup_.root);
   }
   const auto offer =
-      message.kind == MessageKind::offer ? Offer::decode(datagram.values) : std::nullopt;
+      message.kind == MessageKind::offer ? Offer::decode(message, datagram.values) : std::nullopt;
   if (!offer) return;
   if (setup_.workers != 0 && setup_.workers != offer->terms.workers)
     throw other_size(setup_, offer->terms.workers);
   if (setup_.probes_path) path_.set_job_block(offer->terms.block);
   if (offer->started) {
-    run_.emplace(setup_, message.epoch, offer->terms, now);
+    run_.emplace(setup_, message.epoch, offer->terms, joiner_.measure_round_trip(message, now),
+                 now);
   } else {
     joiner_.on_offer(message, *offer, now);
     tell_joiner_of_path(now);
@@ -91,11 +95,13 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   } else if (message.kind == MessageKind::halt) {
     receive_halt(run, datagram, now);
   } else if (message.kind == MessageKind::offer) {
-    if (const auto offer = Offer::decode(datagram.values)) run.exchange.on_terms(offer->terms, now);
+    if (const auto offer = Offer::decode(message, datagram.values))
+      run.exchange.on_terms(offer->terms, now);
   } else if (message.kind == MessageKind::gone) {
     const auto gone = ResultGone::decode(datagram.values);
-    run.exchange.note_progress_of_others(message.block);
-    if (gone && run.exchange.calls().on_gone(gone->seq)) throw too_much_lag(setup_);
+    if (gone && run.exchange.on_gone(gone->seq, message.block)) throw too_much_lag(setup_);
+  } else if (message.kind == MessageKind::query) {
+    run.exchange.on_query(message.block);
   } else {
     throw_if_refusal(setup_, datagram);
   }

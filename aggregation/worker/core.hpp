@@ -18,7 +18,7 @@ class WorkerCore : Pinned {
  public:
   WorkerCore(const WorkerSetup& setup, Time now) : setup_{setup}, joiner_{setup_, now} {}
 
-  void receive(Bytes datagram, Time now);
+  void receive(Bytes datagram, Ecn ecn, Time now);
   // For simulation, where a tensor may have only a length, and its results then need no values.
   void receive(const Datagram& datagram, Time now);
   void poll(Time now, Outbox& outbox);
@@ -34,6 +34,12 @@ class WorkerCore : Pinned {
   // Once this is true, the driver must send each datagram by itself.
   [[nodiscard]] bool must_not_merge() const { return path_.loses_merged_sends(); }
 
+  [[nodiscard]] double congestion_window() const {
+    return run_ ? run_->exchange.congestion_window() : 0;
+  }
+  [[nodiscard]] std::uint64_t results_taken() const {
+    return run_ ? run_->exchange.calls().results_taken() : 0;
+  }
   [[nodiscard]] ByteSize early_bytes() const {
     return run_ ? run_->exchange.calls().early_bytes() : ByteSize{};
   }
@@ -54,8 +60,9 @@ class WorkerCore : Pinned {
 
  private:
   struct Running {
-    Running(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms, Time now)
-        : exchange{setup, epoch, terms},
+    Running(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms, Duration round_trip,
+            Time now)
+        : exchange{setup, epoch, terms, round_trip},
           catch_up{setup.rank, terms.timeout, now},
           last_heard{now} {}
 

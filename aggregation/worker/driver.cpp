@@ -63,6 +63,7 @@ UdpDriver::Path path_to_root(const WorkerSetup& setup) {
 WorkerSetup on_link(WorkerSetup setup, std::size_t mtu, const UdpDriver& link) {
   setup.mtu = mtu;
   setup.probes_path = true;
+  setup.timer_slack = live_timer_slack;
   setup.receive_buffer = link.receive_buffer();
   return setup;
 }
@@ -85,8 +86,10 @@ WorkerDriver::WorkerDriver(const WorkerSetup& setup)
       udp_port_{setup.udp_port},
       link_{loop_,
             {path_.local_address},
-            {.on_datagram = [this](Bytes datagram,
-                                   const auto& arrival) { core_.receive(datagram, arrival.time); },
+            {.on_datagram =
+                 [this](Bytes datagram, const auto& arrival) {
+                   core_.receive(datagram, arrival.ecn, arrival.time);
+                 },
              .on_batch_end = [this] { pump(); }}},
       core_{on_link(setup, path_.mtu, link_), loop_.now()},
       alarm_{loop_, [this] { pump(); }},
@@ -136,7 +139,7 @@ std::future<std::uint32_t> WorkerDriver::skip_ahead() {
 
 MutableBytes WorkerDriver::add(Ipv4Address to, const Message& message) {
   const MutableBytes place =
-      link_.add({to, udp_port_}, datagram_size(Format::full, message.value_count));
+      link_.add({to, udp_port_}, datagram_size(Format::full, message.value_count), message.ecn());
   if (!is_unmerged_) return frame_message(message, place);
   Message marked = message;
   marked.unmerged = true;  // which asks the switches not to merge their answers either

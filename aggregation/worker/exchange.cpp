@@ -8,8 +8,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A chip's threads may finish blocks out of order by this much.
-constexpr Duration reordering_by_threads = 20us;
+// Questions are small, so even the narrowest window allows a few.
+constexpr std::size_t min_questions = 4;
 // The interval between requests to resume. Workers restart up to this far apart, which should be
 // too little to make one a straggler.
 constexpr Duration resume_interval = 1ms;
@@ -21,12 +21,16 @@ RunSettings fitted_to_host(RunSettings terms, const WorkerSetup& setup) {
   return terms;
 }
 
-// A lost contribution should get a second chance before its block ages.
-ResendDelay resend_delay_for(const WorkerSetup& setup, const RunSettings& terms) {
-  constexpr Duration usual = 5ms;
-  const Duration min =
-      terms.timeout == Duration{} ? usual : std::clamp<Duration>(terms.timeout / 2, 100us, usual);
-  return {min, max_resend_delay(setup)};
+// Joining's packets are small, so a block takes longer, by its time on each link.
+Duration first_guess(const RunSettings& terms, Duration joining) {
+  constexpr int links = 8;
+  return std::max<Duration>(joining + (links * terms.gap), 1ns);
+}
+
+LossDetector detector_for(const WorkerSetup& setup, const RunSettings& terms) {
+  return {{.min_delay = std::max<Duration>(setup.timer_slack, 2 * terms.gap),
+           .max_delay = max_resend_delay(setup)},
+          terms.parent != setup.root || terms.feeder != setup.root};
 }
 
 }  // namespace
@@ -35,18 +39,28 @@ Duration max_resend_delay(const WorkerSetup& setup) {
   return std::clamp<Duration>(setup.deadline / 32, 1ms, 250ms);
 }
 
-BlockExchange::BlockExchange(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms)
+BlockExchange::BlockExchange(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms,
+                             Duration round_trip)
     : setup_{setup},
       epoch_{epoch},
       job_window_{terms.window},
       terms_{fitted_to_host(terms, setup)},
       calls_{terms_, setup.early_results},
-      resend_delay_{resend_delay_for(setup, terms)},
-      flights_(terms_.window) {}
+      round_trips_{first_guess(terms, round_trip)},
+      window_{terms_, round_trip},
+      detector_{detector_for(setup, terms)} {}
 
 void BlockExchange::submit(Tensor tensor, CallMode mode, Time now) {
-  next_to_send_ = std::min(next_to_send_, calls_.next_seq());  // later ones were only requested
+  if (last_result_ && calls_.oldest() == nullptr)
+    window_.on_idle(now - *last_result_, round_trips_);
+  rewind(calls_.next_seq());  // later ones were only requested
   calls_.submit(tensor, mode, now);
+  progress_due_ = progress_due_ || has_reported_no_room_;
+}
+
+void BlockExchange::rewind(std::uint64_t seq) {
+  for (; next_to_send_ > seq; --next_to_send_) board_.move(next_to_send_ - 1, State::done);
+  detector_.rewind(seq);
 }
 
 bool BlockExchange::on_result(const Datagram& result, Time now) {
@@ -56,41 +70,79 @@ bool BlockExchange::on_result(const Datagram& result, Time now) {
   const std::uint64_t seq = message.block.seq;
   const bool is_furthest = !newest_ || seq > newest_->seq;
   note_progress_of_others(message.block);
-  const std::uint64_t lowest = calls_.lowest_missing();
   if (!calls_.accept(result, now)) return is_furthest;
 
-  last_result_ = now;
-  // Blocks that packets close finish in order, so a gap means a loss. Timer threads close blocks in
-  // any order, so while blocks are ageing a gap justifies a request, but not resending values.
+  // Timer threads close blocks in any order, so while blocks are ageing a gap means nothing.
   if (message.aged) ageing_until_ = now + terms_.timeout;
-  if (!message.aged && !message.resent && (now >= ageing_until_ || !contributes_to(seq))) {
-    furthest_in_order_ = std::max(furthest_in_order_, seq);
-  }
-  if (message.resent) on_loss_shown(seq, now);
-  if (seq < next_to_send_) {
-    is_fetching_history_ = message.resent;
-    const auto sent = flight_of(seq).first_sent;
-    if (sent && message.ranks.contains(setup_.rank)) resend_delay_.on_round_trip(now - *sent);
-  }
-  if (seq == lowest) {
-    resend_delay_.on_progress();
-    if (next_check_) check_by(now + (resend_delay_.get() / 2));
+  if (!message.aged && !message.resent && (now >= ageing_until_ || !contributes_to(seq)))
+    detector_.on_result_in_order(seq);
+  detector_.on_new_result(now);
+  learn_from(result, now);
+  if (seq < next_to_send_) is_fetching_history_ = message.resent;
+  board_.move(seq, State::done);
+  last_result_ = now;
+
+  // The root learns nothing from our blocks if it goes on without them.
+  if (!message.ranks.contains(setup_.rank) &&
+      calls_.lowest_missing() > progress_reported_ + (job_window_ / 4)) {
+    progress_due_ = true;
   }
   return true;
 }
 
-void BlockExchange::on_pending(const Message& pending, Time now) {
-  const std::uint64_t seq = pending.block.seq;
-  if (seq != calls_.lowest_missing()) return;
-  pending_ = pending;
-  if (contributes_to(seq) && !pending.ranks.contains(setup_.rank)) on_loss_shown(seq, now);
+void BlockExchange::learn_from(const Datagram& result, Time now) {
+  const Message& message = result.message;
+  const Scoreboard::Entry* entry = board_.find(message.block.seq);
+  const bool was_sent = entry != nullptr && entry->was_sent && message.ranks.contains(setup_.rank);
+  if (message.resent) {
+    detector_.on_loss(message.block.seq);
+    if (was_sent) window_.on_loss(entry->last_sent, round_trips_, now);
+  } else if (was_sent && entry->state == State::fresh && !message.aged &&
+             entry->since > last_wait_for_others_) {
+    round_trips_.on_sample(entry->since, now);
+  }
+  window_.on_result(message, board_.in_flight(), round_trips_);
+  // A mark on the way down goes back to the root, and reaches every worker with a later result. The
+  // burst in which timer threads close a window's blocks is no congestion of the workers' making.
+  last_result_was_marked_ = result.ecn == Ecn::congestion && now >= ageing_until_;
+  echo_due_ = echo_due_ || last_result_was_marked_;
 }
 
-void BlockExchange::on_loss_shown(std::uint64_t seq, Time now) {
-  if (!probe_ || probe_->seq != seq) return;
-  lost_before_ = probe_->time;
-  probe_.reset();
-  check_by(now);
+void BlockExchange::on_pending(const Message& pending, Time now) {
+  const std::uint64_t seq = pending.block.seq;
+  if (seq == calls_.lowest_missing()) pending_ = pending;
+  const Scoreboard::Entry* entry = board_.find(seq);
+  // In any other state, this may be older than our last resend.
+  if (entry == nullptr || entry->state == State::lost || entry->state == State::resent) return;
+  if (contributes_to(seq) && !pending.ranks.contains(setup_.rank)) {
+    board_.move(seq, State::lost);
+    detector_.on_loss(seq);
+    window_.on_loss(entry->last_sent, round_trips_, now);
+  } else if (entry->state == State::asked) {
+    board_.move(seq, State::waiting, entry->due);
+  } else if (pending.degraded) {
+    board_.move(seq, State::waiting, retry_time(seq, now));
+  } else if (entry->state == State::fresh && have_results_stopped(entry->since, now)) {
+    last_wait_for_others_ = now;
+  }
+}
+
+// While results still come, a wait for another worker is a wait in that worker's queue. It must
+// count in our round trip too, or our windows would drift apart.
+bool BlockExchange::have_results_stopped(Time sent, Time now) const {
+  return last_result_ <= sent ||
+         now - last_result_.value_or(now) > std::max<Duration>(2 * round_trips_.longest(), 1ms);
+}
+
+bool BlockExchange::on_gone(std::uint64_t seq, const BlockId& recent) {
+  note_progress_of_others(recent);
+  board_.move(seq, State::done);
+  return calls_.on_gone(seq);
+}
+
+void BlockExchange::on_query(const BlockId& block) {
+  note_progress_of_others(block);
+  progress_due_ = true;
 }
 
 void BlockExchange::note_progress_of_others(const BlockId& block) {
@@ -108,8 +160,10 @@ void BlockExchange::on_terms(const RunSettings& terms, Time now) {
   halt_.reset();
   job_window_ = terms.window;
   terms_ = fitted_to_host(terms, setup_);
-  resend_delay_ = resend_delay_for(setup_, terms);
-  flights_.assign(terms_.window, {});
+  window_ = CongestionWindow{terms_, round_trips_.base()};
+  round_trips_ = RoundTrips{round_trips_.recent()};
+  board_ = Scoreboard{terms_.window};
+  detector_ = detector_for(setup_, terms_);
   next_to_send_ = calls_.lowest_missing();
   next_paced_send_ = now;
   has_subscribed_ = false;
@@ -126,7 +180,9 @@ void BlockExchange::ask_to_resume(Time now, Outbox& outbox) {
 
 void BlockExchange::skip_ahead() {
   if (newest_) calls_.skip_past(*newest_, job_window_);
+  board_ = Scoreboard{terms_.window};
   next_to_send_ = calls_.lowest_missing();
+  detector_.rewind(next_to_send_);
 }
 
 std::uint64_t BlockExchange::calls_finished_ahead() const {
@@ -158,17 +214,21 @@ std::optional<RankSet> BlockExchange::awaited_ranks() const {
 void BlockExchange::poll(Time now, Outbox& outbox) {
   if (std::exchange(presence_due_, false)) outbox.add(setup_.root, message(MessageKind::present));
   if (std::exchange(life_due_, false)) outbox.add(setup_.root, message(MessageKind::alive));
+  if (std::exchange(progress_due_, false)) report_progress(outbox);
   if (!std::exchange(has_subscribed_, true)) subscribe(std::nullopt, outbox);
   ask_to_resume(now, outbox);
-  resend_overtaken(now, outbox);
-  if (next_check_ && now >= *next_check_) check_overdue(now, outbox);
-  send_new(now, outbox);
+  rewind(std::max(end_of_window(), calls_.lowest_missing()));
+  next_to_send_ = std::max(next_to_send_, calls_.lowest_missing());
+  expire_timers(now);
+  detector_.find_suspects({board_, calls_.lowest_missing(), next_to_send_}, now);
+  send_blocks(now, outbox);
+  ask_about_overdue(now, outbox);
 }
 
 Time BlockExchange::next_poll() const {
-  return std::min({next_check_.value_or(Time::max()), overtaking_ ? overtaking_->time : Time::max(),
-                   halt_ ? halt_->time : Time::max(),
-                   next_to_send_ < end_of_window() ? next_paced_send_ : Time::max()});
+  return std::min({board_.next_timer(), detector_.next_poll(), halt_ ? halt_->time : Time::max(),
+                   awaits_pacing_ ? next_paced_send_ : Time::max(),
+                   may_ask() ? next_question_ : Time::max()});
 }
 
 bool BlockExchange::contributes_to(std::uint64_t seq) const {
@@ -183,102 +243,94 @@ std::uint64_t BlockExchange::end_of_window() const {
   return std::min({wanted, halt_ ? halt_->seq : wanted, calls_.lowest_missing() + terms_.window});
 }
 
-void BlockExchange::send_new(Time now, Outbox& outbox) {
+// The other blocks in flight do not count, as they may be at the root, waiting for these.
+bool BlockExchange::may_resend() const {
+  return board_.first_lost() && window_.has_room_beyond(board_.resends_in_flight());
+}
+
+// What was lost goes first.
+bool BlockExchange::may_send_new() const {
+  return next_to_send_ < end_of_window() && !board_.first_lost() &&
+         (!is_responsive() || window_.has_room_beyond(board_.in_flight()));
+}
+
+bool BlockExchange::may_ask() const {
+  const std::size_t questions = board_.questions_in_flight();
+  return board_.first_suspect() &&
+         (questions < min_questions || window_.has_room_beyond(questions));
+}
+
+Duration BlockExchange::gap_for_repairs() const {
+  return std::max(terms_.gap, window_.pacing_gap(round_trips_));
+}
+
+void BlockExchange::expire_timers(Time now) {
+  while (const Scoreboard::Entry* entry = board_.first_expired(now)) {
+    if (entry->state == State::asked) {
+      window_.on_loss(now - (2 * round_trips_.longest()), round_trips_, now);
+      round_trips_.back_off(now, max_resend_delay(setup_));
+    }
+    board_.move(entry->seq, State::suspect);
+  }
+}
+
+void BlockExchange::send_blocks(Time now, Outbox& outbox) {
   // A host's timers may be coarser than the pacing gap, so a worker that woke late may send a burst
-  // to make up for it. A worker that was idle may not.
-  const Time earliest_turn = awaits_pacing_ ? next_paced_send_ : now;
-  next_to_send_ = std::max(next_to_send_, calls_.lowest_missing());
-  for (const std::uint64_t end = end_of_window(); next_to_send_ < end && now >= next_paced_send_;
-       ++next_to_send_) {
-    if (calls_.has_result(next_to_send_)) continue;
-    // A result that we only listen for will come unasked, unless it is long past.
-    const bool is_overtaken = next_to_send_ < overtaken_below_;
-    const bool sends = contributes_to(next_to_send_) || is_overtaken || is_fetching_history_;
-    if (sends) {
-      send(next_to_send_, false, outbox);
-      next_paced_send_ = std::max(next_paced_send_, earliest_turn) + terms_.gap;
+  // to make up for it. A worker that was idle may send only what its timers could not space.
+  if (!awaits_pacing_) next_paced_send_ = std::max(next_paced_send_, now - setup_.timer_slack);
+  for (;;) {
+    awaits_pacing_ = may_resend() || may_send_new();
+    if (!awaits_pacing_ || now < next_paced_send_) return;
+    const auto lost = board_.first_lost();
+    if (lost) {
+      send(*lost, true, outbox);
+      board_.note_resend(*lost, now, retry_time(*lost, now));
+    } else if (!begin_block(next_to_send_++, now, outbox)) {
+      continue;
     }
-    flight_of(next_to_send_) = {
-        .first_sent = sends && !is_overtaken ? std::optional{now} : std::nullopt,
-        .last_sent = now,
-        .is_fast_resent = is_overtaken};
-    check_by(now + (resend_delay_.get() / 2));
-  }
-  awaits_pacing_ = next_to_send_ < end_of_window();
-}
-
-// Fast retransmit: resends the blocks that a later result has overtaken. It acts almost at once,
-// because a short history may soon lose their results.
-void BlockExchange::resend_overtaken(Time now, Outbox& outbox) {
-  if (overtaking_ && now >= overtaking_->time) {
-    overtaken_below_ = overtaking_->seq;
-    overtaking_.reset();
-  }
-  if (!overtaking_ && furthest_in_order_ > std::max(overtaken_below_, calls_.lowest_missing())) {
-    overtaking_ = {.seq = furthest_in_order_, .time = now + reordering_by_threads};
-  }
-  next_overtaken_ = std::max(next_overtaken_, calls_.lowest_missing());
-  if (next_overtaken_ >= overtaken_below_) return;
-  for (const std::uint64_t end = std::min({overtaken_below_, next_to_send_, end_of_window()});
-       next_overtaken_ < end; ++next_overtaken_) {
-    if (calls_.has_result(next_overtaken_) || flight_of(next_overtaken_).is_fast_resent) continue;
-    if (!resend(next_overtaken_, now, outbox)) return;
-    flight_of(next_overtaken_).is_fast_resent = true;
+    next_paced_send_ += is_responsive() || lost ? gap_for_repairs() : terms_.gap;
   }
 }
 
-// The retransmission timer: resends what is known to be lost or is overdue, and sets the next
-// check.
-void BlockExchange::check_overdue(Time now, Outbox& outbox) {
-  const Duration delay = resend_delay_.get();
-  const std::uint64_t lowest = calls_.lowest_missing();
-  next_to_send_ = std::min(next_to_send_, end_of_window());
-  next_check_.reset();
-  for (std::uint64_t seq = lowest; seq < next_to_send_; ++seq) {
-    if (calls_.has_result(seq)) continue;
-    const BlockInFlight& flight = flight_of(seq);
-    const bool is_overtaken = seq < overtaken_below_;
-    if (flight.last_sent < lost_before_ || (is_overtaken && now - flight.last_sent >= delay)) {
-      if (!resend(seq, now, outbox)) return;
-      if (seq == lowest && is_overtaken) resend_delay_.back_off();
-    }
-    // The minimum of delay / 4 lets blocks that fall due close together share one pass over the
-    // window.
-    if (is_overtaken) check_by(std::max(flight.last_sent + resend_delay_.get(), now + (delay / 4)));
-  }
-  if (lowest < next_to_send_ && lowest >= overtaken_below_) check_by(check_stall(now, outbox));
+bool BlockExchange::begin_block(std::uint64_t seq, Time now, Outbox& outbox) {
+  if (calls_.has_result(seq)) return false;
+  // A result that we only listen for will come unasked, unless it is long past.
+  const bool is_overtaken = detector_.is_overtaken(seq);
+  const bool sends = contributes_to(seq) || is_overtaken || is_fetching_history_;
+  if (sends) send(seq, false, outbox);
+  board_.add(seq, sends, now);
+  if (is_overtaken) board_.move(seq, State::resent, retry_time(seq, now));
+  return sends;
 }
 
-// Handles a stall with no evidence of loss. After half the delay, a nudge makes any partial that
-// holds our values send them up. After the whole delay, the root is asked, and by then it knows
-// whether they were lost.
-Time BlockExchange::check_stall(Time now, Outbox& outbox) {
-  const std::uint64_t seq = calls_.lowest_missing();
-  const Time since = std::max(flight_of(seq).last_sent, last_result_);
-  const Duration delay = resend_delay_.get();
-  if (now < since + (delay / 2)) return since + (delay / 2);
-  if (last_nudge_ <= since) {
-    subscribe(seq, outbox);
-    last_nudge_ = now;
+void BlockExchange::ask_about_overdue(Time now, Outbox& outbox) {
+  const LossDetector::Awaited awaited{board_, calls_.lowest_missing(), next_to_send_};
+  // Questions are paced too, since each may bring a whole result.
+  next_question_ = std::max(next_question_, now - setup_.timer_slack);
+  for (; may_ask() && now >= next_question_; next_question_ += gap_for_repairs()) {
+    const std::uint64_t seq = board_.first_suspect().value_or(0);
+    // A partial sends up an overtaken block by itself, but may still hold any other.
+    if (!detector_.is_overtaken(seq)) subscribe(seq, outbox);
+    request(seq, true, outbox);
+    board_.move(seq, State::asked, retry_time(seq, now));
   }
-  const Time due = std::max(since + delay, next_paced_send_);
-  if (now < due) return due;
-  if (contributes_to(seq)) request(seq, true, outbox);
-  resend(seq, now, outbox);
-  probe_ = {.seq = seq, .time = now};
-  resend_delay_.back_off();
-  return now + (resend_delay_.get() / 2);
+  const LossDetector::Probe probe = detector_.check_stall(awaited, round_trips_, now);
+  if (probe == LossDetector::Probe::nudge) subscribe(detector_.first_fresh(), outbox);
+  if (probe == LossDetector::Probe::request) request(detector_.first_fresh(), true, outbox);
 }
 
-bool BlockExchange::resend(std::uint64_t seq, Time now, Outbox& outbox) {
-  if (now < next_paced_send_) {
-    check_by(next_paced_send_);
-    return false;
-  }
-  next_paced_send_ = now + terms_.gap;
-  send(seq, true, outbox);
-  flight_of(seq).last_sent = now;
-  return true;
+Time BlockExchange::retry_time(std::uint64_t seq, Time now) const {
+  const Scoreboard::Entry* entry = board_.find(seq);
+  return entry == nullptr ? now : now + detector_.retry_delay(round_trips_, *entry, now);
+}
+
+void BlockExchange::report_progress(Outbox& outbox) {
+  Message progress = message(MessageKind::progress);
+  progress.block.seq = progress_reported_ = calls_.lowest_missing();
+  progress.final =
+      calls_.lowest_missing() >= calls_.next_seq() && !calls_.has_room_for_early_result();
+  has_reported_no_room_ = progress.final;
+  outbox.add(setup_.root, progress);
 }
 
 // A nudge enlists and subscribes anew, as the cause may be that a switch has restarted.
@@ -296,12 +348,13 @@ void BlockExchange::subscribe(std::optional<std::uint64_t> overdue_block, Outbox
 
 void BlockExchange::request(std::uint64_t seq, bool resent, Outbox& outbox) const {
   Message question = message(MessageKind::request);
-  question.block.seq = seq;
+  const AllReduceCall* call = calls_.call_for(seq);
+  question.block = call != nullptr ? call->block(seq) : BlockId{.seq = seq};
   question.resent = resent;
   outbox.add(setup_.root, question);
 }
 
-void BlockExchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
+void BlockExchange::send(std::uint64_t seq, bool resent, Outbox& outbox) {
   const AllReduceCall* call = calls_.call_for(seq);
   if (call == nullptr || call->mode == CallMode::listen) {
     request(seq, resent, outbox);
@@ -316,8 +369,10 @@ void BlockExchange::send(std::uint64_t seq, bool resent, Outbox& outbox) const {
   contribution.resent = resent;
   contribution.overflow = call->tensor.overflows(terms_, block.index);
   contribution.values = terms_.values;
+  contribution.responsive = is_responsive();
+  contribution.congested = std::exchange(echo_due_, false) || last_result_was_marked_;
   // Only the root can answer, so a block that may need an answer bypasses the partials.
-  const Ipv4Address to = resent || seq < overtaken_below_ ? setup_.root : terms_.parent;
+  const Ipv4Address to = resent || detector_.is_overtaken(seq) ? setup_.root : terms_.parent;
   call->tensor.encode(terms_, block.index, outbox.add(to, contribution));
 }
 

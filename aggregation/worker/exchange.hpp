@@ -5,24 +5,29 @@
 #include <vector>
 
 #include "triode/aggregation/worker/calls.hpp"
-#include "triode/aggregation/worker/resend_delay.hpp"
+#include "triode/aggregation/worker/congestion_window.hpp"
+#include "triode/aggregation/worker/loss_detector.hpp"
 #include "triode/aggregation/worker/setup.hpp"
 
 namespace triode {
 
-// When results stop, the usual cause is a straggler, and if every worker resent its window they
-// would swamp the root. So a block is resent only on evidence of loss: a later result has overtaken
-// it, or the root's answer to a request for the lowest block shows a loss.
+// A block's values are sent again only when the root has said that it lacks them. An overdue result
+// is only asked for, since it is more likely to be waiting for another worker.
 class BlockExchange : Pinned {
  public:
-  BlockExchange(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms);
+  // `round_trip` is the one that joining took.
+  BlockExchange(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms,
+                Duration round_trip);
 
   // These two throw a WorkerError on meeting a tensor of another length.
   void submit(Tensor tensor, CallMode mode, Time now);
   // Returns whether the result was the furthest yet, or filled a gap.
   bool on_result(const Datagram& result, Time now);
   void on_pending(const Message& pending, Time now);
-  void note_progress_of_others(const BlockId& block);
+  // Returns whether we needed the result, which has left the root's history.
+  bool on_gone(std::uint64_t seq, const BlockId& recent);
+  // The root asks how far we are, as it wants to close `block`.
+  void on_query(const BlockId& block);
   // Sends no block from `seq` on, and keeps asking to resume, until on_terms() brings new settings.
   void halt_at(std::uint64_t seq, Time now);
   void on_terms(const RunSettings& terms, Time now);
@@ -42,6 +47,10 @@ class BlockExchange : Pinned {
   [[nodiscard]] const CallQueue& calls() const { return calls_; }
   [[nodiscard]] Epoch epoch() const { return epoch_; }
   [[nodiscard]] const RunSettings& terms() const { return terms_; }
+  // The blocks that it may have in the network now.
+  [[nodiscard]] double congestion_window() const {
+    return is_responsive() ? window_.size() : static_cast<double>(terms_.window);
+  }
   [[nodiscard]] bool next_call_has_begun() const {
     return newest_ && newest_->seq >= calls_.next_seq();
   }
@@ -55,67 +64,70 @@ class BlockExchange : Pinned {
   [[nodiscard]] std::optional<RankSet> awaited_ranks() const;
 
  private:
-  struct BlockInFlight {
-    std::optional<Time> first_sent;
-    Time last_sent;               // or when we began to await it
-    bool is_fast_resent = false;  // it has been resent since a later result overtook it
-  };
+  using State = Scoreboard::State;
 
   struct Event {
     std::uint64_t seq;
     Time time;
   };
 
+  [[nodiscard]] bool is_responsive() const { return terms_.congestion == CongestionControl::ecn; }
   [[nodiscard]] std::uint64_t end_of_window() const;
-  [[nodiscard]] BlockInFlight& flight_of(std::uint64_t seq) {
-    return flights_[seq % flights_.size()];
-  }
   [[nodiscard]] bool contributes_to(std::uint64_t seq) const;
   [[nodiscard]] Message message(MessageKind kind) const;
-  void check_by(Time time) { next_check_ = std::min(next_check_.value_or(time), time); }
-  void on_loss_shown(std::uint64_t seq, Time now);
+  void note_progress_of_others(const BlockId& block);
+  [[nodiscard]] bool have_results_stopped(Time sent, Time now) const;
+  void learn_from(const Datagram& result, Time now);
+  // Forgets that any block from `seq` on was sent.
+  void rewind(std::uint64_t seq);
 
-  void send_new(Time now, Outbox& outbox);
-  void resend_overtaken(Time now, Outbox& outbox);
-  void check_overdue(Time now, Outbox& outbox);
-  // Returns when to look at the lowest block again.
-  Time check_stall(Time now, Outbox& outbox);
-  // Returns false if it must wait for the pacing gap.
-  bool resend(std::uint64_t seq, Time now, Outbox& outbox);
+  // Whether the windows allow these now, if the pacing does.
+  [[nodiscard]] bool may_resend() const;
+  [[nodiscard]] bool may_send_new() const;
+  [[nodiscard]] bool may_ask() const;
+  [[nodiscard]] Duration gap_for_repairs() const;
+  void expire_timers(Time now);
+  void send_blocks(Time now, Outbox& outbox);
+  // Returns whether it sent anything.
+  bool begin_block(std::uint64_t seq, Time now, Outbox& outbox);
+  void ask_about_overdue(Time now, Outbox& outbox);
+  [[nodiscard]] Time retry_time(std::uint64_t seq, Time now) const;
+  void report_progress(Outbox& outbox);
   void subscribe(std::optional<std::uint64_t> overdue_block, Outbox& outbox) const;
   void ask_to_resume(Time now, Outbox& outbox);
   void request(std::uint64_t seq, bool resent, Outbox& outbox) const;
   // Sends our values for the block, or else a request for its result.
-  void send(std::uint64_t seq, bool resent, Outbox& outbox) const;
+  void send(std::uint64_t seq, bool resent, Outbox& outbox);
 
   const WorkerSetup& setup_;
   Epoch epoch_;
   std::size_t job_window_;
   RunSettings terms_;
   CallQueue calls_;
-  ResendDelay resend_delay_;
-  std::vector<BlockInFlight> flights_;  // by seq modulo the window
+  RoundTrips round_trips_;
+  // With no congestion control, it limits only resends. Otherwise they would be lost in their turn.
+  CongestionWindow window_;
+  Scoreboard board_{terms_.window};
+  LossDetector detector_;
   std::uint64_t next_to_send_ = 0;
+  std::uint64_t progress_reported_ = 0;
   Time next_paced_send_;
-  std::optional<Time> next_check_;
+  Time next_question_;
   std::optional<BlockId> newest_;
   std::optional<Message> pending_;
-  std::uint64_t furthest_in_order_ = 0;  // a result that is missing below this one was lost
-  // Becomes overtaken_below_ at its time. The delay allows for reordering.
-  std::optional<Event> overtaking_;
-  std::uint64_t overtaken_below_ = 0;
-  std::uint64_t next_overtaken_ = 0;
-  Time last_result_;
-  Time last_nudge_;
+  std::optional<Time> last_result_;
+  Time last_wait_for_others_;  // blocks from before it tell nothing of the round trip
   Time ageing_until_;
-  std::optional<Event> probe_;
   std::optional<Event> halt_;  // with the time at which to ask again
-  Time lost_before_;           // what was sent earlier, and has no result, is taken for lost
   bool has_subscribed_ = false;
   bool awaits_pacing_ = false;
   bool is_fetching_history_ = false;
+  bool last_result_was_marked_ = false;
+  bool echo_due_ = false;
   bool presence_due_ = false;
   bool life_due_ = false;
+  bool progress_due_ = false;
+  bool has_reported_no_room_ = false;
 };
 
 // The longest that a worker waits before it asks again.

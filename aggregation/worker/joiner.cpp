@@ -19,12 +19,14 @@ constexpr Duration join_interval = 20ms;
 JoinClient::JoinClient(const WorkerSetup& setup, Time now)
     : setup_{setup},
       jitter_{setup.nonce},
+      began_{now},
       deadline_{now + setup.deadline},
       next_join_{now},
       next_prompt_echo_{now},
       max_block_{max_block(setup.mtu)} {}
 
 void JoinClient::on_offer(const Message& message, const Offer& offer, Time now) {
+  measure_round_trip(message, now);
   last_heard_ = now;
   latest_ = offer;
   if (offer.conflict) conflict_ = offer.conflict;
@@ -37,6 +39,12 @@ void JoinClient::on_offer(const Message& message, const Offer& offer, Time now) 
     next_join_ = now;
     next_prompt_echo_ = now + join_interval;
   }
+}
+
+Duration JoinClient::measure_round_trip(const Message& offer, Time now) {
+  const auto elapsed = static_cast<std::uint64_t>((now - began_).count());
+  const Duration sample{elapsed - std::min(offer.block.tensor_length, elapsed)};
+  return round_trip_ = std::min(round_trip_, sample);
 }
 
 void JoinClient::set_max_block(std::optional<std::size_t> block, Time now) {
@@ -53,7 +61,8 @@ void JoinClient::poll(Time now, Outbox& outbox) {
                      .job = setup_.job,
                      .source = setup_.rank,
                      .epoch = max_block_ ? offered_ : Epoch{},
-                     .block = {.seq = setup_.nonce},
+                     .block = {.seq = setup_.nonce,
+                               .tensor_length = static_cast<std::uint64_t>((now - began_).count())},
                      .value_count = body.size() / bytes_per_value};
   std::ranges::copy(body, outbox.add(setup_.root, join).begin());
 }

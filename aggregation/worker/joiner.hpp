@@ -24,15 +24,19 @@ class JoinClient {
   [[nodiscard]] Time next_poll() const { return next_join_; }
   [[nodiscard]] Time deadline() const { return deadline_; }
   [[nodiscard]] std::optional<Time> last_heard() const { return last_heard_; }
+  // The shortest so far. An offer repeats the time at which our latest join was sent.
+  Duration measure_round_trip(const Message& offer, Time now);
   // Why the run has not started, as far as the root has told us.
   [[nodiscard]] WorkerError diagnosis() const;
 
  private:
   const WorkerSetup& setup_;
   std::minstd_rand jitter_;
+  Time began_;
   Time deadline_;
   Time next_join_;
   Time next_prompt_echo_;
+  Duration round_trip_ = Duration::max();
   std::optional<Time> last_heard_;
   Epoch offered_;
   std::optional<std::size_t> max_block_;

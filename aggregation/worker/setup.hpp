@@ -9,6 +9,8 @@
 
 namespace triode {
 
+inline constexpr Duration live_timer_slack = std::chrono::microseconds{200};
+
 struct WorkerSetup {
   Ipv4Address root;
   std::uint16_t udp_port = default_udp_port;
@@ -22,6 +24,7 @@ struct WorkerSetup {
   // Set on a real host, which knows only its own link's MTU, and not whether merged datagrams
   // arrive.
   bool probes_path = false;
+  Duration timer_slack{};   // by which a real host's timers and packets may be late
   ByteSize receive_buffer;  // the datagrams that the host can hold for us
   ByteSize early_results;
   Duration deadline{};

@@ -43,6 +43,14 @@ void Switch::load(const std::function<std::unique_ptr<Program>(Chip&)>& make) {
   dispatch_.set_program(*program_);
 }
 
+bool Switch::unload() {
+  dispatch_.set_program(no_program_);
+  chip_.close();
+  if (pool_.is_busy()) return false;
+  program_.reset();
+  return true;
+}
+
 void Switch::change_link(Port port, bool is_up) {
   const auto current = current_link_.hold(port);
   for (const auto& each : std::vector{link_tasks_}) {  // a copy, as a task may add others

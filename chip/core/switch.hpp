@@ -42,7 +42,7 @@ class Switch : Pinned {
   // Attach the ports first: a program may ask for them, and size its tables by their MTUs.
   void attach(Port port, PortDevice& device) { egress_.attach(port, device); }
 
-  // Builds the program, once.
+  // Builds the program. Another can be loaded only after unload().
   void load(const std::function<std::unique_ptr<Program>(Chip&)>& make);
 
   // The same for `P{chip, arguments...}`.
@@ -51,6 +51,10 @@ class Switch : Pinned {
     load([&](Chip& chip) { return std::make_unique<P>(chip, arguments...); });
     return static_cast<P&>(*program_);
   }
+
+  // Drops packets from now on, and destroys the program and its tables. While threads still run it
+  // returns false, and must be called again.
+  bool unload();
 
   [[nodiscard]] Chip& chip() { return chip_; }
   [[nodiscard]] Ingress& ingress() { return dispatch_; }
@@ -91,6 +95,11 @@ class Switch : Pinned {
  private:
   friend class Chip;
 
+  struct NoProgram final : Program {
+    Verdict on_packet(PacketThread& /*thread*/) override { return drop("restarting"); }
+  };
+
+  NoProgram no_program_;
   SwitchSettings settings_;
   std::unique_ptr<ChipTiming> timing_;
   std::unique_ptr<ThreadShuffler> shuffle_;

@@ -1,5 +1,5 @@
-// One direction of an emulated Ethernet link, with a rate, a queue, delay, jitter and loss. It
-// never reorders frames.
+// One direction of an emulated Ethernet link, with a rate, a queue that marks ECN, delay, jitter
+// and loss. It never reorders frames.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,9 @@
 #include <random>
 
 #include "triode/emu_core/fabric/device.hpp"
+#include "triode/emu_core/fabric/ecn_marker.hpp"
 #include "triode/emu_core/time/clock.hpp"
+#include "triode/emu_core/time/time_series.hpp"
 
 namespace triode {
 
@@ -19,6 +21,7 @@ struct LinkSettings {
   Duration delay{};
   Duration jitter{};  // the delay is uniform within this much either way
   double loss = 0;
+  std::optional<ByteSize> ecn_threshold;  // see EcnMarker
 
   [[nodiscard]] bool is_ideal() const { return !rate && delay == Duration{} && loss == 0; }
 };
@@ -35,6 +38,8 @@ struct LinkCounters {
   std::uint64_t bytes = 0;   // of those frames, by size_on_the_wire()
   std::uint64_t lost = 0;
   std::uint64_t queue_drops = 0;
+  std::uint64_t marks = 0;
+  TimeSeries queue{TimeSeries::Keep::peak};  // the bytes that frames found ahead of them
 };
 
 class Link : Pinned {
@@ -50,6 +55,8 @@ class Link : Pinned {
 
   Link(Clock& clock, const LinkSettings& settings, std::seed_seq& seed, FarEnd far_end);
 
+  // The frames that still wait leave at the new rate, and take the new delay.
+  void change(const LinkSettings& settings);
   // Takes a frame, or says why it will never arrive.
   Refused send(Frame frame);
   // Discards the frames that are on their way, and returns their number.
@@ -62,18 +69,20 @@ class Link : Pinned {
 
  private:
   struct FrameInFlight {
+    Time departure;
     Time arrival;
     Frame frame;
   };
 
   // When the frame's last bit leaves, or nothing if the queue has no room for it.
-  std::optional<Time> transmit(std::size_t wire_size);
+  std::optional<Time> transmit(Frame& frame, std::size_t wire_size);
   Duration next_delay();
   double next_uniform();
   void deliver();
 
   Clock& clock_;
   LinkSettings settings_;
+  EcnMarker marker_;
   FarEnd far_end_;
   std::mt19937_64 random_;
   Time free_at_;

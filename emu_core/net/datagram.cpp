@@ -31,9 +31,10 @@ void write_ethernet(MutableBytes header, const Route& route, EtherType type) {
 }
 
 void write_ipv4(MutableBytes header, Ipv4Address source, Ipv4Address destination,
-                IpProtocol protocol, std::size_t payload_size) {
+                IpProtocol protocol, std::size_t payload_size, Ecn ecn) {
   std::ranges::fill(header.first<Ipv4View::min_size>(), 0);
   Ipv4View::version_and_size_field.set(header, plain_ipv4_header);
+  Ipv4View::traffic_class_field.set(header, static_cast<std::uint8_t>(ecn));
   Ipv4View::fragment_field.set(header, do_not_fragment);
   Ipv4View::time_to_live_field.set(header, default_time_to_live);
   Ipv4View::protocol_field.set(header, static_cast<std::uint8_t>(protocol));
@@ -44,20 +45,20 @@ void write_ipv4(MutableBytes header, Ipv4Address source, Ipv4Address destination
   // The checksum is computed from the values, because reading back bytes that were just written
   // stalls the processor.
   Checksum sum = ipv4_pseudo_header(source, destination, protocol, total);
-  sum.add_number((unsigned{plain_ipv4_header} << 8U) + do_not_fragment +
-                 (unsigned{default_time_to_live} << 8U));
+  sum.add_number((unsigned{plain_ipv4_header} << 8U) + static_cast<unsigned>(ecn) +
+                 do_not_fragment + (unsigned{default_time_to_live} << 8U));
   Ipv4View::checksum_field.set(header, sum.field());
 }
 
 }  // namespace
 
 HeaderWriter::HeaderWriter(const Route& route, EtherType type)
-    : source_{route.from.ip}, destination_{route.to.ip} {
+    : source_{route.from.ip}, destination_{route.to.ip}, ecn_{route.ecn} {
   write_ethernet(add(ethernet_size(route)), route, type);
 }
 
 void HeaderWriter::add_ipv4(IpProtocol protocol, std::size_t payload_size) {
-  write_ipv4(add(Ipv4View::min_size), source_, destination_, protocol, payload_size);
+  write_ipv4(add(Ipv4View::min_size), source_, destination_, protocol, payload_size, ecn_);
 }
 
 MutableBytes HeaderWriter::add(std::size_t size) {
@@ -75,7 +76,7 @@ Frame make_datagram(FramePool& pool, const Route& route, Bytes header, Payload p
   const MutableBytes headers = frame.edit_headers();
   write_ethernet(headers.first(ip_offset), route, EtherType::ipv4);
   write_ipv4(headers.subspan(ip_offset, Ipv4View::min_size), route.from.ip, route.to.ip,
-             IpProtocol::udp, length);
+             IpProtocol::udp, length, route.ecn);
 
   const Checksum pseudo_header =
       ipv4_pseudo_header(route.from.ip, route.to.ip, IpProtocol::udp, length);

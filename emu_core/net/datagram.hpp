@@ -21,6 +21,7 @@ struct Route {
   Endpoint from;
   Endpoint to;
   VlanTags tags;
+  Ecn ecn = Ecn::not_capable;
 };
 
 // Writes a new frame's headers, outermost first.
@@ -36,6 +37,7 @@ class HeaderWriter {
  private:
   Ipv4Address source_;
   Ipv4Address destination_;
+  Ecn ecn_;
   std::array<std::uint8_t, 128> bytes_{};
   std::size_t size_ = 0;
 };

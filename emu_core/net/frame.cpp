@@ -61,6 +61,16 @@ Payload Payload::slice(std::size_t offset, std::size_t size) const {
   return part;
 }
 
+void Frame::pull_up(std::size_t size) {
+  require_within(0, size, max_headers);
+  const std::size_t have = parts_->headers_size;
+  const std::size_t moved = std::min(size - std::min(size, have), payload().size());
+  std::ranges::copy(payload().bytes().first(moved),
+                    MutableBytes{parts_->headers}.subspan(have).begin());
+  parts_->payload = payload().slice(moved, payload().size() - moved);
+  parts_->headers_size += moved;
+}
+
 std::array<Bytes, 3> Frame::pieces(std::size_t offset, std::size_t size) const {
   require_within(offset, size, this->size());
   std::array parts{headers(), payload().bytes(), trailer()};

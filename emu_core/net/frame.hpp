@@ -109,6 +109,9 @@ class Frame {
     return {parts_->headers.data(), parts_->headers_size};
   }
 
+  // Moves the start of the payload into the headers, so that the first `size` bytes can be edited.
+  void pull_up(std::size_t size);
+
   // These address the frame as one run of bytes. They throw std::out_of_range past its end.
   [[nodiscard]] std::array<Bytes, 3> pieces(std::size_t offset, std::size_t size) const;
   void read(std::size_t offset, MutableBytes into) const {

@@ -37,8 +37,11 @@ SwitchCollective::Setup switch_collective_for(const WorkerTask& task, Ipv4Addres
                                            .early_results = job.early_results,
                                            .deadline = job.deadline},
                                 .has_values = task.has_values()};
-  if (task.simulated)
+  if (task.simulated) {
     setup.on_sent = [&check = task.simulated->check](const Message& sent) { check.on_sent(sent); };
+  } else {
+    setup.worker.timer_slack = live_timer_slack;
+  }
   return setup;
 }
 

@@ -60,7 +60,14 @@ class WorkerApp final : public App {
   }
 
   void on_stop(Host& /*host*/) override {
-    if (!task_.simulated) outcome_.window = all_reduce_.window();
+    if constexpr (requires { all_reduce_.congestion_window(); }) {
+      if (!task_.simulated) outcome_.window = all_reduce_.window();
+      outcome_.resends = all_reduce_.resends();
+      if (!all_reduce_.result_bytes().bins().empty()) {
+        outcome_.result_bytes = SeriesRecord::of(all_reduce_.result_bytes());
+        outcome_.congestion_window = SeriesRecord::of(all_reduce_.congestion_window());
+      }
+    }
     if (all_reduce_.has_failed()) {
       outcome_.failure = all_reduce_.failure();
     } else if (is_done_) {

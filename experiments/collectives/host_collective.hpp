@@ -44,7 +44,6 @@ class HostCollective : Pinned {
   [[nodiscard]] std::string failure() const { return failure_.value_or(""); }
   // Whether the others have all that they need of this rank, or have left.
   [[nodiscard]] bool may_leave() const;
-  [[nodiscard]] static std::size_t window() { return 0; }
 
  private:
   struct Call {

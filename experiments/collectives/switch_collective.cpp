@@ -17,11 +17,13 @@ SwitchCollective::SwitchCollective(Host& host, Setup setup)
 MutableBytes SwitchCollective::add(Ipv4Address to, const Message& message) {
   const bool is_contribution = message.kind == MessageKind::contribution;
   if (is_contribution && setup_.on_sent) setup_.on_sent(message);
+  if (is_contribution && message.resent) ++resends_;
   return host_.send({.to = {to, setup_.worker.udp_port},
                      .header = encode_header(message),
                      .body_size = message.values_size(),
                      .trailer = encode_trailer(message),
-                     .is_length_only = is_contribution && !setup_.has_values});
+                     .is_length_only = is_contribution && !setup_.has_values,
+                     .ecn = message.ecn()});
 }
 
 void SwitchCollective::receive(const ReceivedDatagram& datagram, Time now) {
@@ -30,11 +32,16 @@ void SwitchCollective::receive(const ReceivedDatagram& datagram, Time now) {
   const Bytes header = datagram.part(0, header_size);
   const Bytes trailer = datagram.part(size - trailer_size, trailer_size);
   if (!is_full_message(header, trailer)) return;
-  Datagram parsed{.message = decode_full(header, trailer)};
+  Datagram parsed{.message = decode_full(header, trailer), .ecn = datagram.ecn()};
   if (size != datagram_size(Format::full, parsed.message.value_count)) return;
   if (setup_.has_values || parsed.message.kind != MessageKind::result)
     parsed.values = datagram.part(header_size, parsed.message.values_size());
+  const std::uint64_t results_before = core_.results_taken();
   core_.receive(parsed, now);
+  if (setup_.worker.rank != Rank{0} || core_.results_taken() == results_before) return;
+  result_bytes_.add(now, parsed.message.values_size());
+  const auto block = static_cast<double>(core_.terms()->block * bytes_per_value);
+  congestion_window_.add(now, static_cast<std::uint64_t>(core_.congestion_window() * block));
 }
 
 void SwitchCollective::start(const TrainingLoop::StartAllReduce& call, Time now) {

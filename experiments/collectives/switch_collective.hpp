@@ -3,6 +3,7 @@
 #pragma once
 
 #include "triode/aggregation/worker/core.hpp"
+#include "triode/emu_core/time/time_series.hpp"
 #include "triode/experiments/workload/training_loop.hpp"
 #include "triode/host/app.hpp"
 
@@ -36,6 +37,10 @@ class SwitchCollective final : private Outbox {
   [[nodiscard]] static bool may_leave() { return true; }
   // The one that it uses, or zero if it has not joined.
   [[nodiscard]] std::size_t window() const { return is_ready() ? core_.terms()->window : 0; }
+  [[nodiscard]] std::uint64_t resends() const { return resends_; }
+  // These two are empty but at rank 0.
+  [[nodiscard]] const TimeSeries& result_bytes() const { return result_bytes_; }
+  [[nodiscard]] const TimeSeries& congestion_window() const { return congestion_window_; }
 
  private:
   MutableBytes add(Ipv4Address to, const Message& message) override;
@@ -43,6 +48,9 @@ class SwitchCollective final : private Outbox {
   Host& host_;
   Setup setup_;
   WorkerCore core_;
+  std::uint64_t resends_ = 0;
+  TimeSeries result_bytes_{TimeSeries::Keep::sum};
+  TimeSeries congestion_window_{TimeSeries::Keep::peak};  // in bytes of values
 };
 
 }  // namespace triode

@@ -2,6 +2,7 @@
 
 #include "triode/experiments/apps/live_app.hpp"
 #include "triode/experiments/scenario/limits.hpp"
+#include "triode/platform/files/temporary_folder.hpp"
 
 namespace triode {
 namespace {
@@ -44,6 +45,8 @@ class LiveRun : Pinned {
 
     ScenarioOutcome outcome = gather_outcomes(placed_, std::move(outcomes));
     outcome.is_live = true;
+    outcome.origin = origin_;
+    outcome.events_done = events_done_;
     outcome.switches = testbed_.stop();
     return outcome;
   }
@@ -70,17 +73,28 @@ class LiveRun : Pinned {
   };
 
   void begin() {
-    start_signal_.write_end = {};
     const auto is_background = [](const AppProcess& app) { return app.placed.is_background; };
-    if (!std::ranges::all_of(apps_, is_background)) {
-      wait_for([&](const AppProcess& app) { return is_background(app) || app.outcome; });
-      if (!scenario_.apps.empty())
-        attend([] { return false; }, std::chrono::steady_clock::now() + time_to_arrive());
-      return;
+    const bool has_foreground = !std::ranges::all_of(apps_, is_background);
+    const auto is_done = [&](const AppProcess& app) {
+      return app.outcome || (has_foreground && is_background(app));
+    };
+    const auto began = std::chrono::steady_clock::now();
+    const auto end =
+        has_foreground ? Process::Deadline::max() : began + scenario_.duration.value_or(Duration{});
+    const auto is_over = [&] { return has_foreground && std::ranges::all_of(apps_, is_done); };
+    origin_ = std::chrono::system_clock::now();
+    for (const ScenarioEvent& event : scenario_.events) {
+      // Those at time zero come before the apps' first packets.
+      if (event.at > Duration{}) start_signal_.write_end = {};
+      if (began + event.at > end || attend(is_over, began + event.at)) break;
+      testbed_.apply(event);
+      ++events_done_;
     }
-    const auto end = std::chrono::steady_clock::now() + scenario_.duration.value_or(Duration{});
-    attend([] { return false; }, end);
-    wait_for([](const AppProcess& app) { return app.outcome.has_value(); });
+    start_signal_.write_end = {};
+    attend(is_over, end);
+    wait_for(is_done);
+    if (has_foreground && !scenario_.apps.empty())
+      attend([] { return false; }, std::chrono::steady_clock::now() + time_to_arrive());
   }
 
   // For what an app sent just before it finished: the slowest link's delay and full queue, twice.
@@ -100,15 +114,15 @@ class LiveRun : Pinned {
            Process::Deadline::max());
   }
 
-  // It also returns at an app's fault.
-  void attend(const std::function<bool()>& is_done, Process::Deadline deadline) {
+  // It also returns at an app's fault. Returns false at the deadline.
+  bool attend(const std::function<bool()>& is_done, Process::Deadline deadline) {
     const auto is_over = [&] {
       bool has_fault = false;
       for (AppProcess& app : apps_) has_fault |= app.process.has_ended() && app.collect().fault;
       return has_fault || testbed_.has_lost_a_switch() || is_done();
     };
-    Process::collect_output(processes_, signals_, is_over, deadline);
-    if (!testbed_.has_lost_a_switch()) return;
+    const bool is_early = Process::collect_output(processes_, signals_, is_over, deadline);
+    if (!testbed_.has_lost_a_switch()) return is_early;
     testbed_.stop();  // which says why, if the switch failed
     throw RunError{"something stopped one of the lab's switches"};
   }
@@ -120,6 +134,8 @@ class LiveRun : Pinned {
   Pipe start_signal_;
   std::deque<AppProcess> apps_;
   std::vector<Process*> processes_;
+  Time origin_;
+  std::size_t events_done_ = 0;
 };
 
 }  // namespace
@@ -129,6 +145,8 @@ ScenarioReport run_in_lab(const Scenario& scenario, const Roles& roles, LabOptio
   scenario.require_an_end();
   options.is_one_run = true;
   gain_network_privilege();
+  std::optional<TemporaryFolder> sockets;
+  if (!scenario.events.empty()) options.sockets = sockets.emplace().path();
   return ScenarioReport::of(scenario, roles, LiveRun{scenario, roles, options}.run());
 }
 

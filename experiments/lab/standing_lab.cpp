@@ -178,10 +178,15 @@ void PersistentLab::keep(const Scenario& scenario, const Roles& roles, const Lab
 std::string PersistentLab::attend(const Scenario& scenario, Testbed& testbed,
                                   const SignalGuard& signals) const {
   std::string losses;
+  const auto began = std::chrono::steady_clock::now();
   try {
-    for (;;) {
-      Process::collect_output(testbed.switches(), signals,
-                              [&] { return testbed.has_lost_a_switch(); });
+    for (auto event = scenario.events.begin();;) {
+      const bool has_event = event != scenario.events.end() && losses.empty();
+      if (!Process::collect_output(
+              testbed.switches(), signals, [&] { return testbed.has_lost_a_switch(); },
+              has_event ? began + event->at : Process::Deadline::max())) {
+        testbed.apply(*event++);
+      }
       while (const auto loss = testbed.take_lost_switch()) {
         losses += fmt::format("{}the lab's switch '{}' has ended: {}", losses.empty() ? "" : "\n",
                               scenario.topology().name(loss->node), loss->cause);

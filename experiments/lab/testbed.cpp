@@ -4,6 +4,7 @@
 
 #include "triode/experiments/lab/ip_command.hpp"
 #include "triode/experiments/scenario/node_config.hpp"
+#include "triode/node/live/services.hpp"
 
 namespace triode {
 namespace {
@@ -14,6 +15,11 @@ std::string interface_of(const Topology& topology, NodeId node, Port port) {
   return topology.node(node).is_switch ? fmt::format("port{}", port.value()) : "eth0";
 }
 
+std::filesystem::path socket_of(const Topology& topology, NodeId node,
+                                const std::filesystem::path& folder) {
+  return folder / (topology.name(node) + ".sock");
+}
+
 ProcessCommand switch_command(const Topology& topology, NodeId node, const LabOptions& options) {
   ProcessCommand command{.arguments = {options.triode, "run", "--json"}};
   if (options.uses_libpcap) command.arguments.emplace_back("--io=pcap");
@@ -22,8 +28,8 @@ ProcessCommand switch_command(const Topology& topology, NodeId node, const LabOp
         fmt::format("--interface={}@{}", port, interface_of(topology, node, Port{port})));
   }
   if (options.sockets) {
-    const auto socket = *options.sockets / (topology.name(node) + ".sock");
-    command.arguments.push_back("--control=" + socket.string());
+    command.arguments.push_back("--control=" +
+                                socket_of(topology, node, *options.sockets).string());
   }
   return command;
 }
@@ -37,7 +43,10 @@ void disable_ipv6(const NetworkNamespace& space) {
 
 Testbed::Testbed(const Scenario& scenario, const Roles& roles, const LabOptions& options,
                  const SignalGuard& signals)
-    : topology_{scenario.topology()}, signals_{signals}, spaces_(scenario.topology().size()) {
+    : topology_{scenario.topology()},
+      signals_{signals},
+      sockets_{options.sockets},
+      spaces_(scenario.topology().size()) {
   const std::vector<NodeId> nodes = nodes_with_firmware(scenario);
   std::optional<NodeId> recorded;
   if (options.capture) recorded = switch_to_record(scenario, roles, options.node);
@@ -128,6 +137,18 @@ std::optional<Testbed::Loss> Testbed::take_lost_switch() {
             .cause = lost->second.end(patience).failure.value_or("a signal told it to end")};
   switches_.erase(lost);
   return loss;
+}
+
+void Testbed::apply(const ScenarioEvent& event) const {
+  const auto socket = [&](NodeId node) {
+    return socket_of(topology_, node, sockets_.value_or(""));
+  };
+  if (!event.change) {
+    ask_switch(socket(event.restarts), RestartProgram{});
+    return;
+  }
+  for (const auto& [node, port] : event.change->ports)
+    ask_switch(socket(node), SetPort{port, event.change->settings});
 }
 
 Testbed::Reports Testbed::stop() {

@@ -38,6 +38,8 @@ class Testbed : Pinned {
     std::string cause;
   };
   std::optional<Loss> take_lost_switch();
+  // The options must have given a folder for the sockets.
+  void apply(const ScenarioEvent& event) const;
   // Stops the switches. One that has failed is a RunError.
   Reports stop();
 
@@ -48,6 +50,7 @@ class Testbed : Pinned {
 
   const Topology& topology_;
   const SignalGuard& signals_;
+  std::optional<std::filesystem::path> sockets_;
   std::vector<NetworkNamespace> spaces_;
   std::map<NodeId, Process> switches_;
 };

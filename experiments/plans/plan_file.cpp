@@ -141,7 +141,11 @@ PlanFile::PlanFile(const std::filesystem::path& path)
     file_.fail("jobs", "two of them have the same id");
 }
 
-Scenario PlanFile::scenario() const { return Scenario::read(file_.table("scenario")); }
+Scenario PlanFile::scenario() const {
+  // Plans that state no congestion control were made before there was any.
+  return Scenario::read(
+      with_defaults(file_.table("scenario"), Assignments{std::string{first_congestion_control}}));
+}
 
 std::set<JobId> PlanFile::jobs() const {
   std::set<JobId> ids;

@@ -60,9 +60,9 @@ void write_scenario(const Scenario& scenario, const Json& json) {
   write_network(scenario.topology(), json);
   if (scenario.source.has("chip"))
     write_settings(relocated(scenario.source.table("chip"), absolute_path), json["chip"]);
-  constexpr auto as_given =
-      std::to_array<std::string_view>({"id", "values", "port", "policy", "options", "timeout",
-                                       "quorum", "timer_threads", "hold", "server"});
+  constexpr auto as_given = std::to_array<std::string_view>(
+      {"id", "values", "port", "policy", "options", "timeout", "quorum", "timer_threads", "hold",
+       "server", "congestion", "gap"});
   for (const ScenarioJob& job : scenario.jobs) {
     const Json entry = json["job"].append();
     const auto keys = setting_nodes::only(relocated(job.config.in_full(), absolute_path), as_given);

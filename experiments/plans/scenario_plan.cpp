@@ -64,6 +64,8 @@ ScenarioPlan::ScenarioPlan(const Scenario& its_scenario, Algorithm its_algorithm
   for (std::size_t j = 0; j < plan.jobs.size(); ++j) {
     const JobConfig& config = scenario.jobs[j].config;
     if (config.source.has("gap")) plan.jobs[j].gap = config.job.gap;
+    if (config.job.congestion != CongestionControl::none)
+      plan.jobs[j].gap = std::min(plan.jobs[j].gap, gap_range.max);
     if (plan.jobs[j].gap <= gap_range.max) continue;
     config.source.fail(
         "block",
@@ -97,7 +99,8 @@ std::vector<std::string> ScenarioPlan::warnings() const {
       found.push_back(fmt::format("job {}: {}", job.id().value(), text));
     };
     const planning::JobForecast& forecast = plan.forecast.jobs[j];
-    if (forecast.limit == planning::JobForecast::Limit::window && forecast.shares_a_resource) {
+    if (forecast.limit == planning::JobForecast::Limit::window && forecast.shares_a_resource &&
+        !model.jobs()[j].is_responsive) {
       warn(
           "its window limits it, and it shares a link or an adder, so it may be slower than "
           "predicted");

@@ -150,7 +150,14 @@ ScenarioJob read_job(const Settings& table, Scenario& scenario, std::vector<Node
 Duration ample_deadline(const ScenarioJob& job, const Scenario& scenario) {
   BitRate slowest{std::numeric_limits<std::uint64_t>::max()};
   Duration longest_delay{};
-  for (const LinkSettings& link : scenario.topology().cables()) {
+  std::vector<LinkSettings> links = scenario.topology().cables();
+  Duration last_link_change{};
+  for (const ScenarioEvent& event : scenario.events) {
+    if (!event.change) continue;
+    links.push_back(event.change->link);
+    last_link_change = event.at;
+  }
+  for (const LinkSettings& link : links) {
     slowest = std::min(slowest, link.rate.value_or(slowest));
     longest_delay = std::max(longest_delay, link.delay + link.jitter);
   }
@@ -169,7 +176,9 @@ Duration ample_deadline(const ScenarioJob& job, const Scenario& scenario) {
       1 + (blocks / static_cast<double>(job.config.job.window.value_or(min_window)));
   step += windows * 2 * (job.config.mitigation.timeout + (8 * longest_delay));
   step += blocks * job.config.job.gap;
-  return 30s + std::chrono::ceil<std::chrono::seconds>(std::min<Seconds>(2 * step, max_run));
+  // A link may be down until then.
+  return 30s + std::chrono::ceil<std::chrono::seconds>(
+                   std::min<Seconds>((2 * step) + last_link_change, max_run));
 }
 
 }  // namespace
@@ -177,39 +186,13 @@ Duration ample_deadline(const ScenarioJob& job, const Scenario& scenario) {
 std::size_t hosts_wanted_by_jobs(const Settings& file) {
   std::size_t hosts = 0;
   for (const Settings& table : file.tables("job")) {
-    table.allow_only({"id",
-                      "workers",
-                      "placement",
-                      "model",
-                      "size",
-                      "compute",
-                      "jitter",
-                      "iterations",
-                      "start",
-                      "payload",
-                      "values",
-                      "block",
-                      "window",
-                      "gap",
-                      "memory",
-                      "port",
-                      "policy",
-                      "options",
-                      "timeout",
-                      "quorum",
-                      "timer_threads",
-                      "deadline",
-                      "early_results",
-                      "server",
-                      "root",
-                      "partials",
-                      "hold",
-                      "stragglers",
-                      "collective",
-                      "buckets",
-                      "micro_batches",
-                      "update",
-                      "workload"});
+    table.allow_only({"id",      "workers",       "placement",  "model",         "size",
+                      "compute", "jitter",        "iterations", "start",         "payload",
+                      "values",  "block",         "window",     "gap",           "congestion",
+                      "memory",  "port",          "policy",     "options",       "timeout",
+                      "quorum",  "timer_threads", "deadline",   "early_results", "server",
+                      "root",    "partials",      "hold",       "stragglers",    "collective",
+                      "buckets", "micro_batches", "update",     "workload"});
     hosts += worker_count(table) + (table.has("server") ? 1 : 0);
   }
   return hosts;
@@ -231,6 +214,9 @@ void read_jobs(Scenario& scenario, std::optional<std::size_t> mtu) {
     (job.collective == Collective::in_switch ? scenario.jobs : scenario.host_jobs)
         .push_back(std::move(job));
   }
+}
+
+void read_deadlines(Scenario& scenario) {
   for (auto* jobs : {&scenario.jobs, &scenario.host_jobs}) {
     for (ScenarioJob& job : *jobs) {
       job.deadline = job.config.source.duration("deadline", {1ms, max_run})

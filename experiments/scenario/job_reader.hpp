@@ -10,5 +10,7 @@ std::size_t hosts_wanted_by_jobs(const Settings& file);
 
 // Adds the jobs, and their warnings, to a scenario that has its network.
 void read_jobs(Scenario& scenario, std::optional<std::size_t> mtu);
+// Once the scenario has its events.
+void read_deadlines(Scenario& scenario);
 
 }  // namespace triode

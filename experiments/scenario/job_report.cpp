@@ -101,7 +101,7 @@ std::optional<std::string> failure_of(const ScenarioJob& job, const JobOutcome& 
 }
 
 RankReport rank_report(const ScenarioJob& job, Rank rank, const RankOutcome& own) {
-  RankReport report{.rank = rank, .crashed = !own.record && !own.failure};
+  RankReport report{.rank = rank, .crashed = !own.record && !own.failure, .resends = own.resends};
   if (own.record) {
     report.iteration_ms = TimeSummary::of(own.record->step_milliseconds());
     report.history = history_of(*own.record);
@@ -109,6 +109,28 @@ RankReport rank_report(const ScenarioJob& job, Rank rank, const RankOutcome& own
   if (report.crashed)
     report.crash_ms = reported_milliseconds_of(job.workload.schedule.crash_of(rank));
   return report;
+}
+
+// It goes by the time from a rank's last result, so that a slow link is not taken for a late start.
+void count_late_starts(const JobOutcome& outcome, Duration timeout,
+                       std::vector<RankReport>& ranks) {
+  for (std::size_t step = 0;; ++step) {
+    std::vector<std::pair<Duration, std::size_t>> computed;
+    bool has_step = false;
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+      const auto& record = outcome.ranks[rank].record;
+      if (!record || step >= record->steps.size()) continue;
+      has_step = true;
+      const Duration began = step == 0 ? Duration{} : record->steps[step - 1].end;
+      const StepRecord& own = record->steps[step];
+      if (!own.sat_out) computed.emplace_back(own.compute_end - began, rank);
+    }
+    if (!has_step) return;
+    std::ranges::sort(computed);
+    for (const auto& [time, rank] : computed) {
+      if (time - computed[(computed.size() - 1) / 2].first > timeout) ++ranks[rank].late_starts;
+    }
+  }
 }
 
 std::vector<std::string> relay_names(const Topology& topology, const planning::Tree& tree) {
@@ -142,9 +164,10 @@ void warn_of_late_crashes(const ScenarioJob& job, const JobOutcome& outcome,
 }
 
 // Returns the policy's fault, if it had one.
-std::optional<std::string> add_switch_side(const Topology& topology, const JobRoles& roles,
-                                           const ScenarioOutcome& outcome, JobReport& report,
-                                           std::vector<std::string>& warnings) {
+std::optional<std::string> add_switch_side(const Scenario& scenario, const ScenarioJob& job,
+                                           const JobRoles& roles, const ScenarioOutcome& outcome,
+                                           JobReport& report, std::vector<std::string>& warnings) {
+  const Topology& topology = scenario.topology();
   const auto& rooted_there = outcome.switches.at(roles.root()).programs.get<AggregateReport>().jobs;
   const RootReport& at_root = *std::ranges::find(rooted_there, report.id, &RootReport::id);
   const std::size_t used = outcome.jobs.at(report.id).window;
@@ -152,7 +175,14 @@ std::optional<std::string> add_switch_side(const Topology& topology, const JobRo
   report.root = topology.name(roles.root());
   report.partials = relay_names(topology, roles.up);
   report.copiers = relay_names(topology, roles.down);
-  report.gap_ns = roles.gap;
+  report.congestion = job.config.job.congestion;
+  report.gap_ns = pacing_gap(scenario, job, roles);
+  const RankOutcome& first = outcome.jobs.at(report.id).ranks.front();
+  if (first.result_bytes && first.congestion_window) {
+    report.result_bytes = SeriesReport::of(*first.result_bytes, outcome.origin);
+    report.window_bytes = SeriesReport::of(*first.congestion_window, outcome.origin);
+  }
+  const auto slow_links = slow_links_of(scenario, job, roles, outcome);
   report.degraded_blocks = at_root.degraded_blocks;
   report.timeout_ms = at_root.timeout_ms;
   report.quorum = at_root.quorum;
@@ -160,8 +190,10 @@ std::optional<std::string> add_switch_side(const Topology& topology, const JobRo
   report.spread_ms = at_root.spread_ms;
   report.stragglers = at_root.stragglers;
   report.policy_measures = at_root.policy_measures;
-  for (RankReport& each : report.ranks)
+  for (RankReport& each : report.ranks) {
     each.straggled_calls = at_root.ranks.at(each.rank.value()).straggled_calls;
+    each.slow_link = slow_links.at(each.rank.value());
+  }
   if (report.window < roles.window) {
     warnings.push_back(fmt::format(
         "job {}: the workers' socket buffers hold a window of {}, not {}; raise net.core.rmem_max",
@@ -195,9 +227,11 @@ JobReport JobReport::of(const Scenario& scenario, const ScenarioJob& job, const 
     if (const auto& record = own.ranks[rank].record) records.push_back(&*record);
   }
 
+  count_late_starts(own, job.config.mitigation.timeout, report.ranks);
+
   std::optional<std::string> policy_fault;
   if (job.collective == Collective::in_switch)
-    policy_fault = add_switch_side(topology, roles.at(job.id()), outcome, report, warnings);
+    policy_fault = add_switch_side(scenario, job, roles.at(job.id()), outcome, report, warnings);
 
   auto failure = failure_of(job, own);
   if (!failure) {

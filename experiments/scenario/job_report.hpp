@@ -3,6 +3,7 @@
 
 #include "triode/experiments/scenario/outcome.hpp"
 #include "triode/experiments/scenario/roles.hpp"
+#include "triode/experiments/scenario/slow_links.hpp"
 #include "triode/node/jobs/jobs_report.hpp"
 
 namespace triode {
@@ -28,8 +29,12 @@ struct RankReport {
   std::optional<TimeSummary> iteration_ms;
   Inlined<History> history;  // if it finished
   Omittable<double> crash_ms;
+  // The steps in which it computed for more than a time-out longer than half of the ranks did.
+  std::size_t late_starts = 0;
+  std::optional<SlowLink> slow_link;
+  std::uint64_t resends = 0;
   TRIODE_JSON_FIELDS(rank, host, crashed, contribution, straggled_calls, iteration_ms, history,
-                     crash_ms)
+                     crash_ms, late_starts, slow_link, resends)
 };
 
 // Times and sums come from the workers. Who straggled, and how soon that was seen, is the root's
@@ -47,6 +52,7 @@ struct JobReport {
   std::uint64_t iterations = 0, buckets = 0, micro_batches = 0, block = 0, window = 0;
   std::string root;
   std::vector<std::string> partials, copiers;
+  Omittable<CongestionControl> congestion;  // of a job that switches aggregate
   Duration gap_ns{};
   double normal_step_ms = 0;
   std::optional<TimeSummary> iteration_ms;  // if it finished
@@ -62,13 +68,15 @@ struct JobReport {
   std::vector<Rank> stragglers;
   std::vector<RankReport> ranks;
   Omittable<std::vector<double>> each_iteration_ms;
+  Omittable<SeriesReport> result_bytes, window_bytes;
   Omittable<MeasuresReport> policy_measures;
   Omittable<std::string> error;
   TRIODE_JSON_FIELDS(id, workers, collective, policy, bytes, payload, iterations, buckets,
-                     micro_batches, block, window, root, partials, copiers, gap_ns, normal_step_ms,
-                     iteration_ms, contribution, full_batch_ms, exposed_ms, degraded_blocks,
-                     verified, timeout_ms, quorum, detection_ms, spread_ms, stragglers, ranks,
-                     each_iteration_ms, policy_measures, error)
+                     micro_batches, block, window, root, partials, copiers, congestion, gap_ns,
+                     normal_step_ms, iteration_ms, contribution, full_batch_ms, exposed_ms,
+                     degraded_blocks, verified, timeout_ms, quorum, detection_ms, spread_ms,
+                     stragglers, ranks, each_iteration_ms, result_bytes, window_bytes,
+                     policy_measures, error)
 };
 
 }  // namespace triode

@@ -1,7 +1,5 @@
 #include "triode/experiments/scenario/node_config.hpp"
 
-#include <iterator>
-
 #include "triode/node/programs/catalogue.hpp"
 #include "triode/platform/formats/setting_nodes.hpp"
 
@@ -9,11 +7,6 @@ namespace triode {
 namespace {
 
 using namespace setting_nodes;
-
-bool is_a_server(const Scenario& scenario, NodeId node) {
-  return std::ranges::any_of(scenario.jobs,
-                             [&](const ScenarioJob& job) { return job.server == node; });
-}
 
 class NodeConfigWriter {
  public:
@@ -58,7 +51,8 @@ class NodeConfigWriter {
   [[nodiscard]] SettingNode role_in(const ScenarioJob& job, const JobRoles& roles) const {
     std::vector<std::string_view> as_given{"id", "values", "port"};
     if (roles.root() == node_) {
-      as_given.insert(as_given.end(), {"policy", "options", "timeout", "quorum", "timer_threads"});
+      as_given.insert(as_given.end(),
+                      {"policy", "options", "timeout", "quorum", "timer_threads", "congestion"});
     }
     Nodes keys = only(relocated(job.config.in_full(), absolute_path), as_given);
     keys.insert(keys.end(), {value("workers", job.workers()), value("block", job.block()),
@@ -68,9 +62,9 @@ class NodeConfigWriter {
     }
     if (roles.root() == node_) {
       const std::vector<NodeId> flat(job.workers(), node_);
-      keys.insert(keys.end(),
-                  {value("gap", roles.gap), ranks_by_node("partial", roles.up.parents, flat),
-                   ranks_by_node("copier", roles.down.parents, roles.up.parents)});
+      keys.insert(keys.end(), {value("gap", pacing_gap(scenario_, job, roles)),
+                               ranks_by_node("partial", roles.up.parents, flat),
+                               ranks_by_node("copier", roles.down.parents, roles.up.parents)});
     }
     if (const auto partial = roles.up.relays.find(node_); partial != roles.up.relays.end()) {
       keys.push_back(value("parent", address_of(partial->second)));
@@ -134,8 +128,12 @@ class NodeConfigWriter {
       Nodes keys{value("number", all.size() + 1), value("queue", queue.bytes),
                  value("delay", link.delay), value("jitter", link.jitter),
                  value("loss", link.loss)};
+      if (const auto threshold = link.ecn_threshold) {
+        keys.push_back(threshold == EcnMarker::never ? value("ecn_threshold", "off")
+                                                     : value("ecn_threshold", threshold->bytes));
+      }
       if (link.rate) keys.push_back(value("rate", *link.rate));
-      if (!topology_.node(link_end.peer).is_switch && !is_a_server(scenario_, link_end.peer)) {
+      if (!scenario_.has_firmware(link_end.peer)) {
         keys.push_back(value("direction", "both"));
         keys.push_back(value("inbound_queue", max_queue.bytes));
       }
@@ -201,9 +199,8 @@ class NodeConfigWriter {
 std::vector<NodeId> nodes_with_firmware(const Scenario& scenario) {
   const Topology& topology = scenario.topology();
   std::vector<NodeId> nodes = topology.switches();
-  std::erase_if(nodes, [&](NodeId node) { return topology.link_ends(node).empty(); });
-  std::ranges::copy_if(topology.hosts(), std::back_inserter(nodes),
-                       [&](NodeId host) { return is_a_server(scenario, host); });
+  nodes.insert(nodes.end(), topology.hosts().begin(), topology.hosts().end());
+  std::erase_if(nodes, [&](NodeId node) { return !scenario.has_firmware(node); });
   return nodes;
 }
 

@@ -12,7 +12,10 @@ struct RankOutcome {
   std::optional<TrainingRecord> record;
   std::optional<std::string> failure;
   std::size_t window = 0;  // that it used, if it ran live
-  TRIODE_JSON_FIELDS(record, failure, window)
+  std::uint64_t resends = 0;
+  // Of rank 0 alone: every rank gets the same results, with the same marks.
+  Omittable<SeriesRecord> result_bytes, congestion_window;
+  TRIODE_JSON_FIELDS(record, failure, window, resends, result_bytes, congestion_window)
 };
 
 struct JobOutcome {
@@ -54,6 +57,8 @@ struct AppOutcome {
 struct ScenarioOutcome {
   bool is_live = false;
   std::size_t grain = 1;
+  Time origin;  // when the run began, on the clock of the series
+  std::size_t events_done = 0;
   std::map<JobId, JobOutcome> jobs;
   std::vector<TrafficOutcome> traffic;
   std::vector<RequestOutcome> requests;

@@ -40,8 +40,7 @@ PlannerSettings PlannerSettings::read(const Settings& file, const Topology& topo
     if (!topology.node(node).is_switch) throw InputError{fmt::format("'{}' is a host", name)};
     return node;
   });
-  settings.largest_window =
-      table.count("largest_window", {1, max_window}).value_or(settings.largest_window);
+  settings.largest_window = table.count("largest_window", {1, max_window});
   return settings;
 }
 

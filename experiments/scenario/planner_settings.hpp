@@ -39,7 +39,7 @@ struct PlannerSettings {
 
   std::variant<Racks, planning::Algorithm, std::filesystem::path> source;
   planning::Options options;
-  std::size_t largest_window = 4096;
+  std::optional<std::size_t> largest_window;
   bool uses_transponders = true;   // if not, operations go to servers alone
   std::size_t fibre_nodes = 1000;  // of branch and bound
 };

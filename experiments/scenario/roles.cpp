@@ -3,7 +3,25 @@
 namespace triode {
 namespace {
 
-constexpr std::size_t max_default_window = 4096;
+// On a long, fast path, more than the usual limit is needed to fill the links. The simulator's
+// memory bounds it.
+std::size_t largest_window_for(const Scenario& scenario) {
+  constexpr std::size_t usual = 4096;
+  constexpr std::size_t max_in_flight = 2'000'000;
+  if (scenario.planner.largest_window) return *scenario.planner.largest_window;
+  std::size_t workers = 1;
+  for (const ScenarioJob& job : scenario.jobs) workers += job.workers();
+  std::size_t largest = usual;
+  for (const ScenarioJob& job : scenario.jobs) {
+    if (job.config.job.congestion == CongestionControl::none || job.blocks() <= usual) continue;
+    const PathBounds path = PathBounds::of(scenario, job, job.hosts);
+    const auto in_flight = static_cast<std::size_t>(
+        std::min(2 * path.delay / job.time_of_packet(path.slowest), double{max_window}));
+    largest = std::max(largest, std::min({std::bit_ceil(in_flight), std::bit_ceil(job.blocks()),
+                                          std::bit_floor(max_in_flight / workers)}));
+  }
+  return largest;
+}
 
 using Remoteness = std::pair<std::pair<std::size_t, std::size_t>, std::ptrdiff_t>;
 
@@ -62,7 +80,7 @@ class RackRoleChooser {
 
   // The largest window for which that node has memory, up to what the job wants.
   [[nodiscard]] std::size_t window_at(NodeId node) const {
-    const std::size_t wanted = job_.config.job.window.value_or(max_default_window);
+    const std::size_t wanted = job_.config.job.window.value_or(largest_window_for(scenario_));
     const auto room = room_at(node, true);
     return room ? std::min(wanted, room->bytes / root_bytes_per_block()) : wanted;
   }
@@ -128,9 +146,25 @@ planning::Job demand_of(const ScenarioJob& job) {
           .window = settings.window,
           .root_memory = settings.memory,
           .min_gap = settings.gap,
+          .is_responsive = settings.congestion != CongestionControl::none,
           .arrival = job.start,
           .compute = job.workload.schedule.compute,
           .steps = job.workload.steps};
+}
+
+planning::PlanningProblem problem_without_jobs(const Scenario& scenario) {
+  planning::PlanningProblem problem{.network = scenario.network, .seed = scenario.seed};
+  const auto bits = [](const LinkSettings& link) {
+    return static_cast<double>(link.rate.value_or(rate_range.max).bits_per_second);
+  };
+  for (const ScenarioEvent& event : scenario.events) {
+    if (!event.change) continue;
+    const LinkSettings& first = scenario.topology().cables()[event.change->cable];
+    problem.speed_up = std::max(problem.speed_up, bits(event.change->link) / bits(first));
+    problem.added_delay =
+        std::max<planning::Seconds>(problem.added_delay, event.change->link.delay - first.delay);
+  }
+  return problem;
 }
 
 }  // namespace
@@ -144,20 +178,34 @@ Roles rack_roles(const Scenario& scenario) {
         RackRoleChooser{scenario, job, roles, scenario.jobs.size()}.choose();
     footprints.push_back(model.footprint(model.jobs()[footprints.size()], own.up, own.down));
   }
-  // Nothing but the window holds these workers back, so one that overflows a queue is lost again
-  // and again.
+  // With no congestion control, a window that overflows a queue is lost again and again.
   const planning::Windows fitting = planning::windows_within_queues(model, footprints);
   for (std::size_t j = 0; j < fitting.size(); ++j) {
-    std::size_t& window = roles.at(scenario.jobs[j].id()).window;
-    if (!scenario.jobs[j].config.job.window) window = std::min(window, fitting[j]);
+    const planning::Job& job = model.jobs()[j];
+    if (job.window) continue;
+    const double needed =
+        job.is_responsive ? planning::window_when_alone(model, job, footprints[j]) : 1;
+    const auto filling =
+        std::bit_ceil(static_cast<std::size_t>(std::min(std::ceil(needed), double{max_window})));
+    std::size_t& window = roles.at(job.id).window;
+    window = std::min(window, std::max(fitting[j], filling));
   }
   return roles;
 }
 
+Duration pacing_gap(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles) {
+  if (job.config.job.congestion == CongestionControl::none || job.config.source.has("gap"))
+    return roles.gap;
+  planning::CostModel model{problem_without_jobs(scenario)};
+  const planning::Job demand = demand_of(job);
+  const planning::Seconds gap =
+      planning::gap_when_alone(model, demand, model.footprint(demand, roles.up, roles.down));
+  return std::min(std::chrono::ceil<Duration>(gap * (1 - planning::rounding)), gap_range.max);
+}
+
 planning::PlanningProblem problem_of(const Scenario& scenario) {
-  planning::PlanningProblem problem{.network = scenario.network,
-                                    .largest_window = scenario.planner.largest_window,
-                                    .seed = scenario.seed};
+  planning::PlanningProblem problem = problem_without_jobs(scenario);
+  problem.largest_window = largest_window_for(scenario);
   for (const ScenarioJob& job : scenario.jobs) {
     planning::Job& demand = problem.jobs.emplace_back(demand_of(job));
     if (job.partials) {

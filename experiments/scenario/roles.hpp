@@ -16,4 +16,8 @@ Roles rack_roles(const Scenario& scenario);
 // For the planner. A job that gives its `root` or `partials` has its tree by the rule above.
 planning::PlanningProblem problem_of(const Scenario& scenario);
 
+// The least time between a worker's blocks. With no congestion control it is the job's share, which
+// the roles give. Otherwise it only keeps the job from outrunning its own links.
+Duration pacing_gap(const Scenario& scenario, const ScenarioJob& job, const JobRoles& roles);
+
 }  // namespace triode

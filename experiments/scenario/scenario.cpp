@@ -1,6 +1,7 @@
 #include "triode/experiments/scenario/scenario.hpp"
 
 #include "triode/experiments/scenario/app_reader.hpp"
+#include "triode/experiments/scenario/event_reader.hpp"
 #include "triode/experiments/scenario/job_reader.hpp"
 #include "triode/experiments/scenario/limits.hpp"
 #include "triode/experiments/scenario/program_reader.hpp"
@@ -135,7 +136,8 @@ Settings Scenario::settings_in(const std::filesystem::path& path,
                                std::span<const std::string> overrides) {
   const Settings file = Settings::load(SettingsText::read(path), overrides);
   return is_run_of_a_sweep(path)
-             ? with_defaults(file, Assignments{std::string{first_default_policy}})
+             ? with_defaults(file, Assignments{std::string{first_default_policy},
+                                               std::string{first_congestion_control}})
              : file;
 }
 
@@ -144,10 +146,10 @@ Scenario Scenario::read(const Settings& file) {
   if (file.has("switch")) {
     file.fail("switch", "this looks like a switch's config, for `triode run`; give a scenario");
   }
-  file.allow_only({"version", "seed",      "iterations", "topology",  "node",
-                   "link",    "job",       "traffic",    "chip",      "plan",
-                   "planner", "lightning", "model",      "operation", "transponder",
-                   "server",  "request",   "app",        "duration",  "grain"});
+  file.allow_only({"version",  "seed",      "iterations",  "topology", "node",    "link",
+                   "job",      "traffic",   "chip",        "plan",     "planner", "lightning",
+                   "model",    "operation", "transponder", "server",   "request", "app",
+                   "duration", "grain",     "event"});
   const bool has_content =
       std::ranges::any_of(std::array{"job", "app", "request", "model", "traffic"},
                           [&](auto key) { return !file.tables(key).empty(); });
@@ -189,6 +191,8 @@ Scenario Scenario::read(const Settings& file) {
     scenario.traffic.push_back(read_traffic(table, scenario));
   }
   read_apps(scenario);
+  scenario.events = read_events(scenario);
+  read_deadlines(scenario);
   return scenario;
 }
 
@@ -221,6 +225,11 @@ void Scenario::require_an_end() const {
       "duration",
       "this scenario could never end; give it a `duration`, or add a [[job]], a [[request]], "
       "or an [[app]] that finishes and is not in the `background`");
+}
+
+bool Scenario::has_firmware(NodeId node) const {
+  if (topology().node(node).is_switch) return !topology().link_ends(node).empty();
+  return std::ranges::count(jobs, node, &ScenarioJob::server) > 0;
 }
 
 bool Scenario::has_user_program() const {

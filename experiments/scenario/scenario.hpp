@@ -97,6 +97,21 @@ struct NodeProgram {
   Settings options;
 };
 
+// An [[event]]: at a time from the start of the run, a link changes or a node restarts.
+struct ScenarioEvent {
+  struct LinkChange {
+    std::size_t cable;
+    std::vector<std::pair<NodeId, Port>> ports;  // at its ends, where those run firmware
+    std::vector<std::string> settings;           // as `triode ctl set-port` takes them
+    LinkSettings link;                           // from then on
+    bool is_up;
+  };
+
+  Duration at{};
+  std::optional<LinkChange> change;  // or else `restarts`
+  NodeId restarts;
+};
+
 struct Scenario {
   static constexpr std::size_t version = 1;
 
@@ -114,10 +129,12 @@ struct Scenario {
   void require_a_job(std::string_view cure) const;
   // For a command that runs it to its end. Throws an InputError if it has none.
   void require_an_end() const;
+  // A switch or a job's server.
+  [[nodiscard]] bool has_firmware(NodeId node) const;
   [[nodiscard]] bool has_user_program() const;
-  // A program, a policy or an app.
   // No path between two hosts has more links.
   [[nodiscard]] std::size_t max_hops() const;
+  // A program, a policy or an app.
   [[nodiscard]] bool has_user_code() const;
 
   // The scenario as a file that states its defaults. `locate` gives the path to write for each file
@@ -133,6 +150,7 @@ struct Scenario {
   std::vector<ScenarioJob> host_jobs;  // that have a ring or a parameter server
   std::vector<Traffic> traffic;
   std::vector<ScenarioApp> apps;
+  std::vector<ScenarioEvent> events;  // in the order of their times
   std::map<NodeId, NodeProgram> programs;
   std::optional<Duration> duration;
   std::optional<std::size_t> grain = 1;  // none for "auto"

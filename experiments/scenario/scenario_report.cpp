@@ -6,15 +6,21 @@
 namespace triode {
 namespace {
 
-void add_switch(const Topology& topology, NodeId node, const SwitchReport& own,
+constexpr std::size_t links_with_series = 4;
+
+void add_switch(const Topology& topology, NodeId node, const SwitchReport& own, Time origin,
                 ScenarioReport& report) {
-  const auto add_link = [&](NodeId from, NodeId to, const std::optional<LinkReport>& carried) {
-    if (!carried || carried->frames == 0) return;
-    report.links.push_back({topology.name(from), topology.name(to), *carried});
-    report.network_bytes += carried->bytes;
-    report.network_frames += carried->frames;
-    report.lost_frames += carried->lost;
-    report.queue_drops += carried->queue_drops;
+  const auto add_link = [&](NodeId from, NodeId to, const std::optional<LinkReport>& link) {
+    if (!link || !link->totals || link->totals->frames == 0) return;
+    const LinkTotals& carried = *link->totals;
+    report.links.push_back({topology.name(from), topology.name(to), carried});
+    if (link->queue_bytes)
+      report.links.back().queue_bytes = SeriesReport::of(*link->queue_bytes, origin);
+    report.network_bytes += carried.bytes;
+    report.network_frames += carried.frames;
+    report.lost_frames += carried.lost;
+    report.queue_drops += carried.queue_drops;
+    report.marks += carried.marks;
   };
   std::uint64_t kernel_drops = 0;
   for (const PortReport& port : own.ports) {
@@ -28,6 +34,22 @@ void add_switch(const Topology& topology, NodeId node, const SwitchReport& own,
   report.switches.push_back({topology.name(node), own.frames_in, own.forwarded, own.consumed,
                              own.dropped, jobs.partials, jobs.copiers, kernel_drops, own.program,
                              own.counters});
+  if (const auto& queue = own.aggregation_queue; queue && queue->totals) {
+    report.switches.back().aggregation_queue = *queue->totals;
+    report.marks += queue->totals->marks;
+  }
+}
+
+// A series for every link would make a large fabric's report hundreds of times as long.
+void keep_series_of_longest_queues(std::vector<ScenarioReport::BusyLink>& links) {
+  std::vector<ScenarioReport::BusyLink*> ranked;
+  ranked.reserve(links.size());
+  for (auto& link : links) ranked.push_back(&link);
+  std::ranges::sort(ranked, std::greater{}, [&](const auto* link) {
+    const LinkTotals totals = link->carried.value_or(LinkTotals{});
+    return std::tuple{totals.marks, totals.peak_queue_bytes, links.data() - link};
+  });
+  for (std::size_t i = links_with_series; i < ranked.size(); ++i) ranked[i]->queue_bytes.reset();
 }
 
 AppReport app_report(const Topology& topology, const ScenarioApp& app,
@@ -53,13 +75,18 @@ AppReport app_report(const Topology& topology, const ScenarioApp& app,
 }
 
 void warn_of_drops(ScenarioReport& report) {
-  if (report.queue_drops > 0) {
-    const char* cure =
-        std::ranges::count(report.jobs, Collective::in_switch, &JobReport::collective) == 0
-            ? "; send less"
-            : ", and the protocol has no congestion control; lower `window`";
-    report.warnings.push_back(
-        fmt::format("full queues dropped {} frames{}, or raise `queue`", report.queue_drops, cure));
+  // Congestion control takes the odd drop in its stride.
+  const bool all_respond =
+      !report.jobs.empty() && std::ranges::all_of(report.jobs, [](const JobReport& job) {
+        return job.congestion == CongestionControl::ecn;
+      });
+  if (report.queue_drops > (all_respond ? report.network_frames / 100 : 0)) {
+    const bool has_fixed_window = std::ranges::any_of(report.jobs, [](const JobReport& job) {
+      return job.congestion == CongestionControl::none;
+    });
+    report.warnings.push_back(fmt::format(
+        "full queues dropped {} frames; {}, or raise `queue`", report.queue_drops,
+        has_fixed_window ? "remove congestion = \"none\", lower `window`" : "send less"));
   }
   std::uint64_t drops = 0;
   for (const auto& each : report.switches) drops += each.kernel_drops;
@@ -86,7 +113,11 @@ ScenarioReport ScenarioReport::of(const Scenario& scenario, const Roles& roles,
     report.jobs.push_back(JobReport::of(scenario, job, roles, outcome, report.warnings));
     if (!report.error) report.error = report.jobs.back().error;
   }
-  for (const auto& [node, own] : outcome.switches) add_switch(topology, node, own, report);
+  for (const auto& [node, own] : outcome.switches)
+    add_switch(topology, node, own, outcome.origin, report);
+  keep_series_of_longest_queues(report.links);
+  if (const std::size_t missed = scenario.events.size() - outcome.events_done; missed > 0)
+    report.warnings.push_back(fmt::format("the run was over before {} of its events", missed));
   warn_of_drops(report);
   for (std::size_t i = 0; const auto& [sent, received] : outcome.traffic) {
     const Traffic& flow = scenario.traffic[i++];

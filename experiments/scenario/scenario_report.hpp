@@ -38,14 +38,16 @@ struct ScenarioReport {
     std::uint64_t kernel_drops = 0;
     std::string program;
     std::map<std::string, std::uint64_t> counters;
+    Omittable<LinkTotals> aggregation_queue;
     TRIODE_JSON_FIELDS(name, frames_in, forwarded, consumed, dropped, partials, copiers,
-                       kernel_drops, program, counters)
+                       kernel_drops, program, counters, aggregation_queue)
   };
   // One direction of a link.
   struct BusyLink {
     std::string from, to;
-    Inlined<LinkReport> carried;
-    TRIODE_JSON_FIELDS(from, to, carried)
+    Inlined<LinkTotals> carried;
+    Omittable<SeriesReport> queue_bytes;  // for the few with the longest queues
+    TRIODE_JSON_FIELDS(from, to, carried, queue_bytes)
   };
 
   static ScenarioReport of(const Scenario& scenario, const Roles& roles,
@@ -56,7 +58,7 @@ struct ScenarioReport {
   std::uint64_t seed = 0, grain = 1;
   std::string plan;
   std::vector<JobReport> jobs;
-  std::uint64_t network_bytes = 0, network_frames = 0, lost_frames = 0, queue_drops = 0;
+  std::uint64_t network_bytes = 0, network_frames = 0, lost_frames = 0, queue_drops = 0, marks = 0;
   std::vector<TrafficFlow> traffic;
   std::vector<BusySwitch> switches;
   std::vector<BusyLink> links;
@@ -66,8 +68,8 @@ struct ScenarioReport {
   std::vector<SiteReport> sites;
   std::vector<AppReport> apps;
   TRIODE_JSON_FIELDS(triode, sources, live, seed, grain, plan, jobs, network_bytes, network_frames,
-                     lost_frames, queue_drops, traffic, switches, links, warnings, error, requests,
-                     sites, apps)
+                     lost_frames, queue_drops, marks, traffic, switches, links, warnings, error,
+                     requests, sites, apps)
 };
 
 }  // namespace triode

@@ -136,7 +136,7 @@ void read_node(const Settings& table, const TopologyDefaults& defaults, Topology
 // A [[link]] adds a link, or changes the generated one between those nodes.
 void read_cable(const Settings& table, const TopologyDefaults& defaults, Topology& topology,
                 std::set<std::size_t>& seen) {
-  table.allow_only({"from", "to", "rate", "queue", "delay", "jitter", "loss"});
+  table.allow_only({"from", "to", "rate", "queue", "delay", "jitter", "loss", "ecn_threshold"});
   table.require({"from", "to"});
   const NodeId from = read_node_name(table, "from", topology).value_or(NodeId{});
   const NodeId to = read_node_name(table, "to", topology).value_or(NodeId{});
@@ -170,6 +170,7 @@ Topology read_topology(const Settings& file, std::size_t hosts_wanted,
                     "jitter",
                     "loss",
                     "queue",
+                    "ecn_threshold",
                     "mtu",
                     "switch_memory",
                     "aggregation_rate",

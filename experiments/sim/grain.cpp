@@ -23,6 +23,7 @@ std::optional<std::string> obstacle_in(const Scenario& scenario) {
   if (!scenario.apps.empty() || scenario.has_user_program())
     return "a program or an app of your own";
   if (!scenario.computing.flows.empty()) return "a [[request]]";
+  if (!scenario.events.empty()) return "an [[event]]";
   for (const ScenarioJob& job : scenario.all_jobs()) {
     if (job.payload == PayloadKind::values) return "payload = \"values\"";
   }
@@ -76,7 +77,7 @@ bool suits_switch_job(const Scenario& scenario, const ScenarioJob& job, const Jo
                       std::size_t grain) {
   const PathBounds path = PathBounds::of(scenario, job, std::array{roles.root()});
   const Seconds packet = job.time_of_packet(slowest_of(scenario, path));
-  const Seconds spacing = std::max<Seconds>(packet, roles.gap);
+  const Seconds spacing = std::max<Seconds>(packet, pacing_gap(scenario, job, roles));
   const Seconds crossing = (2 * as_real(path.hops) * contention_in(scenario) * packet) + spacing;
   const Seconds added = as_real(grain - 1) * crossing;
   const std::size_t window = coarse_window(scenario, job, roles, grain);
@@ -93,6 +94,10 @@ bool suits_switch_job(const Scenario& scenario, const ScenarioJob& job, const Jo
   const double rounds =
       waits_by_window ? std::ceil(as_real(job.blocks()) / as_real(roles.window)) : 1;
   const bool leaves_out = policy != PolicyKind::wait;
+  // Marks go by a queue of a few frames, and the window that they leave decides what ages.
+  const bool has_company = scenario.all_jobs().size() > 1 || !scenario.traffic.empty();
+  if (leaves_out && has_company && job.config.job.congestion != CongestionControl::none)
+    return false;
   return rounds * added <= tolerance * job.normal_step && added <= max_added_latency &&
          job.blocks() >= grain * job.workload.buckets.size() * 2 &&
          (!leaves_out ||
@@ -151,6 +156,8 @@ Topology coarse_topology(Topology topology, std::size_t grain, double widening, 
     const auto queue =
         static_cast<std::uint64_t>(widening * as_real(link.queue.bytes) / as_real(grain));
     link.queue = std::clamp(ByteSize{queue}, frame, max_queue);
+    if (link.ecn_threshold && link.ecn_threshold != EcnMarker::never)
+      link.ecn_threshold->bytes /= grain;
   }
   for (const NodeId id : topology.nodes()) {
     divide(topology.node(id).aggregation.rate);
@@ -158,6 +165,21 @@ Topology coarse_topology(Topology topology, std::size_t grain, double widening, 
     topology.node(id).memory.reset();
   }
   return topology;
+}
+
+void multiply(std::optional<SeriesRecord>& series, std::size_t grain) {
+  if (!series) return;
+  for (std::uint64_t& value : series->values) value *= grain;
+}
+
+void multiply(std::optional<LinkReport>& link, std::size_t grain) {
+  if (!link) return;
+  multiply(link->queue_bytes, grain);
+  if (auto& all = link->totals) {
+    for (std::uint64_t* count : {&all->frames, &all->bytes, &all->lost, &all->queue_drops,
+                                 &all->marks, &all->peak_queue_bytes})
+      *count *= grain;
+  }
 }
 
 }  // namespace
@@ -212,6 +234,9 @@ void CoarseScenario::restore_counts(ScenarioOutcome& outcome) const {
   for (auto& [id, job] : outcome.jobs) {
     for (RankOutcome& rank : job.ranks) {
       if (rank.record) restore(rank.record->degraded_blocks);
+      multiply(rank.result_bytes, grain);
+      multiply(rank.congestion_window, grain);
+      restore(rank.resends);
     }
   }
   for (auto& [sent, received] : outcome.traffic) restore(sent, received);
@@ -219,10 +244,10 @@ void CoarseScenario::restore_counts(ScenarioOutcome& outcome) const {
     restore(own.frames_in, own.forwarded, own.consumed);
     for (auto& [reason, count] : own.dropped) restore(count);
     for (PortReport& port : own.ports) {
-      for (auto* link : {&port.link_in, &port.link_out}) {
-        if (*link) restore((*link)->frames, (*link)->bytes, (*link)->lost, (*link)->queue_drops);
-      }
+      multiply(port.link_in, grain);
+      multiply(port.link_out, grain);
     }
+    multiply(own.aggregation_queue, grain);
     auto& jobs = own.programs.get<AggregateReport>();
     for (RootReport& root : jobs.jobs) restore(root.degraded_blocks);
     for (CopierReport& copier : jobs.copiers) restore(copier.results);

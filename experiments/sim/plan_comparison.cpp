@@ -16,6 +16,7 @@ Scenario as_in_the_model(Scenario scenario) {
   scenario.network = Network{std::move(topology)};
   scenario.traffic.clear();
   scenario.apps.clear();
+  scenario.events.clear();
   scenario.host_jobs.clear();
   scenario.grain = 1;
   scenario.duration.reset();

@@ -51,7 +51,8 @@ MutableBytes SimulatedHost::transmit(std::uint16_t udp_port, const OutgoingDatag
   const Route route{.from = {.mac = address_.mac, .ip = address_.ip, .udp_port = udp_port},
                     .to = {.mac = label.value_or(MacAddress::derived_from(to.ip)),
                            .ip = to.ip,
-                           .udp_port = to.port}};
+                           .udp_port = to.port},
+                    .ecn = ecn};
   const bool is_apart = has_short_ends(datagram);
   MutableBytes body;
   if (is_apart) {
@@ -66,7 +67,6 @@ MutableBytes SimulatedHost::transmit(std::uint16_t udp_port, const OutgoingDatag
   }
   Frame frame = make_datagram(frames_, route, is_apart ? header : Bytes{}, being_filled_,
                               is_apart ? trailer : Bytes{});
-  if (ecn != Ecn::not_capable) set_ecn(frame.edit_headers(), ecn);
   // Links only queue a frame, so there is still time to fill it.
   if (to.ip == address_.ip && !label) {
     loopback_.send(std::move(frame));

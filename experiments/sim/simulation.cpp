@@ -61,6 +61,7 @@ class Simulation : Pinned {
   void begin() {
     origin_ = clock_.now();
     end_ = origin_ + scenario_.duration.value_or(max_simulated);
+    apply_due_events();
     for (RunningApp& app : apps_) app.runner.begin();
     const auto is_awaited = [](const RunningApp& app) { return !app.placed.is_background; };
     if (std::ranges::any_of(apps_, is_awaited)) {
@@ -75,6 +76,22 @@ class Simulation : Pinned {
     if (last != apps_.end()) {
       fault_ = last->placed.blame(
           "it had not finished after 30 days of virtual time; give the scenario a `duration`");
+    }
+  }
+
+  void apply_due_events() {
+    for (; events_done_ < scenario_.events.size(); ++events_done_) {
+      const ScenarioEvent& event = scenario_.events[events_done_];
+      if (origin_ + event.at > clock_.now()) {
+        next_event_.set(origin_ + event.at);
+        return;
+      }
+      if (!event.change) {
+        fabric_.nodes().at(event.restarts).restart();
+        continue;
+      }
+      for (const auto& [node, port] : event.change->ports)
+        fabric_.nodes().at(node).set_port(port, event.change->settings);
     }
   }
 
@@ -147,6 +164,8 @@ class Simulation : Pinned {
     for (RunningApp& app : apps_) of_apps.push_back(app.stop());
     ScenarioOutcome outcome = gather_outcomes(placed_, std::move(of_apps));
     if (fault_) outcome.fault = fault_;
+    outcome.origin = origin_;
+    outcome.events_done = events_done_;
     for (const photonics::EmulatedSite& site : fabric_.sites()) {
       outcome.sites.push_back({site.operations_done(), site.queue_drops()});
     }
@@ -176,6 +195,8 @@ class Simulation : Pinned {
   std::deque<SimulatedHost::Socket> sockets_;
   std::deque<RunningApp> apps_;
   std::optional<std::string> fault_;
+  std::size_t events_done_ = 0;
+  Alarm next_event_{clock_, [this] { apply_due_events(); }};
   Time origin_;
   Time end_ = Time{} + max_simulated;
   std::chrono::steady_clock::time_point next_progress_;

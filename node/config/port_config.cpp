@@ -21,9 +21,18 @@ ByteSize parse_queue(std::string_view text) {
   return size;
 }
 
+ByteSize parse_ecn_threshold(std::string_view text) {
+  if (text == "off") return EcnMarker::never;
+  try {
+    return parse_size(text);
+  } catch (const InputError& error) {
+    throw InputError{fmt::format("{}; or give \"off\"", error.what())};
+  }
+}
+
 PortConfig read_port(const Settings& table, PortConfig port) {
-  table.allow_only(
-      {"number", "rate", "queue", "delay", "jitter", "loss", "direction", "mtu", "inbound_queue"});
+  table.allow_only({"number", "rate", "queue", "delay", "jitter", "loss", "ecn_threshold",
+                    "direction", "mtu", "inbound_queue"});
   port.link = read_link(table, port.link);
   if (const auto queue = table.parsed("inbound_queue", parse_queue)) port.inbound_queue = queue;
   port.only = table.choice("direction", direction_words).value_or(port.only);
@@ -39,12 +48,25 @@ LinkSettings read_link(const Settings& table, LinkSettings link) {
   link.delay = table.duration("delay", {0s, 1h}).value_or(link.delay);
   link.jitter = table.duration("jitter", {0s, 1h}).value_or(link.jitter);
   link.loss = table.parsed("loss", parse_share).value_or(link.loss);
+  if (const auto threshold = table.parsed("ecn_threshold", parse_ecn_threshold))
+    link.ecn_threshold = threshold;
   if (link.jitter > link.delay) {
     table.fail(
         table.has("jitter") ? "jitter" : "delay",
         fmt::format("a jitter of {} needs at least that much `delay`", to_string(link.jitter)));
   }
   return link;
+}
+
+PortConfig PortConfig::with(std::span<const std::string> changes) const {
+  const Settings table = Settings::load(std::nullopt, {}).with(changes);
+  table.allow_only(
+      {"rate", "queue", "delay", "jitter", "loss", "ecn_threshold", "direction", "up"});
+  PortConfig changed = *this;
+  changed.link = read_link(table, link);
+  changed.only = table.choice("direction", direction_words).value_or(only);
+  changed.is_up = table.flag("up").value_or(is_up);
+  return changed;
 }
 
 PortConfigs PortConfigs::read(const Settings& file) {

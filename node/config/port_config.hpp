@@ -9,10 +9,14 @@ namespace triode {
 inline constexpr Range<std::size_t> mtu_range{576, 65'535};
 inline constexpr ByteSize max_queue = mebibytes(256);
 
-// The link, with whichever of `rate`, `queue`, `delay`, `jitter` and `loss` the table has.
+// The link, with whichever of `rate`, `queue`, `delay`, `jitter`, `loss` and `ecn_threshold` the
+// table has.
 LinkSettings read_link(const Settings& table, LinkSettings link);
 
 struct PortConfig {
+  // With each "key=value" of the settings that can change while a switch runs. Throws an
+  // InputError.
+  [[nodiscard]] PortConfig with(std::span<const std::string> changes) const;
   [[nodiscard]] bool shapes(Direction direction) const {
     return !link.is_ideal() && only.value_or(direction) == direction;
   }
@@ -21,6 +25,7 @@ struct PortConfig {
   std::optional<ByteSize> inbound_queue;           // if it is not the link's
   std::optional<Direction> only = Direction::out;  // none for both
   std::optional<std::size_t> mtu;
+  bool is_up = true;
 };
 
 struct PortConfigs {

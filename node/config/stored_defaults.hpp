@@ -24,6 +24,9 @@ inline std::string assignment(std::string_view key, Duration time) {
 // For what was stored before `wait` became the default.
 inline constexpr std::string_view first_default_policy = "job.policy=adaptive";
 
+// For what was stored before jobs had congestion control.
+inline constexpr std::string_view first_congestion_control = "job.congestion=none";
+
 // The keys that these two give are complete, with their table's name.
 Assignments assignments_of(const SwitchSettings& chip);
 Assignments assignments_of(const BridgeSettings& bridge);

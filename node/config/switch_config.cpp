@@ -56,7 +56,7 @@ void SwitchConfig::require_address(const Settings& file, std::string_view purpos
 Assignments SwitchConfig::settings_in_use() const {
   Assignments all = assignments_of(core);
   append(all, "", assignments_of(core.bridge));
-  append(all, "", {fmt::format("switch.seed={}", seed)});
+  append(all, "", {assignment("switch.seed", seed), assignment("switch.ecn", marks_ecn)});
   append(all, "", program.defaults);
   return all;
 }
@@ -75,7 +75,8 @@ SwitchConfig read_common_config(const ConfigSource& source, const Settings& file
 
   const Settings table = file.table("switch");
   table.allow_only({"address", "mac", "threads", "program", "seed", "memory", "fabric",
-                    "aggregation_rate", "aggregation_latency", "name"});
+                    "aggregation_rate", "aggregation_latency", "name", "ecn"});
+  config.marks_ecn = table.flag("ecn").value_or(true);
   config.memory = table.size("memory", memory_range);
   config.fabric = table.text("fabric").value_or("");
   config.seed =

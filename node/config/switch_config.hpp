@@ -62,7 +62,8 @@ struct SwitchConfig {
   std::optional<ByteSize> memory;  // for all jobs' blocks
   std::string fabric;              // the digest of a plan's topology, if it is a node of one
   std::uint64_t seed = 1;          // for loss, jitter and noise
-  bool is_replay = false;          // so its hosts cannot react to it
+  bool marks_ecn = true;
+  bool is_replay = false;  // so its hosts cannot react to it
 };
 
 // Reads [switch], [chip] and [[port]], which every program has. Throws an InputError.

@@ -105,15 +105,17 @@ JobConfig JobConfig::read_shared_keys(const Settings& table, std::size_t workers
   job.window = table.count("window", {1, max_window});
   job.memory = table.size("memory", {ByteSize{1}, mebibytes(1U << 20U)});
   job.gap = table.duration("gap", gap_range).value_or(job.gap);
+  job.congestion = table.choice("congestion", congestion_words).value_or(job.congestion);
   read_format(table, job);
   return {.job = job, .mitigation = read_mitigation(table, job), .source = table};
 }
 
 JobConfig JobConfig::read(const Settings& table) {
-  table.allow_only({"id",         "workers", "format", "values",        "scale",     "group",
-                    "port",       "block",   "window", "memory",        "gap",       "policy",
-                    "options",    "timeout", "quorum", "timer_threads", "partial",   "parent",
-                    "parent_mac", "hold",    "copier", "feeder",        "feeder_mac"});
+  table.allow_only(
+      {"id",         "workers", "format", "values",        "scale",      "group",
+       "port",       "block",   "window", "memory",        "gap",        "policy",
+       "options",    "timeout", "quorum", "timer_threads", "partial",    "parent",
+       "parent_mac", "hold",    "copier", "feeder",        "feeder_mac", "congestion"});
   if (!table.has("parent") && !table.has("feeder")) table.require({"workers"});
   JobConfig config =
       read_shared_keys(table, table.count("workers", {1, max_workers}).value_or(max_workers));
@@ -146,7 +148,8 @@ Assignments assignments_of(const JobConfig& config) {
   if (!config.is_root()) return all;
   append(all, "",
          {assignment("policy", config.policy_name()), assignment("timeout", mitigation.timeout),
-          assignment("timer_threads", mitigation.timer_threads)});
+          assignment("timer_threads", mitigation.timer_threads),
+          assignment("congestion", word_for(job.congestion, congestion_words))});
   if (mitigation.policy != PolicyKind::wait)
     all.push_back(assignment("quorum", mitigation.quorum_of(job.workers)));
   return all;

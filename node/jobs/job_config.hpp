@@ -10,6 +10,9 @@ inline constexpr auto format_words =
     std::to_array<Keyword<Format>>({{"full", Format::full}, {"plain", Format::plain}});
 inline constexpr auto value_words = std::to_array<Keyword<ValueType>>(
     {{"float32", ValueType::float32}, {"int32", ValueType::int32}});
+inline constexpr auto congestion_words = std::to_array<Keyword<CongestionControl>>(
+    {{"ecn", CongestionControl::ecn}, {"none", CongestionControl::none}});
+constexpr const auto& words_of(CongestionControl /*kind*/) { return congestion_words; }
 constexpr const auto& words_of(Format /*format*/) { return format_words; }
 constexpr const auto& words_of(ValueType /*type*/) { return value_words; }
 inline constexpr auto policy_words = std::to_array<Keyword<PolicyKind>>(

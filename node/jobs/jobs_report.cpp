@@ -54,9 +54,9 @@ RootReport root_report(const RunningJob& running) {
                     .degraded_blocks = counters.degraded_blocks,
                     .aged_blocks = counters.aged_blocks,
                     .overflowed_blocks = counters.overflowed_blocks,
-                    .discarded_blocks = counters.discarded_blocks,
+                    .discarded_blocks = root.mishaps().discarded_blocks,
                     .open_blocks = root.open_blocks(),
-                    .results_repeated = counters.results_repeated,
+                    .results_repeated = root.mishaps().results_repeated,
                     .policy_fault = mitigation.policy().fault()};
   if (const Measures& own = mitigation.policy().measures(); own.size() > 0)
     report.policy_measures = MeasuresReport::of(std::array{MeasuresRecord::of(own)});

@@ -15,6 +15,21 @@ ControlServers::ControlServers(EventLoop& loop, SwitchNode& node,
   handlers_.on<ShowTable>([&tables](const ShowTable& request) {
     return TablePage::of(tables, request.name, request.first_slot);
   });
+  handlers_.on<SetPort>([&node](const SetPort& request) {
+    node.set_port(request.port, request.settings);
+    const PortConfig& now = node.ports().at(request.port).config();
+    PortChange change{.port = request.port,
+                      .delay_ms = reported_milliseconds(now.link.delay),
+                      .loss = now.link.loss,
+                      .up = now.is_up};
+    if (now.link.rate) change.rate_bps = now.link.rate->bits_per_second;
+    return change;
+  });
+  handlers_.on<RestartProgram>([&node, &loop](RestartProgram /*request*/) {
+    // Posted, so that a program which fails to load ends the switch, as it would at the start.
+    loop.post([&node] { node.restart(); });
+    return Acknowledgement{};
+  });
   for (const ProgramEntry& entry : stock_programs()) {
     if (entry.serve_while_idle != nullptr)
       entry.serve_while_idle(handlers_, node.config(), node.program().name());

@@ -27,6 +27,28 @@ struct ShowTable {
   TRIODE_JSON_FIELDS(name, first_slot)
 };
 
+struct PortChange {
+  Port port;
+  std::optional<std::uint64_t> rate_bps;
+  double delay_ms = 0, loss = 0;
+  bool up = true;
+  TRIODE_JSON_FIELDS(port, rate_bps, delay_ms, loss, up)
+};
+
+struct SetPort {
+  static constexpr const char* command = "set-port";
+  using Answer = PortChange;
+  Port port;
+  std::vector<std::string> settings;  // each "key=value"
+  TRIODE_JSON_FIELDS(port, settings)
+};
+
+struct RestartProgram {
+  static constexpr const char* command = "restart";
+  using Answer = Acknowledgement;
+  TRIODE_NO_JSON_FIELDS
+};
+
 // Each server starts only if it was asked for.
 class ControlServers : Pinned {
  public:

@@ -15,7 +15,7 @@ constexpr std::string_view link_mark = "Triode links, as ns, port and 1 for up:"
 constexpr std::size_t max_link_changes = 1200;
 constexpr std::size_t max_stalls = 600;
 constexpr std::size_t max_defaults = 10'000;
-constexpr int recording_version = 2;
+constexpr int recording_version = 3;
 
 // The JSON that is stored in the capture's comments.
 struct StoredRecording {
@@ -39,13 +39,15 @@ Recording decode(const std::string& text, const std::string& name) {
   const auto json = Json::parse(text);
   if (!json) throw InputError{"it is no JSON object"};
   const int version = (*json)["version"].as<int>();
-  if (version != 1 && version != recording_version) {
+  if (version < 1 || version > recording_version) {
     throw InputError{"it is of a later version; upgrade Triode"};
   }
   auto stored = json->as<StoredRecording>();
   if (version == 1) stored.defaults = Assignments{std::string{first_default_policy}};
   if (!stored.defaults) throw InputError{"it has no defaults"};
   if (stored.defaults->size() > max_defaults) throw InputError{"it has too many defaults"};
+  if (version < 3)
+    append(*stored.defaults, "", {std::string{first_congestion_control}, "switch.ecn=false"});
   const Duration start{parse_number<std::int64_t>(stored.start_ns, {0, 7'300'000'000'000'000'000})};
   Recording recording{
       .start = Time{start},

@@ -4,10 +4,14 @@
 
 namespace triode {
 
-AggregationQueue::AggregationQueue(Clock& clock, Switch& core, const AggregationSpeed& settings)
+AggregationQueue::AggregationQueue(Clock& clock, Switch& core, const AggregationSpeed& settings,
+                                   bool marks_ecn)
     : core_{core},
       queue_{clock,
-             {.rate = settings.rate, .queue = Link::max_held, .delay = settings.latency},
+             {.rate = settings.rate,
+              .queue = Link::max_held,
+              .delay = settings.latency,
+              .ecn_threshold = marks_ecn ? std::nullopt : std::optional{EcnMarker::never}},
              no_seed_,
              {.receive =
                   [this](Frame frame) {
@@ -17,11 +21,12 @@ AggregationQueue::AggregationQueue(Clock& clock, Switch& core, const Aggregation
                   },
               .end_batch = [this] { core_.ingress().end_batch(); }}} {}
 
+// A request that overtook its own contribution would be told that this was lost.
 bool AggregationQueue::accepts(const Frame& frame) const {
   const auto framed = FramedMessage::in(frame);
   const auto& address = core_.settings().address;
   return framed && address && framed->destination == address->ip &&
-         framed->message.kind == MessageKind::contribution;
+         !framed->message.is_from_root();
 }
 
 void AggregationQueue::receive(Port port, Frame frame) {

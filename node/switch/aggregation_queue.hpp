@@ -1,5 +1,5 @@
 // Stands for an aggregator that is slower than its ports: the contributions that are addressed to
-// the switch wait here in one queue, whichever port they came by.
+// the switch wait here in one queue, whichever port they came by. It marks ECN as a port does.
 #pragma once
 
 #include "triode/chip/core/switch.hpp"
@@ -9,7 +9,9 @@ namespace triode {
 
 class AggregationQueue : Pinned {
  public:
-  AggregationQueue(Clock& clock, Switch& core, const AggregationSpeed& settings);
+  AggregationQueue(Clock& clock, Switch& core, const AggregationSpeed& settings, bool marks_ecn);
+
+  [[nodiscard]] const Link& link() const { return queue_; }
 
   // The frame must be a single datagram.
   [[nodiscard]] bool accepts(const Frame& frame) const;

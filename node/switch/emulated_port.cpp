@@ -5,6 +5,8 @@
 namespace triode {
 namespace {
 
+constexpr DropReason port_is_down{"link_down"};
+
 bool fits(const Frame& frame, const std::optional<std::size_t>& mtu) {
   const std::size_t size = frame.size() + frame.marks().bytes_cut;
   if (!mtu || size <= *mtu + EthernetView::untagged_size) return true;
@@ -17,32 +19,53 @@ bool fits(const Frame& frame, const std::optional<std::size_t>& mtu) {
 
 EmulatedPort::EmulatedPort(const Context& context, Port port, const PortConfig& config,
                            std::string source)
-    : core_{context.core},
+    : clock_{context.clock},
+      core_{context.core},
       frames_{context.frames},
       queue_{context.queue},
       observer_{context.observer},
       port_{port},
       source_{std::move(source)},
-      own_mtu_{config.mtu} {
-  const auto lay = [&](std::optional<Link>& link, Direction direction, Link::FarEnd far_end) {
-    if (!config.shapes(direction)) return;
+      seed_{context.seed},
+      marks_ecn_{context.marks_ecn},
+      config_{config} {
+  lay_link(Direction::in);
+  lay_link(Direction::out);
+}
+
+// A link that is no longer wanted stays, as an ideal one, since frames may be on it.
+void EmulatedPort::lay_link(Direction direction) {
+  const bool is_inbound = direction == Direction::in;
+  std::optional<Link>& link = is_inbound ? inbound_ : outbound_;
+  LinkSettings settings = config_.shapes(direction) ? config_.link : LinkSettings{};
+  if (is_inbound) settings.queue = config_.inbound_queue.value_or(settings.queue);
+  if (!marks_ecn_) settings.ecn_threshold = EcnMarker::never;
+  if (link) {
+    link->change(settings);
+  } else if (!settings.is_ideal()) {
     // Each has a sequence of its own, so that one's traffic does not change another's losses.
-    std::seed_seq seed{context.seed, context.seed >> 32U, std::uint64_t{port.value()},
+    std::seed_seq seed{seed_, seed_ >> 32U, std::uint64_t{port_.value()},
                        static_cast<std::uint64_t>(direction)};
-    LinkSettings settings = config.link;
-    if (direction == Direction::in) settings.queue = config.inbound_queue.value_or(settings.queue);
-    link.emplace(context.clock, settings, seed, std::move(far_end));
-  };
-  lay(inbound_, Direction::in,
-      {[this](Frame frame) { hand_to_switch(std::move(frame)); }, [this] { end_batch(); }});
-  lay(outbound_, Direction::out,
-      {[this](Frame frame) { hand_to_device(std::move(frame)); }, [this] { flush(); }});
+    const Link::FarEnd the_switch{[this](Frame frame) { hand_to_switch(std::move(frame)); },
+                                  [this] { end_batch(); }};
+    const Link::FarEnd the_device{[this](Frame frame) { hand_to_device(std::move(frame)); },
+                                  [this] { flush(); }};
+    link.emplace(clock_, settings, seed, is_inbound ? the_switch : the_device);
+  }
+}
+
+void EmulatedPort::reconfigure(const PortConfig& config) {
+  const bool was_up = std::exchange(config_, config).is_up;
+  lay_link(Direction::in);
+  lay_link(Direction::out);
+  if (!config.is_up) cut_links(port_is_down);
+  if (config.is_up != was_up && is_device_up_) report_link();
 }
 
 std::optional<std::size_t> EmulatedPort::mtu() const {
   const auto devices = device_->mtu();
-  if (own_mtu_ && devices) return std::min(own_mtu_, devices);
-  return own_mtu_ ? own_mtu_ : devices;
+  if (config_.mtu && devices) return std::min(config_.mtu, devices);
+  return config_.mtu ? config_.mtu : devices;
 }
 
 // A link must see what a wire would, or one loss would take a whole merged frame.
@@ -74,9 +97,10 @@ std::vector<Frame> EmulatedPort::datagrams_in(const Frame& frame) {
 }
 
 Refused EmulatedPort::send(Frame frame) {
-  if (!outbound_ && !own_mtu_) return hand_to_device(std::move(frame));
+  if (!config_.is_up) return count(port_is_down);
+  if (!outbound_ && !config_.mtu) return hand_to_device(std::move(frame));
   if (frame.marks().segment_size == 0 &&
-      (is_unlimited_ || (fits(frame, own_mtu_) && fits(frame, device_->mtu())))) {
+      (is_unlimited_ || (fits(frame, config_.mtu) && fits(frame, device_->mtu())))) {
     return send_what_fits(std::move(frame));
   }
   std::vector<Frame> segments = tcp_segments_in(frame);
@@ -91,7 +115,7 @@ Refused EmulatedPort::send(Frame frame) {
 }
 
 Refused EmulatedPort::send_whole(Frame frame) {
-  if (!fits(frame, own_mtu_)) return count(DropReason{"too_big"});
+  if (!fits(frame, config_.mtu)) return count(DropReason{"too_big"});
   // What the device will refuse goes to it now, while the ledger can still hear of it.
   if (!fits(frame, device_->mtu())) return hand_to_device(std::move(frame));
   return send_what_fits(std::move(frame));
@@ -119,6 +143,10 @@ void EmulatedPort::flush() {
 }
 
 void EmulatedPort::receive(Port /*port*/, Frame frame) {
+  if (!config_.is_up) {
+    refuse(port_, port_is_down);
+    return;
+  }
   if (!inbound_) {
     arrive(std::move(frame));
     return;
@@ -157,15 +185,19 @@ void EmulatedPort::end_batch() {
 }
 
 void EmulatedPort::change_link(bool is_up) {
-  if (observer_ != nullptr) observer_->observe_link(port_, is_up);
-  core_.change_link(port_, is_up);
+  is_device_up_ = is_up;
+  if (config_.is_up) report_link();
 }
 
-void EmulatedPort::cut_links() {
-  constexpr DropReason stopped{"switch_stopped"};
-  for (std::size_t left = inbound_ ? inbound_->cut() : 0; left > 0; --left) refuse(port_, stopped);
+void EmulatedPort::report_link() {
+  if (observer_ != nullptr) observer_->observe_link(port_, is_up());
+  core_.change_link(port_, is_up());
+}
+
+void EmulatedPort::cut_links(DropReason reason) {
+  for (std::size_t left = inbound_ ? inbound_->cut() : 0; left > 0; --left) refuse(port_, reason);
   if (const std::size_t unsent = outbound_ ? outbound_->cut() : 0; unsent > 0) {
-    tally().dropped_out.add(stopped, unsent);
+    tally().dropped_out.add(reason, unsent);
   }
 }
 

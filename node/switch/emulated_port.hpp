@@ -27,6 +27,7 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
     AggregationQueue* queue = nullptr;
     FrameObserver* observer = nullptr;
     std::uint64_t seed = 1;
+    bool marks_ecn = true;
   };
 
   EmulatedPort(const Context& context, Port port, const PortConfig& config, std::string source);
@@ -34,8 +35,13 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   // The device must be there for as long as the clock runs.
   void plug(PortDevice& device) {
     device_ = &device;
-    is_unlimited_ = !own_mtu_ && !device.may_have_mtu();
+    is_unlimited_ = !config_.mtu && !device.may_have_mtu();
   }
+
+  // While the port is down, frames are dropped both ways, with those that were on its links.
+  void reconfigure(const PortConfig& config);
+  [[nodiscard]] const PortConfig& config() const { return config_; }
+  [[nodiscard]] bool is_up() const { return config_.is_up && is_device_up_; }
 
   Refused send(Frame frame) override;
   void flush() override;
@@ -53,8 +59,8 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   // Delivers a frame without the inbound link, which a recorded frame has crossed already.
   void arrive(Frame frame);
 
-  // At the end of a live run: accounts for the frames that are still on their way.
-  void cut_links();
+  // Drops the frames that are still on their way.
+  void cut_links(DropReason reason);
 
   // A frame that the program is being asked to cut, and that no observer has seen yet; or null.
   [[nodiscard]] const Frame* frame_being_cut() const { return being_cut_.get(); }
@@ -69,6 +75,8 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   [[nodiscard]] DeviceCounters totals() const;
 
  private:
+  void lay_link(Direction direction);
+  void report_link();
   [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame);
   [[nodiscard]] std::vector<Frame> tcp_segments_in(const Frame& frame) const;
   Refused send_whole(Frame frame);
@@ -77,13 +85,17 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   Refused hand_to_device(Frame frame);
   void hand_to_switch(Frame frame);
 
+  Clock& clock_;
   Switch& core_;
   FramePool& frames_;
   AggregationQueue* queue_;
   FrameObserver* observer_;
   Port port_;
   std::string source_;
-  std::optional<std::size_t> own_mtu_;
+  std::uint64_t seed_;
+  bool marks_ecn_;
+  PortConfig config_;
+  bool is_device_up_ = true;
   PortDevice* device_ = nullptr;
   bool is_unlimited_ = false;
   CurrentWork<const Frame*> being_cut_;

@@ -15,15 +15,16 @@ SwitchNode::SwitchNode(Clock& clock, FramePool& frames, const SwitchConfig& conf
     : config_{config},
       program_{config.program.make(config)},
       core_{clock, frames, traced(config.core, observers.tracer)},
-      queue_{config.aggregation
-                 ? std::make_unique<AggregationQueue>(clock, core_, *config.aggregation)
-                 : nullptr},
+      queue_{config.aggregation ? std::make_unique<AggregationQueue>(
+                                      clock, core_, *config.aggregation, config.marks_ecn)
+                                : nullptr},
       context_{.clock = clock,
                .frames = frames,
                .core = core_,
                .queue = queue_.get(),
                .observer = observers.observer,
-               .seed = config.seed} {}
+               .seed = config.seed,
+               .marks_ecn = config.marks_ecn} {}
 
 EmulatedPort& SwitchNode::add_port(Port port, const std::string& source) {
   EmulatedPort& emulated =
@@ -40,8 +41,29 @@ void SwitchNode::start() {
   program_->start(core_);
 }
 
+void SwitchNode::set_port(Port port, std::span<const std::string> changes) {
+  const auto found = ports_.find(port);
+  if (found == ports_.end()) {
+    throw InputError{fmt::format("the switch has no port {}; `triode ctl counters` lists its ports",
+                                 port.value())};
+  }
+  found->second.reconfigure(found->second.config().with(changes));
+}
+
+// Under chip timing, threads that have begun take a while to end.
+void SwitchNode::restart() {
+  if (!core_.unload()) {
+    restart_.set_after(std::chrono::microseconds{1});
+    return;
+  }
+  program_->start(core_);
+  for (const auto& [port, emulated] : ports_) {
+    if (!emulated.is_up()) core_.change_link(port, false);
+  }
+}
+
 void SwitchNode::stop() {
-  for (auto& [port, emulated] : ports_) emulated.cut_links();
+  for (auto& [port, emulated] : ports_) emulated.cut_links("switch_stopped");
   if (queue_) queue_->stop();
 }
 

@@ -19,6 +19,10 @@ class SwitchNode : Pinned {
   EmulatedPort& add_port(Port port, const std::string& source);
   // Loads the program.
   void start();
+  // Each change is "key=value". One that is refused, by an InputError, changes nothing.
+  void set_port(Port port, std::span<const std::string> changes);
+  // Loads the program afresh, as the config gives it. Its tables and counters are lost.
+  void restart();
   // At the end of a live run: accounts for the frames that are still on their way.
   void stop();
 
@@ -26,6 +30,7 @@ class SwitchNode : Pinned {
   [[nodiscard]] Switch& core() { return core_; }
   [[nodiscard]] const Switch& core() const { return core_; }
   [[nodiscard]] ProgramInstance& program() const { return *program_; }
+  [[nodiscard]] const AggregationQueue* aggregation_queue() const { return queue_.get(); }
   [[nodiscard]] std::map<Port, EmulatedPort>& ports() { return ports_; }
   [[nodiscard]] const std::map<Port, EmulatedPort>& ports() const { return ports_; }
 
@@ -37,6 +42,7 @@ class SwitchNode : Pinned {
   Switch core_;
   std::unique_ptr<AggregationQueue> queue_;
   EmulatedPort::Context context_;
+  Alarm restart_{context_.clock, [this] { restart(); }};
 };
 
 }  // namespace triode

@@ -5,10 +5,17 @@
 namespace triode {
 namespace {
 
+LinkReport link_report(const Link& link) {
+  const LinkCounters& carried = link.counters();
+  const std::vector<std::uint64_t>& peaks = carried.queue.bins();
+  LinkReport report{LinkTotals{carried.frames, carried.bytes, carried.lost, carried.queue_drops,
+                               carried.marks, peaks.empty() ? 0 : std::ranges::max(peaks)}};
+  if (!peaks.empty()) report.queue_bytes = SeriesRecord::of(carried.queue);
+  return report;
+}
+
 Omittable<LinkReport> link_report(const std::optional<Link>& link) {
-  if (!link) return std::nullopt;
-  const LinkCounters& carried = link->counters();
-  return LinkReport{carried.frames, carried.bytes, carried.lost, carried.queue_drops};
+  return link ? Omittable<LinkReport>{link_report(*link)} : std::nullopt;
 }
 
 PortReport port_report(const Switch& core, Port port, const EmulatedPort& emulated) {
@@ -67,6 +74,8 @@ SwitchReport SwitchReport::of(const SwitchNode& node) {
   for (const auto& [port, emulated] : node.ports())
     report.frames_out += report.ports.emplace_back(port_report(core, port, emulated)).frames_out;
   for (const auto& [name, cell] : core.registry().counters()) report.counters[name] = cell->at(0);
+  if (const AggregationQueue* queue = node.aggregation_queue())
+    report.aggregation_queue = link_report(queue->link());
   node.program().report(report.programs);
   if (const ChipTiming* timing = core.timing())
     report.chip = chip_report(*timing, core.settings().threads);

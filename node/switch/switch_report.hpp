@@ -2,12 +2,19 @@
 #pragma once
 
 #include "triode/node/switch/switch_node.hpp"
+#include "triode/platform/formats/series_report.hpp"
 
 namespace triode {
 
+struct LinkTotals {
+  std::uint64_t frames = 0, bytes = 0, lost = 0, queue_drops = 0, marks = 0, peak_queue_bytes = 0;
+  TRIODE_JSON_FIELDS(frames, bytes, lost, queue_drops, marks, peak_queue_bytes)
+};
+
 struct LinkReport {
-  std::uint64_t frames = 0, bytes = 0, lost = 0, queue_drops = 0;
-  TRIODE_JSON_FIELDS(frames, bytes, lost, queue_drops)
+  Inlined<LinkTotals> totals;
+  Omittable<SeriesRecord> queue_bytes;  // if frames ever had to wait
+  TRIODE_JSON_FIELDS(totals, queue_bytes)
 };
 
 struct PortReport {
@@ -81,6 +88,7 @@ struct SwitchReport {
   DropCounts::ByReason failed_ticks;
   std::map<std::string, std::uint64_t> counters;
   std::vector<PortReport> ports;
+  Omittable<LinkReport> aggregation_queue;
   ProgramReports programs;
   Omittable<std::uint64_t> shuffle;
   Omittable<ChipReport> chip;
@@ -88,8 +96,8 @@ struct SwitchReport {
   Omittable<std::string> error;
   Omittable<ExploreReport> explore;
   TRIODE_JSON_FIELDS(version, program, frames_in, forwarded, consumed, dropped, frames_out,
-                     timer_ticks, skipped_ticks, failed_ticks, counters, ports, programs, shuffle,
-                     chip, input, error, explore)
+                     timer_ticks, skipped_ticks, failed_ticks, counters, ports, aggregation_queue,
+                     programs, shuffle, chip, input, error, explore)
 };
 
 }  // namespace triode

@@ -47,10 +47,6 @@ CostModel::CostModel(PlanningProblem problem)
     candidate_windows_.push_back(candidate_windows_for(job, problem_.largest_window));
 }
 
-Seconds CostModel::delay_of(Resource link) const {
-  return topology().cables().at(link.value() / 2).delay;
-}
-
 std::string CostModel::name_of(Resource resource) const {
   if (!is_link(resource)) return "adder of " + topology().name(NodeId{resource.value() - links()});
   const auto [from, to] = ends_of(resource);

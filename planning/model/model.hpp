@@ -62,7 +62,10 @@ class CostModel : Pinned {
   [[nodiscard]] std::pair<NodeId, NodeId> ends_of(Resource link) const {
     return ends_.at(link.value());
   }
-  [[nodiscard]] Seconds delay_of(Resource link) const;
+  [[nodiscard]] const LinkSettings& link_of(Resource link) const {
+    return topology().cables().at(link.value() / 2);
+  }
+  [[nodiscard]] Seconds delay_of(Resource link) const { return link_of(link).delay; }
   // "link h1 to leaf1", or "adder of leaf1".
   [[nodiscard]] std::string name_of(Resource resource) const;
   // t: the time for which one of the job's packets occupies the resource.

@@ -38,6 +38,7 @@ struct Job {
   std::optional<std::size_t> window;
   std::optional<ByteSize> root_memory;
   Seconds min_gap{};
+  bool is_responsive = false;  // congestion control shares the network out, and not the pacing gaps
 
   // When the job runs. Only online admission uses these.
   Seconds arrival{};
@@ -50,6 +51,9 @@ struct PlanningProblem {
   std::vector<Job> jobs;
   std::size_t largest_window = 4096;  // the candidates are this and the powers of two below it
   std::uint64_t seed = 1;
+  // The most by which links will gain on their present rates and delays.
+  double speed_up = 1;
+  Seconds added_delay{};
 };
 
 // One for each job, in the problem's order.

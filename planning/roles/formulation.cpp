@@ -11,13 +11,13 @@ constexpr LinearProgram::Column partial_column{.max = 1, .branching_rank = 2};
 constexpr LinearProgram::Column parent_column{.max = 1, .branching_rank = 3};
 
 // Below this, a value is the solver's noise.
-constexpr double noise = 1e-5;
+constexpr double solver_noise = 1e-5;
 
 std::size_t draw_among(std::span<const std::size_t> columns, std::span<const double> values,
                        KeyedRng& rng) {
   std::vector<double> weights(columns.size());
   std::ranges::transform(columns, weights.begin(), [&](std::size_t column) {
-    return values[column] > noise ? values[column] : 0;
+    return values[column] > solver_noise ? values[column] : 0;
   });
   return rng.weighted(weights).value_or(columns.size() - 1);
 }

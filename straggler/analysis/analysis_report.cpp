@@ -22,7 +22,7 @@ void AnalysisSummary::on_generation(const GenerationRecord& record) {
   for (const RankRecord& row : record.ranks) {
     const auto lateness = reported_milliseconds_of(row.lateness);
     generation.ranks.push_back({row.rank, row.status, lateness, row.episode, row.blocks_sent,
-                                row.blocks_missed, row.resends});
+                                row.blocks_missed, row.resends, row.marks, row.cause});
     RankTotals& totals = ranks_[record.job][row.rank];
     if (row.status == Punctuality::late) ++totals.late_generations;
     if (row.status == Punctuality::missed) ++totals.missed_generations;
@@ -31,6 +31,12 @@ void AnalysisSummary::on_generation(const GenerationRecord& record) {
     const bool is_known = missed > 0 || (totals.blocks_missed && row.blocks_missed);
     totals.blocks_missed = is_known ? std::optional{missed} : std::nullopt;
     totals.resends += row.resends;
+    totals.marks += row.marks;
+    if (row.cause == DelayCause::late_start) ++totals.late_starts;
+    if (row.cause == DelayCause::slow_packets) {
+      ++totals.slow_generations;
+      totals.slow_link = {to_string(row.hop.from), to_string(row.hop.to)};
+    }
     job.resends += row.resends;
   }
   rank_records_ += std::max<std::size_t>(record.ranks.size(), 1);

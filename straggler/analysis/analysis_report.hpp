@@ -22,7 +22,10 @@ struct GenerationReport {
     std::uint64_t blocks_sent = 0;
     std::optional<std::uint64_t> blocks_missed;
     std::uint64_t resends = 0;
-    TRIODE_JSON_FIELDS(rank, status, lateness_ms, episode, blocks_sent, blocks_missed, resends)
+    std::uint64_t marks = 0;
+    std::optional<DelayCause> cause;
+    TRIODE_JSON_FIELDS(rank, status, lateness_ms, episode, blocks_sent, blocks_missed, resends,
+                       marks, cause)
   };
 
   std::uint64_t run = 0, generation = 0;
@@ -46,14 +49,21 @@ struct EpisodeReport {
 };
 
 struct RankTotals {
+  struct Hop {
+    std::string from, to;
+    TRIODE_JSON_FIELDS(from, to)
+  };
+
   Rank rank;
   std::uint64_t episodes = 0, late_generations = 0, missed_generations = 0;
   std::optional<double> worst_lateness_ms;
   // Empty if the frames show no missed block but could hide some.
   std::optional<std::uint64_t> blocks_missed = 0;
   std::uint64_t resends = 0;
+  std::uint64_t marks = 0, late_starts = 0, slow_generations = 0;
+  std::optional<Hop> slow_link;
   TRIODE_JSON_FIELDS(rank, episodes, late_generations, missed_generations, worst_lateness_ms,
-                     blocks_missed, resends)
+                     blocks_missed, resends, marks, late_starts, slow_generations, slow_link)
 };
 
 struct AnalyzedJob {

@@ -4,7 +4,40 @@
 
 namespace triode {
 
+namespace {
+
 using Completeness = ObservedMessage::Completeness;
+
+// Congestion control slows all ranks to the pace of one that is behind a slow link, so that rank
+// may hardly be late. It stands out by its marks and resends: so many, and so many times as many as
+// the best-placed rank's.
+constexpr std::uint64_t min_troubles = 8;
+constexpr std::uint64_t min_contrast = 4;
+
+void find_causes(std::vector<RankRecord>& ranks, Duration threshold) {
+  std::vector<Time> starts;
+  std::uint64_t fewest = UINT64_MAX;
+  for (const RankRecord& row : ranks) {
+    if (!row.first_sent) continue;
+    starts.push_back(*row.first_sent);
+    fewest = std::min(fewest, row.marks + row.resends);
+  }
+  if (starts.empty()) return;
+  std::ranges::sort(starts);
+  const Time half_started = starts[(starts.size() - 1) / 2];
+  for (RankRecord& row : ranks) {
+    // One that was left out and sent nothing had not started when the call ended.
+    if (row.first_sent ? *row.first_sent - half_started > threshold
+                       : row.status == Punctuality::missed) {
+      row.cause = DelayCause::late_start;
+    } else if (row.first_sent && (row.straggled() || row.marks + row.resends >=
+                                                         (min_contrast * fewest) + min_troubles)) {
+      row.cause = DelayCause::slow_packets;
+    }
+  }
+}
+
+}  // namespace
 
 ObservedGeneration::Block* ObservedGeneration::block_for(Time time, const Message& message) {
   last_seen_ = time;
@@ -44,6 +77,8 @@ void ObservedGeneration::add_sender(Time time, const ObservedMessage& observed, 
   if (is_resend) ++tally.resends;
   if (is_repeat) return;
   ++tally.blocks_sent;
+  if (observed.is_marked) ++tally.marks;
+  if (!tally.first_sent) tally.hop = {observed.source, observed.destination};
   if (!tally.first_sent) tally.first_sent = time;
   end_ = time;
   block.seen.insert(rank);
@@ -52,6 +87,12 @@ void ObservedGeneration::add_sender(Time time, const ObservedMessage& observed, 
   } else if (!block.has_result) {
     block.arrivals.push_back({.rank = rank, .time = time});
   }
+}
+
+void ObservedGeneration::add_request(Time time, const Message& request) {
+  const auto block = blocks_.find(request.block.index);
+  if (block == blocks_.end() || block->second.has_result) return;
+  last_seen_ = block->second.last_sent = time;
 }
 
 bool ObservedGeneration::add_result(Time time, const ObservedMessage& observed,
@@ -125,7 +166,7 @@ std::pair<std::uint64_t, RankSet> ObservedGeneration::unfinished(
 GenerationRecord ObservedGeneration::conclude(const RunParticipants& roster, Duration threshold) {
   for (auto& [index, block] : blocks_) {
     settle(block, roster);
-    // While others still send a block again, whoever it lacks is at least that late.
+    // While others still ask about a block, whoever it lacks is at least that late.
     const Duration waited = block.last_sent - block.half_in.value_or(block.last_sent);
     if (block.has_result || waited <= threshold) continue;
     (roster.senders - block.seen).for_each([&](Rank rank) { note_lateness(rank, waited); });
@@ -141,7 +182,9 @@ GenerationRecord ObservedGeneration::conclude(const RunParticipants& roster, Dur
     RankRecord row{.rank = rank,
                    .first_sent = tally.first_sent,
                    .blocks_sent = tally.blocks_sent,
-                   .resends = tally.resends};
+                   .resends = tally.resends,
+                   .marks = tally.marks,
+                   .hop = tally.hop};
     if (roster.senders.size() > 1) row.lateness = tally.lateness;
     const std::uint64_t missed = degraded_ - unexplained_ - tally.degraded_blocks_joined;
     if (missed > 0 || (results_ > 0 && unexplained_ == 0)) row.blocks_missed = missed;
@@ -153,6 +196,7 @@ GenerationRecord ObservedGeneration::conclude(const RunParticipants& roster, Dur
     }
     record.ranks.push_back(row);
   });
+  find_causes(record.ranks, threshold);
   return record;
 }
 

@@ -23,6 +23,9 @@ class ObservedGeneration {
   bool add_contribution(Time time, const ObservedMessage& observed);
   bool add_result(Time time, const ObservedMessage& observed, const RunParticipants& roster);
 
+  // A worker still awaits the block.
+  void add_request(Time time, const Message& request);
+
   // Folds the lowest block into the totals and frees it, to bound memory.
   void forget_a_block(const RunParticipants& roster);
   [[nodiscard]] std::size_t blocks_held() const { return blocks_.size(); }
@@ -49,7 +52,7 @@ class ObservedGeneration {
     RankSet seen;
     std::vector<Arrival> arrivals;  // kept until the block's result
     std::optional<Time> half_in;    // when half of the senders had arrived; set with the result
-    Time last_sent;                 // counts resends too
+    Time last_sent;                 // counts resends and requests too
     bool has_result = false;
   };
 
@@ -58,7 +61,9 @@ class ObservedGeneration {
     std::optional<Duration> lateness;
     std::uint64_t blocks_sent = 0;
     std::uint64_t resends = 0;
+    std::uint64_t marks = 0;
     std::uint64_t degraded_blocks_joined = 0;
+    ObservedHop hop;
   };
 
   Block* block_for(Time time, const Message& message);

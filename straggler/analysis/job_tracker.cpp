@@ -27,6 +27,10 @@ void JobTracker::observe(Time time, const ObservedMessage& observed) {
   pass_time(time);
   note_root(observed);
   const Message& message = observed.message;
+  if (message.kind == MessageKind::request) {
+    note_request(time, message);
+    return;
+  }
   const bool is_result = message.kind == MessageKind::result;
   if (!is_result && message.kind != MessageKind::contribution) {
     note_joining(observed);
@@ -144,14 +148,23 @@ void JobTracker::learn_roster(const ObservedMessage& observed) {
   if (workers > run_.roster.everyone.size()) run_.roster.everyone = RankSet::first(workers);
 }
 
+// The header holds only the low 16 bits, so they mean the generation nearest to the newest.
+std::int64_t JobTracker::number_of(std::uint32_t generation) const {
+  const std::int64_t newest = run_.newest.value_or(generation);
+  return newest + static_cast<std::int16_t>(generation - static_cast<std::uint32_t>(newest));
+}
+
+// A request with no length is from a worker that has yet to make the call, so it names no block.
+void JobTracker::note_request(Time time, const Message& request) {
+  if (request.epoch != run_.epoch || request.block.tensor_length == 0) return;
+  const auto generation = run_.open.find(number_of(request.block.generation));
+  if (generation != run_.open.end()) generation->second.add_request(time, request);
+}
+
 ObservedGeneration* JobTracker::generation_for(Time time, const ObservedMessage& observed) {
-  // The header holds only the low 16 bits, so they mean the generation nearest to the newest.
-  const std::uint32_t claimed = observed.message.block.generation;
-  const std::int64_t newest = run_.newest.value_or(claimed);
-  const std::int64_t number =
-      newest + static_cast<std::int16_t>(claimed - static_cast<std::uint32_t>(newest));
+  const std::int64_t number = number_of(observed.message.block.generation);
   if (run_.last_concluded && number <= *run_.last_concluded) return nullptr;
-  run_.newest = std::max(newest, number);
+  run_.newest = std::max(run_.newest.value_or(number), number);
   return &run_.open.try_emplace(number, time).first->second;
 }
 

@@ -25,7 +25,7 @@ class JobTracker : Pinned {
 
   static bool follows(MessageKind kind) {
     return kind == MessageKind::contribution || kind == MessageKind::result ||
-           kind == MessageKind::join || kind == MessageKind::offer;
+           kind == MessageKind::request || kind == MessageKind::join || kind == MessageKind::offer;
   }
 
   void take_hint(const JobHint& hint) { hint_ = hint; }
@@ -66,6 +66,8 @@ class JobTracker : Pinned {
   };
 
   void note_root(const ObservedMessage& observed);
+  void note_request(Time time, const Message& request);
+  [[nodiscard]] std::int64_t number_of(std::uint32_t generation) const;
   void note_joining(const ObservedMessage& observed);
   bool belongs_to_run(Time time, const ObservedMessage& observed);
   void end_run();

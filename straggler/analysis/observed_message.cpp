@@ -79,7 +79,7 @@ std::optional<ObservedMessage> from_full(const CapturedPayload& payload, std::si
   ObservedMessage observed{.message = message, .sum_count = message.ranks.size()};
   if (message.kind == MessageKind::offer) {
     const auto body = payload.read<Offer::Body>(offset + header_size);
-    if (const auto offer = body ? Offer::decode(*body) : std::nullopt)
+    if (const auto offer = body ? Offer::decode(message, *body) : std::nullopt)
       observed.terms = offer->terms;
   }
   return observed;
@@ -113,6 +113,7 @@ bool for_each_message(const Frame& frame, const std::set<std::uint16_t>& ports,
       break;
     }
     if (!observed) continue;
+    observed->is_marked = observed->message.congested || view->ip.ecn() == Ecn::congestion;
     observed->source = view->ip.source();
     observed->destination = view->ip.destination();
     visit(*observed);

@@ -32,6 +32,7 @@ struct ObservedMessage {
   Message message;            // with no trailer, it has no epoch, and no `ranks` but its source
   std::size_t sum_count = 0;  // src_cnt
   std::optional<RunSettings> terms;  // of an offer
+  bool is_marked = false;            // by ECN, here or on its way
   Ipv4Address source;
   Ipv4Address destination;
 };

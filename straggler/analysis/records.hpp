@@ -21,6 +21,18 @@ inline constexpr auto punctuality_words =
                                          {"unknown", Punctuality::unknown}});
 constexpr const auto& words_of(Punctuality /*status*/) { return punctuality_words; }
 
+enum class DelayCause : std::uint8_t { late_start, slow_packets };
+
+inline constexpr auto delay_cause_words = std::to_array<Keyword<DelayCause>>(
+    {{"late_start", DelayCause::late_start}, {"slow_packets", DelayCause::slow_packets}});
+constexpr const auto& words_of(DelayCause /*cause*/) { return delay_cause_words; }
+
+// The last hop of a rank's contributions, between two nodes that speak the protocol.
+struct ObservedHop {
+  Ipv4Address from;
+  Ipv4Address to;
+};
+
 // A rank's part in one generation. What the frames do not show is empty.
 struct RankRecord {
   [[nodiscard]] bool straggled() const {
@@ -36,6 +48,9 @@ struct RankRecord {
   std::optional<std::uint64_t> blocks_missed;
   std::uint64_t resends = 0;
   std::optional<std::uint64_t> episode;
+  std::uint64_t marks = 0;
+  std::optional<DelayCause> cause;  // if it held the others up
+  ObservedHop hop;
 };
 
 // Tells apart jobs that have the same id at different roots.

@@ -124,7 +124,7 @@ TEST_CASE("a run starts only when every rank has echoed the current offer") {
   CHECK(box.root.runs_started() == 0);
   box.join(0, 10, second_offer);
   CHECK(box.root.runs_started() == 1);
-  CHECK(present(Offer::decode(box.answered_values)).started);
+  CHECK(present(Offer::decode({}, box.answered_values)).started);
 }
 
 TEST_CASE("a packet of another epoch gets a refusal, never a result") {
@@ -204,7 +204,7 @@ TEST_CASE("in replay, a block whose rest was never captured gives up its slot") 
   box.send(box.contribution(1, 7), words({1, 2}));
   CHECK(box.answered_values == words({2, 4}));
   CHECK(box.root.counters().blocks == 1);
-  CHECK(box.root.counters().discarded_blocks == 1);
+  CHECK(box.root.mishaps().discarded_blocks == 1);
 }
 
 TEST_CASE("a sum out of range sets the overflow flag, as does a worker's own") {

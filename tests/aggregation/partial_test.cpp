@@ -64,7 +64,7 @@ struct Rack : BenchSwitch {
   std::vector<Heard> heard(std::size_t port = uplink_port) {
     std::vector<Heard> all;
     for (const Octets& frame : take(port)) {
-      const auto [message, values] =
+      const auto [message, values, ecn] =
           present(Datagram::parse(Bytes{frame}.subspan(udp_payload_offset)));
       if (message.kind != MessageKind::subscribe && message.kind != MessageKind::enlist)
         all.push_back({message, {values.begin(), values.end()}});
@@ -195,18 +195,19 @@ TEST_CASE("a partial that has restarted soon sums, and copies results, again") {
   CHECK(world.results_at_partials() == 4 * 50);
 }
 
-TEST_CASE("workers that wait for a straggler resend one block, not their window") {
+TEST_CASE("workers that wait for a straggler ask about one block, and resend none") {
   World world{two_workers_under_a_partial()};
   world.add_hosts({.tensor_lengths = {500}}, [](HostPlan& plan) {
     if (plan.rank == Rank{1}) plan.pauses[0] = 1s;
   });
   world.run();
   REQUIRE(world.host(0).is_done());
-  std::set<std::uint64_t> resent;
   for (const auto& [time, message] : world.host(0).sent) {
-    if (message.resent) resent.insert(message.block.seq);
+    if (!message.resent || time > Time{900ms}) continue;
+    CHECK(message.block.seq == 0);
+    // The root lacks the block only until a nudge has flushed the partial.
+    CHECK(message.kind != MessageKind::contribution);
   }
-  CHECK(resent == std::set<std::uint64_t>{0});
 }
 
 }  // namespace

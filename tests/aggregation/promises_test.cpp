@@ -376,7 +376,7 @@ TEST_CASE("the history keeps no result that every worker is known to have, despi
   const JobCounters counters = world.root().counters();
   REQUIRE(counters.blocks == 200 * 32);
   REQUIRE(counters.degraded_blocks == 0);
-  CHECK(counters.results_repeated > 100);
+  CHECK(world.root().mishaps().results_repeated > 100);
   // All results together are 1.6 MB, and the job has room for them.
   CHECK(world.frames.bytes_allocated() < 100'000);
 }

@@ -137,7 +137,7 @@ TEST_CASE("ranks whose tensors differ all get the lengths") {
 }
 
 TEST_CASE("the block suits the smallest MTU, and the window each host's buffer") {
-  World world{one_job({.workers = 2, .window = 64})};
+  World world{one_job({.workers = 2, .window = 64, .congestion = CongestionControl::none})};
   world.add_host({.rank = Rank{0}, .tensor_lengths = {100'000}, .mtu = 9000});
   world.add_host({.rank = Rank{1},
                   .tensor_lengths = {100'000},
@@ -185,15 +185,18 @@ TEST_CASE("resends keep the gap too") {
   }
 }
 
-TEST_CASE("resends back off while a block waits") {
+TEST_CASE("requests back off while a block waits, and its values go only once") {
   World world{one_job({.workers = 2}, PolicyKind::wait)};
   world.add_hosts({.tensor_lengths = {1}},
                   [](HostPlan& plan) { plan.pauses[0] = plan.rank == Rank{1} ? 2s : 0s; });
   world.run();
-  // At 5, 15, 35, 75, 155 and 315 ms, and then each 250 ms.
-  CHECK(std::ranges::count_if(world.host(0).sent, [](const auto& sent) {
-          return sent.second.resent && sent.second.kind == MessageKind::contribution;
-        }) == 12);
+  const auto count = [&](MessageKind kind) {
+    return std::ranges::count(world.host(0).sent, kind,
+                              [](const auto& sent) { return sent.second.kind; });
+  };
+  // The delay doubles from the round trip of 10 us, 15 times, and then stays at 250 ms.
+  CHECK(count(MessageKind::request) == 15 + 6);
+  CHECK(count(MessageKind::contribution) == 1);
   CHECK(world.host(0).is_done());
 }
 

@@ -59,7 +59,7 @@ void add_jobs(Aggregate& program) {
 void parse_as_a_worker(Bytes payload) {
   const auto datagram = Datagram::parse(payload);
   if (!datagram) return;
-  Offer::decode(datagram->values);
+  Offer::decode(datagram->message, datagram->values);
   Refusal::decode(datagram->values);
   ResultGone::decode(datagram->values);
 }

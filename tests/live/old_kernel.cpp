@@ -1,6 +1,7 @@
 // Preloaded, this refuses UDP segment offload as Linux 6.1 does: always on a packet socket, and on
 // a UDP socket as if its interface had checksum offload turned off.
 #include <dlfcn.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -31,7 +32,8 @@ extern "C" int sendmmsg(int socket, mmsghdr* messages, unsigned count, int flags
 }
 
 extern "C" ssize_t sendmsg(int socket, const msghdr* message, int flags) {
-  if (message->msg_controllen != 0) return refuse(EIO);
+  const cmsghdr* control = CMSG_FIRSTHDR(message);
+  if (control != nullptr && control->cmsg_level == IPPROTO_UDP) return refuse(EIO);
   return real<decltype(sendmsg)>("sendmsg")(socket, message, flags);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

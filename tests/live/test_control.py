@@ -177,3 +177,31 @@ def test_a_counters_name_stays_text_in_the_metrics(star):
     star.centre.run("ip", "link", "set", "lo", "up")
     switch = star.switch("--metrics=0", *PROBE, '--set=program.name=a"} 9\nb\\')
     assert r'triode_program_events_total{name="a\"} 9\nb\\"} 1' in checked_metrics(star, switch)
+
+
+def test_a_port_changes_while_the_switch_runs(star, path, ctl):
+    one, _ = star.add_hosts(2)
+    switch = star.switch("--control", path)
+    ping(one, "10.0.0.2")
+    assert ctl("set-port", 2, "delay=200ms", "rate=10Mbps")["rate_bps"] == 10_000_000
+    assert float(re.search(r"time=([\d.]+)", one.run("ping", "-c1", "10.0.0.2"))[1]) >= 200
+    assert not ctl("set-port", 2, "up=false", "delay=0s")["up"]
+    one.start("ping", "-c1", "-W1", "10.0.0.2").finish(1)
+    for words, message in [([3, "loss=1%"], "no port 3"), ([2, "up=true", "rate=x"], "rate"),
+                           ([2, "mtu=900"], "unknown key")]:
+        refused = triode("ctl", "-s", path, "set-port", *words)
+        assert refused.returncode == 2 and message in refused.stderr
+    assert not ctl("set-port", 2, "loss=0")["up"]
+    ctl("set-port", 2, "up=true")
+    ping(one, "10.0.0.2")
+    assert switch.stop()["ports"][1]["dropped_out"]["link_down"] > 0
+
+
+def test_a_restart_leaves_only_the_configs_jobs(star, path, ctl):
+    one, _ = star.add_hosts(2)
+    switch = star.switch("--control", path, workers=2)
+    ctl("add-job", "id=2", "workers=1")
+    ctl("restart")
+    assert [job["id"] for job in ctl("jobs")["jobs"]] == [1]
+    ping(one, "10.0.0.2")
+    switch.stop()

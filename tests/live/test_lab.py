@@ -170,3 +170,17 @@ def test_a_lab_whose_keeper_was_killed_can_be_put_up_again(lab, tmp_path):
     os.kill(keeper, signal.SIGKILL)
     eventually(lambda: not is_running(keeper))
     assert run(*lab("up", tmp_path / "scenario.toml")).returncode == 0
+
+
+def test_events_change_links_and_restart_switches(namespaces, tmp_path):
+    link = '[[event]]\nat = "{}"\nfrom = "h2"\nto = "leaf1"\nup = {}\n'
+    text = RACKS + link.format("0s", "false") + link.format("400ms", "true")
+    text += '[[event]]\nat = "500ms"\nnode = "leaf2"\nrestart = true\n'
+    report = live(tmp_path, text, *sets("job.policy=wait"))
+    job, = report["jobs"]
+    assert job["verified"] and job["each_iteration_ms"][0] >= 350
+    assert not any("events" in warning for warning in report["warnings"])
+    assert [rank["slow_link"] for rank in job["ranks"]][1]["cause"] == "down"
+    summed = {each["name"]: each["partials"][0]["summed"] for each in report["switches"]
+              if each["partials"]}
+    assert summed["leaf2"] < 6 * 2 * 49

@@ -5,7 +5,7 @@ import signal
 import pytest
 from command import BUILD, ROOT, TRIODE, eventually, report_of, triode
 from processes import machine
-from scenarios import NARROW, PING, PROBE_APPS, saved, sets, simulate
+from scenarios import NARROW, PING, PROBE_APPS, links_of, saved, sets, simulate
 
 
 def lab(folder, text, *assignments):
@@ -18,7 +18,9 @@ def test_the_same_files_give_the_same_counts_live(namespaces, tmp_path, size):
                 "topology.leaves=2", "topology.spines=2", "topology.hosts_per_leaf=1"]
     live = report_of(lab(tmp_path, PING, *settings))
     simulated = simulate(tmp_path, PING, *settings)
-    assert live["live"] and live["links"] == simulated["links"]
+    assert live["live"]
+    for key in ["frames", "bytes", "lost", "queue_drops", "marks"]:
+        assert links_of(live, key) == links_of(simulated, key)
     for key in ["counts", "values"]:
         assert [app[key] for app in live["apps"]] == [app[key] for app in simulated["apps"]]
     assert ([each["counters"] for each in live["switches"]]

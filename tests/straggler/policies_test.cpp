@@ -153,7 +153,7 @@ TEST_CASE("a frozen worker recovers from the switch's history") {
   Job job{PolicyKind::adaptive, 20, {}};
   job.after(180ms, [&] { job.host(3).freeze_for(300ms); });
   job.run();
-  CHECK(job.root().counters().results_repeated >= 5 * 40);
+  CHECK(job.root().mishaps().results_repeated >= 5 * 40);
   CHECK(job.host(3).finished.size() == 20);
   CHECK(job.steps_missed().back() < 12);
   CHECK(job.violations().empty());

@@ -92,7 +92,7 @@ TEST_CASE("jobs come, change and go in mid-run, and the other job loses nothing"
     REQUIRE(std::ranges::all_of(world.hosts(), &VirtualHost::has_ended));
     REQUIRE(world.root(0).counters().blocks == 4 * 8);
     REQUIRE(world.root(0).counters().degraded_blocks == 0);
-    REQUIRE(world.root(0).counters().results_repeated == 0);
+    REQUIRE(world.root(0).mishaps().results_repeated == 0);
     REQUIRE_FALSE(world.core().registry().tables().contains("job2.slots"));
   }
   CHECK(removed_while_busy > 10);

@@ -33,7 +33,7 @@ VirtualHost::VirtualHost(Clock& clock, HostPlan plan, std::uint64_t nonce, Trans
 void VirtualHost::receive(const Octets& udp_payload) {
   if (crashed_ || clock_.now() < frozen_until_) return;
   const bool had_joined = has_joined();
-  core_.receive(udp_payload, clock_.now());
+  core_.receive(udp_payload, Ecn::not_capable, clock_.now());
   if (const auto datagram = Datagram::parse(udp_payload); datagram && has_joined()) {
     const Message& message = datagram->message;
     if (!had_joined) epoch_ = message.epoch;

@@ -47,8 +47,9 @@ def test_a_recording_states_the_defaults_that_it_used(tmp_path):
     assert b'"job.1.policy=wait"' in stored and b'"chip.xtxn_budget=' in stored
 
 
-# In both, the third of 1, 10 and 100 comes 30 ms late, and no policy was given.
-@pytest.mark.parametrize("name, total", [("recording-v1-no-policy", 11), ("recording-v2", 111)])
+# In each, the third of 1, 10 and 100 comes 30 ms late, and no policy was given.
+@pytest.mark.parametrize("name, total", [("recording-v1-no-policy", 11), ("recording-v2", 111),
+                                         ("recording-v3", 111)])
 def test_a_stored_recording_replays_under_the_default_of_its_day(tmp_path, name, total):
     replay(FORMATS / f"{name}.pcapng.gz", "-o", tmp_path / "out")
     assert sums(tmp_path / "out") == {total}

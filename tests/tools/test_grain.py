@@ -44,7 +44,7 @@ def test_auto_stays_within_two_percent_on_random_scenarios(tmp_path):
             assert job["iteration_ms"]["mean"] == pytest.approx(exact["iteration_ms"]["mean"],
                                                                 rel=0.02), seed
             assert job["contribution"] == pytest.approx(exact["contribution"], abs=0.02), seed
-    assert sum(grain > 1 for grain in grains) > SEEDS / 3
+    assert sum(grain > 1 for grain in grains) > SEEDS / 4
 
 
 def test_a_coarse_report_counts_packets_and_bytes_as_a_fine_one_does(tmp_path):

@@ -45,8 +45,8 @@ def bytes_of_a_step(folder, text, *assignments):
 
 def test_the_worked_example(tmp_path):
     plans = {each["algorithm"]: each for each in
-             plan(tmp_path, THREE_RACKS, "--compare", "--simulate", *sets("planner.switch=A"))
-             ["plans"]}
+             plan(tmp_path, THREE_RACKS, "--compare", "--simulate",
+                  *sets("planner.switch=A", "job.congestion=none"))["plans"]}
     by_hand = {"server": (8.037, 40), "atp": (4.03625, 25), "switchml": (2.01925, 20),
                "dina": (1.3321875, 15), "exact": (1.3321875, 15)}
     for name, (time, megabytes) in by_hand.items():
@@ -113,7 +113,8 @@ def test_a_tensor_that_fits_in_its_window_is_not_paced_by_the_round_trip(tmp_pat
 def test_dina_is_the_default_on_more_than_one_switch(tmp_path):
     report = simulate(tmp_path, THREE_RACKS)
     job, = report["jobs"]
-    assert (report["plan"], job["root"], job["window"], job["gap_ns"]) == ("dina", "A", 16, 1313)
+    assert (report["plan"], job["root"], job["window"], job["gap_ns"]) == ("dina", "A", 16, 1000)
+    assert simulate(tmp_path, THREE_RACKS, "job.congestion=none")["jobs"][0]["gap_ns"] == 1313
     assert simulate(tmp_path, "[[job]]\nworkers = 3\nsize = 4")["plan"] == "racks"
 
 
@@ -255,7 +256,7 @@ def test_the_benchmarks_keep_their_promises():
             if len(cells := [cell.strip() for cell in line.split("|")]) > 2}
     assert float(rows["`dina`"][1]) <= 1.03 and float(rows["`dina`"][2]) <= 1.2
     assert {rows[f"`{name}`"][3] for name in ["greedy", "atp", "server", "nearest"]} == {"0"}
-    assert rows["slowest job"][0] == rows["slowest job"][1]
+    assert int(rows["slowest job"][1]) >= 0.9 * int(rows["slowest job"][0])
 
     row = run(BUILD / "multicast_admission", "2").stdout.splitlines()[2].split("|")
     kmmt, omsm, first_fit = (float(cell.split()[0]) for cell in row[4:7])

@@ -54,7 +54,7 @@ def test_a_full_job_adopts_the_epoch_of_a_capture_that_begins_mid_run(tmp_path):
 
     capture = write_pcap(tmp_path / "in.pcap", [(0, sent(0, 1.5)), (1, sent(1, 2.25))])
     replay(f"-i1@{capture}", "--set=switch.address=10.0.0.254", "--set=job.workers=2",
-           "-o", tmp_path / "out")
+           "--set=job.congestion=none", "-o", tmp_path / "out")
     result = full(1, 255, generation=70_000, values=[3.75], ranks=[0, 1], kind=129, epoch=0xE90C,
                   seq=5000, flags=8).hex()
     assert fields(tmp_path / "out", "ip.dst", "udp.payload") == [

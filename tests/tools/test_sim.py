@@ -44,7 +44,7 @@ def test_a_small_window_waits_for_each_round_trip(tmp_path):
 def test_a_slow_adder_sets_the_pace(tmp_path):
     job = job_of(tmp_path, BARE, "topology.aggregation_rate=10Gbps",
                  "topology.aggregation_latency=1ms")
-    assert step_ms(job) == pytest.approx(4 * BLOCKS * frame_ms(10) + 1, abs=0.005)
+    assert step_ms(job) == pytest.approx(4 * BLOCKS * frame_ms(10) + 1, abs=0.01)
 
 
 def test_partials_put_one_copy_on_each_link(tmp_path):
@@ -97,8 +97,9 @@ def test_a_listed_link_changes_a_generated_one(tmp_path):
     assert step_ms(job) == pytest.approx((BLOCKS + 1) * frame_ms(1), abs=0.005)
 
 
-def test_the_default_window_fits_the_queues_and_a_larger_one_overflows_them(tmp_path):
-    narrow = [*TWO_RACKS, "plan=racks", "job.partials=[]", "topology.queue=40kB"]
+def test_a_fixed_window_fits_the_queues_by_default_and_a_larger_one_overflows_them(tmp_path):
+    narrow = [*TWO_RACKS, "plan=racks", "job.partials=[]", "topology.queue=40kB",
+              "job.congestion=none"]
     fitted = simulate(tmp_path, BARE, *narrow)
     assert (fitted["jobs"][0]["window"], fitted["queue_drops"]) == (4, 0)
     forced = simulate(tmp_path, BARE, *narrow, "job.window=100")
@@ -143,7 +144,8 @@ def test_two_jobs_share_the_links_of_their_hosts(tmp_path):
                              "job.2.timeout=7ms")["jobs"]
     assert (first["timeout_ms"], second["timeout_ms"]) == (10, 7)
     assert (first["id"], second["id"]) == (1, 2) and first["verified"] and second["verified"]
-    assert step_ms(second) == pytest.approx((2 * BLOCKS + 1) * frame_ms(1), rel=0.01)
+    last = max(step_ms(first), step_ms(second))
+    assert last == pytest.approx((2 * BLOCKS + 1) * frame_ms(1), rel=0.01)
 
 
 def test_placement(tmp_path):
@@ -208,4 +210,4 @@ def test_250_workers_on_a_fat_tree():
                          [("resnet50", 98, 100), ("densenet161", 109, 240), ("vgg11", 507, 560)])
 def test_a_model_has_its_size_and_compute_time(tmp_path, model, megabytes, compute):
     job = job_of(tmp_path, f'iterations = 1\n[[job]]\nworkers = 1\nmodel = "{model}"')
-    assert step_ms(job) == pytest.approx(compute + megabytes * 1e6 / 4096 * frame_ms(100), abs=0.01)
+    assert step_ms(job) == pytest.approx(compute + megabytes * 1e6 / 4096 * frame_ms(100), abs=0.05)

@@ -14,6 +14,7 @@ namespace {
 struct ControlArguments {
   std::vector<std::string> sockets;
   std::optional<std::uint32_t> job;
+  std::uint32_t port = 0;
   std::optional<std::string> table;
   std::vector<std::string> settings;
   // For `apply`.
@@ -82,6 +83,24 @@ int remove_job_command(const ControlArguments& arguments, Output output) {
                job_change_table);
 }
 
+std::string port_change_table(const PortChange& port) {
+  return fmt::format(
+      "port {} is {}: {}, delay {:g} ms, loss {:g}%\n", port.port.value(), port.up ? "up" : "down",
+      port.rate_bps ? fmt::format("rate {:g} Mbit/s", static_cast<double>(*port.rate_bps) / 1e6)
+                    : "no limit on its rate",
+      port.delay_ms, 100 * port.loss);
+}
+
+int set_port_command(const ControlArguments& arguments, Output output) {
+  return print(ask(arguments, SetPort{Port{arguments.port}, arguments.settings}), output,
+               port_change_table);
+}
+
+int restart_command(const ControlArguments& arguments, Output output) {
+  return print(ask(arguments, RestartProgram{}), output,
+               [](Acknowledgement /*done*/) { return std::string{"the program is restarting\n"}; });
+}
+
 int apply_command(const ControlArguments& arguments, Output output) {
   ApplyOptions options{.plan = arguments.plan,
                        .sockets = {arguments.sockets.begin(), arguments.sockets.end()},
@@ -101,8 +120,9 @@ int apply_command(const ControlArguments& arguments, Output output) {
 
 void add_ctl_command(CLI::App& app, Commands& commands) {
   auto& arguments = commands.make_arguments<ControlArguments>();
-  CLI::App& control = Commands::add(app, "ctl", "Watch a running switch, and change its jobs",
-                                    "triode ctl -s switch.sock counters");
+  CLI::App& control =
+      Commands::add(app, "ctl", "Watch a running switch, and change its jobs and ports",
+                    "triode ctl -s switch.sock counters");
   control.require_subcommand(1);
   control
       .add_option("-s,--control", arguments.sockets,
@@ -140,6 +160,19 @@ void add_ctl_command(CLI::App& app, Commands& commands) {
   job(change)->required();
   settings(change);
   job(add("remove-job", "Remove a job", " 2", remove_job_command))->required();
+  CLI::App& set_port =
+      add("set-port", "Change a port's link", " 2 rate=100Mbps delay=5ms", set_port_command);
+  set_port.add_option("port", arguments.port, "A port's number")
+      ->option_text("PORT")
+      ->transform(from(1, max_ports))
+      ->required();
+  set_port
+      .add_option("KEY=VALUE", arguments.settings,
+                  "rate, delay, jitter, loss, queue, ecn_threshold, direction or up")
+      ->option_text("...")
+      ->required();
+  add("restart", "Load the program afresh, with empty tables and the config's jobs", "",
+      restart_command);
   CLI::App& apply = add("apply", "Move running jobs to a new plan, on all its switches",
                         " -s other.sock plan.json", apply_command);
   apply.add_flag("--remove-jobs", arguments.removes_jobs, "End the jobs that the plan lacks");

@@ -9,7 +9,7 @@ local HEADER, TRAILER, ROOT = 12, 60, 255
 local KINDS = {
   [1] = "contribution", [2] = "request", [3] = "present", [4] = "join", [5] = "subscribe",
   [6] = "enlist", [7] = "resume", [8] = "probe", [134] = "halt", [135] = "echo",
-  [9] = "alive", [136] = "challenge",
+  [9] = "alive", [136] = "challenge", [10] = "progress", [137] = "query",
   [129] = "result", [130] = "pending", [131] = "gone", [132] = "offer", [133] = "refusal",
 }
 local NAMES_NO_BLOCK = {
@@ -53,6 +53,8 @@ local trailer = layout {
   { "resent", 2, 1, P.bool, "Resent", 8, nil, 0x01 },
   { "overflow", 2, 1, P.bool, "Overflow", 8, nil, 0x02 },
   { "unmerged", 2, 1, P.bool, "Wants no merged datagrams", 8, nil, 0x08 },
+  { "responsive", 2, 1, P.bool, "Its job has congestion control", 8, nil, 0x10 },
+  { "congested", 2, 1, P.bool, "Congestion experienced", 8, nil, 0x20 },
   { "int32", 2, 1, P.bool, "A contribution of int32", 8, nil, 0x04 },
   { "relays", 3, 1, P.uint8, "Partials passed" },
   { "epoch", 4, 4, P.uint32, "Epoch", base.HEX },

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from . import cdf, curves, inference, speed_up, style, timeline
+from . import cdf, curves, inference, network, speed_up, style, timeline
 from .results import Refusal, Report, Sweep, matching, read_json
 
 FORMATS = (".png", ".pdf", ".svg")
@@ -34,8 +34,11 @@ def timeline_of_sweep(sweep: Sweep, layout: curves.Layout) -> Figure:
     return timeline.draw(jobs, f"Simulated: {', '.join(settings)}.")
 
 
-def figure_of_run(path: Path, request: argparse.Namespace) -> Figure:
-    report = read_json(path)
+def caption_of(report: Report) -> str:
+    return "Live." if report["live"] else "Simulated."
+
+
+def figure_of_run(path: Path, report: Report, request: argparse.Namespace) -> Figure:
     if "first_outputs" in report:
         return inference.accuracy_against_noise(report)
     if "models" in report:
@@ -44,7 +47,7 @@ def figure_of_run(path: Path, request: argparse.Namespace) -> Figure:
             for job in report.get("jobs", report.get("runs", [])) if "each_iteration_ms" in job]
     if not jobs:
         raise Refusal(f"{path} has no job that finished; give a report of `triode sim --json`")
-    caption = "Live." if report["live"] else "Simulated."
+    caption = caption_of(report)
     if request.cdf:
         return cdf.draw({"": {name: (name, [job]) for name, job in jobs}}, request.width, caption)
     return timeline.draw(jobs[:MAX_TIMELINES], caption)
@@ -118,7 +121,11 @@ def plot(request: argparse.Namespace) -> Report:
     style.apply()
     warnings = []
     if is_one_run:
-        figures = {output: figure_of_run(source, request)}
+        report = read_json(source)
+        figures = {output: figure_of_run(source, report, request)}
+        if network.has_series(report) and not request.cdf:
+            figures[output.with_stem(output.stem + "-network")] = network.draw(
+                report, caption_of(report))
     else:
         sweep = Sweep(source)
         # The baseline is one of the lines, so its key is theirs, unless it is the only key.

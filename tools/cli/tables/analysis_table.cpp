@@ -34,7 +34,18 @@ std::string stragglers_table(const AnalyzedJob& job) {
                          tenths(each.worst_lateness_ms),
                          each.blocks_missed ? cell(each.blocks_missed) : "?", each.resends));
   }
-  return aligned(rows);
+  std::string causes;
+  for (const RankTotals& each : job.ranks) {
+    if (each.late_starts > 0)
+      causes += fmt::format("rank {} started late in {} generations\n", cell(each.rank),
+                            each.late_starts);
+    if (const auto& link = each.slow_link) {
+      causes += fmt::format(
+          "the packets of rank {} came slowly in {} generations, on the way from {} to {}\n",
+          cell(each.rank), each.slow_generations, link->from, link->to);
+    }
+  }
+  return aligned(rows) + causes;
 }
 
 std::string episodes_table(const AnalyzedJob& job) {

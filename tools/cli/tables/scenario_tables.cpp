@@ -31,6 +31,25 @@ std::string ranks_table(std::vector<RankReport> ranks) {
          (hidden > 0 ? fmt::format("and {} that kept as much or more\n", hidden) : "");
 }
 
+std::string causes_of_straggling(const std::vector<RankReport>& ranks) {
+  RankSet started_late;
+  std::map<std::string, RankSet> behind;
+  for (const RankReport& each : ranks) {
+    if (each.late_starts > 0) started_late.insert(each.rank);
+    if (const auto& link = each.slow_link)
+      behind[fmt::format("the link from {} to {} ({})", link->from, link->to, link->cause)].insert(
+          each.rank);
+  }
+  const auto listed = [](const RankSet& set) {
+    return set.size() > 8 ? fmt::format("{} ranks", set.size()) : to_string(set);
+  };
+  std::string lines =
+      started_late.empty() || behind.empty() ? "" : listed(started_late) + " started late\n";
+  for (const auto& [link, slowed] : behind)
+    lines += fmt::format("the packets of {} came slowly, through {}\n", listed(slowed), link);
+  return lines;
+}
+
 std::string roles_of(const JobReport& job) {
   std::string words = "root " + job.root;
   if (!job.partials.empty()) words += "; partials " + names(job.partials);
@@ -66,7 +85,7 @@ std::string job_table(const JobReport& job) {
         {"detection", fmt::format("mean {} ms, of {}", detection->mean, detection->count)});
   return heading + aligned(rows) +
          (job.policy_measures ? measures_table(*job.policy_measures) : "") + '\n' +
-         ranks_table(job.ranks);
+         ranks_table(job.ranks) + causes_of_straggling(job.ranks);
 }
 
 std::string estimate(const PointSummary& point, std::string_view column, double scale) {
@@ -110,14 +129,15 @@ std::string scenario_table(const ScenarioReport& report) {
     lines += fmt::format("traffic from {} to {}: {} of {} packets had arrived by the end\n", from,
                          to, received, sent);
   }
-  return lines +
-         fmt::format(
-             "{}{}, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped by full queues\n",
-             report.live ? "live" : "in virtual time",
-             (report.grain > 1 ? fmt::format(", grain {}", report.grain) : "") +
-                 (has_plan ? fmt::format(", plan `{}`", report.plan) : ""),
-             report.seed, static_cast<double>(report.network_bytes) / 1e6, report.lost_frames,
-             report.queue_drops);
+  return lines + fmt::format(
+                     "{}{}, seed {}: links carried {:.6g} MB; {} frames lost, {} dropped by full "
+                     "queues{}\n",
+                     report.live ? "live" : "in virtual time",
+                     (report.grain > 1 ? fmt::format(", grain {}", report.grain) : "") +
+                         (has_plan ? fmt::format(", plan `{}`", report.plan) : ""),
+                     report.seed, static_cast<double>(report.network_bytes) / 1e6,
+                     report.lost_frames, report.queue_drops,
+                     report.marks > 0 ? fmt::format(", {} marked", report.marks) : "");
 }
 
 std::string sweep_table(const SweepReport& report) {
