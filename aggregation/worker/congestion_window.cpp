@@ -6,6 +6,9 @@ namespace {
 constexpr double initial_window = 16;  // if the job's speed is unknown
 constexpr double spare_blocks = 8;
 constexpr double min_window = 1.0 / 16;
+// For the time of a full packet on a link that is slower than the job was told.
+constexpr Duration slow_link_allowance = std::chrono::milliseconds{5};
+constexpr Duration max_pacing_gap = std::chrono::milliseconds{250};
 constexpr double marked_share_gain = 1.0 / 8;
 // Above this, marks are so lasting that a short queue must be overflowing.
 constexpr double severe_marked_share = 0.55;
@@ -45,9 +48,13 @@ double CongestionWindow::enough_for(Duration round_trip) const {
   return min_gap_ > Duration{} ? spare_blocks + (1.125 * ratio(round_trip, min_gap_)) : max_;
 }
 
+// A round trip can include a wait for another worker's pacing. If that set our own pacing with no
+// bound, the workers would slow each other down without end.
 Duration CongestionWindow::pacing_gap(const RoundTrips& round_trips) const {
   if (is_in_slow_start_ || size_ >= max_ || !round_trips.is_measured()) return {};
-  return std::chrono::round<Duration>(round_trips.base() / size_);
+  const Duration path =
+      std::min(round_trips.base(), (4 * round_trips.guess()) + slow_link_allowance);
+  return std::min(std::chrono::round<Duration>(path / size_), max_pacing_gap);
 }
 
 // As a share of the window. Small windows gain on large ones, which makes the jobs' shares fair.

@@ -161,7 +161,7 @@ void BlockExchange::on_terms(const RunSettings& terms, Time now) {
   job_window_ = terms.window;
   terms_ = fitted_to_host(terms, setup_);
   window_ = CongestionWindow{terms_, round_trips_.base()};
-  round_trips_ = RoundTrips{round_trips_.recent()};
+  round_trips_ = RoundTrips{round_trips_.base()};
   board_ = Scoreboard{terms_.window};
   detector_ = detector_for(setup_, terms_);
   next_to_send_ = calls_.lowest_missing();

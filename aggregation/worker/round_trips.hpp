@@ -14,8 +14,11 @@ namespace triode {
 // other's without end.
 class RoundTrips {
  public:
-  explicit RoundTrips(Duration guess) : base_{guess}, recent_{guess}, longest_{guess} {}
+  explicit RoundTrips(Duration guess)
+      : guess_{guess}, base_{guess}, recent_{guess}, longest_{guess} {}
 
+  // From joining, when no other worker was waited for.
+  [[nodiscard]] Duration guess() const { return guess_; }
   // With empty queues.
   [[nodiscard]] Duration base() const { return base_; }
   // Over about the last round trip.
@@ -49,6 +52,7 @@ class RoundTrips {
   void doubt_base() { base_ += (recent_ - base_) / 8; }
 
  private:
+  Duration guess_;
   Duration base_;
   Duration recent_;
   Duration longest_;
