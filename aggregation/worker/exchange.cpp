@@ -95,6 +95,7 @@ void BlockExchange::learn_from(const Datagram& result, Time now) {
   const Scoreboard::Entry* entry = board_.find(message.block.seq);
   const bool was_sent = entry != nullptr && entry->was_sent && message.ranks.contains(setup_.rank);
   if (message.resent) {
+    if (entry != nullptr) time_answer(*entry, now);
     detector_.on_loss(message.block.seq);
     if (was_sent) window_.on_loss(entry->last_sent, round_trips_, now);
   } else if (was_sent && entry->state == State::fresh && !message.aged &&
@@ -114,6 +115,7 @@ void BlockExchange::on_pending(const Message& pending, Time now) {
   const Scoreboard::Entry* entry = board_.find(seq);
   // In any other state, this may be older than our last resend.
   if (entry == nullptr || entry->state == State::lost || entry->state == State::resent) return;
+  if (!pending.degraded) time_answer(*entry, now);
   if (contributes_to(seq) && !pending.ranks.contains(setup_.rank)) {
     board_.move(seq, State::lost);
     detector_.on_loss(seq);
@@ -125,6 +127,12 @@ void BlockExchange::on_pending(const Message& pending, Time now) {
   } else if (entry->state == State::fresh && have_results_stopped(entry->since, now)) {
     last_wait_for_others_ = now;
   }
+}
+
+// After a second question, the answer could be to either.
+void BlockExchange::time_answer(const Scoreboard::Entry& entry, Time now) {
+  if (entry.state == State::asked && entry.unanswered == 1)
+    round_trips_.on_answer(now - entry.last_asked);
 }
 
 // While results still come, a wait for another worker is a wait in that worker's queue. It must
@@ -312,7 +320,7 @@ void BlockExchange::ask_about_overdue(Time now, Outbox& outbox) {
     // A partial sends up an overtaken block by itself, but may still hold any other.
     if (!detector_.is_overtaken(seq)) subscribe(seq, outbox);
     request(seq, true, outbox);
-    board_.move(seq, State::asked, retry_time(seq, now));
+    board_.note_question(seq, now, retry_time(seq, now));
   }
   const LossDetector::Probe probe = detector_.check_stall(awaited, round_trips_, now);
   if (probe == LossDetector::Probe::nudge) subscribe(detector_.first_fresh(), outbox);

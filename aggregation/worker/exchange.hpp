@@ -78,6 +78,7 @@ class BlockExchange : Pinned {
   void note_progress_of_others(const BlockId& block);
   [[nodiscard]] bool have_results_stopped(Time sent, Time now) const;
   void learn_from(const Datagram& result, Time now);
+  void time_answer(const Scoreboard::Entry& entry, Time now);
   // Forgets that any block from `seq` on was sent.
   void rewind(std::uint64_t seq);
 

@@ -76,7 +76,8 @@ Duration LossDetector::retry_delay(const RoundTrips& round_trips, const Scoreboa
 }
 
 Duration LossDetector::margin(const RoundTrips& round_trips) const {
-  return std::max({round_trips.base(), round_trips.recent() / 4, limits_.min_delay});
+  const Duration spread = std::max(round_trips.base(), round_trips.recent() / 4);
+  return std::max(std::min(spread, round_trips.longest()), limits_.min_delay);
 }
 
 Duration LossDetector::backed_off(Duration delay, unsigned times) const {

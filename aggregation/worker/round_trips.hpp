@@ -23,23 +23,32 @@ class RoundTrips {
   [[nodiscard]] Duration base() const { return base_; }
   // Over about the last round trip.
   [[nodiscard]] Duration recent() const { return recent_; }
-  // Over the last few round trips.
+  // Over the last few round trips. Timers go by this, so a sample at most doubles it, and an answer
+  // from the root brings it down again.
   [[nodiscard]] Duration longest() const { return std::max(longest_, backed_off_); }
   [[nodiscard]] bool is_measured() const { return round_began_.has_value(); }
 
   void on_sample(Time sent, Time now) {
     const Duration sample = std::max(now - sent, Duration{1});
-    if (!is_measured()) base_ = longest_ = shortest_in_round_ = sample;
+    if (!is_measured()) {
+      base_ = shortest_in_round_ = sample;
+      longest_ = std::min(longest_, sample);
+    }
     base_ = std::min(base_, sample);
     shortest_in_round_ = std::min(shortest_in_round_, sample);
     if (sent >= round_began_) {
       recent_ = std::exchange(shortest_in_round_, Duration::max());
       round_began_ = now;
-      longest_ -= (longest_ - recent_) / 16;
+      longest_ -= (longest_ - std::min(recent_, longest_)) / 16;
     }
     recent_ = std::min(recent_, sample);
-    longest_ = std::max(longest_, sample);
+    longest_ = std::clamp(sample, longest_, 2 * longest_);
     backed_off_ = {};
+  }
+  // The root answers a question at once, so that time holds no wait for other workers.
+  void on_answer(Duration taken) {
+    longest_ = std::min(longest_, 4 * std::max(taken, guess_));
+    backed_off_ = std::min(backed_off_, longest_);
   }
   // A question went unanswered. Resent blocks give no samples, so as in TCP the estimate doubles,
   // once for each time that it runs out, until a sample comes.

@@ -31,6 +31,11 @@ void Scoreboard::move(std::uint64_t seq, State state, Time due) {
   enter(entry);
 }
 
+void Scoreboard::note_question(std::uint64_t seq, Time now, Time due) {
+  move(seq, State::asked, due);
+  entries_[seq % entries_.size()].last_asked = now;
+}
+
 void Scoreboard::note_resend(std::uint64_t seq, Time now, Time due) {
   move(seq, State::resent, due);
   entries_[seq % entries_.size()].last_sent = now;

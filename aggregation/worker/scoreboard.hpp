@@ -32,6 +32,7 @@ class Scoreboard {
     std::uint8_t unanswered = 0;  // questions in a row
     Time since;                   // when it was added
     Time last_sent;
+    Time last_asked;
     Time due;
   };
 
@@ -45,6 +46,7 @@ class Scoreboard {
   }
   // Does nothing to a block that is not awaited. `due` is for the states that have a timer.
   void move(std::uint64_t seq, State state, Time due = {});
+  void note_question(std::uint64_t seq, Time now, Time due);
   void note_resend(std::uint64_t seq, Time now, Time due);
   // Null, if no timer has run out.
   [[nodiscard]] const Entry* first_expired(Time now) const {
