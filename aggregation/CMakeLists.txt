@@ -2,7 +2,8 @@ triode_folder(aggregation_worker
   INCLUDES host
   SUBFOLDERS wire worker
   USES Threads::Threads
-  PUBLIC_HEADERS wire/rank_set.hpp worker/c_api.h worker/reduction.hpp worker/worker.hpp)
+  PUBLIC_HEADERS wire/rank_set.hpp worker/c_api.h worker/reduction.hpp worker/ticket.hpp
+                 worker/worker.hpp)
 triode_folder(aggregation INCLUDES chip aggregation_worker SUBFOLDERS roles)
 
 # What the Python package loads, so that a training process holds nothing of the switch.

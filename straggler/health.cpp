@@ -95,6 +95,15 @@ void StragglerClassifier::on_close(Thread& thread, std::size_t slot, const Slot&
   if (is_news) note_detection(thread, slot);
 }
 
+void StragglerClassifier::on_straggling(Thread& thread, const RankSet& ranks, RunNumber run,
+                                        std::uint32_t generation) {
+  const Slot call{.block = {.generation = generation}, .run = run};
+  ranks.for_each([&](Rank rank) {
+    thread.update(records_, rank.value(),
+                  [&](WorkerRecord& record) { record.note_straggling(call); });
+  });
+}
+
 void StragglerClassifier::note_detection(Thread& thread, std::size_t slot) {
   const Arrivals arrivals = thread.read(arrivals_, slot);
   const Duration taken = thread.now() - arrivals.quorum.value_or(arrivals.last);

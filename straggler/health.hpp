@@ -57,6 +57,10 @@ class StragglerClassifier : Pinned {
   void on_waiting(Thread& thread, Rank rank, const Slot& block);
   void on_close(Thread& thread, std::size_t slot, const Slot& block);
 
+  // Under `share` no rank misses a block, so the ledger says who straggled in a generation.
+  void on_straggling(Thread& thread, const RankSet& ranks, RunNumber run, std::uint32_t generation);
+  void on_shared_close(Thread& thread) { thread.add(closed_since_review_, 0, 1); }
+
   // Returns the current time for both if the block's first contribution is not recorded yet.
   std::pair<Time, Time> first_and_last_arrival(Thread& thread, std::size_t slot,
                                                const Slot& block) const;

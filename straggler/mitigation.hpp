@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "triode/straggler/policy_host.hpp"
+#include "triode/straggler/work_sharing.hpp"
 
 namespace triode {
 
@@ -23,6 +24,10 @@ class Mitigation final : public RootHooks {
   [[nodiscard]] const StragglerClassifier& health() const { return health_; }
 
   [[nodiscard]] const PolicyHost& policy() const { return *policy_; }
+  // Null, unless the job shares work.
+  [[nodiscard]] const TicketLedger* ledger() const {
+    return sharing_ ? &sharing_->ledger() : nullptr;
+  }
 
   [[nodiscard]] Duration timeout() const override;
   [[nodiscard]] std::optional<std::size_t> quorum() const override;
@@ -37,6 +42,11 @@ class Mitigation final : public RootHooks {
     health_.on_waiting(thread, rank, block);
   }
   void on_close(Thread& thread, std::size_t slot, const Slot& block) override;
+  Verdict on_draw(PacketThread& thread, const ReceivedMessage& draw, RunNumber run) override {
+    return sharing_ ? sharing_->on_draw(thread, draw, run) : drop("malformed");
+  }
+  Seal latest_seal(Thread& thread) override { return sharing_->latest_seal(thread); }
+  [[nodiscard]] std::uint64_t end_of_work(RunNumber run) const override;
 
  private:
   void start(const MitigationSettings& settings);
@@ -45,6 +55,7 @@ class Mitigation final : public RootHooks {
   MitigationSettings settings_;
   SharedArray<RankSet> absent_;
   StragglerClassifier health_;
+  std::unique_ptr<WorkSharing> sharing_;
   Chip timers_;
   std::shared_ptr<PolicyHost> policy_;
 };

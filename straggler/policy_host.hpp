@@ -14,7 +14,7 @@ namespace triode {
 // Makes a policy. The function may hold the policy's library open, so it must outlive the policy.
 using PolicyMaker = std::function<std::unique_ptr<StragglerPolicy>(PolicyJob& job)>;
 
-enum class PolicyKind : std::uint8_t { wait, timer, adaptive, user };
+enum class PolicyKind : std::uint8_t { wait, timer, adaptive, share, user };
 
 struct MitigationSettings {
   PolicyKind policy = PolicyKind::wait;
@@ -22,10 +22,14 @@ struct MitigationSettings {
   // By default more than half, so that one early worker cannot make stragglers of all the rest.
   std::optional<std::size_t> quorum;
   std::size_t timer_threads = 8;
+  double patience = 3;  // under `share`: how many usual micro-batches a rank may be silent for
   PolicyMaker make_user_policy;
 
+  [[nodiscard]] bool keeps_all_gradients() const {
+    return policy == PolicyKind::wait || policy == PolicyKind::share;
+  }
   [[nodiscard]] std::size_t quorum_of(std::size_t workers) const {
-    return quorum.value_or((workers / 2) + 1);
+    return policy == PolicyKind::share ? 1 : quorum.value_or((workers / 2) + 1);
   }
   // Throws an InputError if the user's policy cannot be loaded, or refuses its options.
   void try_out(std::size_t workers) const;

@@ -48,7 +48,8 @@ std::optional<ReceivedMessage> decode(PacketThread& thread, const DatagramView& 
 bool may_be_for_a_relay(const Message& message) {
   using enum MessageKind;
   return message.relays > 0 || message.kind == result || message.kind == subscribe ||
-         message.kind == enlist || (message.kind == contribution && !message.resent);
+         message.kind == enlist || message.kind == expect ||
+         (message.kind == contribution && !message.resent);
 }
 
 Verdict relay(PacketThread& thread, const ReceivedMessage& packet, const Aggregate::Relay& roles) {
@@ -60,6 +61,8 @@ Verdict relay(PacketThread& thread, const ReceivedMessage& packet, const Aggrega
     if (roles.partial) roles.partial->on_result(thread, message);
     return consume();
   }
+  if (message.kind == expect)
+    return roles.partial ? roles.partial->on_seal(thread, packet) : drop("not_a_partial");
   if (message.kind != contribution && message.kind != subscribe && message.kind != enlist) {
     return roles.copier->refuse(thread, packet);
   }

@@ -80,7 +80,8 @@ void RootHandover::remind(PacketThread& thread, const ReceivedMessage& packet, c
                pack_halt(thread, run.epoch, run.stretch - 1, stretch_of(thread, run).first_seq));
 }
 
-DrainStatus RootHandover::halt(const SharedArray<Slot>& slots, Duration patience) {
+DrainStatus RootHandover::halt(const SharedArray<Slot>& slots, Duration patience,
+                               const RootHooks& hooks) {
   DrainStatus drain;
   chip_.control([&](Thread& thread) {
     if (!membership_.latest_run().is_halted) {
@@ -92,7 +93,7 @@ DrainStatus RootHandover::halt(const SharedArray<Slot>& slots, Duration patience
     }
     const Run run = membership_.change_run(thread, [](Run& shared) { shared.is_halted = true; });
     Stretch stretch = thread.read(stretch_, 0);
-    stretch.end_seq = stretch.first_seq;
+    stretch.end_seq = std::max(stretch.first_seq, hooks.end_of_work(run.number));
     for (std::size_t index = 0; index < slots.capacity() && run.exists(); ++index) {
       const Slot slot = slots.inspect(index);
       if (slot.run == run.number) stretch.end_seq = std::max(stretch.end_seq, slot.block.seq + 1);

@@ -54,7 +54,7 @@ class RootHandover : Pinned {
 
   // Halts the job. Call it until the status is settled and nobody is behind; each call sends `halt`
   // again. A worker counts as silent once it has not answered for `patience`.
-  DrainStatus halt(const SharedArray<Slot>& slots, Duration patience);
+  DrainStatus halt(const SharedArray<Slot>& slots, Duration patience, const RootHooks& hooks);
   // Goes on after a halt, with the same roles.
   void resume();
   void take_over(const HandoverState& handover, RootHooks& hooks);

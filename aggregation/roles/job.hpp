@@ -12,6 +12,8 @@ namespace triode {
 
 // A job as the user describes it. What is left out is chosen to suit the switch's ports.
 struct JobSettings {
+  [[nodiscard]] bool shares_work() const { return micro_batches != 0; }
+
   JobId id;
   std::size_t workers = 1;
   Format format = Format::full;
@@ -24,6 +26,7 @@ struct JobSettings {
   std::optional<ByteSize> memory;
   Duration gap{};
   CongestionControl congestion = CongestionControl::ecn;
+  std::size_t micro_batches = 0;  // of each rank in a step; zero unless the policy is `share`
   // The partial that each worker is told to send to. The others send to the root.
   std::map<Rank, Ipv4Address> parents;
   // The node from which each worker gets its results, where that is not its parent.

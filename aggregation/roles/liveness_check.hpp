@@ -1,5 +1,6 @@
-// Finds out whether a run is alive, before new workers may replace it. Silence proves nothing, as
-// workers may compute for minutes, but their background threads answer a challenge at any time.
+// Finds out which workers of a run are alive, before new ones may replace them. Silence proves
+// nothing, as workers may compute for minutes, but their background threads answer a challenge at
+// any time.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +12,16 @@ namespace triode {
 
 class LivenessCheck {
  public:
-  enum class Finding : std::uint8_t { alive, dead, challenge_again, too_early };
+  struct Finding {
+    RankSet answered;
+    bool is_final = false;  // the time to answer is over
+    bool challenge_is_due = false;
+  };
 
   explicit LivenessCheck(Chip& chip) : record_{chip.array<Record>("inquest", 1)} {}
 
-  // Advances the check, which starts afresh for each new offer. The run is alive if `needed` of its
-  // workers answer.
-  Finding advance(Thread& thread, Epoch offer, std::size_t needed);
+  // Advances the check, which starts afresh for each new offer.
+  Finding advance(Thread& thread, Epoch offer, Duration time_to_answer);
   void on_answer(Thread& thread, Rank rank);
 
  private:

@@ -12,6 +12,10 @@ using namespace std::chrono_literals;
 // A worker repeats its join many times in this period, so one that is silent for so long has left.
 constexpr Duration joiner_expiry = 500ms;
 constexpr Duration plain_expiry = 5s;
+// Every restart waits this long. It allows for a busy host, and for most challenges to be lost.
+constexpr Duration time_for_run_to_answer = 250ms;
+// One worker is more easily taken for dead than a whole run.
+constexpr Duration time_for_rank_to_answer = 1s;
 // A dead worker's delayed join can displace a live one once. Only a second live worker with the
 // same rank keeps doing so.
 constexpr std::size_t clashes_to_report = 4;
@@ -75,7 +79,7 @@ void RunMembership::join_locked(PacketThread& thread, const ReceivedMessage& joi
                       .sent_at = join.message.block.tensor_length,
                       .last_heard = thread.now(),
                       .echoed = join.message.epoch,
-                      .max_block = static_cast<std::uint32_t>(max_block)};
+                      .max_block = static_cast<std::uint16_t>(max_block)};
 
   const Member holder = thread.read(members_, rank.value());
   const Run run = thread.read(run_, 0);
@@ -85,7 +89,7 @@ void RunMembership::join_locked(PacketThread& thread, const ReceivedMessage& joi
       !holder.is_known() && run.exists() && run.stretch > 0 && joiner.echoed == run.epoch;
   if (is_inherited) thread.write(members_, rank.value(), joiner);
   if (is_inherited || (holder.is_known() && holder.nonce == joiner.nonce)) {
-    send_terms(thread, join, run, hooks);
+    send_terms(thread, join, run, hooks, holder.takeovers);
     return;
   }
   if (run.is_halted) return;
@@ -106,16 +110,9 @@ void RunMembership::join_locked(PacketThread& thread, const ReceivedMessage& joi
 
   const JoinProgress progress = join_progress(thread, joins.offer);
   if (progress.all_echoed) {
-    const LivenessCheck::Finding finding = check_liveness(thread, run, joins.offer, hooks);
-    if (finding == LivenessCheck::Finding::alive) {
-      sender_.refuse(thread, join, {.reason = Refusal::Reason::job_in_use});
-      return;
-    }
-    if (finding == LivenessCheck::Finding::dead) {
-      start_run(thread, joins.offer, progress.block, hooks);
-      joins.clashes = 0;
-      return;
-    }
+    if (try_to_start(thread, join, run, joins, progress.block, hooks)) return;
+  } else if (job_.shares_work() && run.exists() && joiner.echoed == joins.offer) {
+    if (try_to_take_over(thread, join, run, joiner, hooks)) return;
   }
   Offer offer{.terms = terms(rank, progress.block, hooks)};
   if (joins.clashes >= clashes_to_report) offer.conflict = joins.conflict;
@@ -136,11 +133,52 @@ RunMembership::JoinProgress RunMembership::join_progress(Thread& thread, Epoch o
 }
 
 // A run that is too short of workers to make a result is dead, though the rest may linger.
+bool RunMembership::try_to_start(PacketThread& thread, const ReceivedMessage& join, const Run& run,
+                                 PendingJoins& joins, std::size_t block, RootHooks& hooks) {
+  if (run.exists()) {
+    const auto finding = check_liveness(thread, run, joins.offer, time_for_run_to_answer);
+    if (finding.answered.size() >= hooks.quorum().value_or(job_.workers)) {
+      sender_.refuse(thread, join, {.reason = Refusal::Reason::job_in_use});
+      return true;
+    }
+    if (!finding.is_final) return false;
+  }
+  start_run(thread, joins.offer, block, hooks);
+  joins.clashes = 0;
+  return true;
+}
+
+// If nobody answers, the run is over, and the joiner waits for the other ranks of a new one.
+bool RunMembership::try_to_take_over(PacketThread& thread, const ReceivedMessage& join,
+                                     const Run& run, Member joiner, const RootHooks& hooks) {
+  const Rank rank = join.message.source;
+  const auto finding = check_liveness(thread, run, joiner.echoed, time_for_rank_to_answer);
+  if (finding.answered.contains(rank)) {
+    sender_.refuse(thread, join, {.reason = Refusal::Reason::rank_in_use});
+    return true;
+  }
+  if (!finding.is_final || finding.answered.empty()) return false;
+  if (joiner.max_block < run.block) {
+    sender_.refuse(thread, join,
+                   {.reason = Refusal::Reason::block_too_large,
+                    .expected = run.block,
+                    .got = joiner.max_block});
+    return true;
+  }
+  thread.write(joiners_, rank.value(), {});
+  thread.update(members_, rank.value(), [&](Member& member) {
+    joiner.takeovers = ++member.takeovers;
+    member = joiner;
+  });
+  if (!joiner.origin.takes_merged) stop_merging_for(thread, join);
+  send_terms(thread, join, run, hooks, joiner.takeovers);
+  return true;
+}
+
 LivenessCheck::Finding RunMembership::check_liveness(Thread& thread, const Run& run, Epoch offer,
-                                                     const RootHooks& hooks) {
-  if (!run.exists()) return LivenessCheck::Finding::dead;
-  const auto finding = liveness_.advance(thread, offer, hooks.quorum().value_or(job_.workers));
-  if (finding != LivenessCheck::Finding::challenge_again) return finding;
+                                                     Duration time_to_answer) {
+  const auto finding = liveness_.advance(thread, offer, time_to_answer);
+  if (!finding.challenge_is_due) return finding;
   everyone_.for_each([&](Rank rank) {
     const Message challenge{.kind = MessageKind::challenge,
                             .job = job_.id,
@@ -280,11 +318,15 @@ void RunMembership::readmit(Thread& thread, const ReceivedMessage& packet) {
 }
 
 void RunMembership::send_terms(Thread& thread, const ReceivedMessage& packet, const Run& run,
-                               const RootHooks& hooks) {
+                               const RootHooks& hooks, std::uint16_t takeovers) {
   Offer offer{.started = true, .terms = terms(packet.message.source, run.block, hooks)};
   offer.terms.stretch = run.stretch;
-  send_offer(thread, {.origin = packet.origin, .nonce = packet.message.block.seq}, run.epoch, {},
-             offer);
+  // A new root counts takeovers from zero again, so the stretch keeps incarnations rising.
+  const std::uint32_t incarnation = takeovers == 0 ? 0 : (run.stretch << 16U) + takeovers;
+  const Member asker{.origin = packet.origin,
+                     .nonce = packet.message.block.seq,
+                     .sent_at = packet.message.block.tensor_length};
+  send_offer(thread, asker, run.epoch, {}, offer, incarnation);
 }
 
 RunSettings RunMembership::terms(Rank rank, std::size_t block, const RootHooks& hooks) const {
@@ -295,6 +337,7 @@ RunSettings RunMembership::terms(Rank rank, std::size_t block, const RootHooks& 
   return {.workers = job_.workers,
           .block = block,
           .window = layout_.window,
+          .micro_batches = job_.micro_batches,
           .values = job_.values,
           .scale = job_.scale,
           .gap = job_.gap,
@@ -306,11 +349,14 @@ RunSettings RunMembership::terms(Rank rank, std::size_t block, const RootHooks& 
 }
 
 void RunMembership::send_offer(Thread& thread, const Member& joiner, Epoch epoch,
-                               const RankSet& missing, const Offer& offer) {
+                               const RankSet& missing, const Offer& offer,
+                               std::uint32_t incarnation) {
   const Message message{.kind = MessageKind::offer,
                         .job = job_.id,
                         .epoch = epoch,
-                        .block = {.seq = joiner.nonce, .tensor_length = joiner.sent_at},
+                        .block = {.seq = joiner.nonce,
+                                  .tensor_length = joiner.sent_at & max_tensor_length,
+                                  .generation = incarnation},
                         .ranks = missing,
                         .responsive = offer.terms.congestion == CongestionControl::ecn};
   sender_.send(thread, joiner.origin, sender_.pack(thread, message, offer));

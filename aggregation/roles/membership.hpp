@@ -3,7 +3,8 @@
 // Joining workers wait in a list of pending joins, separate from the current run. Each new one
 // makes the root offer a new epoch, and the new run starts only once every rank has echoed that
 // epoch. So neither a rank that restarts alone nor a delayed join disturbs the current run. A
-// second launch of all ranks is refused while the run is alive.
+// second launch of all ranks is refused while the run is alive. Only in a job that shares work can
+// a rank that restarts alone take its dead predecessor's place.
 #pragma once
 
 #include <optional>
@@ -51,6 +52,7 @@ class RunMembership : Pinned {
   // Returns the run to which a packet belongs, or refuses the packet. Also fills in a `plain`
   // packet's seq and full generation number, for which its header has no room.
   std::optional<Run> admit(Thread& thread, ReceivedMessage& packet, RootHooks& hooks);
+  Run current_run(Thread& thread) { return thread.read(run_, 0); }
   // The run of that number, unless it has ended.
   std::optional<Run> running(Thread& thread, RunNumber number);
 
@@ -67,7 +69,7 @@ class RunMembership : Pinned {
   // These three serve a handover. The new root learns each worker's address from its `resume`.
   void readmit(Thread& thread, const ReceivedMessage& packet);
   void send_terms(Thread& thread, const ReceivedMessage& packet, const Run& run,
-                  const RootHooks& hooks);
+                  const RootHooks& hooks, std::uint16_t takeovers = 0);
   template <std::invocable<Run&> Change>
   Run change_run(Thread& thread, const Change& change) {
     return thread.update(run_, 0, [&](Run& run) {
@@ -85,7 +87,8 @@ class RunMembership : Pinned {
     std::uint64_t sent_at = 0;  // of its latest join, by its own clock
     Time last_heard;
     Epoch echoed;
-    std::uint32_t max_block = 0;
+    std::uint16_t max_block = 0;
+    std::uint16_t takeovers = 0;  // of its rank, at this root
 
     [[nodiscard]] bool is_known() const { return origin.port != Port{}; }
   };
@@ -110,14 +113,19 @@ class RunMembership : Pinned {
                    PendingJoins& joins, RootHooks& hooks);
   JoinProgress join_progress(Thread& thread, Epoch offer);
   LivenessCheck::Finding check_liveness(Thread& thread, const Run& run, Epoch offer,
-                                        const RootHooks& hooks);
+                                        Duration time_to_answer);
+  // These two return whether they have answered the join.
+  bool try_to_start(PacketThread& thread, const ReceivedMessage& join, const Run& run,
+                    PendingJoins& joins, std::size_t block, RootHooks& hooks);
+  bool try_to_take_over(PacketThread& thread, const ReceivedMessage& join, const Run& run,
+                        Member joiner, const RootHooks& hooks);
   void start_run(Thread& thread, Epoch epoch, std::size_t block, RootHooks& hooks);
   void stop_merging_for(Thread& thread, const ReceivedMessage& packet);
   Run admit_plain(Thread& thread, ReceivedMessage& packet, RootHooks& hooks);
   Run admit_recorded(Thread& thread, const ReceivedMessage& packet, RootHooks& hooks);
   [[nodiscard]] RunSettings terms(Rank rank, std::size_t block, const RootHooks& hooks) const;
   void send_offer(Thread& thread, const Member& joiner, Epoch epoch, const RankSet& missing,
-                  const Offer& offer);
+                  const Offer& offer, std::uint32_t incarnation = 0);
 
   const JobSettings& job_;
   const JobLayout& layout_;

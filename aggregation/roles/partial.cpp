@@ -46,6 +46,16 @@ Verdict PartialAggregator::on_enlistment(PacketThread& thread, const ReceivedMes
   return consume();
 }
 
+Verdict PartialAggregator::on_seal(PacketThread& thread, const ReceivedMessage& packet) {
+  WorkerGroup group = thread.read(enlisted_, 0);
+  if (group.epoch == packet.message.epoch) {
+    group.ranks = group.ranks & packet.message.ranks;
+    thread.update(awaited_, 0, [&](Awaited& awaited) { awaited.group = group; });
+  }
+  parent_.send(thread, packet.message, {}, packet.origin.tags);
+  return consume();
+}
+
 PartialAggregator::Part::Claim PartialAggregator::Part::claim(const Message& contribution) {
   const bool is_of_run = epoch == contribution.epoch;
   if (state == State::sent) {

@@ -24,6 +24,8 @@ class PartialAggregator : Pinned {
 
   Verdict on_enlistment(PacketThread& thread, const ReceivedMessage& packet);
   Verdict on_contribution(PacketThread& thread, const ReceivedMessage& packet);
+  // Under `share`, a worker says which ranks will send the next blocks.
+  Verdict on_seal(PacketThread& thread, const ReceivedMessage& packet);
   // Learns from a result that passes this switch on its way down.
   void on_result(PacketThread& thread, const Message& result);
   // Stops its timers, and frees its tables' names.

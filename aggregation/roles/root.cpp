@@ -56,7 +56,7 @@ Verdict RootAggregator::on_message(PacketThread& thread, ReceivedMessage& packet
     return membership_.join(thread, packet, mtu ? max_block(*mtu) : max_full_block, *hooks_);
   }
   if (message.kind == MessageKind::probe) return on_probe(thread, packet);
-  if (message.value_count > layout_.block ||
+  if ((message.value_count > layout_.block && message.kind != MessageKind::draw) ||
       (job_.format == Format::plain && message.value_count == 0)) {
     return drop(bad_length);
   }
@@ -72,6 +72,7 @@ Verdict RootAggregator::on_message(PacketThread& thread, ReceivedMessage& packet
   }
   if (message.kind == MessageKind::resume)
     return handover_.on_resume(thread, packet, *run, *hooks_);
+  if (message.kind == MessageKind::draw) return hooks_->on_draw(thread, packet, run->number);
   if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
   if (message.kind == MessageKind::alive) membership_.on_sign_of_life(thread, message.source);
   if (message.kind == MessageKind::progress) on_progress(thread, message, *run);
@@ -96,8 +97,7 @@ Verdict RootAggregator::on_probe(PacketThread& thread, const ReceivedMessage& pr
   return consume();
 }
 
-Verdict RootAggregator::on_block(PacketThread& thread, const ReceivedMessage& packet,
-                                 const Run& run) {
+Verdict RootAggregator::on_block(PacketThread& thread, ReceivedMessage& packet, const Run& run) {
   const Message& message = packet.message;
   const auto [first_seq, end_seq, uninformed] = handover_.stretch_of(thread, run);
   handover_.remind(thread, packet, run);
@@ -107,12 +107,32 @@ Verdict RootAggregator::on_block(PacketThread& thread, const ReceivedMessage& pa
     if (message.relays == 0) answer_gone(thread, packet, message.block);
     return drop("gone");
   }
-  return message.kind == MessageKind::request ? on_request(thread, packet, run)
-                                              : on_contribution(thread, packet, run, first_seq);
+  if (message.kind == MessageKind::request) return on_request(thread, packet, run);
+  return job_.shares_work() ? on_shared_contribution(thread, packet, run, first_seq)
+                            : on_contribution(thread, packet, run, first_seq, everyone_);
+}
+
+// A block that closes under any seal holds each ticket once. So the seal may change at any moment
+// after this has read it.
+Verdict RootAggregator::on_shared_contribution(PacketThread& thread, ReceivedMessage& packet,
+                                               const Run& run, std::uint64_t first_seq) {
+  Message& message = packet.message;
+  if (message.block.attempt == 0) {
+    sender_.refuse(thread, packet, {.reason = Refusal::Reason::job_shares_work});
+    return drop("not_sealed");
+  }
+  const Seal seal = hooks_->latest_seal(thread);
+  if (seal.run != run.number || seal.generation != message.block.generation ||
+      seal.attempt != message.block.attempt || !(message.ranks - seal.ranks).empty()) {
+    return drop("not_sealed");
+  }
+  message.calls_for_state = seal.calls_for_state;
+  return on_contribution(thread, packet, run, first_seq, seal.ranks);
 }
 
 Verdict RootAggregator::on_contribution(PacketThread& thread, const ReceivedMessage& packet,
-                                        const Run& run, std::uint64_t first_seq) {
+                                        const Run& run, std::uint64_t first_seq,
+                                        const RankSet& awaited) {
   const Message& message = packet.message;
   if (!message.ranks.contains(message.source)) return drop("malformed");
   if (run.block != 0 && values_in(message.block, run.block) != message.value_count)
@@ -141,7 +161,7 @@ Verdict RootAggregator::on_contribution(PacketThread& thread, const ReceivedMess
     }
     switch (claim) {
       case Slot::Claim::granted:
-        add(thread, slot, block, packet);
+        add(thread, slot, block, packet, awaited);
         return consume();
       case Slot::Claim::duplicate:
         if (message.resent) answer_pending(thread, packet, block.contributors);
@@ -196,12 +216,12 @@ void RootAggregator::vacate(Thread& thread, std::size_t slot, const Slot& seen) 
 }
 
 void RootAggregator::add(PacketThread& thread, std::size_t slot, const Slot& claimed,
-                         const ReceivedMessage& packet) {
+                         const ReceivedMessage& packet, const RankSet& awaited) {
   if (claimed.contributors == packet.message.ranks) thread.begin_span(span_name_, slot);
   thread.add_vector(sums_, slot, packet.values);
   if (fingerprints_) fingerprints_->note(packet);
   const bool closes = hooks_->on_contribution(thread, slot, claimed, packet.message.ranks) ||
-                      claimed.contributors == everyone_;
+                      claimed.contributors == awaited;
   const auto to_finish = thread.update(slots_, slot, [&](Slot& shared) {
     return shared.release(closes) ? std::optional{shared} : std::nullopt;
   });
@@ -224,6 +244,11 @@ void RootAggregator::finish(Thread& thread, std::size_t slot, Slot block) {
     thread.clear_vector(sums_, slot);
     close_slot();
     thread.update(mishaps_, 0, [](MishapCounters& mishaps) { ++mishaps.discarded_blocks; });
+    return;
+  }
+  if (block.is_void()) {
+    thread.clear_vector(sums_, slot);
+    thread.update(slots_, slot, [](Slot& shared) { shared.state = Slot::State::open; });
     return;
   }
   if (!has_room_in_history(thread, block, *run)) {
@@ -281,14 +306,15 @@ void RootAggregator::account_for(Thread& thread, const Slot& block, const Run& r
     if (is_complete) totals.end_of_complete = std::max(totals.end_of_complete, seq + 1);
     if (JobCounters& counters = totals.counters; !block.is_barrier()) {
       ++counters.blocks;
-      counters.degraded_blocks += is_complete ? 0 : 1;
+      counters.degraded_blocks += is_degraded(block) ? 1 : 0;
       counters.aged_blocks += block.aged ? 1 : 0;
       counters.overflowed_blocks += block.overflow ? 1 : 0;
       counters.values += block.value_count;
     }
     return std::exchange(totals.end_of_closed, std::max(totals.end_of_closed, seq + 1));
   });
-  if (seq > expected && is_complete && run.block != 0) report_losses(thread, expected, block, run);
+  if (seq > expected && !is_degraded(block) && run.block != 0)
+    report_losses(thread, expected, block, run);
 }
 
 // Workers send in order, so an earlier block that is still open has lost a packet. Saying whose
@@ -298,7 +324,8 @@ void RootAggregator::report_losses(Thread& thread, std::uint64_t first_seq, cons
   const std::size_t blocks = std::min(max_gap_reported, max_loss_notices / job_.workers);
   for (std::uint64_t seq = first_seq; seq < std::min(later.block.seq, first_seq + blocks); ++seq) {
     const Slot block = thread.read(slots_, seq % layout_.slots);
-    if (block.run != run.number || block.block.seq != seq || block.state != Slot::State::open)
+    if (block.run != run.number || block.block.seq != seq || block.state != Slot::State::open ||
+        block.block.attempt != later.block.attempt)
       continue;
     const Message notice{.kind = MessageKind::pending,
                          .job = job_.id,
@@ -344,7 +371,9 @@ Verdict RootAggregator::on_request(PacketThread& thread, const ReceivedMessage& 
   const bool has_opened = block.run == run.number && ahead <= 0;
   if (has_opened && (ahead < 0 || block.state == Slot::State::closed))
     return repeat_result(thread, packet, run, block);
-  answer_pending(thread, packet, has_opened ? block.contributors : RankSet{});
+  const bool is_current =
+      has_opened && (block.block.attempt == wanted.attempt || block.state == Slot::State::sealed);
+  answer_pending(thread, packet, is_current ? block.contributors : RankSet{});
   return consume();
 }
 
@@ -414,10 +443,11 @@ Message RootAggregator::result_of(const Slot& block, const Run& run) const {
           .ranks = block.contributors,
           .aged = block.aged,
           .final = block.final,
-          .degraded = block.contributors != everyone_,
+          .degraded = is_degraded(block),
           .overflow = block.overflow,
           .responsive = job_.format == Format::full && job_.congestion == CongestionControl::ecn,
-          .congested = block.congested};
+          .congested = block.congested,
+          .calls_for_state = block.calls_for_state};
 }
 
 }  // namespace triode

@@ -41,7 +41,7 @@ class RootAggregator : Pinned {
   void close();
 
   // For a new plan: see RootHandover.
-  DrainStatus halt(Duration patience) { return handover_.halt(slots_, patience); }
+  DrainStatus halt(Duration patience) { return handover_.halt(slots_, patience, *hooks_); }
   void resume() { handover_.resume(); }
   void take_over(const HandoverState& handover) { handover_.take_over(handover, *hooks_); }
 
@@ -56,6 +56,15 @@ class RootAggregator : Pinned {
 
   bool is_running(Thread& thread, RunNumber run) {
     return membership_.running(thread, run).has_value();
+  }
+  Run current_run(Thread& thread) { return membership_.current_run(thread); }
+  // The first block of the run that this root sums.
+  std::uint64_t first_seq(Thread& thread, const Run& run) {
+    return handover_.stretch_of(thread, run).first_seq;
+  }
+  [[nodiscard]] const MessageSender& sender() const { return sender_; }
+  void send_to(Thread& thread, Rank rank, const MessageSender::EncodedMessage& encoded) {
+    membership_.send_to(thread, RankSet{rank}, encoded);
   }
   // Returns the slot's block if it is open. A block left behind by an ended run is discarded
   // instead.
@@ -105,17 +114,23 @@ class RootAggregator : Pinned {
   [[nodiscard]] std::size_t position_of(const BlockId& block) const {
     return job_.format == Format::plain ? block.index : block.seq;
   }
+  [[nodiscard]] bool is_degraded(const Slot& block) const {
+    return block.contributors != everyone_ && !job_.shares_work();
+  }
   Verdict on_probe(PacketThread& thread, const ReceivedMessage& probe) const;
-  Verdict on_block(PacketThread& thread, const ReceivedMessage& packet, const Run& run);
+  Verdict on_block(PacketThread& thread, ReceivedMessage& packet, const Run& run);
+  Verdict on_shared_contribution(PacketThread& thread, ReceivedMessage& packet, const Run& run,
+                                 std::uint64_t first_seq);
+  // The block closes once it holds `awaited`.
   Verdict on_contribution(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
-                          std::uint64_t first_seq);
+                          std::uint64_t first_seq, const RankSet& awaited);
   bool is_from_rerun(Thread& thread, const ReceivedMessage& packet, const Run& run,
                      const Slot& seen);
   void vacate(Thread& thread, std::size_t slot, const Slot& seen);
   void note_waiting(Thread& thread, const Message& nudge, const Run& run);
   Verdict on_request(PacketThread& thread, const ReceivedMessage& packet, const Run& run);
   void add(PacketThread& thread, std::size_t slot, const Slot& claimed,
-           const ReceivedMessage& packet);
+           const ReceivedMessage& packet, const RankSet& awaited);
   void finish(Thread& thread, std::size_t slot, Slot block);
   bool has_room_in_history(Thread& thread, const Slot& block, const Run& run);
   bool release(Thread& thread, std::size_t slot);

@@ -3,10 +3,20 @@
 
 #include <optional>
 
+#include "triode/aggregation/roles/message_sender.hpp"
 #include "triode/aggregation/roles/slot.hpp"
-#include "triode/packet_threads/thread.hpp"
+#include "triode/packet_threads/program.hpp"
 
 namespace triode {
+
+// Under `share`: the ranks that hold a generation's tickets. Its blocks wait for exactly them.
+struct Seal {
+  RankSet ranks;
+  RunNumber run;
+  std::uint32_t generation = 0;
+  std::uint16_t attempt = 0;
+  bool calls_for_state = false;
+};
 
 // Hooks decide when a block may close without some workers. They choose only the moment: the root
 // still makes each result once, from exactly the workers that it names. This base class waits for
@@ -33,6 +43,16 @@ class RootHooks : public Interface {
   // The rank is in this open block, and has sent all that it can until the result comes.
   virtual void on_waiting(Thread& /*thread*/, Rank /*rank*/, const Slot& /*block*/) {}
   virtual void on_close(Thread& /*thread*/, std::size_t /*slot*/, const Slot& /*block*/) {}
+
+  // The rest serve only a job that shares work.
+
+  virtual Verdict on_draw(PacketThread& /*thread*/, const ReceivedMessage& /*draw*/,
+                          RunNumber /*run*/) {
+    return drop("malformed");
+  }
+  virtual Seal latest_seal(Thread& /*thread*/) { return {}; }
+  // For the control plane: one beyond the last block for which work has been handed out.
+  [[nodiscard]] virtual std::uint64_t end_of_work(RunNumber /*run*/) const { return 0; }
 };
 
 }  // namespace triode

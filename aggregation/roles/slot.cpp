@@ -37,21 +37,28 @@ Claim Slot::claim(RunNumber claimant_run, const Message& contribution, ReuseRule
             obstacle_to_reuse(*this, claimant_run, contribution.block.seq, reuse)) {
       return *obstacle;
     }
-    *this = Slot{.block = contribution.block,
-                 .run = claimant_run,
-                 .value_count = static_cast<std::uint16_t>(contribution.value_count),
-                 .state = State::open};
+    *this =
+        Slot{.block = contribution.block,
+             .run = claimant_run,
+             .value_count = static_cast<std::uint16_t>(contribution.value_count & max_full_block),
+             .state = State::open};
   } else if (ahead < 0 || state == State::closed) {
     return Claim::past;
   } else if (state == State::sealed) {
-    return Claim::too_late;
+    return is_void() ? Claim::busy : Claim::too_late;
+  } else if (block.attempt != contribution.block.attempt && !is_void()) {
+    contributors = {};
+    overflow = false;
+    return seal() ? Claim::evicted : Claim::busy;
   } else if (!matches(contribution)) {
     return Claim::mismatch;
   } else if (!(contributors & contribution.ranks).empty()) {
     return Claim::duplicate;
   }
 
+  block.attempt = contribution.block.attempt;
   contributors = contributors | contribution.ranks;
+  calls_for_state = contribution.calls_for_state;
   ++writers;
   referenced = true;
   dormant = false;

@@ -4,6 +4,9 @@
 //
 // A thread claims its place, adds its values, and releases. Sealing only stops further claims:
 // whoever leaves a sealed slot with no writers is its one finisher, and makes the result.
+//
+// Under `share`, a contribution of another attempt voids an open block: it is sealed with no
+// contributors, and its finisher clears the sums and opens it again.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +30,7 @@ struct Slot {
     beyond_window,  // the slot's earlier block has not closed
     old_run,
     busy,     // another thread is about to free the slot: try again
-    evicted,  // sealed an abandoned block: make its result or discard it, and try again
+    evicted,  // sealed an abandoned or void block: finish it, and try again
   };
 
   // When a newer block may have the slot.
@@ -44,16 +47,18 @@ struct Slot {
   bool seal();
 
   [[nodiscard]] bool in_use() const { return state != State::closed && !dormant; }
+  [[nodiscard]] bool is_void() const { return contributors.empty(); }
   // An empty tensor only synchronises the workers. It holds no gradients, so reports leave it out.
   [[nodiscard]] bool is_barrier() const { return value_count == 0; }
   [[nodiscard]] bool matches(const Message& message) const {
-    return block == message.block && value_count == message.value_count;
+    return block == message.block.in_attempt(block.attempt) && value_count == message.value_count;
   }
 
   BlockId block;
   RankSet contributors;
   RunNumber run;
-  std::uint16_t value_count = 0;
+  std::uint16_t value_count : 12 = 0;
+  bool calls_for_state : 1 = false;
   std::uint8_t writers = 0;
   State state : 2 = State::closed;
   bool referenced : 1 = false;  // REF: a new contribution sets it, a timer thread clears it

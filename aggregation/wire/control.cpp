@@ -11,7 +11,8 @@ constexpr Field<std::uint8_t> started_field{0};
 constexpr Field<std::uint8_t> workers_field{1};
 constexpr Field<ValueType> values_field{2};
 constexpr Field<std::uint8_t> clash_rank_field{3};
-constexpr Field<std::uint32_t> block_field{4};
+constexpr Field<std::uint16_t> micro_batches_field{4};
+constexpr Field<std::uint16_t> block_field{6};
 constexpr Field<std::uint32_t> window_field{8};
 constexpr Field<std::uint64_t> scale_field{12};
 constexpr Field<std::uint64_t> gap_field{20};
@@ -66,6 +67,7 @@ std::optional<Offer> Offer::decode(const Message& message, Bytes body) {
               .terms = {.workers = workers_field.get(body),
                         .block = block_field.get(body),
                         .window = window_field.get(body),
+                        .micro_batches = micro_batches_field.get(body),
                         .values = values_field.get(body),
                         .scale = std::bit_cast<double>(scale_field.get(body)),
                         .gap = Duration{static_cast<Duration::rep>(gap_field.get(body))},
@@ -88,7 +90,8 @@ Offer::Body Offer::encode() const {
   started_field.set(body, started ? 1 : 0);
   workers_field.set(body, static_cast<std::uint8_t>(terms.workers));
   values_field.set(body, terms.values);
-  block_field.set(body, static_cast<std::uint32_t>(terms.block));
+  micro_batches_field.set(body, static_cast<std::uint16_t>(terms.micro_batches));
+  block_field.set(body, static_cast<std::uint16_t>(terms.block));
   window_field.set(body, static_cast<std::uint32_t>(terms.window));
   scale_field.set(body, std::bit_cast<std::uint64_t>(terms.scale));
   gap_field.set(body, static_cast<std::uint64_t>(terms.gap.count()));

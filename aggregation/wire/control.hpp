@@ -25,6 +25,7 @@ struct RunSettings {
   std::size_t workers = 0;
   std::size_t block = 0;
   std::size_t window = 0;
+  std::size_t micro_batches = 0;  // of each rank in a step; zero unless the job shares work
   ValueType values = ValueType::float32;
   double scale = 1;
   Duration gap{};
@@ -90,6 +91,9 @@ struct Refusal {
     length_mismatch = 7,  // expected and got: two tensors' lengths
     not_the_root = 8,     // expected: the address of this partial's parent
     job_in_use = 9,
+    job_shares_work = 10,
+    rank_in_use = 11,
+    rank_taken_over = 12,
   };
 
   static std::optional<Refusal> decode(Bytes body);

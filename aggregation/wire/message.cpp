@@ -31,7 +31,8 @@ constexpr Field<std::uint8_t> flags{2};
 constexpr Field<std::uint8_t> relays{3};
 constexpr Field<std::uint32_t> epoch{4};
 constexpr Field<std::uint64_t> seq{8};
-constexpr Field<std::uint64_t> tensor_length{16};
+constexpr Field<std::uint16_t> attempt{16};
+constexpr Field<std::uint64_t> tensor_length{16};  // its low 48 bits
 constexpr Field<std::uint32_t> generation{24};
 // The bitmap is one 256-bit number, so its lowest word comes last.
 constexpr Field<std::uint64_t> bitmap_word(std::size_t word) { return {52 - (8 * word)}; }
@@ -42,6 +43,7 @@ constexpr unsigned integers = 0x04;
 constexpr unsigned unmerged = 0x08;
 constexpr unsigned responsive = 0x10;
 constexpr unsigned congested = 0x20;
+constexpr unsigned calls_for_state = 0x40;
 }  // namespace in_trailer
 
 constexpr std::uint8_t protocol_version = 1;
@@ -49,8 +51,8 @@ constexpr std::uint8_t protocol_version = 1;
 constexpr unsigned bit_if(bool is_set, unsigned bit) { return is_set ? bit : 0; }
 
 bool is_known(MessageKind kind) {
-  return (kind >= MessageKind::contribution && kind <= MessageKind::progress) ||
-         (kind >= MessageKind::result && kind <= MessageKind::query);
+  return (kind >= MessageKind::contribution && kind <= MessageKind::expect) ||
+         (kind >= MessageKind::result && kind <= MessageKind::assignment);
 }
 
 }  // namespace
@@ -83,16 +85,18 @@ void write_trailer(const Message& message, std::span<std::uint8_t, trailer_size>
   using namespace in_trailer;
   version.set(trailer, protocol_version);
   kind.set(trailer, message.kind);
-  flags.set(trailer,
-            static_cast<std::uint8_t>(
-                bit_if(message.resent, resent) | bit_if(message.overflow, overflow) |
-                bit_if(message.values == ValueType::int32, integers) |
-                bit_if(message.unmerged, unmerged) | bit_if(message.responsive, responsive) |
-                bit_if(message.congested, congested)));
+  flags.set(
+      trailer,
+      static_cast<std::uint8_t>(
+          bit_if(message.resent, resent) | bit_if(message.overflow, overflow) |
+          bit_if(message.values == ValueType::int32, integers) |
+          bit_if(message.unmerged, unmerged) | bit_if(message.responsive, responsive) |
+          bit_if(message.congested, congested) | bit_if(message.calls_for_state, calls_for_state)));
   relays.set(trailer, message.relays);
   epoch.set(trailer, message.epoch.value());
   seq.set(trailer, message.block.seq);
   tensor_length.set(trailer, message.block.tensor_length);
+  attempt.set(trailer, message.block.attempt);
   generation.set(trailer, message.block.generation);
   const RankSet::Words& words = message.ranks.words();
   for (std::size_t word = 0; word < words.size(); ++word)
@@ -162,7 +166,8 @@ Message decode_full(Bytes header, Bytes trailer) {
                  .source = Rank{in_header::src_id.get(header)},
                  .epoch = Epoch{epoch.get(trailer)},
                  .block = {.seq = seq.get(trailer),
-                           .tensor_length = tensor_length.get(trailer),
+                           .tensor_length = tensor_length.get(trailer) & max_tensor_length,
+                           .attempt = attempt.get(trailer),
                            .generation = generation.get(trailer),
                            .index = in_header::block_id.get(header)},
                  .ranks = RankSet{RankSet::Words{word(0), word(1), word(2), word(3)}},
@@ -176,7 +181,8 @@ Message decode_full(Bytes header, Bytes trailer) {
                  .overflow = (bits & overflow) != 0,
                  .unmerged = (bits & unmerged) != 0,
                  .responsive = (bits & responsive) != 0,
-                 .congested = (bits & congested) != 0};
+                 .congested = (bits & congested) != 0,
+                 .calls_for_state = (bits & calls_for_state) != 0};
 }
 
 std::optional<Datagram> Datagram::parse(Bytes bytes) {

@@ -30,6 +30,7 @@ inline constexpr std::size_t header_size = 12;
 inline constexpr std::size_t trailer_size = 60;
 inline constexpr std::size_t max_full_block = 4095;
 inline constexpr std::size_t max_plain_block = 1024;
+inline constexpr std::uint64_t max_tensor_length = (std::uint64_t{1} << 48U) - 1;
 
 using HeaderBytes = std::array<std::uint8_t, header_size>;
 using TrailerBytes = std::array<std::uint8_t, trailer_size>;
@@ -46,6 +47,8 @@ enum class MessageKind : std::uint8_t {
   probe = 8,
   alive = 9,
   progress = 10,
+  draw = 11,
+  expect = 12,
   // From the root.
   result = 129,
   pending = 130,
@@ -56,16 +59,24 @@ enum class MessageKind : std::uint8_t {
   echo = 135,
   challenge = 136,
   query = 137,
+  assignment = 138,
 };
 
 struct BlockId {
   // Counts blocks across generations. A `plain` packet has none, so the root computes it.
   std::uint64_t seq = 0;
-  std::uint64_t tensor_length = 0;  // values in the whole generation
+  std::uint64_t tensor_length : 48 = 0;  // values in the whole generation
+  // Under `share`, the seal that the values were computed for. Otherwise zero.
+  std::uint16_t attempt : 16 = 0;
   std::uint32_t generation = 0;
   std::uint32_t index = 0;  // within the generation
 
   bool operator==(const BlockId&) const = default;
+  [[nodiscard]] BlockId in_attempt(std::uint16_t other) const {
+    BlockId block = *this;
+    block.attempt = other;
+    return block;
+  }
 };
 
 // Everything in a datagram but its values.
@@ -89,6 +100,7 @@ struct Message {
   bool unmerged = false;    // its sender's path loses merged datagrams, so none should go to it
   bool responsive = false;  // its job has congestion control
   bool congested = false;   // it met a mark, or so did a packet that it sums or follows
+  bool calls_for_state = false;  // under `share`: a state transfer follows this generation
 
   [[nodiscard]] bool is_from_root() const { return kind >= MessageKind::result; }
   // For its IP header. Control messages are too small to be worth a mark.

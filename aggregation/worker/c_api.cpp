@@ -15,6 +15,9 @@ struct triode_worker {
   std::shared_future<triode::JobInfo> job = driver.join();
   // The pending answer of should_sit_out, kept until it is taken or a new call makes it stale.
   std::future<bool> decision;
+  std::future<triode::Turn> next_turn;
+  triode::Turn turn;
+  std::optional<std::vector<std::uint8_t>> given_state;
 };
 
 struct triode_call {
@@ -226,6 +229,50 @@ triode_status triode_worker_skip_ahead(triode_worker* worker, uint32_t* generati
   return api::guarded([&] {
     std::uint32_t& next = api::given(generation, "generation");
     next = api::given(worker, "worker").driver.skip_ahead().get();
+    return TRIODE_OK;
+  });
+}
+
+size_t triode_worker_micro_batches(triode_worker* worker) {
+  std::size_t count = 0;
+  api::guarded([&] {
+    count = api::joined(api::given(worker, "worker")).micro_batches;
+    return TRIODE_OK;
+  });
+  return count;
+}
+
+triode_status triode_worker_draw(triode_worker* worker, void* values, size_t count,
+                                 triode_type type, bool starts_from_rank_0, int timeout_ms,
+                                 triode_turn* turn) {
+  return api::guarded([&] {
+    api::joined(api::given(worker, "worker"));
+    triode_turn& answer = api::given(turn, "turn");
+    if (!worker->next_turn.valid()) {
+      const triode::Tensor gradient = api::tensor_of(values, count, type);
+      worker->next_turn = worker->driver.draw(gradient, starts_from_rank_0,
+                                              std::exchange(worker->given_state, std::nullopt));
+    }
+    if (!api::ends_within(worker->next_turn, timeout_ms)) return TRIODE_PENDING;
+    const triode::Turn& next = worker->turn = worker->next_turn.get();
+    answer = {.task = static_cast<triode_task>(next.kind),
+              .step = next.ticket.step,
+              .owner = next.ticket.owner.value(),
+              .index = static_cast<std::uint32_t>(next.ticket.index),
+              .starts_afresh = next.ticket.starts_afresh,
+              .state = next.state.data(),
+              .state_size = next.state.size()};
+    return TRIODE_OK;
+  });
+}
+
+triode_status triode_worker_give_state(triode_worker* worker, const void* state, size_t size) {
+  return api::guarded([&] {
+    if (api::given(worker, "worker").turn.kind != triode::Turn::Kind::save_state)
+      throw std::logic_error{"nobody has asked for the training state"};
+    const triode::Bytes bytes{static_cast<const std::uint8_t*>(state), size};
+    if (size > 0) api::given(bytes.data(), "state");
+    worker->given_state.emplace(bytes.begin(), bytes.end());
     return TRIODE_OK;
   });
 }

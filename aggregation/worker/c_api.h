@@ -72,6 +72,24 @@ typedef struct triode_reduction {
   const triode_block* blocks;  // they last until the call is freed
 } triode_reduction;
 
+// Under the policy `share`: what to do before the next draw.
+typedef enum triode_task {
+  TRIODE_COMPUTE = 0,     // add the gradient of micro-batch `index` of rank `owner` to the values
+  TRIODE_APPLY = 1,       // the step is over; the values are the sum over all its micro-batches
+  TRIODE_SAVE_STATE = 2,  // another rank needs ours: call triode_worker_give_state()
+  TRIODE_LOAD_STATE = 3   // replace the model with `state`, which is from before `step`
+} triode_task;
+
+typedef struct triode_turn {
+  triode_task task;
+  uint64_t step;
+  uint32_t owner;
+  uint32_t index;
+  bool starts_afresh;  // the values have just been cleared
+  const void* state;   // it lasts until the next draw
+  size_t state_size;
+} triode_turn;
+
 typedef struct triode_worker triode_worker;
 typedef struct triode_call triode_call;
 
@@ -102,6 +120,17 @@ triode_status triode_worker_should_sit_out(triode_worker* worker, size_t calls_i
                                            int timeout_ms, bool* sits_out);
 // After TRIODE_TOO_MUCH_LAG: gives up the missed calls, and names the generation of the next.
 triode_status triode_worker_skip_ahead(triode_worker* worker, uint32_t* generation);
+
+// Of each rank in a step. Zero unless the worker has joined a job with the policy `share`.
+size_t triode_worker_micro_batches(triode_worker* worker);
+// Such a job takes only draws. Pass the same values throughout a step, and leave them alone while
+// the answer is TRIODE_PENDING. With `starts_from_rank_0` in all ranks' first draws, they begin by
+// loading rank 0's state.
+triode_status triode_worker_draw(triode_worker* worker, void* values, size_t count,
+                                 triode_type type, bool starts_from_rank_0, int timeout_ms,
+                                 triode_turn* turn);
+// It copies the bytes.
+triode_status triode_worker_give_state(triode_worker* worker, const void* state, size_t size);
 
 #ifdef __cplusplus
 }

@@ -9,6 +9,7 @@ namespace triode {
 void CallQueue::submit(Tensor tensor, CallMode mode, Time now) {
   const std::uint64_t blocks = blocks_in(tensor.length(), terms_.block);
   calls_.push_back({.tensor = tensor,
+                    .source = tensor,
                     .mode = mode,
                     .submitted = now,
                     .first_seq = next_seq_,
@@ -47,7 +48,7 @@ bool CallQueue::accept(const Datagram& result, Time now) {
 
 void CallQueue::apply(AllReduceCall& call, const Message& result, Bytes values, Time came) const {
   const BlockId expected = call.block(result.block.seq);
-  if (result.block != expected) {
+  if (result.block.in_attempt(expected.attempt) != expected) {
     throw length_mismatch(expected.generation, expected.tensor_length, result.block.tensor_length);
   }
   call.tensor.decode(terms_, expected.index, values);
@@ -55,6 +56,7 @@ void CallQueue::apply(AllReduceCall& call, const Message& result, Bytes values, 
   call.reduction.blocks[expected.index] = {
       .contributors = result.ranks, .aged = result.aged, .overflow = result.overflow};
   call.last_result = std::max(call.last_result, came);
+  call.calls_for_state = call.calls_for_state || result.calls_for_state;
   --call.blocks_missing;
 }
 
@@ -63,6 +65,20 @@ std::optional<AllReduceCall> CallQueue::take_finished() {
   AllReduceCall call = std::move(calls_.front());
   calls_.pop_front();
   return call;
+}
+
+void CallQueue::set_source(const std::optional<Tensor>& source, std::uint16_t attempt) {
+  AllReduceCall& call = calls_.back();
+  call.mode = source ? CallMode::contribute : CallMode::listen;
+  call.source = source.value_or(call.tensor);
+  call.attempt = attempt;
+}
+
+void CallQueue::restart_at(const BlockId& block) {
+  abandon();
+  early_.clear();
+  lowest_missing_ = end_of_results_ = next_seq_ = block.seq;
+  next_generation_ = block.generation;
 }
 
 void CallQueue::abandon() {

@@ -16,17 +16,21 @@ namespace triode {
 enum class CallMode : std::uint8_t { contribute, listen };
 
 struct AllReduceCall {
-  Tensor tensor;
+  Tensor tensor;  // takes the sums
+  Tensor source;  // what is sent: the same tensor, unless the job shares work
   CallMode mode;
   Time submitted;
   std::uint64_t first_seq = 0;
   Reduction reduction;
   std::size_t blocks_missing = 0;
   Time last_result;
+  std::uint16_t attempt = 0;
+  bool calls_for_state = false;
 
   [[nodiscard]] BlockId block(std::uint64_t seq) const {
     return {.seq = seq,
-            .tensor_length = tensor.length(),
+            .tensor_length = tensor.length() & max_tensor_length,
+            .attempt = attempt,
             .generation = reduction.generation,
             .index = static_cast<std::uint32_t>(seq - first_seq)};
   }
@@ -43,7 +47,11 @@ class CallQueue {
   bool accept(const Datagram& result, Time now);
   // Calls finish in the order of their submission.
   std::optional<AllReduceCall> take_finished();
+  // Under `share`: what the one call sends from now on, if anything.
+  void set_source(const std::optional<Tensor>& source, std::uint16_t attempt);
   void abandon();
+  // Forgets all calls and results. The next call is the one that begins with that block.
+  void restart_at(const BlockId& block);
   // Abandons the calls, and continues with the call after the one that holds `block`. The last
   // window of skipped blocks is still awaited, or we could run ahead of blocks that are still open.
   void skip_past(const BlockId& block, std::size_t window);

@@ -1,5 +1,7 @@
 #include "triode/aggregation/worker/core.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -54,8 +56,12 @@ void WorkerCore::receive_while_joining(const Datagram& datagram, Time now) {
     throw other_size(setup_, offer->terms.workers);
   if (setup_.probes_path) path_.set_job_block(offer->terms.block);
   if (offer->started) {
-    run_.emplace(setup_, message.epoch, offer->terms, joiner_.measure_round_trip(message, now),
-                 now);
+    const Duration round_trip = joiner_.measure_round_trip(message, now);
+    Running& run = run_.emplace(setup_, message.epoch, offer->terms, round_trip, now);
+    if (offer->terms.micro_batches != 0) {
+      run.tickets = std::make_unique<TicketClient>(setup_, run.exchange, message.block.generation,
+                                                   round_trip);
+    }
   } else {
     joiner_.on_offer(message, *offer, now);
     tell_joiner_of_path(now);
@@ -75,7 +81,7 @@ bool WorkerCore::has_use_for_path() const {
 // Results are taken even after a failure, so that skipping ahead knows where the others are.
 void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, Time now) {
   const Message& message = datagram.message;
-  if (message.epoch != run.exchange.epoch()) return;
+  if (message.epoch != run.exchange.epoch() || (run.tickets && failure_)) return;
   run.last_heard = now;
   const bool names_contributors =
       message.kind == MessageKind::result || message.kind == MessageKind::pending;
@@ -85,7 +91,9 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   }
   if (message.kind == MessageKind::result) {
     if (run.exchange.on_result(datagram, now) && run.undecided_step) run.catch_up.on_result(now);
-    collect_finished(run);
+    run.tickets ? run.tickets->advance(now) : collect_finished(run);
+  } else if (message.kind == MessageKind::assignment && run.tickets) {
+    run.tickets->on_assignment(datagram, now);
   } else if (message.kind == MessageKind::pending) {
     run.exchange.on_pending(message, now);
   } else if (message.kind == MessageKind::challenge) {
@@ -98,13 +106,19 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
     if (const auto offer = Offer::decode(message, datagram.values))
       run.exchange.on_terms(offer->terms, now);
   } else if (message.kind == MessageKind::gone) {
-    const auto gone = ResultGone::decode(datagram.values);
-    if (gone && run.exchange.on_gone(gone->seq, message.block)) throw too_much_lag(setup_);
+    receive_gone(run, datagram, now);
   } else if (message.kind == MessageKind::query) {
     run.exchange.on_query(message.block);
   } else {
     throw_if_refusal(setup_, datagram);
   }
+}
+
+void WorkerCore::receive_gone(Running& run, const Datagram& datagram, Time now) {
+  const auto gone = ResultGone::decode(datagram.values);
+  if (!gone || !run.exchange.on_gone(gone->seq, datagram.message.block)) return;
+  if (!run.tickets) throw too_much_lag(setup_);
+  run.tickets->lose_place(now);
 }
 
 void WorkerCore::receive_halt(Running& run, const Datagram& datagram, Time now) {
@@ -130,6 +144,7 @@ void WorkerCore::poll(Time now, Outbox& outbox) {
     fail(diagnose_call(run, now));
   } else {
     decide_on_sitting_out(run, now);
+    if (run.tickets) run.tickets->poll(now, outbox);
     run.exchange.poll(now, outbox);
   }
 }
@@ -139,12 +154,13 @@ std::optional<Time> WorkerCore::next_poll() const {
   const Time probing = has_use_for_path() ? path_.next_poll().value_or(Time::max()) : Time::max();
   if (!run_) return std::min({joiner_.next_poll(), joiner_.deadline(), probing});
   const Time next = std::min({probing, run_->exchange.next_poll(), call_deadline(*run_),
+                              run_->tickets ? run_->tickets->next_poll() : Time::max(),
                               run_->undecided_step ? run_->catch_up.wait_until() : Time::max()});
   return next == Time::max() ? std::nullopt : std::optional{next};
 }
 
 void WorkerCore::submit(Tensor tensor, CallMode mode, Time now) {
-  Running& run = running();
+  Running& run = running_without_tickets();
   tensor.require_suited_to(run.exchange.terms());
   if (failure_) return;
   try {
@@ -180,7 +196,7 @@ std::optional<Reduction> WorkerCore::take_finished() {
 }
 
 void WorkerCore::ask_whether_to_sit_out(std::size_t calls_in_step, Time now) {
-  Running& run = running();
+  Running& run = running_without_tickets();
   if (calls_in_step == 0) throw std::invalid_argument{"a step has at least one call"};
   run.catch_up.on_step_boundary(now, now + setup_.deadline, run.exchange.next_call_has_begun());
   run.undecided_step = calls_in_step;
@@ -205,12 +221,39 @@ std::uint32_t WorkerCore::skip_ahead() {
   return exchange.calls().next_generation();
 }
 
+void WorkerCore::draw(Tensor gradient, bool starts_from_rank_0, Time now) {
+  TicketClient& client = tickets();
+  gradient.require_suited_to(running().exchange.terms());
+  if (failure_) return;
+  try {
+    client.draw(gradient, starts_from_rank_0, now);
+  } catch (const WorkerError& error) {
+    fail(error);
+  }
+}
+
+TicketClient& WorkerCore::tickets() {
+  if (running().tickets) return *running().tickets;
+  throw std::logic_error{
+      fmt::format("job {} hands out no tickets; give it policy = \"share\" and its `micro_batches`",
+                  setup_.job.value())};
+}
+
+WorkerCore::Running& WorkerCore::running_without_tickets() {
+  if (!running().tickets) return running();
+  throw std::logic_error{
+      fmt::format("job {} has the policy `share`, which sums only the micro-batches that it hands "
+                  "out; draw tickets, or give the job another policy",
+                  setup_.job.value())};
+}
+
 WorkerCore::Running& WorkerCore::running() {
   if (!run_) throw std::logic_error{"the worker has not joined"};
   return *run_;
 }
 
 Time WorkerCore::call_deadline(const Running& run) const {
+  if (run.tickets) return run.tickets->deadline();
   const AllReduceCall* oldest = run.exchange.calls().oldest();
   return oldest == nullptr ? Time::max() : oldest->submitted + setup_.deadline;
 }
@@ -226,7 +269,11 @@ WorkerError WorkerCore::diagnose_call(const Running& run, Time now) const {
   if (seems_gone(now - run.last_heard)) return silent_switch(setup_, now - run.last_heard);
   if (run.exchange.is_halted()) return still_halted(setup_);
   const BlockExchange& exchange = run.exchange;
-  const std::uint32_t generation = exchange.calls().oldest()->reduction.generation;
+  if (run.tickets && path_.block_limit().value_or(max_full_block) >= exchange.terms().block)
+    return run.tickets->has_state() ? step_stalled(setup_, run.tickets->step()) : no_state(setup_);
+  const AllReduceCall* oldest = exchange.calls().oldest();
+  const std::uint32_t generation =
+      oldest != nullptr ? oldest->reduction.generation : exchange.calls().next_generation();
   const auto missing = exchange.awaited_ranks();
   const bool is_unheard = missing && missing->contains(setup_.rank) &&
                           exchange.has_sent(exchange.calls().lowest_missing());

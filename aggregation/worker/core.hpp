@@ -4,6 +4,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "triode/aggregation/worker/exchange.hpp"
 #include "triode/aggregation/worker/joiner.hpp"
 #include "triode/aggregation/worker/path_probe.hpp"
+#include "triode/aggregation/worker/ticket_client.hpp"
 
 namespace triode {
 
@@ -58,6 +60,16 @@ class WorkerCore : Pinned {
   // Recovers from too much lag, and returns the generation of the next call.
   std::uint32_t skip_ahead();
 
+  // A job that shares work takes these, in place of the five above. See TicketClient.
+  void draw(Tensor gradient, bool starts_from_rank_0, Time now);
+  void give_state(std::vector<std::uint8_t> bytes) { tickets().give_state(std::move(bytes)); }
+  std::optional<Turn> take_turn() {
+    return run_ && run_->tickets && !failure_ ? run_->tickets->take_turn() : std::nullopt;
+  }
+  [[nodiscard]] bool is_transferring_state() const {
+    return run_ && run_->tickets && run_->tickets->is_transferring_state();
+  }
+
  private:
   struct Running {
     Running(const WorkerSetup& setup, Epoch epoch, const RunSettings& terms, Duration round_trip,
@@ -68,11 +80,15 @@ class WorkerCore : Pinned {
 
     BlockExchange exchange;
     StragglerCatchUp catch_up;
+    std::unique_ptr<TicketClient> tickets;  // if the job shares work
     Time last_heard;
     std::optional<std::size_t> undecided_step;  // calls in the step that we may sit out
   };
 
   Running& running();
+  Running& running_without_tickets();
+  TicketClient& tickets();
+  void receive_gone(Running& run, const Datagram& datagram, Time now);
   void receive_while_joining(const Datagram& datagram, Time now);
   void receive_while_running(Running& run, const Datagram& datagram, Time now);
   void receive_halt(Running& run, const Datagram& datagram, Time now);

@@ -137,6 +137,14 @@ std::future<std::uint32_t> WorkerDriver::skip_ahead() {
   return ask(skips_, [this] { skipped_to_ = core_.skip_ahead(); });
 }
 
+std::future<Turn> WorkerDriver::draw(Tensor gradient, bool starts_from_rank_0,
+                                     std::optional<std::vector<std::uint8_t>> state) {
+  return ask(turns_, [=, this, given = std::move(state)]() mutable {
+    if (given) core_.give_state(std::move(*given));
+    core_.draw(gradient, starts_from_rank_0, loop_.now());
+  });
+}
+
 MutableBytes WorkerDriver::add(Ipv4Address to, const Message& message) {
   const MutableBytes place =
       link_.add({to, udp_port_}, datagram_size(Format::full, message.value_count), message.ecn());
@@ -176,12 +184,14 @@ void WorkerDriver::pump() {
                            .block = terms->block,
                            .window = terms->window,
                            .values = terms->values,
-                           .timeout = terms->timeout});
+                           .timeout = terms->timeout,
+                           .micro_batches = terms->micro_batches});
   }
   while (auto reduction = core_.take_finished()) fulfil_oldest(reductions_, std::move(*reduction));
   if (const auto sits_out = core_.take_whether_to_sit_out()) {
     while (!decisions_.empty()) fulfil_oldest(decisions_, *sits_out);
   }
+  if (auto turn = core_.take_turn()) fulfil_oldest(turns_, std::move(*turn));
   if (!skips_.empty()) fulfil_oldest(skips_, skipped_to_);
   if (const auto& failure = core_.failure()) break_promises(std::make_exception_ptr(*failure));
 }
@@ -194,6 +204,7 @@ void WorkerDriver::break_promises(const std::exception_ptr& error) {
   fail_all(reductions_);
   fail_all(decisions_);
   fail_all(skips_);
+  fail_all(turns_);
 }
 
 }  // namespace triode

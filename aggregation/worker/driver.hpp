@@ -27,6 +27,9 @@ class WorkerDriver : private Outbox {
   std::future<Reduction> submit(Tensor tensor, CallMode mode);
   std::future<bool> should_sit_out(std::size_t calls);
   std::future<std::uint32_t> skip_ahead();
+  // `state` answers the last turn, if that was to save the state.
+  std::future<Turn> draw(Tensor gradient, bool starts_from_rank_0,
+                         std::optional<std::vector<std::uint8_t>> state);
 
  private:
   // The promises of one kind of request, which are fulfilled oldest first.
@@ -54,6 +57,7 @@ class WorkerDriver : private Outbox {
   Promises<Reduction> reductions_;
   Promises<bool> decisions_;
   Promises<std::uint32_t> skips_;
+  Promises<Turn> turns_;
   bool is_unmerged_ = false;  // the path loses merged sends
   std::uint32_t skipped_to_ = 0;
   std::thread thread_;

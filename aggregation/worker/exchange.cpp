@@ -115,6 +115,7 @@ void BlockExchange::on_pending(const Message& pending, Time now) {
   const Scoreboard::Entry* entry = board_.find(seq);
   // In any other state, this may be older than our last resend.
   if (entry == nullptr || entry->state == State::lost || entry->state == State::resent) return;
+  if (contributes_to(seq) && pending.block.attempt != calls_.call_for(seq)->attempt) return;
   if (!pending.degraded) time_answer(*entry, now);
   if (contributes_to(seq) && !pending.ranks.contains(setup_.rank)) {
     board_.move(seq, State::lost);
@@ -191,6 +192,20 @@ void BlockExchange::skip_ahead() {
   board_ = Scoreboard{terms_.window};
   next_to_send_ = calls_.lowest_missing();
   detector_.rewind(next_to_send_);
+}
+
+void BlockExchange::set_source(const std::optional<Tensor>& source, std::uint16_t attempt) {
+  calls_.set_source(source, attempt);
+  rewind(calls_.lowest_missing());
+  pending_.reset();
+}
+
+void BlockExchange::restart_at(const BlockId& block) {
+  calls_.restart_at(block);
+  board_ = Scoreboard{terms_.window};
+  detector_ = detector_for(setup_, terms_);
+  next_to_send_ = block.seq;
+  progress_due_ = true;
 }
 
 std::uint64_t BlockExchange::calls_finished_ahead() const {
@@ -375,13 +390,13 @@ void BlockExchange::send(std::uint64_t seq, bool resent, Outbox& outbox) {
   contribution.value_count = values_in(block, terms_.block).value_or(0);
   contribution.final = block.index + 1 == call->reduction.blocks.size();
   contribution.resent = resent;
-  contribution.overflow = call->tensor.overflows(terms_, block.index);
+  contribution.overflow = call->source.overflows(terms_, block.index);
   contribution.values = terms_.values;
   contribution.responsive = is_responsive();
   contribution.congested = std::exchange(echo_due_, false) || last_result_was_marked_;
   // Only the root can answer, so a block that may need an answer bypasses the partials.
   const Ipv4Address to = resent || detector_.is_overtaken(seq) ? setup_.root : terms_.parent;
-  call->tensor.encode(terms_, block.index, outbox.add(to, contribution));
+  call->source.encode(terms_, block.index, outbox.add(to, contribution));
 }
 
 Message BlockExchange::message(MessageKind kind) const {

@@ -42,7 +42,11 @@ class BlockExchange : Pinned {
   void announce_life() { life_due_ = true; }
   // Skips every call that the others are known to have begun.
   void skip_ahead();
+  // These two are for `share`. A new source sends every block that still lacks a result again.
+  void set_source(const std::optional<Tensor>& source, std::uint16_t attempt);
+  void restart_at(const BlockId& block);
 
+  [[nodiscard]] Message message(MessageKind kind) const;
   [[nodiscard]] CallQueue& calls() { return calls_; }
   [[nodiscard]] const CallQueue& calls() const { return calls_; }
   [[nodiscard]] Epoch epoch() const { return epoch_; }
@@ -74,7 +78,6 @@ class BlockExchange : Pinned {
   [[nodiscard]] bool is_responsive() const { return terms_.congestion == CongestionControl::ecn; }
   [[nodiscard]] std::uint64_t end_of_window() const;
   [[nodiscard]] bool contributes_to(std::uint64_t seq) const;
-  [[nodiscard]] Message message(MessageKind kind) const;
   void note_progress_of_others(const BlockId& block);
   [[nodiscard]] bool have_results_stopped(Time sent, Time now) const;
   void learn_from(const Datagram& result, Time now);

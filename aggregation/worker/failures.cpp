@@ -70,6 +70,19 @@ WorkerError refused(const WorkerSetup& setup, const Message& message, const Refu
               fmt::format("job {} at {} is in use: the workers of an earlier launch are still "
                           "running; end them first, or give this launch a job of its own",
                           job, root)};
+    case Refusal::Reason::job_shares_work:
+      return {Cause::refused,
+              fmt::format("job {} has the policy `share`, so its workers must draw tickets", job)};
+    case Refusal::Reason::rank_in_use:
+      return {Cause::rank_clash,
+              fmt::format("rank {} of job {} is still running; end that worker first, or give this "
+                          "one the rank of a worker that has died",
+                          setup.rank.value(), job)};
+    case Refusal::Reason::rank_taken_over:
+      return {Cause::rank_clash,
+              fmt::format("a new worker has taken over rank {} of job {}, as this one did not "
+                          "answer for a second",
+                          setup.rank.value(), job)};
     case Refusal::Reason::not_the_root: {
       const auto parent = network_order(static_cast<std::uint32_t>(refusal.expected));
       return {Cause::refused,
@@ -139,6 +152,22 @@ WorkerError still_halted(const WorkerSetup& setup) {
           fmt::format("{} halted job {} for a new plan, and it had not resumed by the deadline of "
                       "{}; let `triode ctl apply` finish, or run it again",
                       root_of(setup), setup.job.value(), to_string(setup.deadline))};
+}
+
+WorkerError step_stalled(const WorkerSetup& setup, std::uint64_t step) {
+  return {
+      Cause::too_slow,
+      fmt::format("step {} got no further for {}, though the switch answers; raise the deadline "
+                  "above the longest micro-batch, or check the network for loss",
+                  step, to_string(setup.deadline))};
+}
+
+WorkerError no_state(const WorkerSetup& setup) {
+  return {
+      Cause::missing_ranks,
+      fmt::format("no rank sent rank {} the training state within {}; if the others have ended, "
+                  "start all ranks again, and otherwise raise the deadline",
+                  setup.rank.value(), to_string(setup.deadline))};
 }
 
 WorkerError too_much_lag(const WorkerSetup& setup) {

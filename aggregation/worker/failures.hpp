@@ -20,6 +20,8 @@ WorkerError blocks_lost(const WorkerSetup& setup, std::uint32_t generation, std:
 WorkerError length_mismatch(std::uint32_t generation, std::uint64_t one, std::uint64_t other);
 WorkerError other_size(const WorkerSetup& setup, std::size_t workers);
 WorkerError still_halted(const WorkerSetup& setup);
+WorkerError step_stalled(const WorkerSetup& setup, std::uint64_t step);
+WorkerError no_state(const WorkerSetup& setup);
 WorkerError too_much_lag(const WorkerSetup& setup);
 
 }  // namespace triode

@@ -43,7 +43,7 @@ void JoinClient::on_offer(const Message& message, const Offer& offer, Time now) 
 
 Duration JoinClient::measure_round_trip(const Message& offer, Time now) {
   const auto elapsed = static_cast<std::uint64_t>((now - began_).count());
-  const Duration sample{elapsed - std::min(offer.block.tensor_length, elapsed)};
+  const Duration sample{elapsed - std::min<std::uint64_t>(offer.block.tensor_length, elapsed)};
   return round_trip_ = std::min(round_trip_, sample);
 }
 
@@ -62,7 +62,8 @@ void JoinClient::poll(Time now, Outbox& outbox) {
                      .source = setup_.rank,
                      .epoch = max_block_ ? offered_ : Epoch{},
                      .block = {.seq = setup_.nonce,
-                               .tensor_length = static_cast<std::uint64_t>((now - began_).count())},
+                               .tensor_length = static_cast<std::uint64_t>((now - began_).count()) &
+                                                max_tensor_length},
                      .value_count = body.size() / bytes_per_value};
   std::ranges::copy(body, outbox.add(setup_.root, join).begin());
 }

@@ -7,8 +7,9 @@
 namespace triode {
 
 bool Reduction::complete() const {
-  return std::ranges::all_of(
-      blocks, [&](const BlockOutcome& block) { return block.contributors.size() == workers; });
+  return micro_batches != 0 || std::ranges::all_of(blocks, [&](const BlockOutcome& block) {
+           return block.contributors.size() == workers;
+         });
 }
 
 bool Reduction::overflowed() const { return std::ranges::any_of(blocks, &BlockOutcome::overflow); }
@@ -19,8 +20,9 @@ void Reduction::average(std::span<float> sums) const {
   }
   for (const BlockOutcome& block : blocks) {
     const auto values = sums.first(std::min(block_size, sums.size()));
-    const auto contributors = static_cast<float>(block.contributors.size());
-    for (float& value : values) value /= contributors;
+    const auto terms =
+        static_cast<float>(micro_batches != 0 ? micro_batches : block.contributors.size());
+    for (float& value : values) value /= terms;
     sums = sums.subspan(values.size());
   }
 }

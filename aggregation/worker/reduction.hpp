@@ -33,11 +33,14 @@ struct Reduction {
   std::vector<BlockOutcome> blocks;
   // The number of workers in the job.
   std::size_t workers = 0;
+  // Under `share`, the micro-batches of all ranks, each of which is in every block. Otherwise zero.
+  std::size_t micro_batches = 0;
 
-  // Whether every block holds every worker's values, as it always does under `wait`.
+  // Whether no block lacks a gradient, as under `wait` and `share`.
   [[nodiscard]] bool complete() const;
   [[nodiscard]] bool overflowed() const;
-  // Turns this call's sums into means, dividing each block by its own number of contributors.
+  // Turns this call's sums into means, dividing each block by its own number of contributors, or
+  // under `share` by the number of micro-batches.
   void average(std::span<float> sums) const;
 };
 

@@ -25,6 +25,55 @@ double scaled(float value, const RunSettings& terms) {
 
 }  // namespace
 
+void Tensor::clear() const {
+  std::visit([](auto values) { std::ranges::fill(bytes_of(values), 0); }, values_);
+}
+
+void Tensor::copy_from(const Tensor& other) const {
+  std::visit(
+      [&]<class T>(std::span<T> values) {
+        std::ranges::copy(std::get<std::span<T>>(other.values_), values.begin());
+      },
+      values_);
+}
+
+bool Tensor::is_like(const Tensor& other) const {
+  return length_ == other.length_ && values_.index() == other.values_.index();
+}
+
+Tensor TensorBuffer::like(const Tensor& other) {
+  if (!other.has_values()) return other;
+  return std::visit(
+      [&]<class T>(std::span<T> model) {
+        if (!std::holds_alternative<std::vector<T>>(values_)) values_ = std::vector<T>{};
+        auto& values = std::get<std::vector<T>>(values_);
+        values.resize(model.size());
+        return Tensor{std::span{values}};
+      },
+      other.values_);
+}
+
+Tensor TensorBuffer::of_words(std::span<const std::uint32_t> words, ValueType type) {
+  const auto fill = [&]<class T>(std::vector<T>& values) {
+    std::ranges::transform(words, values.begin(), [](auto word) { return static_cast<T>(word); });
+    return Tensor{std::span{values}};
+  };
+  return type == ValueType::float32 ? fill(values_.emplace<0>(words.size()))
+                                    : fill(values_.emplace<1>(words.size()));
+}
+
+std::vector<std::uint32_t> TensorBuffer::words() const {
+  return std::visit(
+      [](const auto& values) {
+        std::vector<std::uint32_t> whole(values.size());
+        std::ranges::transform(values, whole.begin(), [](auto value) {
+          return value >= 0 && value < (1 << 24) ? static_cast<std::uint32_t>(value) : 0;
+        });
+        return whole;
+      },
+      values_);
+}
+
 void Tensor::require_suited_to(const RunSettings& terms) const {
   if (terms.values == ValueType::float32 && !std::holds_alternative<std::span<float>>(values_)) {
     throw std::invalid_argument{

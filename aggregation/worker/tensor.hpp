@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <variant>
+#include <vector>
 
 #include "triode/aggregation/wire/control.hpp"
 
@@ -23,6 +24,11 @@ class Tensor {
 
   [[nodiscard]] std::size_t length() const { return length_; }
 
+  [[nodiscard]] bool is_like(const Tensor& other) const;
+  void clear() const;
+  // The other tensor has the same type and length.
+  void copy_from(const Tensor& other) const;
+
   // Throws std::invalid_argument if the job cannot carry this tensor.
   void require_suited_to(const RunSettings& terms) const;
 
@@ -35,6 +41,8 @@ class Tensor {
   void fill_with_nan(const RunSettings& terms, std::size_t block) const;
 
  private:
+  friend class TensorBuffer;
+
   [[nodiscard]] bool has_values() const {
     return std::visit([](auto values) { return !values.empty(); }, values_);
   }
@@ -44,6 +52,19 @@ class Tensor {
 
   std::variant<std::span<float>, std::span<std::int32_t>> values_;
   std::size_t length_;
+};
+
+// Owns the values of one tensor at a time.
+class TensorBuffer {
+ public:
+  // A tensor of the other's type and length, whose values are unspecified.
+  Tensor like(const Tensor& other);
+  // These two convert whole numbers below 2^24, which both types hold and sum exactly.
+  Tensor of_words(std::span<const std::uint32_t> words, ValueType type);
+  [[nodiscard]] std::vector<std::uint32_t> words() const;
+
+ private:
+  std::variant<std::vector<float>, std::vector<std::int32_t>> values_;
 };
 
 }  // namespace triode

@@ -8,7 +8,40 @@ class Worker::Driver : public WorkerDriver {
  public:
   using WorkerDriver::WorkerDriver;
 
+  std::optional<Ticket> next_ticket(Tensor gradient) {
+    for (;;) {
+      Turn turn = draw(gradient, state.load && state.starts_from_rank_0,
+                       owes_state ? std::optional{saved_state()} : std::nullopt)
+                      .get();
+      owes_state = turn.kind == Turn::Kind::save_state;
+      step = turn.ticket.step;
+      if (turn.kind == Turn::Kind::compute) return turn.ticket;
+      if (turn.kind == Turn::Kind::load_state) load(turn.state);
+      if (turn.kind != Turn::Kind::apply) continue;
+      ++step;
+      last_reduction = std::move(turn.reduction);
+      return std::nullopt;
+    }
+  }
+
+  [[nodiscard]] std::vector<std::uint8_t> saved_state() const {
+    return state.save ? state.save() : std::vector<std::uint8_t>{};
+  }
+
+  void load(Bytes saved) const {
+    if (!state.load) {
+      throw WorkerError{WorkerError::Cause::too_much_lag,
+                        "this rank has restarted or fallen too far behind, so it needs the others' "
+                        "training state; call set_state() on every rank"};
+    }
+    state.load(saved);
+  }
+
   const JobInfo job = join().get();
+  TrainingState state;
+  bool owes_state = false;
+  std::uint64_t step = 0;
+  Reduction last_reduction;
 };
 
 Worker::Worker(const WorkerOptions& options) : driver_{std::make_unique<Driver>(options)} {}
@@ -46,5 +79,19 @@ Reduction Worker::receive(std::span<std::int32_t> tensor) {
 }
 
 std::uint32_t Worker::skip_ahead() { return driver_->skip_ahead().get(); }
+
+std::optional<Ticket> Worker::draw(std::span<float> gradient) {
+  return driver_->next_ticket(Tensor{gradient});
+}
+
+std::optional<Ticket> Worker::draw(std::span<std::int32_t> gradient) {
+  return driver_->next_ticket(Tensor{gradient});
+}
+
+void Worker::set_state(TrainingState state) { driver_->state = std::move(state); }
+
+std::uint64_t Worker::step() const { return driver_->step; }
+
+const Reduction& Worker::last_reduction() const { return driver_->last_reduction; }
 
 }  // namespace triode

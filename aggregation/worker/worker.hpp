@@ -4,10 +4,12 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "triode/aggregation/worker/reduction.hpp"
+#include "triode/aggregation/worker/ticket.hpp"
 #include "triode/emu_core/memory/value_type.hpp"
 #include "triode/emu_core/time/units.hpp"
 
@@ -32,7 +34,8 @@ struct JobInfo {
   std::size_t block = 0;   // values in a packet
   std::size_t window = 0;  // packets in flight
   ValueType values = ValueType::float32;
-  Duration timeout{};  // how long a block waits for a straggler; zero means for ever
+  Duration timeout{};             // how long a block waits for a straggler; zero means for ever
+  std::size_t micro_batches = 0;  // of each rank in a step; zero unless the policy is `share`
 };
 
 // One rank of a job. A thread of its own sends and receives, also while the caller computes.
@@ -73,6 +76,22 @@ class Worker {
   // After the failure `too_much_lag`: gives up the calls that were missed, and returns the
   // generation of the next. The caller must restore its model to that point by other means.
   std::uint32_t skip_ahead();
+
+  // Under the policy `share`, a step is a loop over draws, and there are no other calls:
+  //
+  //   while (const auto ticket = worker.draw(gradient)) add_gradient_of(*ticket, gradient);
+  //
+  // The worker clears the gradient whenever it must. Once there is no ticket, the gradient is the
+  // sum over all micro-batches of the step, whoever computed them. The deadline runs from the last
+  // time that any rank got further.
+  std::optional<Ticket> draw(std::span<float> gradient);
+  std::optional<Ticket> draw(std::span<std::int32_t> gradient);
+  // Call this before the first draw, on every rank, so that ranks can restart.
+  void set_state(TrainingState state);
+  // The job's steps that this rank's model holds. It jumps when a draw loads the state.
+  [[nodiscard]] std::uint64_t step() const;
+  // Of the latest step.
+  [[nodiscard]] const Reduction& last_reduction() const;
 
  private:
   class Driver;

@@ -68,7 +68,7 @@ class Sender final : public PortDevice, public Outbox {
              .source = rank_,
              .epoch = epoch_,
              .block = {.seq = (generation * tensor_.size()) + index,
-                       .tensor_length = tensor_.size() * block_values,
+                       .tensor_length = (tensor_.size() * block_values) & max_tensor_length,
                        .generation = generation,
                        .index = index},
              .ranks = RankSet{rank_},

@@ -2,6 +2,7 @@
 
 #include "triode/experiments/apps/collective_setup.hpp"
 #include "triode/experiments/apps/request_app.hpp"
+#include "triode/experiments/apps/restarting_worker_app.hpp"
 #include "triode/experiments/apps/traffic_apps.hpp"
 #include "triode/experiments/collectives/switch_collective.hpp"
 
@@ -37,7 +38,11 @@ SwitchCollective::Setup switch_collective_for(const WorkerTask& task, Ipv4Addres
                                            .early_results = job.early_results,
                                            .deadline = job.deadline},
                                 .has_values = task.has_values()};
-  if (task.simulated) {
+  if (task.simulated && job.shares_work()) {
+    TicketCheck& check = task.simulated->tickets;
+    setup.on_sent = [&check](const Message& sent) { check.on_sent(sent); };
+    setup.on_result = [&check](const Message& result) { check.on_result(result); };
+  } else if (task.simulated) {
     setup.on_sent = [&check = task.simulated->check](const Message& sent) { check.on_sent(sent); };
   } else {
     setup.worker.timer_slack = live_timer_slack;
@@ -55,6 +60,10 @@ void add_workers(std::vector<PlacedApp>& apps, const Scenario& scenario, const S
     PlacedApp& app = place(apps, scenario, fmt::format("rank {} of job {}", rank, job.id().value()),
                            job.hosts[rank]);
     app.make = [=, &scenario](Host& host, AppOutcome& outcome) -> std::unique_ptr<App> {
+      if (root && job.shares_work()) {
+        return std::make_unique<RestartingWorkerApp>(
+            host, task, switch_collective_for(task, *root, nonce), outcome.rank.emplace());
+      }
       if (root) {
         return std::make_unique<WorkerApp<SwitchCollective>>(
             host, task, switch_collective_for(task, *root, nonce), outcome.rank.emplace());
@@ -67,7 +76,7 @@ void add_workers(std::vector<PlacedApp>& apps, const Scenario& scenario, const S
       RankOutcome& of_rank = of_job.ranks.emplace_back(std::move(own.rank).value_or(RankOutcome{}));
       if (own.fault) of_rank.failure = own.fault;
       of_job.window = std::max(of_job.window, of_rank.window);
-      if (simulated) of_job.violation = simulated->check.violation();
+      if (simulated) of_job.violation = simulated->violation();
     };
   }
 }

@@ -2,16 +2,24 @@
 // HostCollective.
 #pragma once
 
+#include "triode/aggregation/worker/ticket_client.hpp"
 #include "triode/experiments/apps/contributor_check.hpp"
+#include "triode/experiments/apps/ticket_check.hpp"
 #include "triode/experiments/scenario/outcome.hpp"
 
 namespace triode {
 
 // What a job's ranks share in a simulation, where one process has them all.
 struct SimulatedJob : Pinned {
-  explicit SimulatedJob(const ScenarioJob& job) : check{job} {}
+  explicit SimulatedJob(const ScenarioJob& job)
+      : check{job}, tickets{job.workers(), job.config.job.micro_batches} {}
+
+  [[nodiscard]] std::optional<std::string> violation() const {
+    return check.violation() ? check.violation() : tickets.violation();
+  }
 
   ContributorCheck check;
+  TicketCheck tickets;  // in place of `check`, if the job shares work
   std::vector<Host*> hosts;
   std::size_t lost = 0;  // ranks that crashed too early to contribute to the last step
 };
@@ -24,6 +32,7 @@ struct WorkerTask {
   const ScenarioJob& job;
   Rank rank;
   std::shared_ptr<SimulatedJob> simulated;  // null in the lab
+  std::vector<StepRecord> earlier_steps;    // of a rank that has been started again
 };
 
 template <class AllReduce>
@@ -35,11 +44,19 @@ class WorkerApp final : public App {
     host.set_timer(poll_timer, Duration{});
   }
 
+  // For a rank that has been started again, in place of on_start().
+  void resume(Time origin) {
+    origin_ = origin;
+    is_resuming_ = true;
+  }
+  [[nodiscard]] const TrainingRecord& record() const { return loop_.record(); }
+
   [[nodiscard]] bool is_ready() const override { return all_reduce_.is_ready(); }
 
   void on_start(Host& host) override {
     wakes_at_ = origin_ = host.now() + job_.start;
-    if (const auto after = job_.workload.schedule.crash_of(task_.rank))
+    if (const auto after = job_.workload.schedule.crash_of(task_.rank);
+        after && !job_.shares_work())
       host.set_timer(crash_timer, origin_ + *after);
     pump(host.now());
   }
@@ -84,6 +101,7 @@ class WorkerApp final : public App {
  private:
   static constexpr TimerId poll_timer{0};
   static constexpr TimerId crash_timer{1};
+  static constexpr bool draws_tickets = requires(AllReduce collective) { collective.take_turn(); };
 
   [[nodiscard]] std::size_t steps_done() const { return loop_.record().steps.size(); }
 
@@ -92,7 +110,13 @@ class WorkerApp final : public App {
                                 return host_.now() - origin_;
                               }};
     if (task_.has_values()) setup.values = job_.config.job.values;
-    if (task_.simulated && job_.collective == Collective::in_switch) {
+    setup.micro_batches = job_.config.job.micro_batches;
+    setup.earlier_steps = std::move(task_.earlier_steps);
+    if (task_.simulated && job_.shares_work()) {
+      setup.on_tickets = [this](const std::vector<std::size_t>& tickets) {
+        task_.simulated->tickets.on_tickets(task_.rank, tickets);
+      };
+    } else if (task_.simulated && job_.collective == Collective::in_switch) {
       setup.on_result = [this](const Reduction& reduction) {
         task_.simulated->check.on_finished(task_.rank, reduction, loop_.record().digest);
       };
@@ -127,8 +151,12 @@ class WorkerApp final : public App {
 
   // Returns whether the training loop did anything.
   bool advance(Time now) {
-    if (now >= wakes_at_) {
+    if (now >= wakes_at_ || (is_resuming_ && is_ready())) {
       wakes_at_ = Time::max();
+      is_resuming_ = false;
+    } else if (draw_) {
+      if (!take_turn(*draw_, now)) return false;
+      if (draw_) return true;
     } else if (awaits_result_) {
       auto reduction = all_reduce_.take_finished();
       if (!reduction) return false;
@@ -143,6 +171,24 @@ class WorkerApp final : public App {
     return true;
   }
 
+  // Returns whether the draw had an answer. It stays open through a transfer of the state.
+  bool take_turn(TrainingLoop::DrawTicket draw, Time now) {
+    if constexpr (draws_tickets) {
+      auto turn = all_reduce_.take_turn();
+      if (!turn) return false;
+      if (turn->kind == Turn::Kind::compute || turn->kind == Turn::Kind::apply) {
+        turn->kind == Turn::Kind::compute ? loop_.answer(turn->ticket)
+                                          : loop_.answer(std::move(turn->reduction));
+        draw_.reset();
+        return true;
+      }
+      turn->kind == Turn::Kind::save_state ? all_reduce_.give_state(record().saved_state())
+                                           : loop_.load_state(turn->state);
+      all_reduce_.draw(draw, now);
+    }
+    return true;
+  }
+
   void take_next_action() {
     const auto action = loop_.next();
     if (!action) {
@@ -153,6 +199,8 @@ class WorkerApp final : public App {
       all_reduce_.start(*call, wakes_at_ = host_.now());
     } else if (const auto* question = std::get_if<TrainingLoop::AskToSitOut>(&*action)) {
       all_reduce_.ask_whether_to_sit_out(question->calls, host_.now());
+    } else if (const auto* draw = std::get_if<TrainingLoop::DrawTicket>(&*action)) {
+      if constexpr (draws_tickets) all_reduce_.draw(draw_.emplace(*draw), host_.now());
     } else {
       awaits_result_ = true;
     }
@@ -163,8 +211,10 @@ class WorkerApp final : public App {
   const ScenarioJob& job_ = task_.job;
   RankOutcome& outcome_;
   TrainingLoop loop_{job_.workload, loop_setup()};
-  AllReduce all_reduce_;  // after the loop, whose values it uses
+  AllReduce all_reduce_;                          // after the loop, whose values it uses
+  std::optional<TrainingLoop::DrawTicket> draw_;  // that awaits its answer
   bool awaits_result_ = false;
+  bool is_resuming_ = false;
   bool is_done_ = false;
   bool has_crashed_ = false;
   Time origin_;

@@ -9,6 +9,17 @@ WorkerSetup on_host(WorkerSetup setup, Host& host) {
   return setup;
 }
 
+Tensor tensor_of(const TrainingLoop::Values& values, std::size_t length) {
+  const auto as_tensor = [&]<class Values>(Values span) {
+    if constexpr (std::same_as<Values, std::monostate>) {
+      return Tensor::length_only(length);
+    } else {
+      return Tensor{span};
+    }
+  };
+  return std::visit(as_tensor, values);
+}
+
 }  // namespace
 
 SwitchCollective::SwitchCollective(Host& host, Setup setup)
@@ -16,13 +27,14 @@ SwitchCollective::SwitchCollective(Host& host, Setup setup)
 
 MutableBytes SwitchCollective::add(Ipv4Address to, const Message& message) {
   const bool is_contribution = message.kind == MessageKind::contribution;
-  if (is_contribution && setup_.on_sent) setup_.on_sent(message);
+  const bool has_gradients = is_contribution && !core_.is_transferring_state();
+  if (has_gradients && setup_.on_sent) setup_.on_sent(message);
   if (is_contribution && message.resent) ++resends_;
   return host_.send({.to = {to, setup_.worker.udp_port},
                      .header = encode_header(message),
                      .body_size = message.values_size(),
                      .trailer = encode_trailer(message),
-                     .is_length_only = is_contribution && !setup_.has_values,
+                     .is_length_only = has_gradients && !setup_.has_values,
                      .ecn = message.ecn()});
 }
 
@@ -34,7 +46,10 @@ void SwitchCollective::receive(const ReceivedDatagram& datagram, Time now) {
   if (!is_full_message(header, trailer)) return;
   Datagram parsed{.message = decode_full(header, trailer), .ecn = datagram.ecn()};
   if (size != datagram_size(Format::full, parsed.message.value_count)) return;
-  if (setup_.has_values || parsed.message.kind != MessageKind::result)
+  const bool is_result = parsed.message.kind == MessageKind::result;
+  if (is_result && setup_.on_result) setup_.on_result(parsed.message);
+  // Under `share`, an early result may be part of a state transfer, which always has values.
+  if (setup_.has_values || !is_result || parsed.message.block.attempt != 0)
     parsed.values = datagram.part(header_size, parsed.message.values_size());
   const std::uint64_t results_before = core_.results_taken();
   core_.receive(parsed, now);
@@ -45,15 +60,12 @@ void SwitchCollective::receive(const ReceivedDatagram& datagram, Time now) {
 }
 
 void SwitchCollective::start(const TrainingLoop::StartAllReduce& call, Time now) {
-  const auto as_tensor = [&]<class Values>(Values values) {
-    if constexpr (std::same_as<Values, std::monostate>) {
-      return Tensor::length_only(call.length);
-    } else {
-      return Tensor{values};
-    }
-  };
-  core_.submit(std::visit(as_tensor, call.values),
+  core_.submit(tensor_of(call.values, call.length),
                call.contributes ? CallMode::contribute : CallMode::listen, now);
+}
+
+void SwitchCollective::draw(const TrainingLoop::DrawTicket& draw, Time now) {
+  core_.draw(tensor_of(draw.gradient, draw.length), false, now);
 }
 
 // The worker's own advice is for a real network.

@@ -1,5 +1,5 @@
-// The all-reduce through a switch: the worker's protocol, on an app's Host. It has the same
-// functions as HostCollective.
+// The all-reduce through a switch: the worker's protocol, on an app's Host. It has all the
+// functions of HostCollective.
 #pragma once
 
 #include "triode/aggregation/worker/core.hpp"
@@ -15,6 +15,7 @@ class SwitchCollective final : private Outbox {
     WorkerSetup worker;
     bool has_values = true;
     std::function<void(const Message& contribution)> on_sent;
+    std::function<void(const Message& result)> on_result;
   };
 
   // It begins to join at its first poll.
@@ -31,6 +32,11 @@ class SwitchCollective final : private Outbox {
     core_.ask_whether_to_sit_out(calls, now);
   }
   std::optional<bool> take_whether_to_sit_out() { return core_.take_whether_to_sit_out(); }
+
+  // A HostCollective lacks these, as only a switch hands out tickets.
+  void draw(const TrainingLoop::DrawTicket& draw, Time now);
+  void give_state(std::vector<std::uint8_t> bytes) { core_.give_state(std::move(bytes)); }
+  std::optional<Turn> take_turn() { return core_.take_turn(); }
 
   [[nodiscard]] bool has_failed() const { return core_.failure().has_value(); }
   [[nodiscard]] std::string failure() const;

@@ -14,6 +14,7 @@ Scenario scenario_of(const DemoOptions& options, std::string_view policy) {
                          fmt::format("job.block={}", 350),
                          fmt::format("job.window={}", 512),
                          fmt::format("job.compute={}ns", options.compute.count()),
+                         fmt::format("job.micro_batches={}", options.micro_batches),
                          fmt::format("job.policy={}", policy),
                          fmt::format("job.timeout={}ns", options.timeout.count()),
                          fmt::format("job.stragglers.pattern={}", "periodic"),
@@ -46,7 +47,7 @@ DemoReport run_demo(const std::filesystem::path& triode, const DemoOptions& opti
                     .straggler = options.straggler,
                     .pause_ms = reported_milliseconds(options.pause),
                     .pause_every = options.pause_every};
-  for (const std::string_view policy : {"wait", "timer", "adaptive"}) {
+  for (const std::string_view policy : {"wait", "timer", "adaptive", "share"}) {
     log_note(fmt::format("running a switch and {} workers under `{}`", options.workers, policy));
     const ScenarioReport run = run_once(triode, scenario_of(options, policy), report.live);
     if (run.error) throw RunError{fmt::format("under `{}`, {}", policy, *run.error)};

@@ -12,6 +12,7 @@ struct DemoOptions {
   ByteSize size{500'000};
   std::uint32_t steps = 40;
   Duration compute = std::chrono::milliseconds{50};
+  std::size_t micro_batches = 8;
   Duration pause = std::chrono::milliseconds{350};
   std::uint32_t pause_every = 10;
   Duration timeout = std::chrono::milliseconds{20};

@@ -1,5 +1,6 @@
 #include "triode/experiments/scenario/job_reader.hpp"
 
+#include "triode/aggregation/wire/tickets.hpp"
 #include "triode/emu_core/time/quantities.hpp"
 #include "triode/experiments/scenario/limits.hpp"
 #include "triode/experiments/scenario/placement.hpp"
@@ -111,11 +112,33 @@ void set_aside_switch_keys(const Settings& table, Scenario& scenario, ScenarioJo
                     job.id().value(), word_for(job.collective, collective_words)));
   }
   mitigation.policy = PolicyKind::wait;
+  job.config.job.micro_batches = 0;
   job.config.source = table.with(std::array<std::string, 1>{"policy=wait"});
   // A switch's window counts blocks that wait for other workers, and would only overfill queues
   // here.
   job.config.job.window.reset();
   job.server = job.root = std::nullopt;
+}
+
+void fit_to_sharing(const Settings& table, Scenario& scenario, ScenarioJob& job) {
+  const Schedule& schedule = job.workload.schedule;
+  if (job.shares_work()) {
+    if (schedule.micro_batches > max_micro_batches) {
+      table.fail("policy",
+                 fmt::format("`share` takes at most {} micro-batches, and the trace has {}",
+                             max_micro_batches, schedule.micro_batches));
+    }
+    job.config.job.micro_batches = schedule.micro_batches;
+    job.workload.buckets = {{job.workload.length()}};
+    return;
+  }
+  const auto comes_back = [](const Straggling& pattern) {
+    return std::holds_alternative<Crash>(pattern) && std::get<Crash>(pattern).back;
+  };
+  if (std::ranges::any_of(schedule.patterns, comes_back)) {
+    scenario.warnings.push_back(fmt::format(
+        "job {}: only under `share` can a rank come back, so `back` is idle", job.id().value()));
+  }
 }
 
 // Only lengths can be simulated coarsely.
@@ -134,6 +157,7 @@ ScenarioJob read_job(const Settings& table, Scenario& scenario, std::vector<Node
   read_roles(table, scenario, job);
   if (job.collective != Collective::in_switch) set_aside_switch_keys(table, scenario, job);
   read_workload(table, scenario, job);
+  fit_to_sharing(table, scenario, job);
   job.payload = read_payload(table, scenario, job);
   job.start = table.duration("start", {0s, max_run}).value_or(0s);
   job.early_results =

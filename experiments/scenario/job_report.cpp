@@ -60,6 +60,19 @@ RankReport::History history_of(const TrainingRecord& record) {
   return history;
 }
 
+RankReport::Sharing sharing_of(const TrainingRecord& record) {
+  RankReport::Sharing sharing;
+  for (std::size_t number = 0; const StepRecord& step : record.steps) {
+    for (const auto& [owner, start, end] : step.took)
+      sharing.took.push_back(
+          {number, owner, reported_milliseconds(start), reported_milliseconds(end - start)});
+    if (step.was_revoked) sharing.revoked.push_back(number);
+    if (step.was_down) sharing.back_ms = reported_milliseconds(step.end);
+    ++number;
+  }
+  return sharing;
+}
+
 std::optional<std::string> violation_in(const JobOutcome& outcome, const Records& records) {
   for (const TrainingRecord* record : records) {
     if (record->first_error) return record->first_error;
@@ -88,8 +101,8 @@ std::optional<std::string> failure_of(const ScenarioJob& job, const JobOutcome& 
   }
   if (mitigation.policy == PolicyKind::wait) {
     return fmt::format(
-        "it can never end, as {} crashed and `wait` waits for every rank; use `timer` "
-        "or `adaptive`",
+        "it can never end, as {} crashed and `wait` waits for every rank; use `share`, "
+        "`timer` or `adaptive`",
         to_string(crashed));
   }
   if (left < quorum) {
@@ -105,8 +118,9 @@ RankReport rank_report(const ScenarioJob& job, Rank rank, const RankOutcome& own
   if (own.record) {
     report.iteration_ms = TimeSummary::of(own.record->step_milliseconds());
     report.history = history_of(*own.record);
+    if (job.shares_work()) report.sharing = sharing_of(*own.record);
   }
-  if (report.crashed)
+  if (report.crashed || (report.sharing && report.sharing->back_ms))
     report.crash_ms = reported_milliseconds_of(job.workload.schedule.crash_of(rank));
   return report;
 }
@@ -157,9 +171,21 @@ void warn_of_shut_out(const ScenarioJob& job, const std::vector<RankReport>& ran
 void warn_of_late_crashes(const ScenarioJob& job, const JobOutcome& outcome,
                           std::vector<std::string>& warnings) {
   for (std::size_t rank = 0; rank < job.workers(); ++rank) {
-    if (!outcome.ranks[rank].record || !job.workload.schedule.crash_of(Rank{rank})) continue;
-    warnings.push_back(fmt::format("job {}: rank {} had finished before the time of its crash",
-                                   job.id().value(), rank));
+    const std::vector<Crash> crashes = job.workload.schedule.crashes_of(Rank{rank});
+    if (crashes.empty()) continue;
+    const auto& record = outcome.ranks[rank].record;
+    const bool is_due_back =
+        job.shares_work() &&
+        std::ranges::all_of(crashes, [](const Crash& each) { return each.back.has_value(); });
+    if (record && record->steps.back().end <= crashes.front().at) {
+      warnings.push_back(fmt::format("job {}: rank {} had finished before the time of its crash",
+                                     job.id().value(), rank));
+    } else if (!record && is_due_back) {
+      warnings.push_back(
+          fmt::format("job {}: the others had finished before rank {} could join them again, which "
+                      "takes a second after `back`",
+                      job.id().value(), rank));
+    }
   }
 }
 
@@ -189,9 +215,11 @@ std::optional<std::string> add_switch_side(const Scenario& scenario, const Scena
   report.detection_ms = at_root.detection_ms;
   report.spread_ms = at_root.spread_ms;
   report.stragglers = at_root.stragglers;
+  report.sharing = at_root.sharing;
   report.policy_measures = at_root.policy_measures;
   for (RankReport& each : report.ranks) {
     each.straggled_calls = at_root.ranks.at(each.rank.value()).straggled_calls;
+    each.work = at_root.ranks.at(each.rank.value()).work;
     each.slow_link = slow_links.at(each.rank.value());
   }
   if (report.window < roles.window) {

@@ -21,6 +21,21 @@ struct RankReport {
     TRIODE_JSON_FIELDS(iterations_sat_out, pauses, left_out)
   };
 
+  // Under `share`, as the rank saw it.
+  struct Sharing {
+    struct Taken {
+      std::size_t step = 0;
+      Rank owner;
+      double start_ms = 0, ms = 0;
+      TRIODE_JSON_FIELDS(step, owner, start_ms, ms)
+    };
+
+    std::vector<Taken> took;
+    std::vector<std::size_t> revoked;  // steps
+    Omittable<double> back_ms;         // when it last got the training state
+    TRIODE_JSON_FIELDS(took, revoked, back_ms)
+  };
+
   Rank rank;
   std::string host;
   bool crashed = false;
@@ -33,8 +48,10 @@ struct RankReport {
   std::size_t late_starts = 0;
   std::optional<SlowLink> slow_link;
   std::uint64_t resends = 0;
+  Inlined<Sharing> sharing;
+  Omittable<RankWorkReport> work;  // as the root saw it
   TRIODE_JSON_FIELDS(rank, host, crashed, contribution, straggled_calls, iteration_ms, history,
-                     crash_ms, late_starts, slow_link, resends)
+                     crash_ms, late_starts, slow_link, resends, sharing, work)
 };
 
 // Times and sums come from the workers. Who straggled, and how soon that was seen, is the root's
@@ -69,13 +86,14 @@ struct JobReport {
   std::vector<RankReport> ranks;
   Omittable<std::vector<double>> each_iteration_ms;
   Omittable<SeriesReport> result_bytes, window_bytes;
+  Omittable<SharingReport> sharing;
   Omittable<MeasuresReport> policy_measures;
   Omittable<std::string> error;
   TRIODE_JSON_FIELDS(id, workers, collective, policy, bytes, payload, iterations, buckets,
                      micro_batches, block, window, root, partials, copiers, congestion, gap_ns,
                      normal_step_ms, iteration_ms, contribution, full_batch_ms, exposed_ms,
                      degraded_blocks, verified, timeout_ms, quorum, detection_ms, spread_ms,
-                     stragglers, ranks, each_iteration_ms, result_bytes, window_bytes,
+                     stragglers, ranks, each_iteration_ms, result_bytes, window_bytes, sharing,
                      policy_measures, error)
 };
 

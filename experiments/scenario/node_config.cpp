@@ -61,6 +61,7 @@ class NodeConfigWriter {
       keys.push_back(value("memory", memory->second.bytes));
     }
     if (roles.root() == node_) {
+      if (job.shares_work()) keys.push_back(value("micro_batches", job.config.job.micro_batches));
       const std::vector<NodeId> flat(job.workers(), node_);
       keys.insert(keys.end(), {value("gap", pacing_gap(scenario_, job, roles)),
                                ranks_by_node("partial", roles.up.parents, flat),

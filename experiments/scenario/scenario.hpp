@@ -34,6 +34,7 @@ struct ScenarioJob {
   [[nodiscard]] JobId id() const { return config.job.id; }
   [[nodiscard]] std::size_t workers() const { return hosts.size(); }
   [[nodiscard]] std::size_t block() const { return config.job.block.value_or(1); }
+  [[nodiscard]] bool shares_work() const { return config.job.shares_work(); }
   // These two are of all a step's buckets.
   [[nodiscard]] std::uint64_t blocks() const;
   [[nodiscard]] ByteSize size() const { return {workload.length() * bytes_per_value}; }

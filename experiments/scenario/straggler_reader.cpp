@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_patterns = 1000;
 constexpr double max_factor = 1000;
+constexpr auto follows_data_words = std::to_array<Keyword<bool>>({{"data", true}, {"rank", false}});
 
 Rank read_rank(const Settings& table, const ScenarioJob& job) {
   return Rank{table.count("rank", {0, job.workers() - 1}).value_or(job.workers() - 1)};
@@ -71,8 +72,12 @@ void read_heavy_tail(const Settings& table, ScenarioJob& job) {
 
 void read_crash(const Settings& table, ScenarioJob& job) {
   table.require({"at"});
-  job.workload.schedule.patterns.emplace_back(
-      Crash{.rank = read_rank(table, job), .at = table.duration("at", {0s, max_run}).value_or(0s)});
+  const Crash crash{.rank = read_rank(table, job),
+                    .at = table.duration("at", {0s, max_run}).value_or(0s),
+                    .back = table.duration("back", {0s, max_run})};
+  if (crash.back && crash.back <= crash.at)
+    table.fail("back", "this counts from the job's start, as `at` does, so give a later time");
+  job.workload.schedule.patterns.emplace_back(crash);
 }
 
 void read_trace(const Settings& table, ScenarioJob& job) {
@@ -89,6 +94,7 @@ void read_trace(const Settings& table, ScenarioJob& job) {
     table.fail("path", fmt::format("the trace has {} ranks, and the job {} workers",
                                    schedule.trace->ranks(), job.workers()));
   }
+  schedule.trace_follows_data = table.choice("follows", follows_data_words).value_or(true);
   job.normal_step += schedule.trace->median() - schedule.compute;
 }
 
@@ -102,8 +108,8 @@ constexpr auto patterns = std::to_array<Keyword<PatternReader>>(
      {"slow-rank", {read_slow_rank, {"rank", "factor"}}},
      {"periodic", {read_periodic, {"rank", "pause", "every"}}},
      {"heavy-tail", {read_heavy_tail, {"shape", "cap"}}},
-     {"crash", {read_crash, {"rank", "at"}}},
-     {"trace", {read_trace, {"path", "job", "run"}}},
+     {"crash", {read_crash, {"rank", "at", "back"}}},
+     {"trace", {read_trace, {"path", "job", "run", "follows"}}},
      {"none", {[](const Settings& /*table*/, ScenarioJob& /*job*/) {}, {}}}});
 
 std::vector<std::string_view> keys_of_all_patterns() {

@@ -37,7 +37,7 @@ bool may_widen(const Scenario& scenario, const ScenarioJob& job, const JobRoles&
   const PathBounds path = PathBounds::of(scenario, job, std::array{roles.root()});
   const Seconds packet = job.time_of_packet(path.slowest);
   return scenario.all_jobs().size() == 1 && scenario.traffic.empty() && roles.memory.empty() &&
-         (policy == PolicyKind::wait || policy == PolicyKind::adaptive) &&
+         (job.config.mitigation.keeps_all_gradients() || policy == PolicyKind::adaptive) &&
          as_real(roles.window) * packet >= 4 * (path.delay + (as_real(path.hops) * packet));
 }
 
@@ -93,7 +93,7 @@ bool suits_switch_job(const Scenario& scenario, const ScenarioJob& job, const Jo
       as_real(window * grain) * spacing < 2 * ((2 * path.delay) + (as_real(grain) * crossing));
   const double rounds =
       waits_by_window ? std::ceil(as_real(job.blocks()) / as_real(roles.window)) : 1;
-  const bool leaves_out = policy != PolicyKind::wait;
+  const bool leaves_out = !job.config.mitigation.keeps_all_gradients();
   // Marks go by a queue of a few frames, and the window that they leave decides what ages.
   const bool has_company = scenario.all_jobs().size() > 1 || !scenario.traffic.empty();
   if (leaves_out && has_company && job.config.job.congestion != CongestionControl::none)

@@ -28,6 +28,7 @@ Scenario as_in_the_model(Scenario scenario) {
     job.start = {};
     job.config.source = job.config.source.with(std::array<std::string, 1>{"policy=wait"});
     job.config.mitigation.policy = PolicyKind::wait;
+    job.config.job.micro_batches = 0;
   }
   return scenario;
 }

@@ -6,6 +6,17 @@
 #include <thread>
 
 namespace triode {
+namespace {
+
+void draw_ticket(Worker& worker, const TrainingLoop::DrawTicket& draw, TrainingLoop& loop) {
+  const auto* floats = std::get_if<std::span<float>>(&draw.gradient);
+  const auto ticket = floats != nullptr
+                          ? worker.draw(*floats)
+                          : worker.draw(std::get<std::span<std::int32_t>>(draw.gradient));
+  ticket ? loop.answer(*ticket) : loop.answer(worker.last_reduction());
+}
+
+}  // namespace
 
 TrainingRecord train_live(Worker& worker, Rank rank, const Workload& workload,
                           const std::function<void(std::size_t step)>& on_left_out) try {
@@ -21,7 +32,11 @@ TrainingRecord train_live(Worker& worker, Rank rank, const Workload& workload,
                          [&] {
                            const std::vector<StepRecord>& steps = loop.record().steps;
                            if (steps.back().is_left_out) on_left_out(steps.size() - 1);
-                         }}};
+                         },
+                     .micro_batches = worker.job().micro_batches}};
+  worker.set_state({.save = [&] { return loop.record().saved_state(); },
+                    .load = [&](Bytes state) { loop.load_state(state); },
+                    .starts_from_rank_0 = false});
   // After the loop, whose values they use.
   std::deque<std::variant<PendingReduction, Reduction>> calls;
   const auto start = [&](auto values, bool contributes) {
@@ -41,6 +56,8 @@ TrainingRecord train_live(Worker& worker, Rank rank, const Workload& workload,
       } else {
         start(std::get<std::span<std::int32_t>>(call->values), call->contributes);
       }
+    } else if (const auto* draw = std::get_if<TrainingLoop::DrawTicket>(&*action)) {
+      draw_ticket(worker, *draw, loop);
     } else if (const auto* question = std::get_if<TrainingLoop::AskToSitOut>(&*action)) {
       loop.answer(worker.should_sit_out(question->calls));
     } else {
@@ -49,6 +66,7 @@ TrainingRecord train_live(Worker& worker, Rank rank, const Workload& workload,
       calls.pop_front();
     }
   }
+  worker.set_state({});
   return loop.record();
 } catch (const WorkerError& error) {
   if (error.cause() != WorkerError::Cause::length_mismatch) throw;

@@ -1,5 +1,7 @@
 #include "triode/experiments/workload/schedule.hpp"
 
+#include <algorithm>
+
 #include "triode/emu_core/keyed_rng.hpp"
 
 namespace triode {
@@ -92,20 +94,37 @@ StepWork Schedule::work(Rank rank, std::uint32_t step) const {
     if (std::holds_alternative<SlowWorker>(patterns[index]) ||
         std::holds_alternative<PeriodicPause>(patterns[index])) {
       work.stall += pause;
+    } else {
+      work.stretch += std::chrono::duration<double>{pause} / std::max(work.compute, Duration{1});
     }
   }
   return work;
 }
 
-std::optional<Duration> Schedule::crash_of(Rank rank) const {
-  std::optional<Duration> earliest;
+Duration Schedule::time_of(const Ticket& ticket, Rank rank, const StepWork& own) const {
+  if (!trace) return times(own.stretch / static_cast<double>(micro_batches), own.compute);
+  // A trace of whole steps is divided evenly.
+  const std::size_t parts = micro_batches / trace->micro_batches();
+  const Duration recorded =
+      trace_follows_data || ticket.owner == rank
+          ? trace->of_micro_batch(ticket.step, ticket.owner, ticket.index / parts)
+          : trace->median_micro_batch(rank);
+  return times(own.stretch / static_cast<double>(parts), recorded);
+}
+
+std::vector<Crash> Schedule::crashes_of(Rank rank) const {
+  std::vector<Crash> crashes;
   for (const Straggling& pattern : patterns) {
     const auto* crash = std::get_if<Crash>(&pattern);
-    if (crash != nullptr && crash->rank == rank) {
-      earliest = std::min(earliest.value_or(crash->at), crash->at);
-    }
+    if (crash != nullptr && crash->rank == rank) crashes.push_back(*crash);
   }
-  return earliest;
+  std::ranges::sort(crashes, {}, &Crash::at);
+  return crashes;
+}
+
+std::optional<Duration> Schedule::crash_of(Rank rank) const {
+  const std::vector<Crash> crashes = crashes_of(rank);
+  return crashes.empty() ? std::nullopt : std::optional{crashes.front().at};
 }
 
 Duration Schedule::longest_work() const {

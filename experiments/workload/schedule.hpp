@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "triode/aggregation/wire/message.hpp"
+#include "triode/aggregation/worker/ticket.hpp"
 #include "triode/experiments/workload/step_trace.hpp"
 
 namespace triode {
@@ -39,7 +40,8 @@ struct HeavyTail {
 
 struct Crash {
   Rank rank;
-  Duration at{};  // after the start
+  Duration at{};                 // after the start
+  std::optional<Duration> back;  // when it is started again, after the start too
 };
 
 using Straggling = std::variant<SlowWorker, SlowRank, PeriodicPause, HeavyTail, Crash>;
@@ -54,12 +56,17 @@ struct StepWork {
   Duration pause{};  // all that the step takes beyond its compute
   Duration stall{};  // the part of that in which the rank stands still
   double stall_at = 1;
+  double stretch = 1;           // by which the patterns slow all of its compute
   double last_micro_batch = 1;  // its share of the compute
 };
 
 struct Schedule {
   [[nodiscard]] StepWork work(Rank rank, std::uint32_t step) const;
   [[nodiscard]] std::optional<Duration> crash_of(Rank rank) const;
+  // In the order of their times.
+  [[nodiscard]] std::vector<Crash> crashes_of(Rank rank) const;
+  // The time that `rank` takes for anyone's micro-batch, without its stall. `own` is its work().
+  [[nodiscard]] Duration time_of(const Ticket& ticket, Rank rank, const StepWork& own) const;
   // An upper bound on any step's compute time and pause.
   [[nodiscard]] Duration longest_work() const;
 
@@ -71,6 +78,7 @@ struct Schedule {
   Duration jitter{};  // compute times are uniform within this much either way
   // If set, it replaces `compute` and `jitter`. Time well over its median counts as a pause.
   std::shared_ptr<const StepTrace> trace;
+  bool trace_follows_data = true;  // or else a slow micro-batch is its recorded rank's fault
   std::vector<Straggling> patterns;
 };
 

@@ -139,13 +139,13 @@ class Rows {
 };
 
 void require_every_rank(const std::filesystem::path& path, const std::set<std::size_t>& ranks,
-                        const std::set<std::size_t>& timed_ranks) {
+                        const std::map<std::size_t, std::vector<Duration>>& known_by_rank) {
   if (*ranks.rbegin() >= ranks.size()) {
     throw InputError{fmt::format("{}: its {} ranks go up to {}; number them from 0, with no gap",
                                  path.string(), ranks.size(), *ranks.rbegin())};
   }
   for (const std::size_t rank : ranks) {
-    if (timed_ranks.contains(rank)) continue;
+    if (known_by_rank.contains(rank)) continue;
     throw InputError{
         fmt::format("{}: rank {} has no time in any step; give it one, or capture where every "
                     "rank's frames pass",
@@ -160,7 +160,7 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
   std::map<std::size_t, std::map<std::size_t, MicroBatches>> by_step;  // and then by rank
   std::vector<Duration> known;
   std::set<std::size_t> ranks;
-  std::set<std::size_t> timed_ranks;
+  std::map<std::size_t, std::vector<Duration>> known_by_rank;
   std::size_t micro_batches = 1;
   for (Rows rows{path, selection}; rows.next();) {
     const auto time = rows.time();
@@ -173,7 +173,7 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
     micro_batches = std::max(micro_batches, own.size());
     if (time) {
       known.push_back(*time);
-      timed_ranks.insert(rows.rank());
+      known_by_rank[rows.rank()].push_back(*time);
     }
     if (by_step.size() * ranks.size() * micro_batches > max_rows) {
       rows.fail(
@@ -181,7 +181,7 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
     }
   }
   if (known.empty()) throw InputError{fmt::format("{}: there is no time to use", path.string())};
-  require_every_rank(path, ranks, timed_ranks);
+  require_every_rank(path, ranks, known_by_rank);
 
   StepTrace trace;
   trace.ranks_ = ranks.size();
@@ -198,14 +198,18 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
       for (const auto& [number, time] : own) {
         work.last = time.value_or(usual);
         work.total += work.last;
+        trace.micro_batch_times_.push_back(work.last);
         is_timed = is_timed || time;
       }
       if (is_timed) totals.push_back(work.total);
       trace.longest_ = std::max(trace.longest_, work.total);
       trace.work_.push_back(work);
+      trace.micro_batch_times_.resize(trace.work_.size() * micro_batches,
+                                      own.empty() ? usual : Duration{});
     }
   }
   trace.median_ = median_of(totals);
+  for (auto& [rank, times] : known_by_rank) trace.medians_.push_back(median_of(times));
   return trace;
 }
 

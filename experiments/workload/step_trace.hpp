@@ -36,6 +36,11 @@ class StepTrace {
   // The trace repeats. A time that it lacks is the median of those that it has.
   [[nodiscard]] Duration at(std::size_t step, Rank rank) const { return work_at(step, rank).total; }
   [[nodiscard]] double share_of_last(std::size_t step, Rank rank) const;
+  [[nodiscard]] Duration of_micro_batch(std::size_t step, Rank rank, std::size_t index) const {
+    return micro_batch_times_[((((step % steps()) * ranks_) + rank.value()) * micro_batches_) +
+                              index];
+  }
+  [[nodiscard]] Duration median_micro_batch(Rank rank) const { return medians_.at(rank.value()); }
 
  private:
   struct Work {
@@ -50,6 +55,8 @@ class StepTrace {
   std::size_t ranks_ = 0;
   std::size_t micro_batches_ = 1;
   std::vector<Work> work_;
+  std::vector<Duration> micro_batch_times_;  // zero where a rank has fewer than the most
+  std::vector<Duration> medians_;
   Duration median_{};
   Duration longest_{};
 };

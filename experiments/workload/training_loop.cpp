@@ -13,6 +13,7 @@ TrainingLoop::TrainingLoop(const Workload& workload, Setup setup)
       integers_(setup_.values == ValueType::int32 ? workload.length() : 0),
       expected_{RankSet::first(setup_.workers)},
       record_{setup_.workers} {
+  record_.steps = std::move(setup_.earlier_steps);
   for (std::size_t offset = 0; const Bucket& bucket : workload.buckets)
     offsets_.push_back(std::exchange(offset, offset + bucket.length));
 }

@@ -13,6 +13,11 @@ namespace {
 
 constexpr std::uint64_t fnv_prime = 0x100'0000'01B3;
 
+constexpr Field<std::uint64_t> saved_steps{0};
+constexpr Field<std::uint64_t> saved_values{8};
+constexpr Field<std::uint64_t> saved_digest{16};
+constexpr std::size_t saved_size = 24;
+
 }  // namespace
 
 void TrainingRecord::add_result(StepRecord& step, const Reduction& reduction,
@@ -26,12 +31,13 @@ void TrainingRecord::add_result(StepRecord& step, const Reduction& reduction,
         static_cast<std::size_t>(std::ranges::find_if(rest, differs) - rest.begin());
     const std::size_t in_them = std::min(tensor_length, blocks * reduction.block_size);
     tensor_length -= in_them;
-    ranks.for_each([&](Rank kept) { values_kept.at(kept.value()) += in_them; });
-    if (ranks.size() < values_kept.size()) degraded_blocks += blocks;
+    const RankSet kept = reduction.micro_batches != 0 ? RankSet::first(values_kept.size()) : ranks;
+    kept.for_each([&](Rank each) { values_kept.at(each.value()) += in_them; });
+    if (kept.size() < values_kept.size()) degraded_blocks += blocks;
     for (const std::uint64_t word : ranks.words()) digest = (digest ^ word) * fnv_prime;
     digest = (digest ^ blocks) * fnv_prime;
     step.is_in_last_block = ranks.contains(rank);
-    step.is_left_out = step.is_left_out || !step.is_in_last_block;
+    step.is_left_out = step.is_left_out || !kept.contains(rank);
     rest = rest.subspan(blocks);
   }
 }
@@ -39,16 +45,37 @@ void TrainingRecord::add_result(StepRecord& step, const Reduction& reduction,
 template <class Value>
 void TrainingRecord::check_sums(std::span<const Value> sums, const Reduction& reduction,
                                 std::uint32_t call) {
-  const auto wrong = first_wrong_sum(sums, reduction, call);
+  const std::size_t tickets = reduction.micro_batches;
+  const auto wrong = tickets != 0 ? first_wrong_sum_of_tickets(sums, tickets, call)
+                                  : first_wrong_sum(sums, reduction, call);
   if (!wrong || first_error) return;
   first_error = fmt::format(
       "in step {}, value {} is {}, which is not the sum over {}", steps.size(), *wrong,
-      sums[*wrong], to_string(reduction.blocks[*wrong / reduction.block_size].contributors));
+      sums[*wrong],
+      tickets != 0 ? "all micro-batches"
+                   : to_string(reduction.blocks[*wrong / reduction.block_size].contributors));
 }
 
 template void TrainingRecord::check_sums(std::span<const float>, const Reduction&, std::uint32_t);
 template void TrainingRecord::check_sums(std::span<const std::int32_t>, const Reduction&,
                                          std::uint32_t);
+
+std::vector<std::uint8_t> TrainingRecord::saved_state() const {
+  std::vector<std::uint8_t> state(saved_size);
+  saved_steps.set(state, steps.size());
+  saved_values.set(state, values);
+  saved_digest.set(state, digest);
+  return state;
+}
+
+void TrainingRecord::load_state(Bytes state, Duration now) {
+  if (state.size() != saved_size)
+    throw WorkerError{WorkerError::Cause::refused, "the job's other ranks run another program"};
+  steps.resize(saved_steps.get(state), {.end = now, .sat_out = true, .was_down = true});
+  values = saved_values.get(state);
+  std::ranges::fill(values_kept, values);
+  digest = saved_digest.get(state);
+}
 
 double TrainingRecord::contribution() const {
   if (values == 0) return 1;
@@ -57,8 +84,10 @@ double TrainingRecord::contribution() const {
 }
 
 std::vector<double> TrainingRecord::step_milliseconds() const {
-  std::vector<double> times(steps.size());
-  std::ranges::transform(steps, times.begin(), reported_milliseconds, &StepRecord::time);
+  std::vector<double> times;
+  for (const StepRecord& step : steps) {
+    if (!step.was_down) times.push_back(reported_milliseconds(step.time));
+  }
   return times;
 }
 

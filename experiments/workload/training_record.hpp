@@ -2,10 +2,18 @@
 #pragma once
 
 #include "triode/aggregation/worker/reduction.hpp"
+#include "triode/emu_core/net/headers.hpp"
 #include "triode/emu_core/time/units.hpp"
 #include "triode/platform/formats/json_fields.hpp"
 
 namespace triode {
+
+// Under `share`: another rank's micro-batch, which this one computed.
+struct TakenWork {
+  Rank owner;
+  Duration start{}, end{};
+  TRIODE_JSON_FIELDS(owner, start, end)
+};
 
 // `end` and `pause_end` count from the start of the first step.
 struct StepRecord {
@@ -17,8 +25,12 @@ struct StepRecord {
   bool sat_out = false;
   bool is_left_out = false;  // of some block
   bool is_in_last_block = false;
+  // These three are for `share`.
+  bool was_revoked = false;
+  bool was_down = false;  // it had crashed, or lost its place
+  std::vector<TakenWork> took;
   TRIODE_JSON_FIELDS(time, end, compute_end, pause, pause_end, sat_out, is_left_out,
-                     is_in_last_block)
+                     is_in_last_block, was_revoked, was_down, took)
 };
 
 struct TrainingRecord {
@@ -31,6 +43,10 @@ struct TrainingRecord {
   // Notes the first sum that is wrong, of the gradients that were generated for that call.
   template <class Value>
   void check_sums(std::span<const Value> sums, const Reduction& reduction, std::uint32_t call);
+
+  // What a restarted rank needs of another's record, as its training state.
+  [[nodiscard]] std::vector<std::uint8_t> saved_state() const;
+  void load_state(Bytes state, Duration now);
 
   // The share of the rank's values that reached a result.
   [[nodiscard]] double contribution_of(std::size_t rank) const {

@@ -46,6 +46,12 @@ MitigationSettings read_mitigation(const Settings& table, const JobSettings& job
   if (const auto library = table.path("policy"); library && settings.policy == PolicyKind::user) {
     settings.make_user_policy = policy_from_library(*library, table.table("options"));
   }
+  if (settings.policy == PolicyKind::share) {
+    if (job.format == Format::plain)
+      table.fail("policy", "a plain job cannot share work; remove `format`");
+    settings.patience =
+        table.table("options").number("patience", {1, 1e6}).value_or(settings.patience);
+  }
   settings.timeout =
       table.duration("timeout", {PolicyJob::shortest_timeout, PolicyJob::longest_timeout})
           .value_or(settings.timeout);
@@ -93,7 +99,7 @@ std::optional<Uplink> read_uplink(const Settings& table, const MitigationSetting
 }  // namespace
 
 Duration default_hold(const MitigationSettings& mitigation, std::size_t levels) {
-  if (mitigation.policy == PolicyKind::wait) return std::max<Duration>(mitigation.timeout, 50ms);
+  if (mitigation.keeps_all_gradients()) return std::max<Duration>(mitigation.timeout, 50ms);
   return std::max(mitigation.timeout / static_cast<Duration::rep>(2 * levels), hold_range.min);
 }
 
@@ -107,15 +113,18 @@ JobConfig JobConfig::read_shared_keys(const Settings& table, std::size_t workers
   job.gap = table.duration("gap", gap_range).value_or(job.gap);
   job.congestion = table.choice("congestion", congestion_words).value_or(job.congestion);
   read_format(table, job);
-  return {.job = job, .mitigation = read_mitigation(table, job), .source = table};
+  MitigationSettings mitigation = read_mitigation(table, job);
+  if (mitigation.policy == PolicyKind::share)
+    job.micro_batches = table.count("micro_batches", {1, max_micro_batches}).value_or(1);
+  return {.job = job, .mitigation = std::move(mitigation), .source = table};
 }
 
 JobConfig JobConfig::read(const Settings& table) {
   table.allow_only(
-      {"id",         "workers", "format", "values",        "scale",      "group",
-       "port",       "block",   "window", "memory",        "gap",        "policy",
-       "options",    "timeout", "quorum", "timer_threads", "partial",    "parent",
-       "parent_mac", "hold",    "copier", "feeder",        "feeder_mac", "congestion"});
+      {"id",     "workers",       "format",     "values",       "scale",      "group",   "port",
+       "block",  "window",        "memory",     "gap",          "policy",     "options", "timeout",
+       "quorum", "timer_threads", "partial",    "parent",       "parent_mac", "hold",    "copier",
+       "feeder", "feeder_mac",    "congestion", "micro_batches"});
   if (!table.has("parent") && !table.has("feeder")) table.require({"workers"});
   JobConfig config =
       read_shared_keys(table, table.count("workers", {1, max_workers}).value_or(max_workers));
@@ -150,7 +159,8 @@ Assignments assignments_of(const JobConfig& config) {
          {assignment("policy", config.policy_name()), assignment("timeout", mitigation.timeout),
           assignment("timer_threads", mitigation.timer_threads),
           assignment("congestion", word_for(job.congestion, congestion_words))});
-  if (mitigation.policy != PolicyKind::wait)
+  if (job.shares_work()) all.push_back(assignment("options.patience", mitigation.patience));
+  if (!mitigation.keeps_all_gradients())
     all.push_back(assignment("quorum", mitigation.quorum_of(job.workers)));
   return all;
 }
@@ -165,7 +175,7 @@ std::string JobConfig::policy_name() const {
 std::vector<std::string> JobConfig::warnings() const {
   std::vector<std::string> found;
   if (!is_root()) return found;
-  if (mitigation.policy != PolicyKind::wait && job.workers > 1 &&
+  if (!mitigation.keeps_all_gradients() && job.workers > 1 &&
       mitigation.quorum_of(job.workers) == job.workers) {
     found.push_back(fmt::format(
         "job {}: its quorum is all {} workers, so `{}` acts as `wait`; lower `quorum` to go on "
@@ -178,7 +188,18 @@ std::vector<std::string> JobConfig::warnings() const {
         "stragglers, set `policy` to `timer` or `adaptive`",
         job.id.value()));
   }
-  if (mitigation.policy != PolicyKind::user && source.has("options")) {
+  if (job.shares_work()) {
+    if (source.has("quorum")) {
+      found.push_back(fmt::format(
+          "job {}: `share` leaves nothing out, so its `quorum` does nothing", job.id.value()));
+    }
+    // It is no error, so that one file can serve a sweep over `share` and a policy of one's own.
+    try {
+      source.table("options").allow_only({"patience"});
+    } catch (const InputError& error) {
+      found.emplace_back(error.what());
+    }
+  } else if (mitigation.policy != PolicyKind::user && source.has("options")) {
     found.push_back(fmt::format("job {}: `{}` takes no `options`, so they are idle", job.id.value(),
                                 policy_name()));
   }

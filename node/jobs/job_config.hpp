@@ -15,8 +15,11 @@ inline constexpr auto congestion_words = std::to_array<Keyword<CongestionControl
 constexpr const auto& words_of(CongestionControl /*kind*/) { return congestion_words; }
 constexpr const auto& words_of(Format /*format*/) { return format_words; }
 constexpr const auto& words_of(ValueType /*type*/) { return value_words; }
-inline constexpr auto policy_words = std::to_array<Keyword<PolicyKind>>(
-    {{"wait", PolicyKind::wait}, {"timer", PolicyKind::timer}, {"adaptive", PolicyKind::adaptive}});
+inline constexpr auto policy_words =
+    std::to_array<Keyword<PolicyKind>>({{"wait", PolicyKind::wait},
+                                        {"timer", PolicyKind::timer},
+                                        {"adaptive", PolicyKind::adaptive},
+                                        {"share", PolicyKind::share}});
 
 struct JobConfig {
   // Throws an InputError. A custom policy's library is not loaded yet.

@@ -34,6 +34,22 @@ void add_health(const StragglerClassifier& monitor, std::uint64_t values, RootRe
   }
 }
 
+void add_sharing(const TicketLedger& ledger, const RunningJob& running, RootReport& report) {
+  SharingReport& sharing =
+      report.sharing.emplace(SharingReport{.micro_batches = running.root.job().micro_batches,
+                                           .patience = running.mitigation.settings().patience});
+  if (ledger.usual_time() > Duration{})
+    sharing.micro_batch_ms = reported_milliseconds(ledger.usual_time());
+  TicketCounts counts;
+  running.root.everyone().for_each([&](Rank taker) {
+    running.root.everyone().for_each([&](Rank owner) {
+      if (const auto count = ledger.tickets(taker, owner); count > 0) counts[taker][owner] = count;
+    });
+  });
+  for (WorkerHealthReport& each : report.ranks)
+    each.work = work_of(each.rank, counts, ledger.revocations(each.rank));
+}
+
 RootReport root_report(const RunningJob& running) {
   const auto& [config, root, mitigation] = running;
   const JobSettings& job = root.job();
@@ -61,6 +77,7 @@ RootReport root_report(const RunningJob& running) {
   if (const Measures& own = mitigation.policy().measures(); own.size() > 0)
     report.policy_measures = MeasuresReport::of(std::array{MeasuresRecord::of(own)});
   add_health(mitigation.health(), counters.values, report);
+  if (const TicketLedger* ledger = mitigation.ledger()) add_sharing(*ledger, running, report);
   return report;
 }
 

@@ -4,8 +4,16 @@
 #include "triode/node/jobs/jobs.hpp"
 #include "triode/platform/formats/measures_report.hpp"
 #include "triode/platform/formats/metrics.hpp"
+#include "triode/straggler/work_report.hpp"
 
 namespace triode {
+
+struct SharingReport {
+  std::size_t micro_batches = 0;
+  double patience = 0;
+  std::optional<double> micro_batch_ms;  // as the root has learned it
+  TRIODE_JSON_FIELDS(micro_batches, patience, micro_batch_ms)
+};
 
 struct WorkerHealthReport {
   Rank rank;
@@ -15,8 +23,9 @@ struct WorkerHealthReport {
   std::uint64_t sat_out_calls = 0;
   std::uint64_t missed_blocks = 0;
   std::uint64_t late_blocks = 0;
+  Omittable<RankWorkReport> work;
   TRIODE_JSON_FIELDS(rank, health, contribution, straggled_calls, sat_out_calls, missed_blocks,
-                     late_blocks)
+                     late_blocks, work)
 };
 
 struct SpreadReport {
@@ -45,12 +54,13 @@ struct RootReport {
   std::optional<DetectionReport> detection_ms;
   std::vector<Rank> stragglers;
   std::vector<WorkerHealthReport> ranks;
+  Omittable<SharingReport> sharing;
   Omittable<std::string> policy_fault;
   Omittable<MeasuresReport> policy_measures;
   TRIODE_JSON_FIELDS(id, workers, format, values, policy, timeout_ms, quorum, block, window,
                      history, runs, blocks, degraded_blocks, aged_blocks, overflowed_blocks,
                      discarded_blocks, open_blocks, results_repeated, contribution, spread_ms,
-                     detection_ms, stragglers, ranks, policy_fault, policy_measures)
+                     detection_ms, stragglers, ranks, sharing, policy_fault, policy_measures)
 };
 
 struct PartialReport {

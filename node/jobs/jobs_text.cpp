@@ -4,6 +4,19 @@
 #include "triode/platform/formats/text_table.hpp"
 
 namespace triode {
+namespace {
+
+void add_work_metrics(Rank rank, const RankWorkReport& work, const Metrics::Labels& labels,
+                      Metrics& metrics) {
+  NamedValues<std::uint64_t> by_owner{{cell(rank), work.own_tickets}};
+  for (const auto& [owner, tickets] : work.took) by_owner.emplace_back(cell(owner), tickets);
+  metrics.add_each("worker_tickets_total", "Micro-batches handed to it, by their owner.", labels,
+                   "owner", by_owner);
+  metrics.add("worker_revocations_total", "Times that its tickets were taken back.", labels,
+              work.revocations);
+}
+
+}  // namespace
 
 std::string roots_table(const JobsReport& report) {
   std::string lines;
@@ -19,11 +32,13 @@ std::string roots_table(const JobsReport& report) {
     }
     std::vector<Row> rows{
         {"rank", "health", "kept", "calls straggled", "sat out", "blocks missed", "blocks late"}};
+    std::vector<RankWorkReport> work;
     for (const WorkerHealthReport& each : job.ranks) {
+      if (each.work) work.push_back(*each.work);
       rows.push_back(cells(each.rank, each.health, percent(each.contribution), each.straggled_calls,
                            each.sat_out_calls, each.missed_blocks, each.late_blocks));
     }
-    lines += aligned(rows);
+    lines += aligned(rows) + work_table(work);
   }
   return lines;
 }
@@ -75,6 +90,7 @@ void add_job_metrics(const JobsReport& report, Metrics& metrics) {
           worker.sat_out_calls);
       add("worker_missed_blocks_total", "Results that lack it.", worker.missed_blocks);
       add("worker_late_blocks_total", "Blocks that it reached late.", worker.late_blocks);
+      if (worker.work) add_work_metrics(worker.rank, *worker.work, labels, metrics);
     }
   }
 }

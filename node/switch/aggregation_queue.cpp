@@ -25,8 +25,7 @@ AggregationQueue::AggregationQueue(Clock& clock, Switch& core, const Aggregation
 bool AggregationQueue::accepts(const Frame& frame) const {
   const auto framed = FramedMessage::in(frame);
   const auto& address = core_.settings().address;
-  return framed && address && framed->destination == address->ip &&
-         !framed->message.is_from_root();
+  return framed && address && framed->destination == address->ip && !framed->message.is_from_root();
 }
 
 void AggregationQueue::receive(Port port, Frame frame) {

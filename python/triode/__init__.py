@@ -4,10 +4,12 @@ The names here and in `triode.torch` are public; docs/training/python.md shows t
 whose names begin with an underscore are internal.
 """
 
+from ._connection import PendingReduction
 from ._errors import Error, InputError, ScenarioWarning, WorkerError
 from ._experiments import sim, sweep
 from ._reduction import Block, Reduction
-from ._worker import Job, PendingReduction, Worker
+from ._tickets import Ticket
+from ._worker import Job, Worker
 
 __all__ = ["Block", "Error", "InputError", "Job", "PendingReduction", "Reduction",
-           "ScenarioWarning", "Worker", "WorkerError", "sim", "sweep"]
+           "ScenarioWarning", "Ticket", "Worker", "WorkerError", "sim", "sweep"]

@@ -12,6 +12,7 @@ from ._home import home_file
 OK, PENDING, MISUSE = 0, 1, 2
 TYPES = ("float32", "int32")
 AVERAGE, RECEIVE = 1, 2
+COMPUTE, APPLY, SAVE_STATE, LOAD_STATE = range(4)
 # Python sees a signal only between two waits.
 SLICE_MS = 50
 
@@ -35,6 +36,11 @@ class Reduction(ctypes.Structure):
                 ("block_count", c_size_t), ("blocks", c_void_p)]
 
 
+class Turn(ctypes.Structure):
+    _fields_ = [("task", c_int), ("step", c_uint64), ("owner", c_uint32), ("index", c_uint32),
+                ("starts_afresh", c_bool), ("state", c_void_p), ("state_size", c_size_t)]
+
+
 # The result, and then the arguments.
 SIGNATURES: dict[str, list[Any]] = {
     "last_error": [c_char_p],
@@ -46,6 +52,9 @@ SIGNATURES: dict[str, list[Any]] = {
     "worker_start": [c_int, c_void_p, c_void_p, c_size_t, c_int, c_uint, POINTER(c_void_p)],
     "worker_should_sit_out": [c_int, c_void_p, c_size_t, c_int, POINTER(c_bool)],
     "worker_skip_ahead": [c_int, c_void_p, POINTER(c_uint32)],
+    "worker_micro_batches": [c_size_t, c_void_p],
+    "worker_draw": [c_int, c_void_p, c_void_p, c_size_t, c_int, c_bool, c_int, POINTER(Turn)],
+    "worker_give_state": [c_int, c_void_p, c_char_p, c_size_t],
     "call_wait": [c_int, c_void_p, c_int, POINTER(Reduction)],
     "call_free": [None, c_void_p],
 }

@@ -3,17 +3,17 @@
 import ctypes
 import operator
 import os
-import threading
 import weakref
-from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Callable, Optional, Union
+from typing import Any, Callable, Optional
 
 from . import _native
-from ._errors import WorkerError
+from ._connection import Connection, PendingReduction
 from ._native import check, library
 from ._reduction import Reduction
-from ._tensors import Values, values_of
+from ._tensors import values_of
+from ._tickets import Ticket, TicketDrawer
 
 
 @dataclass(frozen=True)
@@ -27,75 +27,8 @@ class Job:
     """What the switch sums: "float32" or "int32"."""
     timeout: float
     """The seconds that a block waits for a straggler; zero means for ever."""
-
-
-class PendingReduction:
-    """An all-reduce in flight. Leave its tensor alone until it is done."""
-
-    def __init__(self, values: Values) -> None:
-        self._values: Optional[Values] = values
-        self._call = ctypes.c_void_p()
-        self._lock = threading.Lock()
-        self._outcome: Union[Reduction, Exception, None] = None
-
-    def done(self) -> bool:
-        """Whether result() would return, or raise, at once."""
-        return self._poll(0) is not None
-
-    def result(self) -> Reduction:
-        """Waits. After a KeyboardInterrupt the call goes on, and you may wait again."""
-        while (outcome := self._poll(_native.SLICE_MS)) is None:
-            pass
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
-
-    def _poll(self, timeout_ms: int) -> Union[Reduction, Exception, None]:
-        with self._lock:
-            if self._outcome is None:
-                native = _native.Reduction()
-                status = library().triode_call_wait(self._call, timeout_ms, native)
-                if status == _native.PENDING:
-                    return None
-                self._outcome = (Reduction(native) if status == _native.OK
-                                 else _native.error_of(status))
-                library().triode_call_free(self._call)
-                self._values = None
-            return self._outcome
-
-
-class Connection:
-    """Owns the native worker, and holds each tensor for as long as its thread may write there."""
-
-    def __init__(self, options: _native.Options) -> None:
-        self.handle = ctypes.c_void_p()
-        self.lock = threading.RLock()
-        self.calls: deque[PendingReduction] = deque()
-        self.process = os.getpid()
-        check(library().triode_worker_open(options, self.handle))
-
-    def ask(self, function: Callable[..., int], *arguments: object) -> int:
-        if os.getpid() != self.process:
-            raise WorkerError("a worker does not survive a fork; make it in the process that "
-                              "uses it", "closed")
-        with self.lock:
-            if not self.handle:
-                raise WorkerError("the worker is closed", "closed")
-            return function(self.handle, *arguments)
-
-    def forget_finished_calls(self) -> None:
-        with self.lock:
-            while self.calls and self.calls[0].done():
-                self.calls.popleft()
-
-    def close(self) -> None:
-        # The child of a fork, such as a DataLoader's, lacks the thread that closing waits for.
-        if os.getpid() != self.process:
-            return
-        with self.lock:
-            handle, self.handle = self.handle, ctypes.c_void_p()
-            library().triode_worker_close(handle)
-            self.forget_finished_calls()
+    micro_batches: int = 0
+    """Of each rank in a step. Zero unless the policy is `share`."""
 
 
 def unsigned(name: str, value: int, bits: int) -> int:
@@ -162,7 +95,9 @@ class Worker:
             self.close()
             raise
         self.job = Job(terms.workers, terms.block, terms.window, _native.TYPES[terms.values],
-                       terms.timeout_s)
+                       terms.timeout_s,
+                       self._connection.ask(library().triode_worker_micro_batches))
+        self._drawer = TicketDrawer(self._connection)
 
     def all_reduce(self, tensor: Any, *, average: bool = False) -> Reduction:
         """Replaces each value by its sum, or its mean, over its block's contributors."""
@@ -191,6 +126,23 @@ class Worker:
         generation = ctypes.c_uint32()
         check(self._connection.ask(library().triode_worker_skip_ahead, generation))
         return generation.value
+
+    def tickets(self, gradient: Any) -> Iterator[Ticket]:
+        """One step under the policy `share`. For each ticket, add that micro-batch's gradient to
+        `gradient`, which the worker clears whenever it must. When the loop ends, it holds the sum
+        over all micro-batches of the step, whoever computed them."""
+        return self._drawer.tickets(values_of(gradient))
+
+    def set_state(self, save: Callable[[], bytes], load: Callable[[bytes], object], *,
+                  starts_from_rank_0: bool = True) -> None:
+        """Call it before the first step, on every rank, so that a rank can restart: it then gets
+        what another has saved. By default, all ranks begin by loading rank 0's state."""
+        self._drawer.set_state(save, load, starts_from_rank_0)
+
+    @property
+    def step(self) -> int:
+        """The steps of a `share` job that this rank's model holds. Loading the state moves it."""
+        return self._drawer.step
 
     def close(self) -> None:
         """Calls that are still in flight fail as "closed"."""

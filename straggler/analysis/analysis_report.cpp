@@ -39,8 +39,25 @@ void AnalysisSummary::on_generation(const GenerationRecord& record) {
     }
     job.resends += row.resends;
   }
+  add_work(record, generation);
   rank_records_ += std::max<std::size_t>(record.ranks.size(), 1);
   if (rank_records_ <= max_rank_records) job.generations.push_back(std::move(generation));
+}
+
+void AnalysisSummary::add_work(const GenerationRecord& record, GenerationReport& generation) {
+  TicketCounts counts;
+  for (const RankRecord& row : record.ranks) {
+    if (row.tickets) counts[row.rank] = row.tickets->by_owner;
+  }
+  for (std::size_t index = 0; const RankRecord& row : record.ranks) {
+    if (!row.tickets) return;
+    const std::uint64_t revocations = row.tickets->was_revoked ? 1 : 0;
+    generation.ranks.at(index++).work = work_of(row.rank, counts, revocations);
+    auto& total = ranks_[record.job][row.rank].work;
+    (total ? *total : total.emplace()).revocations += revocations;
+    for (const auto& [owner, tickets] : row.tickets->by_owner)
+      tickets_[record.job][row.rank][owner] += tickets;
+  }
 }
 
 void AnalysisSummary::on_episode(const StragglerEpisode& episode) {
@@ -71,6 +88,8 @@ std::vector<AnalyzedJob> AnalysisSummary::take_jobs(std::span<const JobConclusio
     job.caveats = conclusion.caveats;
     for (const auto& [rank, totals] : ranks_[conclusion.job]) {
       job.ranks.emplace_back(totals).rank = rank;
+      if (totals.work)
+        job.ranks.back().work = work_of(rank, tickets_[conclusion.job], totals.work->revocations);
       if (totals.episodes > 0) job.stragglers.push_back(rank);
     }
     std::ranges::sort(job.episodes, {}, &EpisodeReport::episode);

@@ -10,6 +10,7 @@
 
 #include "triode/platform/formats/json_fields.hpp"
 #include "triode/straggler/analysis/records.hpp"
+#include "triode/straggler/work_report.hpp"
 
 namespace triode {
 
@@ -24,8 +25,9 @@ struct GenerationReport {
     std::uint64_t resends = 0;
     std::uint64_t marks = 0;
     std::optional<DelayCause> cause;
+    Omittable<RankWorkReport> work;
     TRIODE_JSON_FIELDS(rank, status, lateness_ms, episode, blocks_sent, blocks_missed, resends,
-                       marks, cause)
+                       marks, cause, work)
   };
 
   std::uint64_t run = 0, generation = 0;
@@ -62,8 +64,9 @@ struct RankTotals {
   std::uint64_t resends = 0;
   std::uint64_t marks = 0, late_starts = 0, slow_generations = 0;
   std::optional<Hop> slow_link;
+  Omittable<RankWorkReport> work;  // its `revocations` count generations
   TRIODE_JSON_FIELDS(rank, episodes, late_generations, missed_generations, worst_lateness_ms,
-                     blocks_missed, resends, marks, late_starts, slow_generations, slow_link)
+                     blocks_missed, resends, marks, late_starts, slow_generations, slow_link, work)
 };
 
 struct AnalyzedJob {
@@ -105,7 +108,10 @@ class AnalysisSummary final : public AnalysisSink {
   std::vector<AnalyzedJob> take_jobs(std::span<const JobConclusion> conclusions);
 
  private:
+  void add_work(const GenerationRecord& record, GenerationReport& generation);
+
   Time origin_;
+  std::map<JobKey, TicketCounts> tickets_;
   std::map<JobKey, AnalyzedJob> jobs_;
   std::map<JobKey, std::map<Rank, RankTotals>> ranks_;
   std::size_t rank_records_ = 0;

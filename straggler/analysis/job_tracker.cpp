@@ -31,6 +31,10 @@ void JobTracker::observe(Time time, const ObservedMessage& observed) {
     note_request(time, message);
     return;
   }
+  if (message.kind == MessageKind::assignment) {
+    if (observed.assignment) tickets_.observe(message, *observed.assignment);
+    return;
+  }
   const bool is_result = message.kind == MessageKind::result;
   if (!is_result && message.kind != MessageKind::contribution) {
     note_joining(observed);
@@ -142,7 +146,8 @@ void JobTracker::learn_roster(const ObservedMessage& observed) {
   } else {
     workers = std::max(workers, observed.sum_count + (message.degraded ? 1 : 0));
     if (observed.completeness == Completeness::whole) message.ranks.for_each(include);
-    if (!message.degraded && observed.sum_count > 0) run_.workers = workers;
+    if (!message.degraded && observed.sum_count > 0 && message.block.attempt == 0)
+      run_.workers = workers;
   }
   workers = std::min(workers, max_workers);
   if (workers > run_.roster.everyone.size()) run_.roster.everyone = RankSet::first(workers);
@@ -203,6 +208,7 @@ void JobTracker::conclude_oldest() {
   record.root = root_;
   record.run = run_.number;
   record.generation = static_cast<std::uint32_t>(oldest.key());
+  tickets_.add_to(record, run_.epoch);
   for (const RankRecord& row : record.ranks) {
     if (row.blocks_sent == 0 && !row.blocks_missed && run_.roster.senders.contains(row.rank)) {
       gaps_.silent.insert(row.rank);
@@ -283,6 +289,10 @@ std::vector<std::string> JobTracker::caveats() const {
   add_if(gaps_.strays > 0, fmt::format("{} datagrams are left out, being of no rank of the job, of "
                                        "another run, or long after their block",
                                        gaps_.strays));
+  add_if(
+      tickets_.has_seen_any(),
+      "the job shares work, so its ranks send together, and the times of their blocks say nothing "
+      "of their compute; a rank is also `late` if it was revoked, or drew no ticket");
   add_if(!threshold_ && !hint_.timeout,
          fmt::format("the job's time-out is not in the capture, so `late` means by over {}; "
                      "--threshold sets that",

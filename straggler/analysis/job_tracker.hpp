@@ -4,6 +4,7 @@
 #include <map>
 
 #include "triode/straggler/analysis/generation.hpp"
+#include "triode/straggler/analysis/ticket_tracker.hpp"
 
 namespace triode {
 
@@ -25,7 +26,8 @@ class JobTracker : Pinned {
 
   static bool follows(MessageKind kind) {
     return kind == MessageKind::contribution || kind == MessageKind::result ||
-           kind == MessageKind::request || kind == MessageKind::join || kind == MessageKind::offer;
+           kind == MessageKind::request || kind == MessageKind::join ||
+           kind == MessageKind::offer || kind == MessageKind::assignment;
   }
 
   void take_hint(const JobHint& hint) { hint_ = hint; }
@@ -92,6 +94,7 @@ class JobTracker : Pinned {
   Epoch earlier_epoch_;
   Epoch joined_epoch_;
   bool has_just_joined_ = false;
+  TicketTracker tickets_;
   CaptureGaps gaps_;
 };
 

@@ -81,6 +81,9 @@ std::optional<ObservedMessage> from_full(const CapturedPayload& payload, std::si
     const auto body = payload.read<Offer::Body>(offset + header_size);
     if (const auto offer = body ? Offer::decode(message, *body) : std::nullopt)
       observed.terms = offer->terms;
+  } else if (message.kind == MessageKind::assignment) {
+    if (const auto body = payload.read<Assignment::Body>(offset + header_size))
+      observed.assignment = Assignment::decode(*body);
   }
   return observed;
 }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "triode/aggregation/wire/control.hpp"
+#include "triode/aggregation/wire/tickets.hpp"
 
 namespace triode {
 
@@ -32,7 +33,8 @@ struct ObservedMessage {
   Message message;            // with no trailer, it has no epoch, and no `ranks` but its source
   std::size_t sum_count = 0;  // src_cnt
   std::optional<RunSettings> terms;  // of an offer
-  bool is_marked = false;            // by ECN, here or on its way
+  std::optional<Assignment> assignment;
+  bool is_marked = false;  // by ECN, here or on its way
   Ipv4Address source;
   Ipv4Address destination;
 };

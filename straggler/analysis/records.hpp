@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,12 @@ struct ObservedHop {
   Ipv4Address to;
 };
 
+// Under `share`: the tickets that the root handed to a rank.
+struct RankTickets {
+  std::map<Rank, std::uint64_t> by_owner;
+  bool was_revoked = false;
+};
+
 // A rank's part in one generation. What the frames do not show is empty.
 struct RankRecord {
   [[nodiscard]] bool straggled() const {
@@ -51,6 +58,7 @@ struct RankRecord {
   std::uint64_t marks = 0;
   std::optional<DelayCause> cause;  // if it held the others up
   ObservedHop hop;
+  std::optional<RankTickets> tickets;
 };
 
 // Tells apart jobs that have the same id at different roots.

@@ -10,16 +10,20 @@ local KINDS = {
   [1] = "contribution", [2] = "request", [3] = "present", [4] = "join", [5] = "subscribe",
   [6] = "enlist", [7] = "resume", [8] = "probe", [134] = "halt", [135] = "echo",
   [9] = "alive", [136] = "challenge", [10] = "progress", [137] = "query",
+  [11] = "draw", [12] = "expect", [138] = "assignment",
   [129] = "result", [130] = "pending", [131] = "gone", [132] = "offer", [133] = "refusal",
 }
 local NAMES_NO_BLOCK = {
   join = true, offer = true, present = true, probe = true, echo = true, alive = true,
-  challenge = true,
+  challenge = true, expect = true,
 }
 local REASONS = {
   "unknown job", "plain job", "unknown rank", "block too large for the MTU", "no run",
-  "another run", "tensors of different length", "not the root",
+  "another run", "tensors of different length", "not the root", "job in use", "job shares work",
+  "rank in use", "rank taken over",
 }
+local PURPOSES = { [0] = "gradients", "give the state", "take the state", "rejoin" }
+local ASSIGNMENTS = { [0] = "wait", "ticket", "seal", "over", "transfer" }
 local VALUE_TYPES = { [0] = "float32", [1] = "int32" }
 
 local fields = {}
@@ -55,11 +59,13 @@ local trailer = layout {
   { "unmerged", 2, 1, P.bool, "Wants no merged datagrams", 8, nil, 0x08 },
   { "responsive", 2, 1, P.bool, "Its job has congestion control", 8, nil, 0x10 },
   { "congested", 2, 1, P.bool, "Congestion experienced", 8, nil, 0x20 },
+  { "calls_for_state", 2, 1, P.bool, "A state transfer follows", 8, nil, 0x40 },
   { "int32", 2, 1, P.bool, "A contribution of int32", 8, nil, 0x04 },
   { "relays", 3, 1, P.uint8, "Partials passed" },
   { "epoch", 4, 4, P.uint32, "Epoch", base.HEX },
   { "seq", 8, 8, P.uint64, "Sequence number" },
-  { "length", 16, 8, P.uint64, "Values in the tensor" },
+  { "attempt", 16, 2, P.uint16, "Attempt" },
+  { "length", 18, 6, P.uint64, "Values in the tensor" },
   { "generation", 24, 4, P.uint32, "Generation" },
 }
 local bodies = {
@@ -70,7 +76,8 @@ local bodies = {
     { "offer.workers", 1, 1, P.uint8, "Workers" },
     { "offer.values", 2, 1, P.uint8, "Type of values", base.DEC, VALUE_TYPES },
     { "offer.clashing_rank", 3, 1, P.uint8, "Clashing rank, or 255" },
-    { "offer.block", 4, 4, P.uint32, "Values in a block" },
+    { "offer.micro_batches", 4, 2, P.uint16, "Micro-batches of a rank" },
+    { "offer.block", 6, 2, P.uint32, "Values in a block" },
     { "offer.window", 8, 4, P.uint32, "Window" },
     { "offer.scale", 12, 8, P.double, "Scale" },
     { "offer.gap", 20, 8, P.uint64, "Pacing gap, ns" },
@@ -82,6 +89,23 @@ local bodies = {
     { "offer.second_clasher", 52, 4, P.ipv4, "Second that clashes" },
     { "offer.feeder", 56, 4, P.ipv4, "Feeder" },
     { "offer.stretch", 60, 4, P.uint32, "Stretch" },
+  },
+  draw = layout {
+    { "draw.taken", 0, 8, P.uint64, "Version last taken" },
+    { "draw.incarnation", 8, 4, P.uint32, "Incarnation" },
+    { "draw.number", 12, 4, P.uint32, "Number" },
+    { "draw.blocks", 16, 4, P.uint32, "Blocks in the all-reduce" },
+    { "draw.purpose", 20, 1, P.uint8, "Purpose", base.DEC, PURPOSES },
+  },
+  assignment = layout {
+    { "assignment.version", 0, 8, P.uint64, "Version" },
+    { "assignment.incarnation", 8, 4, P.uint32, "Incarnation" },
+    { "assignment.kind", 12, 1, P.uint8, "Assignment", base.DEC, ASSIGNMENTS },
+    { "assignment.owner", 13, 1, P.uint8, "Ticket's owner" },
+    { "assignment.index", 14, 1, P.uint8, "Owner's micro-batch" },
+    { "assignment.afresh", 15, 1, P.bool, "Starts afresh" },
+    { "assignment.rank", 16, 1, P.uint8, "For rank" },
+    { "assignment.state", 17, 1, P.bool, "Transfers the state" },
   },
   halt = layout {
     { "halt.stretch", 0, 4, P.uint32, "Stretch" },
@@ -163,6 +187,18 @@ local function add_ranks(tree, bitmap)
     end
   end
   item:set_text("Ranks: " .. (#ranks > 0 and table.concat(ranks, ", ") or "none"))
+  return table.concat(ranks, " ")
+end
+
+local function assignment_summary(tvb, body, ranks)
+  local kind = ASSIGNMENTS[tvb(body + 12, 1):uint()] or "unknown"
+  local text = string.format(": %s for rank %d", kind, tvb(body + 16, 1):uint())
+  if kind == "seal" then return text .. ", of ranks " .. ranks end
+  if kind ~= "ticket" then return text end
+  if tvb(body + 17, 1):uint() ~= 0 then return text .. ", to send the state" end
+  text = string.format("%s, micro-batch %d of rank %d", text, tvb(body + 14, 1):uint(),
+                       tvb(body + 13, 1):uint())
+  return ranks == "" and text or text .. ", revoked " .. ranks
 end
 
 local function summary(tvb, start, kind)
@@ -202,7 +238,10 @@ local function add_datagram(root, tvb, start, full)
   end
   if is_whole then
     add_layout(tree, tvb, ending, trailer, ending + TRAILER)
-    add_ranks(tree, tvb(ending + 28, 32))
+    local ranks = add_ranks(tree, tvb(ending + 28, 32))
+    if kind == "assignment" and ending >= body + 20 then
+      flags = assignment_summary(tvb, body, ranks)
+    end
   end
   if tvb(start + 5, 1):bitfield(5, 1) == 1 then
     tree:add_proto_expert_info(lacks_a_worker)

@@ -1,7 +1,10 @@
-"""PyTorch's DistributedDataParallel through a Triode switch; see docs/training/pytorch.md."""
+"""Training with PyTorch through a Triode switch: see docs/training/pytorch.md for attach(), and
+docs/training/sharing.md for share()."""
 
 from ._bfloat16 import allow_bfloat16
 from ._contributions import LeftOutWarning
 from ._run import Run, attach
+from ._samples import seed_of
+from ._shared_run import SharedRun, share
 
-__all__ = ["LeftOutWarning", "Run", "allow_bfloat16", "attach"]
+__all__ = ["LeftOutWarning", "Run", "SharedRun", "allow_bfloat16", "attach", "seed_of", "share"]

@@ -258,6 +258,9 @@ def attach(ddp: Any, root: Optional[str] = None, job: Optional[int] = None, *,
                     early_results=early_results, workers=size)
     with contextlib.ExitStack() as undo:
         undo.enter_context(worker)
+        if worker.job.micro_batches:
+            raise Error("the job has the policy `share`, whose ranks draw their micro-batches from "
+                        "the switch; train with triode.torch.share(), or change the policy")
         if worker.job.values == "int32":
             warnings.warn("this job sums int32, so gradients are rounded to its `scale`, and "
                           "those that overflow become NaN")

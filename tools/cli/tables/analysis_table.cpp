@@ -35,7 +35,9 @@ std::string stragglers_table(const AnalyzedJob& job) {
                          each.blocks_missed ? cell(each.blocks_missed) : "?", each.resends));
   }
   std::string causes;
+  std::vector<RankWorkReport> work;
   for (const RankTotals& each : job.ranks) {
+    if (each.work) work.push_back(*each.work);
     if (each.late_starts > 0)
       causes += fmt::format("rank {} started late in {} generations\n", cell(each.rank),
                             each.late_starts);
@@ -45,7 +47,7 @@ std::string stragglers_table(const AnalyzedJob& job) {
           cell(each.rank), each.slow_generations, link->from, link->to);
     }
   }
-  return aligned(rows) + causes;
+  return aligned(rows) + causes + work_table(work);
 }
 
 std::string episodes_table(const AnalyzedJob& job) {
@@ -68,6 +70,8 @@ std::string episodes_table(const AnalyzedJob& job) {
 }
 
 std::string lateness_cell(const GenerationReport::RankRow& part) {
+  if (part.work && part.work->revocations > 0) return "revoked";
+  if (part.work && part.blocks_sent == 0) return "absent";
   if (part.status == Punctuality::late) return tenths(part.lateness_ms) + " late";
   if (part.status != Punctuality::missed) return tenths(part.lateness_ms);
   return part.lateness_ms ? tenths(part.lateness_ms) + " missed" : "missed";

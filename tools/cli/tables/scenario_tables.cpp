@@ -5,6 +5,8 @@
 namespace triode {
 namespace {
 
+constexpr std::size_t max_ranks_shown = 16;
+
 std::string names(const std::vector<std::string>& list) {
   constexpr std::size_t max_shown = 8;
   if (list.size() > max_shown) return fmt::format("{} and {} more", list.front(), list.size() - 1);
@@ -13,8 +15,7 @@ std::string names(const std::vector<std::string>& list) {
 
 // With many ranks, shows only those with the lowest share of gradients kept.
 std::string ranks_table(std::vector<RankReport> ranks) {
-  constexpr std::size_t max_shown = 16;
-  const std::size_t hidden = ranks.size() - std::min(ranks.size(), max_shown);
+  const std::size_t hidden = ranks.size() - std::min(ranks.size(), max_ranks_shown);
   if (hidden > 0) {
     std::ranges::sort(
         ranks, {}, [](const RankReport& each) { return std::pair{each.contribution, each.rank}; });
@@ -58,7 +59,7 @@ std::string roles_of(const JobReport& job) {
   words += "; window " + cell(job.window);
   if (job.gap_ns != Duration{})
     words += fmt::format("; gap {:g} us", reported_microseconds(job.gap_ns));
-  return words + "; quorum " + cell(job.quorum);
+  return job.sharing ? words : words + "; quorum " + cell(job.quorum);
 }
 
 std::string job_table(const JobReport& job) {
@@ -80,12 +81,21 @@ std::string job_table(const JobReport& job) {
       {"communication", cell(job.exposed_ms) + " ms a step not hidden by compute"},
       {"results", job.verified ? checked : "WRONG"}};
   if (is_in_switch) rows.push_back({"roles", roles_of(job)});
+  if (const auto& sharing = job.sharing) {
+    rows.push_back({"micro-batches",
+                    fmt::format("{} a rank, of about {} ms; patience {:g}", sharing->micro_batches,
+                                cell(sharing->micro_batch_ms), sharing->patience)});
+  }
+  std::vector<RankWorkReport> work;
+  for (const RankReport& each : job.ranks) {
+    if (each.work && job.workers <= max_ranks_shown) work.push_back(*each.work);
+  }
   if (const auto& detection = job.detection_ms)
     rows.push_back(
         {"detection", fmt::format("mean {} ms, of {}", detection->mean, detection->count)});
   return heading + aligned(rows) +
          (job.policy_measures ? measures_table(*job.policy_measures) : "") + '\n' +
-         ranks_table(job.ranks) + causes_of_straggling(job.ranks);
+         ranks_table(job.ranks) + work_table(work) + causes_of_straggling(job.ranks);
 }
 
 std::string estimate(const PointSummary& point, std::string_view column, double scale) {

@@ -9,9 +9,10 @@ std::string stragglers_in(const JobReport& run) {
   std::vector<std::string> found;
   for (const Rank rank : run.stragglers) {
     const RankReport& own = run.ranks.at(rank.value());
+    const char* verb = own.contribution < 1 ? "left out of" : "late for";
     found.push_back(fmt::format("rank {}, {} {} step{}", rank.value(),
-                                own.contribution < 1 ? "left out of" : "late for",
-                                own.straggled_calls, own.straggled_calls == 1 ? "" : "s"));
+                                run.sharing ? "relieved in" : verb, own.straggled_calls,
+                                own.straggled_calls == 1 ? "" : "s"));
   }
   return found.empty() ? "nobody" : fmt::format("{}", fmt::join(found, "; "));
 }

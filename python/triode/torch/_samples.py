@@ -1,0 +1,102 @@
+"""The samples and the random draws of each micro-batch, which are the same on every rank."""
+
+import hashlib
+import random
+import sys
+from collections.abc import Iterator
+from typing import Any, Callable, NamedTuple, Optional
+
+import torch
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
+
+
+class Place(NamedTuple):
+    step: int
+    owner: int
+    micro_batch: int
+
+
+def seed_of(seed: int, step: int, rank: int, index: int, purpose: str = "compute") -> int:
+    """What seeds the generators for micro-batch `index` of that rank and step. The other purposes
+    are "load", and "update" with rank and index 0."""
+    digest = hashlib.sha256(f"{purpose} {seed} {step} {rank} {index}".encode()).digest()
+    return int.from_bytes(digest[:4], "big")
+
+
+def seed_generators(seed: int) -> None:
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(seed)
+
+
+class MicroBatches(Dataset[Any]):
+    """Each rank's batches as DistributedSampler deals them, `per_step` to a step."""
+
+    def __init__(self, dataset: Any, *, batch_size: int, ranks: int, per_step: int, seed: int,
+                 shuffle: bool, collate: Callable[[list[Any]], Any]) -> None:
+        self._dataset, self._batch_size, self._collate = dataset, batch_size, collate
+        self._ranks, self._per_step, self._seed = ranks, per_step, seed
+        # A sampler of one replica gives the whole order, which every rank's takes a stride of.
+        self._sampler: DistributedSampler[Any] = DistributedSampler(
+            dataset, num_replicas=1, rank=0, shuffle=shuffle, seed=seed)
+        self._samples = -(-len(dataset) // ranks)  # of a rank in an epoch, with its padding
+        self._batches = -(-self._samples // batch_size)
+        self._order: tuple[int, list[int]] = (-1, [])
+        self.steps_in_epoch: int = -(-self._batches // per_step)
+
+    def of_each_rank(self, step: int) -> int:
+        """The last step of an epoch may have fewer than the others."""
+        return int(min(self._per_step, self._batches - step % self.steps_in_epoch * self._per_step))
+
+    def __getitem__(self, place: Place) -> Any:
+        epoch, turn = divmod(place.step, self.steps_in_epoch)
+        if self._order[0] != epoch:
+            self._sampler.set_epoch(epoch)
+            self._order = (epoch, list(self._sampler))
+        order = self._order[1]
+        first = (turn * self._per_step + place.micro_batch) * self._batch_size
+        seed_generators(seed_of(self._seed, *place, purpose="load"))
+        return self._collate([
+            self._dataset[order[(position * self._ranks + place.owner) % len(order)]]
+            for position in range(first, min(first + self._batch_size, self._samples))])
+
+
+def as_it_is(batch: Any) -> Any:
+    return batch
+
+
+class Prefetcher:
+    """Loads a rank's own micro-batches ahead, in other processes, and any other when asked."""
+
+    def __init__(self, batches: MicroBatches, rank: int, steps: int, processes: int) -> None:
+        self._batches, self._rank, self._steps, self._processes = batches, rank, steps, processes
+        self._ahead: Iterator[tuple[Place, Any]] = iter(())
+        self._last: Optional[Place] = None
+
+    def get(self, place: Place) -> Any:
+        is_redone = self._last is not None and place <= self._last
+        if place.owner != self._rank or is_redone or not self._processes:
+            return self._batches[place]
+        if self._last is None or place.step > self._last.step + 2:
+            self.start(place.step)
+        self._last = place
+        return next(batch for loaded, batch in self._ahead if loaded == place)
+
+    def start(self, step: int) -> None:
+        if not self._processes:
+            return
+        # Its own generator keeps it from drawing a seed from the model's.
+        loader = DataLoader(self._batches, batch_size=None, sampler=self._places(step),
+                            num_workers=self._processes, collate_fn=as_it_is,
+                            generator=torch.Generator())
+        self._ahead = zip(self._places(step), loader)
+        self._last = Place(step, self._rank, -1)
+
+    def close(self) -> None:
+        self._ahead, self._last = iter(()), None
+
+    def _places(self, first_step: int) -> Iterator[Place]:
+        for step in range(first_step, self._steps):
+            for index in range(self._batches.of_each_rank(step)):
+                yield Place(step, self._rank, index)
