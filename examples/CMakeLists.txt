@@ -6,6 +6,10 @@ add_executable(average_in_c average.c)
 target_link_libraries(average_in_c PRIVATE Triode::triode)
 set_target_properties(average_in_c PROPERTIES OUTPUT_NAME average-c)
 
+add_executable(share_in_c share.c)
+target_link_libraries(share_in_c PRIVATE Triode::triode)
+set_target_properties(share_in_c PROPERTIES OUTPUT_NAME share-c)
+
 foreach(program census fastest_k heartbeat heavy_hitters rate_guard router spread_timeout)
   triode_program(${program} ${program}.cpp)
 endforeach()

@@ -73,7 +73,8 @@ void RootHandover::on_informed(Thread& thread, Rank rank) {
 }
 
 void RootHandover::remind(PacketThread& thread, const ReceivedMessage& packet, const Run& run) {
-  if (run.stretch == 0 || !packet.message.resent || packet.message.relays > 0) return;
+  const bool may_be_lost = packet.message.resent || packet.message.kind == MessageKind::draw;
+  if (run.stretch == 0 || !may_be_lost || packet.message.relays > 0) return;
   const ResumeRecord answer = thread.read(answers_, packet.message.source.value());
   if (answer.run == run.number && answer.stretch == run.stretch) return;
   sender_.send(thread, packet.origin,

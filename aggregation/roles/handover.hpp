@@ -47,7 +47,8 @@ class RootHandover : Pinned {
   Verdict on_resume(PacketThread& thread, const ReceivedMessage& packet, const Run& run,
                     RootHooks& hooks);
   void on_informed(Thread& thread, Rank rank);
-  // Sends `halt` to a retransmitting worker that missed a whole halt, so that it asks to resume.
+  // Sends `halt` to a worker that retransmits or draws after missing a whole halt, so that it asks
+  // to resume.
   void remind(PacketThread& thread, const ReceivedMessage& packet, const Run& run);
 
   // For the control plane.

@@ -72,7 +72,10 @@ Verdict RootAggregator::on_message(PacketThread& thread, ReceivedMessage& packet
   }
   if (message.kind == MessageKind::resume)
     return handover_.on_resume(thread, packet, *run, *hooks_);
-  if (message.kind == MessageKind::draw) return hooks_->on_draw(thread, packet, run->number);
+  if (message.kind == MessageKind::draw) {
+    handover_.remind(thread, packet, *run);
+    return hooks_->on_draw(thread, packet, run->number);
+  }
   if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
   if (message.kind == MessageKind::alive) membership_.on_sign_of_life(thread, message.source);
   if (message.kind == MessageKind::progress) on_progress(thread, message, *run);

@@ -46,10 +46,7 @@ class RoundTrips {
     backed_off_ = {};
   }
   // The root answers a question at once, so that time holds no wait for other workers.
-  void on_answer(Duration taken) {
-    longest_ = std::min(longest_, 4 * std::max(taken, guess_));
-    backed_off_ = std::min(backed_off_, longest_);
-  }
+  void on_answer(Duration taken) { longest_ = std::min(longest_, 4 * std::max(taken, guess_)); }
   // A question went unanswered. Resent blocks give no samples, so as in TCP the estimate doubles,
   // once for each time that it runs out, until a sample comes.
   void back_off(Time now, Duration max) {

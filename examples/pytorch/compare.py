@@ -28,7 +28,10 @@ Setting = tuple[str, Optional[int], float]
 SETTINGS: list[Setting] = [
     ("gloo", None, PROBABILITY), ("wait", None, PROBABILITY),
     *((policy, quorum, PROBABILITY) for policy in ["timer", "adaptive"] for quorum in [2, 3]),
-    ("gloo", None, 0), ("wait", None, 0), ("timer", 2, 0), ("adaptive", 2, 0)]
+    ("share", None, PROBABILITY),
+    ("gloo", None, 0), ("wait", None, 0), ("timer", 2, 0), ("adaptive", 2, 0), ("share", None, 0)]
+SHORT: list[Setting] = [("gloo", None, PROBABILITY), ("adaptive", 2, PROBABILITY),
+                        ("share", None, PROBABILITY)]
 
 
 def find_triode() -> Path:
@@ -100,7 +103,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, choices=range(1, 2001), default=234, metavar="N",
                         help="by default 234, which is one epoch")
     parser.add_argument("--short", action="store_true",
-                        help="only Gloo, and adaptive with a quorum of 2")
+                        help="only Gloo, adaptive with a quorum of 2, and share")
     parser.add_argument("--triode", type=Path, help="the command")
     arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the lab comes down
@@ -109,7 +112,7 @@ def main() -> None:
     arguments.output.mkdir(parents=True, exist_ok=True)
     records = []
     for seed in range(1, arguments.seeds + 1):
-        for setting in [SETTINGS[0], SETTINGS[4]] if arguments.short else SETTINGS:
+        for setting in SHORT if arguments.short else SETTINGS:
             method, quorum, probability = setting
             name = f"{method}{quorum or ''}-p{probability}-seed{seed}-{arguments.steps}steps"
             path = arguments.output / f"{name}.json"

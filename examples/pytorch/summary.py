@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 Record = dict[str, Any]
 MARGIN = 0.01  # of the target, below Gloo's final accuracy
-COLOURS = {"gloo": "#000000", "wait": "#D55E00", "timer": "#E69F00", "adaptive": "#0072B2"}
+COLOURS = {"gloo": "#000000", "wait": "#D55E00", "timer": "#E69F00", "adaptive": "#0072B2",
+           "share": "#009E73"}
 
 
 def label(run: Record) -> str:

@@ -51,6 +51,7 @@ class Mover {
     if (root_ != nullptr) rng_.shuffle(order);
     place_ = order[0];
     JobSettings settings = default_job();
+    if (mitigation_.policy == PolicyKind::share) settings.micro_batches = 3;
     settings.window = 1 + rng_.below(8);
     settings.gap = 1us * rng_.below(20);
     for (std::size_t rank = 0; rank < workers; ++rank) {
@@ -90,6 +91,38 @@ void add_workers(World& world, HostPlan plan) {
   for (std::size_t rank = 0; rank < workers; ++rank) {
     plan.rank = Rank{rank};
     world.add_host(plan);
+  }
+}
+
+TEST_CASE("a job that shares work moves between its steps, and loses no ticket") {
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+    CAPTURE(seed);
+    KeyedRng rng{seed};
+    WorldPlan plan = three_switches(seed);
+    plan.loss = plan.duplication = plan.reordering = seed % 2 == 0 ? 0 : 0.05;
+    plan.timing = seed % 4 < 2 ? Timing::fast : Timing::chip;
+    plan.is_shuffled = seed % 5 == 0;
+    World world{plan};
+    Mover mover{world, PolicyKind::share, seed};
+    add_workers(world, {.steps = 20, .tensor_lengths = {300}});
+    while (!std::ranges::all_of(world.hosts(), &VirtualHost::has_joined)) world.clock.run_for(1ms);
+    const bool has_death = seed % 3 == 0;
+    for (int turn = 0; turn < 6; ++turn) {
+      world.clock.run_for(100us * rng.below(100));
+      if (has_death && turn == 3) world.host(0).crash();
+      REQUIRE(mover.drain());
+      rng.below(4) == 0 ? mover.resume() : mover.move(100us * rng.below(50));
+    }
+    world.run();
+    std::size_t computed = 0;
+    for (const VirtualHost& host : world.hosts()) {
+      computed += host.sharing->computed;
+      if (host.has_crashed()) continue;
+      const auto& failure = host.failure();
+      REQUIRE_MESSAGE(host.is_done(), (failure ? failure->what() : std::string{"it hangs"}));
+      CHECK(host.sharing->model == SharingCaller::model_after(20, 300, 3 * workers));
+    }
+    if (plan.loss == 0 && !has_death) CHECK(computed == 20 * 3 * workers);
   }
 }
 

@@ -16,11 +16,11 @@ def user_namespaces():
 def test_the_demo_checks_every_policy_with_no_privilege(user_namespaces, tmp_path):
     report = report_of(run(*UNPRIVILEGED, TRIODE, "demo", "--json", cwd=tmp_path))
     assert report["live"]
-    assert [each["policy"] for each in report["runs"]] == ["wait", "timer", "adaptive"]
+    assert [each["policy"] for each in report["runs"]] == ["wait", "timer", "adaptive", "share"]
     for each in report["runs"]:
         assert each["verified"]
         assert 3 in each["stragglers"]
-        assert (each["contribution"] == 1) == (each["policy"] == "wait")
+        assert (each["contribution"] == 1) == (each["policy"] in ["wait", "share"])
         assert each["iteration_ms"]["p50"] > 0
     assert not list(tmp_path.iterdir())
 
@@ -47,6 +47,7 @@ def test_the_demo_falls_back_to_virtual_time_and_a_lab_says_what_it_needs(user_n
     assert not report["live"] and "runs in virtual time" in done.stderr
     times = [each["iteration_ms"]["mean"] for each in report["runs"] if each["verified"]]
     assert times[0] == pytest.approx(50 + 350 / 10, abs=0.1) and times[0] > times[1] > times[2]
+    assert times[3] < times[1]
 
     done = run("unshare", "-Ur", "sh", "-c", script, TRIODE, "lab", "run",
                ROOT / "examples" / "scenarios" / "two-racks.toml")

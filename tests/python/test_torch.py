@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from command import ROOT, TRIODE, eventually, report_of, run, triode
-from ranks import VARIABLES, add_hosts, start_ranks
+from ranks import VARIABLES, add_hosts, start_rank, start_ranks
 
 EXAMPLES = ROOT / "examples" / "pytorch"
 
@@ -29,6 +29,22 @@ def test_three_ranks(star, case, job):
         assert not any("left out" in rank.log for rank in ranks)
 
 
+def test_share_trains_as_ddp_does_through_pauses_and_deaths(star, tmp_path):
+    script = ROOT / "tests" / "python" / "sharing_rank.py"
+    # Blocks are few and slow, so that a rank can be killed between two of them.
+    ranks = start_ranks(star, script, "share", tmp_path, policy="share", micro_batches=4, block=64,
+                        gap="300us")
+    for victim in [0, 2]:
+        ranks[victim].finish(-signal.SIGKILL)
+        ranks[victim] = start_rank(star, victim, script, "share", tmp_path)
+    endings = [json.loads(rank.finish()) for rank in ranks]
+    assert len({each["checksum"] for each in endings}) == 1
+    assert [len(each["restored_at"]) for each in endings] == [1, 0, 1]
+    assert all(each["computed"] > 0 and each["took"] > 0 for each in endings)
+    for rank in [start_rank(star, rank, script, "ddp", tmp_path) for rank in range(3)]:
+        rank.finish()
+
+
 def test_a_profile_of_the_example_becomes_a_workload(star, tmp_path):
     for rank in start_ranks(star, EXAMPLES / "train.py", "--steps=10", f"--profile={tmp_path}"):
         rank.finish()
@@ -42,7 +58,9 @@ def test_a_short_comparison(namespaces, tmp_path):
              "--seeds=1", "--steps=24"]
     done = run(*words)
     assert done.returncode == 0, done.stderr
-    adaptive, gloo = (json.loads(path.read_text()) for path in sorted(tmp_path.glob("*.json")))
+    adaptive, gloo, share = (json.loads(path.read_text())
+                             for path in sorted(tmp_path.glob("*.json")))
+    assert share["curve"][-1]["accuracy"] == pytest.approx(gloo["curve"][-1]["accuracy"], abs=0.003)
     assert adaptive["skipped_batches"] > 0 and adaptive["contribution"] < gloo["contribution"]
     assert min(each["curve"][-1]["accuracy"] for each in [adaptive, gloo]) > 0.5
     assert (tmp_path / "accuracy.png").read_bytes().startswith(b"\x89PNG")

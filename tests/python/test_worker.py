@@ -53,3 +53,35 @@ def test_the_example_in_c(star):
     ranks = [host.start(BUILD / "examples" / "average-c", "10.0.0.254", rank)
              for rank, host in enumerate(hosts)]
     assert [rank.finish() for rank in ranks] == ["the mean rank is 0.5\n"] * 2
+
+
+def test_tickets_in_c(star):
+    hosts = star.add_hosts(2)
+    star.switch(workers=2, policy="share", micro_batches=3)
+    ranks = [host.start(BUILD / "examples" / "share-c", "10.0.0.254", rank)
+             for rank, host in enumerate(hosts)]
+    assert [rank.finish() for rank in ranks] == ["trained on 60 micro-batches\n"] * 2
+
+
+TICKETS = """
+import numpy, pytest, triode
+worker = triode.Worker()
+gradient = numpy.ones(1000, numpy.int32)
+for step in range(5):
+    for ticket in worker.tickets(gradient):
+        gradient += 1 << (4 * ticket.owner + ticket.index)
+    assert (gradient == 0xFFF).all() and worker.step == step + 1
+with pytest.raises(ValueError, match="draw tickets"):
+    worker.all_reduce(gradient)
+"""
+
+
+def test_tickets_in_python(star):
+    for rank in start_ranks(star, "-c", TICKETS, policy="share", micro_batches=4, values="int32"):
+        rank.finish()
+
+
+def test_a_job_that_does_not_share_has_no_tickets(star):
+    for rank in start_ranks(star, "-c", TICKETS, values="int32"):
+        rank.finish(1)
+        assert 'give it policy = "share"' in rank.log

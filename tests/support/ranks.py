@@ -14,12 +14,16 @@ def add_hosts(star):
     return hosts
 
 
+def start_rank(star, rank, *words):
+    return star.hosts[rank].start("env", *VARIABLES, f"TRIODE_ROOT={SWITCH}", f"RANK={rank}",
+                                  "WORLD_SIZE=3", "MASTER_ADDR=10.0.0.1", "MASTER_PORT=29500",
+                                  sys.executable, *words)
+
+
 def start_ranks(star, *words, policy="wait", **job):
-    hosts = add_hosts(star)
+    add_hosts(star)
     star.switch(workers=3, policy=policy, **job)
-    return [host.start("env", *VARIABLES, f"TRIODE_ROOT={SWITCH}", f"RANK={rank}", "WORLD_SIZE=3",
-                       "MASTER_ADDR=10.0.0.1", "MASTER_PORT=29500", sys.executable, *words)
-            for rank, host in enumerate(hosts)]
+    return [start_rank(star, rank, *words) for rank in range(3)]
 
 
 def tell(*ranks):

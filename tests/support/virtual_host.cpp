@@ -56,13 +56,20 @@ void VirtualHost::pump() {
     core_.poll(clock_.now(), *this);
   } while (advance());
   flush();
-  const Time next = std::min(core_.next_poll().value_or(Time::max()),
-                             doing_ == Doing::computing ? compute_ends_ : Time::max());
+  const Time next = std::min({core_.next_poll().value_or(Time::max()),
+                              doing_ == Doing::computing ? compute_ends_ : Time::max(),
+                              sharing ? sharing->wakes_at() : Time::max()});
   if (next != Time::max()) alarm_.set(next);
 }
 
 // Returns whether the caller did anything.
 bool VirtualHost::advance() {
+  if (!sharing && has_joined() && core_.terms()->micro_batches != 0) {
+    sharing = std::make_unique<SharingCaller>(
+        core_, SharingCaller::Plan{plan_.rank, plan_.steps, plan_.tensor_lengths.front(),
+                                   plan_.compute, plan_.pauses, plan_.starts_from_rank_0});
+  }
+  if (sharing) return sharing->advance(clock_.now());
   while (auto reduction = core_.take_finished()) {
     finished.push_back({.reduction = std::move(*reduction),
                         .values = std::move(in_flight_.front()),
@@ -142,7 +149,7 @@ MutableBytes VirtualHost::add(Ipv4Address to, const Message& message) {
 }
 
 void VirtualHost::check_window(const Message& contribution) {
-  if (skips > 0) return;
+  if (skips > 0 || (sharing && (sharing->loads > 0 || core_.is_transferring_state()))) return;
   while (results_seen_.contains(lowest_unseen_)) ++lowest_unseen_;
   const std::uint64_t seq = contribution.block.seq;
   const bool keeps_all_results = max_early_bytes.bytes < plan_.early_results.bytes / 2;

@@ -3,10 +3,12 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <vector>
 
 #include "tests/support/packets.hpp"
+#include "tests/support/sharing_caller.hpp"
 #include "triode/aggregation/worker/core.hpp"
 #include "triode/emu_core/time/clock.hpp"
 
@@ -23,6 +25,7 @@ struct HostPlan {
   std::map<std::size_t, Duration> pauses;  // by step
   bool catches_up = true;
   bool skips_ahead = false;
+  bool starts_from_rank_0 = false;  // under `share`, where `compute` and `pauses` are by ticket
   bool merges_datagrams = false;
   std::size_t mtu = 1500;
   ByteSize receive_buffer = mebibytes(1);
@@ -54,10 +57,13 @@ class VirtualHost final : private Outbox {
   [[nodiscard]] Epoch epoch() const { return epoch_; }
   [[nodiscard]] bool has_joined() const { return core_.terms() != nullptr; }
   [[nodiscard]] bool has_crashed() const { return crashed_; }
-  [[nodiscard]] bool is_done() const { return next_call_ >= total_calls() && in_flight_.empty(); }
+  [[nodiscard]] bool is_done() const {
+    return sharing ? sharing->is_done() : next_call_ >= total_calls() && in_flight_.empty();
+  }
   [[nodiscard]] bool has_ended() const { return crashed_ || is_done() || failure(); }
   [[nodiscard]] const std::optional<WorkerError>& failure() const { return core_.failure(); }
 
+  std::unique_ptr<SharingCaller> sharing;  // once it has joined a job that shares work
   std::vector<FinishedCall> finished;
   std::vector<std::size_t> steps_sat_out;
   std::size_t skips = 0;

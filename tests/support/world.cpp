@@ -52,10 +52,12 @@ World::World(WorldPlan plan)
 }
 
 SwitchSettings World::switch_settings() const {
-  return {.threads = plan_.threads,
-          .timing = plan_.timing,
-          .shuffle = plan_.is_shuffled ? std::optional{plan_.seed} : std::nullopt,
-          .tracer = plan_.tracer};
+  SwitchSettings settings{.threads = plan_.threads,
+                          .timing = plan_.timing,
+                          .shuffle = plan_.is_shuffled ? std::optional{plan_.seed} : std::nullopt,
+                          .tracer = plan_.tracer};
+  settings.limits.xtxns = plan_.xtxn_budget.value_or(settings.limits.xtxns);
+  return settings;
 }
 
 void World::start_partial(std::size_t index) {

@@ -36,6 +36,7 @@ struct WorldPlan {
   Timing timing = Timing::fast;
   bool is_shuffled = false;
   std::size_t threads = 1600;
+  std::optional<std::size_t> xtxn_budget;
   Tracer* tracer = nullptr;
   bool roots_move = false;  // so a contribution that reaches any switch may be in a result
 };

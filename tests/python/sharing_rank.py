@@ -1,0 +1,106 @@
+"""One of three ranks. `share` trains with pauses and deaths, and `ddp` is its oracle: stock DDP
+with gradient accumulation, stock loaders, and no switch."""
+import itertools
+import json
+import os
+import random
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import torch
+import triode
+import triode.torch
+from torch import nn
+from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
+
+RANK, FOLDER = int(os.environ["RANK"]), Path(sys.argv[2])
+STEPS, MICRO_BATCHES, BATCH, SEED = 100, 4, 5, 7
+
+torch.manual_seed(0)
+# An epoch ends in a short step and a short batch, and is padded.
+DATA = TensorDataset(torch.randn(200, 12), torch.randint(4, (200,)))
+torch.manual_seed(RANK)
+model = nn.Sequential(nn.Linear(12, 64, bias=False), nn.BatchNorm1d(64), nn.Tanh(), nn.Dropout(0.3),
+                      nn.Linear(64, 4))
+optimiser = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+schedule = torch.optim.lr_scheduler.MultiStepLR(optimiser, [20, 60, 80], gamma=0.5)
+
+
+def update():
+    optimiser.step()
+    schedule.step()
+
+
+def die():
+    (FOLDER / f"died{RANK}").touch()
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def check_refusals(worker):
+    with pytest.raises(TypeError, match="map-style"):
+        triode.torch.share(model, DataLoader(DATA), BATCH, update)
+    with pytest.raises(ValueError, match="draw tickets"):
+        worker.all_reduce(torch.ones(3))
+
+
+def share():
+    is_first_life = not (FOLDER / f"died{RANK}").exists()
+    computed = took = 0
+    pauses = random.Random(RANK)
+    run = triode.torch.share(model, DATA, BATCH, update, state=[optimiser, schedule], steps=STEPS,
+                             seed=SEED, deadline=100)
+    check_refusals(run.worker)
+    for inputs, labels in run:
+        loss = nn.functional.cross_entropy(model(inputs), labels)
+        loss.backward()
+        run.record("loss", loss)
+        computed += 1
+        took += run.ticket.owner != RANK
+        if run.restored_at:
+            (FOLDER / f"back{RANK}").touch()
+        # The job crawls while a rank is away, so that it is still running when that one is back.
+        is_short = len(list(FOLDER.glob("died*"))) > len(list(FOLDER.glob("back*")))
+        time.sleep(0.08 if is_short or pauses.random() < 0.02 else 0.001)
+        if is_first_life and RANK == 0 and run.step >= 10:
+            die()
+        if is_first_life and RANK == 2 and (FOLDER / "back0").exists() and run.ticket.index == 3:
+            threading.Timer(0.004, die).start()  # most likely in the all-reduce
+    assert 0 < run.mean("loss") < 2 and run.step == STEPS
+    torch.save(model.state_dict(), FOLDER / f"rank{RANK}.pt")
+    print(json.dumps({"checksum": run.checksum(), "restored_at": run.restored_at,
+                      "computed": computed, "took": took}))
+
+
+def stock_steps():
+    sampler = DistributedSampler(DATA, seed=SEED)
+    for epoch in itertools.count():
+        sampler.set_epoch(epoch)
+        batches = iter(DataLoader(DATA, BATCH, sampler=sampler))
+        while group := list(itertools.islice(batches, MICRO_BATCHES)):
+            yield group
+
+
+def ddp():
+    torch.distributed.init_process_group("gloo")
+    wrapped = nn.parallel.DistributedDataParallel(model)
+    for step, group in zip(range(STEPS), stock_steps()):
+        for index, (inputs, labels) in enumerate(group):
+            torch.manual_seed(triode.torch.seed_of(SEED, step, RANK, index))
+            with wrapped.no_sync() if index + 1 < len(group) else torch.enable_grad():
+                (nn.functional.cross_entropy(wrapped(inputs), labels) / len(group)).backward()
+        update()
+        wrapped.zero_grad()
+    shared, first = (torch.load(FOLDER / f"rank{rank}.pt") for rank in [RANK, 0])
+    for name, parameter in model.named_parameters():
+        assert float((shared[name] - parameter).abs().max()) < 2e-5, (shared[name] - parameter).abs().max()
+    assert all(torch.equal(shared[name], first[name]) for name in first)
+    assert shared["1.num_batches_tracked"] == STEPS
+    exact = model[0](DATA.tensors[0]).mean(0)
+    assert torch.allclose(shared["1.running_mean"], exact, atol=0.05)
+
+
+{"share": share, "ddp": ddp}[sys.argv[1]]()
