@@ -22,7 +22,7 @@ STEPS, MICRO_BATCHES, BATCH, SEED = 100, 4, 5, 7
 
 torch.manual_seed(0)
 # An epoch ends in a short step and a short batch, and is padded.
-DATA = TensorDataset(torch.randn(200, 12), torch.randint(4, (200,)))
+DATA = TensorDataset(torch.randn(205, 12), torch.randint(4, (205,)))
 torch.manual_seed(RANK)
 model = nn.Sequential(nn.Linear(12, 64, bias=False), nn.BatchNorm1d(64), nn.Tanh(), nn.Dropout(0.3),
                       nn.Linear(64, 4))
@@ -96,7 +96,7 @@ def ddp():
         wrapped.zero_grad()
     shared, first = (torch.load(FOLDER / f"rank{rank}.pt") for rank in [RANK, 0])
     for name, parameter in model.named_parameters():
-        assert float((shared[name] - parameter).abs().max()) < 2e-5, (shared[name] - parameter).abs().max()
+        assert float((shared[name] - parameter).abs().max()) < 2e-5, name
     assert all(torch.equal(shared[name], first[name]) for name in first)
     assert shared["1.num_batches_tracked"] == STEPS
     exact = model[0](DATA.tensors[0]).mean(0)
