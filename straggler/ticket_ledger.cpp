@@ -78,6 +78,8 @@ TicketLedger::Answer TicketLedger::Session::answer(
       reply.assignment.kind = over;
       return reply;
     }
+    if (round_.end_seq != 0 && block.seq != round_.block.seq && block.seq != round_.end_seq)
+      return reply;
     // A worker draws for a round only once it has every result of the one before.
     if (block.seq >= round_.end_seq && !begin_round(record)) return reply;
   }
@@ -267,12 +269,13 @@ Duration TicketLedger::Session::patience_for(const Account& account) {
                          (round_.transfers_state ? doublings_for_a_transfer : 0)));
 }
 
-// A worker that has missed its ticket asks again, so it is not silent.
-void TicketLedger::Session::revoke_if_silent(Rank rank) {
+// A worker that has missed its ticket asks again, so it is not silent. Nor is one whose draws queue
+// behind its contributions, while those still close blocks.
+void TicketLedger::Session::revoke_if_silent(Rank rank, Time last_result) {
   Account account = thread_.read(ledger_.accounts_, rank.value());
   if (account.held == 0) return;
-  const Time last_sign =
-      std::max(thread_.read(ledger_.draws_, rank.value()).heard, account.granted);
+  const Time last_sign = std::max({thread_.read(ledger_.draws_, rank.value()).heard,
+                                   account.granted, account.is_computing ? Time{} : last_result});
   if (thread_.now() - last_sign <= patience_for(account)) return;
   if (account.is_computing) {
     thread_.update(ledger_.strikes_, account.owner.value(), [&](PerTicket& strikes) {

@@ -114,7 +114,7 @@ class TicketLedger::Session : Pinned {
                 const std::function<std::uint64_t(std::uint32_t generation)>& closed_blocks);
   // The ranks that have asked of late, and could take a ticket.
   RankSet idle_ranks();
-  void revoke_if_silent(Rank rank);
+  void revoke_if_silent(Rank rank, Time last_result);
 
   Effects take_effects() { return std::exchange(effects_, {}); }
   [[nodiscard]] const Run& run() const { return run_; }

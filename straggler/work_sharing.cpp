@@ -121,7 +121,9 @@ void WorkSharing::on_tick(Thread& thread) {
       closed_blocks(thread, round.run, round.block.generation) < round.end_seq - round.block.seq;
   if (is_in_progress && !session.idle_ranks().empty()) {
     thread.update(queue_, 0, [](Queue& queue) { queue.is_watched = true; });
-    thread.scan(draws_, [&](std::size_t rank) { session.revoke_if_silent(Rank{rank}); });
+    const Time last_result = thread.read(closed_, 0).latest;
+    thread.scan(draws_,
+                [&](std::size_t rank) { session.revoke_if_silent(Rank{rank}, last_result); });
     carry_out_effects(thread, session);
   }
   session.close();
@@ -137,6 +139,7 @@ void WorkSharing::on_close(Thread& thread, const Slot& block) {
     if (closed.run != block.run || closed.generation != block.block.generation)
       closed = {.run = block.run, .generation = block.block.generation};
     ++closed.count;
+    closed.latest = thread.now();
   });
 }
 

@@ -34,6 +34,7 @@ class WorkSharing : Pinned {
     RunNumber run;
     std::uint32_t generation = 0;
     std::uint64_t count = 0;
+    Time latest;
   };
 
   void on_tick(Thread& thread);

@@ -15,12 +15,18 @@ LivenessCheck::Finding LivenessCheck::advance(Thread& thread, Epoch offer,
     const bool is_final = now - record.opened > time_to_answer;
     const bool is_due = !is_final && now >= record.next_challenge;
     if (is_due) record.next_challenge = now + between_challenges;
-    return Finding{.answered = record.answered, .is_final = is_final, .challenge_is_due = is_due};
+    return Finding{.answered = record.answered,
+                   .has_state = record.has_state,
+                   .is_final = is_final,
+                   .challenge_is_due = is_due};
   });
 }
 
-void LivenessCheck::on_answer(Thread& thread, Rank rank) {
-  thread.update(record_, 0, [&](Record& record) { record.answered.insert(rank); });
+void LivenessCheck::on_answer(Thread& thread, const Message& alive) {
+  thread.update(record_, 0, [&](Record& record) {
+    record.answered.insert(alive.source);
+    record.has_state |= !alive.ranks.contains(alive.source);
+  });
 }
 
 }  // namespace triode

@@ -14,7 +14,8 @@ class LivenessCheck {
  public:
   struct Finding {
     RankSet answered;
-    bool is_final = false;  // the time to answer is over
+    bool has_state = false;  // one of those has the training state
+    bool is_final = false;   // the time to answer is over
     bool challenge_is_due = false;
   };
 
@@ -22,7 +23,7 @@ class LivenessCheck {
 
   // Advances the check, which starts afresh for each new offer.
   Finding advance(Thread& thread, Epoch offer, Duration time_to_answer);
-  void on_answer(Thread& thread, Rank rank);
+  void on_answer(Thread& thread, const Message& alive);
 
  private:
   struct Record {
@@ -30,6 +31,7 @@ class LivenessCheck {
     Time opened;
     Time next_challenge;
     RankSet answered;
+    bool has_state = false;
   };
 
   SharedArray<Record> record_;

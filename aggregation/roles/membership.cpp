@@ -148,7 +148,8 @@ bool RunMembership::try_to_start(PacketThread& thread, const ReceivedMessage& jo
   return true;
 }
 
-// If nobody answers, the run is over, and the joiner waits for the other ranks of a new one.
+// If nobody with the training state answers, the run is over. Those that wait for the state are
+// told so, and the joiner waits for the other ranks of a new run.
 bool RunMembership::try_to_take_over(PacketThread& thread, const ReceivedMessage& join,
                                      const Run& run, Member joiner, const RootHooks& hooks) {
   const Rank rank = join.message.source;
@@ -157,7 +158,13 @@ bool RunMembership::try_to_take_over(PacketThread& thread, const ReceivedMessage
     sender_.refuse(thread, join, {.reason = Refusal::Reason::rank_in_use});
     return true;
   }
-  if (!finding.is_final || finding.answered.empty()) return false;
+  if (!finding.is_final) return false;
+  if (!finding.has_state) {
+    const Message about{.job = job_.id, .epoch = run.epoch};
+    send_to(thread, finding.answered,
+            sender_.pack_refusal(thread, about, {.reason = Refusal::Reason::state_lost}));
+    return false;
+  }
   if (joiner.max_block < run.block) {
     sender_.refuse(thread, join,
                    {.reason = Refusal::Reason::block_too_large,

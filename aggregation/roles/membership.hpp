@@ -56,7 +56,7 @@ class RunMembership : Pinned {
   // The run of that number, unless it has ended.
   std::optional<Run> running(Thread& thread, RunNumber number);
 
-  void on_sign_of_life(Thread& thread, Rank rank) { liveness_.on_answer(thread, rank); }
+  void on_sign_of_life(Thread& thread, const Message& alive) { liveness_.on_answer(thread, alive); }
   void subscribe(Thread& thread, const ReceivedMessage& subscription) {
     if (multicast_) multicast_->subscribe(thread, subscription);
   }

@@ -77,7 +77,7 @@ Verdict RootAggregator::on_message(PacketThread& thread, ReceivedMessage& packet
     return hooks_->on_draw(thread, packet, run->number);
   }
   if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
-  if (message.kind == MessageKind::alive) membership_.on_sign_of_life(thread, message.source);
+  if (message.kind == MessageKind::alive) membership_.on_sign_of_life(thread, message);
   if (message.kind == MessageKind::progress) on_progress(thread, message, *run);
   if (message.kind == MessageKind::present) hooks_->on_presence(thread, RankSet{message.source});
   return consume();

@@ -94,6 +94,7 @@ struct Refusal {
     job_shares_work = 10,
     rank_in_use = 11,
     rank_taken_over = 12,
+    state_lost = 13,
   };
 
   static std::optional<Refusal> decode(Bytes body);

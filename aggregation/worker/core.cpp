@@ -99,7 +99,8 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   } else if (message.kind == MessageKind::challenge) {
     // A process may replace its own worker, as a notebook does whose cell runs again.
     const std::uint64_t process = setup_.nonce >> 32U;
-    if (process == 0 || process != message.block.seq >> 32U) run.exchange.announce_life();
+    if (process == 0 || process != message.block.seq >> 32U)
+      run.exchange.announce_life(run.tickets && !run.tickets->has_state());
   } else if (message.kind == MessageKind::halt) {
     receive_halt(run, datagram, now);
   } else if (message.kind == MessageKind::offer) {

@@ -191,7 +191,8 @@ void WorkerDriver::pump() {
   if (const auto sits_out = core_.take_whether_to_sit_out()) {
     while (!decisions_.empty()) fulfil_oldest(decisions_, *sits_out);
   }
-  if (auto turn = core_.take_turn()) fulfil_oldest(turns_, std::move(*turn));
+  if (auto turn = core_.take_turn(); turn && !turns_.empty())
+    fulfil_oldest(turns_, std::move(*turn));
   if (!skips_.empty()) fulfil_oldest(skips_, skipped_to_);
   if (const auto& failure = core_.failure()) break_promises(std::make_exception_ptr(*failure));
 }

@@ -236,7 +236,11 @@ std::optional<RankSet> BlockExchange::awaited_ranks() const {
 
 void BlockExchange::poll(Time now, Outbox& outbox) {
   if (std::exchange(presence_due_, false)) outbox.add(setup_.root, message(MessageKind::present));
-  if (std::exchange(life_due_, false)) outbox.add(setup_.root, message(MessageKind::alive));
+  if (const auto without_state = std::exchange(life_due_, {})) {
+    Message alive = message(MessageKind::alive);
+    alive.ranks = *without_state;
+    outbox.add(setup_.root, alive);
+  }
   if (std::exchange(progress_due_, false)) report_progress(outbox);
   if (!std::exchange(has_subscribed_, true)) subscribe(std::nullopt, outbox);
   ask_to_resume(now, outbox);

@@ -39,7 +39,9 @@ class BlockExchange : Pinned {
   // Tells the root, at the next poll, to wait for us again.
   void announce_presence() { presence_due_ = true; }
   // Answers a challenge, at the next poll.
-  void announce_life() { life_due_ = true; }
+  void announce_life(bool lacks_state) {
+    life_due_ = lacks_state ? RankSet{setup_.rank} : RankSet{};
+  }
   // Skips every call that the others are known to have begun.
   void skip_ahead();
   // These two are for `share`. A new source sends every block that still lacks a result again.
@@ -129,7 +131,7 @@ class BlockExchange : Pinned {
   bool last_result_was_marked_ = false;
   bool echo_due_ = false;
   bool presence_due_ = false;
-  bool life_due_ = false;
+  std::optional<RankSet> life_due_;  // the ranks of an `alive` that is yet to be sent
   bool progress_due_ = false;
   bool has_reported_no_room_ = false;
 };

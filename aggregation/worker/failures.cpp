@@ -83,6 +83,11 @@ WorkerError refused(const WorkerSetup& setup, const Message& message, const Refu
               fmt::format("a new worker has taken over rank {} of job {}, as this one did not "
                           "answer for a second",
                           setup.rank.value(), job)};
+    case Refusal::Reason::state_lost:
+      return {Cause::missing_ranks,
+              fmt::format("no rank of job {} that still runs has the training state; start all its "
+                          "ranks again",
+                          job)};
     case Refusal::Reason::not_the_root: {
       const auto parent = network_order(static_cast<std::uint32_t>(refusal.expected));
       return {Cause::refused,

@@ -9,6 +9,7 @@ class Worker::Driver : public WorkerDriver {
   using WorkerDriver::WorkerDriver;
 
   std::optional<Ticket> next_ticket(Tensor gradient) {
+    if (failed_load) std::rethrow_exception(failed_load);
     for (;;) {
       Turn turn = draw(gradient, state.load && state.starts_from_rank_0,
                        owes_state ? std::optional{saved_state()} : std::nullopt)
@@ -28,17 +29,22 @@ class Worker::Driver : public WorkerDriver {
     return state.save ? state.save() : std::vector<std::uint8_t>{};
   }
 
-  void load(Bytes saved) const {
+  // A rank with stale parameters must never compute again.
+  void load(Bytes saved) try {
     if (!state.load) {
       throw WorkerError{WorkerError::Cause::too_much_lag,
                         "this rank has restarted or fallen too far behind, so it needs the others' "
                         "training state; call set_state() on every rank"};
     }
     state.load(saved);
+  } catch (...) {
+    failed_load = std::current_exception();
+    throw;
   }
 
   const JobInfo job = join().get();
   TrainingState state;
+  std::exception_ptr failed_load;
   bool owes_state = false;
   std::uint64_t step = 0;
   Reduction last_reduction;

@@ -177,6 +177,11 @@ class WorkerApp final : public App {
       auto turn = all_reduce_.take_turn();
       if (!turn) return false;
       if (turn->kind == Turn::Kind::compute || turn->kind == Turn::Kind::apply) {
+        // If all ranks were down at once, the root has begun a new run, and ours is lost.
+        if (turn->ticket.step != steps_done()) {
+          host_.finish();
+          return false;
+        }
         turn->kind == Turn::Kind::compute ? loop_.answer(turn->ticket)
                                           : loop_.answer(std::move(turn->reduction));
         draw_.reset();

@@ -157,6 +157,24 @@ TEST_CASE("a rank that was frozen while another took its place is told so") {
   CHECK((newcomer.is_done() && has_right_model(newcomer, job.job)));
 }
 
+TEST_CASE("ranks that wait for a state which nobody has do not keep a dead run alive") {
+  const WorldJob job = sharing_job(2, 2);
+  World world{{.jobs = {job}}};
+  world.add_hosts({.steps = 3, .compute = 2s});
+  world.clock.run_for(100ms);
+  world.host(0).crash();
+  const VirtualHost& without_state = world.add_host(world.host(0).plan());
+  world.clock.run_for(1500ms);
+  REQUIRE(without_state.has_joined());
+  world.host(1).crash();
+  const VirtualHost& second = world.add_host(world.host(1).plan());
+  world.clock.run_for(1500ms);
+  check_mentions(present(without_state.failure()).what(), "has the training state");
+  const VirtualHost& first = world.add_host(world.host(0).plan());
+  world.run();
+  CHECK((first.is_done() && second.is_done() && has_right_model(second, job.job)));
+}
+
 TEST_CASE("a rank that falls beyond the history gets the state, and works again") {
   WorldJob job = sharing_job(3, 2);
   job.job.memory = {4 * root_slot_size(10, job.job.values).bytes};

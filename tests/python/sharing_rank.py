@@ -16,6 +16,8 @@ import triode
 import triode.torch
 from torch import nn
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
+from triode.torch._samples import MicroBatches, Place, Prefetcher
+from triode.torch._step_sums import StepSums
 
 RANK, FOLDER = int(os.environ["RANK"]), Path(sys.argv[2])
 STEPS, MICRO_BATCHES, BATCH, SEED = 100, 4, 5, 7
@@ -47,6 +49,29 @@ def check_refusals(worker):
         worker.all_reduce(torch.ones(3))
 
 
+def check_prefetching_after_gaps():
+    batches = MicroBatches(range(50), batch_size=2, ranks=2, per_step=4, seed=1, shuffle=True,
+                           collate=lambda samples: (os.getpid(), samples))
+    prefetcher = Prefetcher(batches, rank=1, steps=10**9, processes=1)
+    prefetcher.start(0)
+    loaders = set()
+    for step, index in [(0, 0), (0, 1), (1, 0), (3, 0), (500, 2), (500, 3), (10**8, 1)]:
+        loader, samples = prefetcher.get(Place(step, 1, index))
+        assert samples == batches[Place(step, 1, index)][1]
+        loaders.add(loader)
+    assert len(loaders) == 1 and os.getpid() not in loaders
+
+
+def check_changing_buffers():
+    layer = nn.utils.spectral_norm(nn.Linear(4, 4))
+    sums = StepSums(layer)
+    sums.begin_step()
+    layer(torch.ones(4)).sum().backward()
+    sums.add_micro_batch()
+    with pytest.raises(triode.Error, match="changed the buffer 'weight_u'"):
+        sums.apply(step=0, micro_batches=1)
+
+
 def share():
     is_first_life = not (FOLDER / f"died{RANK}").exists()
     computed = took = 0
@@ -69,10 +94,11 @@ def share():
             die()
         if is_first_life and RANK == 2 and (FOLDER / "back0").exists() and run.ticket.index == 3:
             threading.Timer(0.004, die).start()  # most likely in the all-reduce
-    assert 0 < run.mean("loss") < 2 and run.step == STEPS
+    mean_loss = run.mean("loss")
+    assert 0 < mean_loss < 2 and run.step == STEPS
     torch.save(model.state_dict(), FOLDER / f"rank{RANK}.pt")
     print(json.dumps({"checksum": run.checksum(), "restored_at": run.restored_at,
-                      "computed": computed, "took": took}))
+                      "mean_loss": mean_loss, "computed": computed, "took": took}))
 
 
 def stock_steps():
@@ -101,6 +127,8 @@ def ddp():
     assert shared["1.num_batches_tracked"] == STEPS
     exact = model[0](DATA.tensors[0]).mean(0)
     assert torch.allclose(shared["1.running_mean"], exact, atol=0.05)
+    check_prefetching_after_gaps()
+    check_changing_buffers()
 
 
 {"share": share, "ddp": ddp}[sys.argv[1]]()

@@ -38,7 +38,7 @@ def test_share_trains_as_ddp_does_through_pauses_and_deaths(star, tmp_path):
         ranks[victim].finish(-signal.SIGKILL)
         ranks[victim] = start_rank(star, victim, script, "share", tmp_path)
     endings = [json.loads(rank.finish()) for rank in ranks]
-    assert len({each["checksum"] for each in endings}) == 1
+    assert len({(each["checksum"], each["mean_loss"]) for each in endings}) == 1
     assert [len(each["restored_at"]) for each in endings] == [1, 0, 1]
     assert all(each["computed"] > 0 and each["took"] > 0 for each in endings)
     for rank in [start_rank(star, rank, script, "ddp", tmp_path) for rank in range(3)]:

@@ -79,6 +79,19 @@ def test_a_rank_that_comes_back_too_late_stays_down(tmp_path):
     assert report_of(done)["jobs"][0]["ranks"][5]["crashed"] and "had finished" in done.stderr
 
 
+def test_a_job_whose_ranks_are_all_down_at_once_is_lost(tmp_path):
+    text = pattern("crash", rank=0, at="350ms", back="500ms")
+    done = triode("sim", saved(tmp_path, text), *sets("job.workers=1"))
+    assert done.returncode == 1 and "every rank crashed" in done.stderr
+
+
+def test_a_rank_whose_draws_queue_behind_its_gradients_is_not_revoked(tmp_path):
+    text = CALM + '\n[[link]]\nfrom = "h2"\nto = "s1"\nrate = "100Mbps"\n'
+    job = job_of(tmp_path, text, "job.size=4MB", "iterations=4", "job.payload=lengths",
+                 "job.congestion=none", "job.gap=0s")
+    assert [rank["work"]["revocations"] for rank in job["ranks"]] == [0] * 6
+
+
 def test_partials_sum_though_the_sealed_ranks_change(tmp_path):
     report = simulate(tmp_path, SHARING, "topology.kind=leaf-spine", "topology.leaves=3",
                       "topology.spines=1", "topology.hosts_per_leaf=2", "iterations=60")

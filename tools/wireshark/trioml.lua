@@ -20,7 +20,7 @@ local NAMES_NO_BLOCK = {
 local REASONS = {
   "unknown job", "plain job", "unknown rank", "block too large for the MTU", "no run",
   "another run", "tensors of different length", "not the root", "job in use", "job shares work",
-  "rank in use", "rank taken over",
+  "rank in use", "rank taken over", "state lost",
 }
 local PURPOSES = { [0] = "gradients", "give the state", "take the state", "rejoin" }
 local ASSIGNMENTS = { [0] = "wait", "ticket", "seal", "over", "transfer" }

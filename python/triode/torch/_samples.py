@@ -3,6 +3,7 @@
 import hashlib
 import random
 import sys
+from collections import deque
 from collections.abc import Iterator
 from typing import Any, Callable, NamedTuple, Optional
 
@@ -71,32 +72,37 @@ class Prefetcher:
 
     def __init__(self, batches: MicroBatches, rank: int, steps: int, processes: int) -> None:
         self._batches, self._rank, self._steps, self._processes = batches, rank, steps, processes
-        self._ahead: Iterator[tuple[Place, Any]] = iter(())
-        self._last: Optional[Place] = None
+        self._loaded: Optional[Iterator[Any]] = None
+        self._ordered: deque[Place] = deque()
+        self._last = Place(-1, rank, 0)
 
     def get(self, place: Place) -> Any:
-        is_redone = self._last is not None and place <= self._last
-        if place.owner != self._rank or is_redone or not self._processes:
+        if self._loaded is None or place.owner != self._rank or place <= self._last:
             return self._batches[place]
-        if self._last is None or place.step > self._last.step + 2:
-            self.start(place.step)
         self._last = place
-        return next(batch for loaded, batch in self._ahead if loaded == place)
+        return next(batch for batch in self._loaded if self._ordered.popleft() == place)
 
     def start(self, step: int) -> None:
-        if not self._processes:
-            return
-        # Its own generator keeps it from drawing a seed from the model's.
-        loader = DataLoader(self._batches, batch_size=None, sampler=self._places(step),
-                            num_workers=self._processes, collate_fn=as_it_is,
-                            generator=torch.Generator())
-        self._ahead = zip(self._places(step), loader)
         self._last = Place(step, self._rank, -1)
+        self._ordered.clear()
+        if self._processes:
+            # Its own generator keeps it from drawing a seed from the model's.
+            self._loaded = iter(DataLoader(self._batches, batch_size=None, sampler=self._places(),
+                                           num_workers=self._processes, collate_fn=as_it_is,
+                                           generator=torch.Generator()))
 
     def close(self) -> None:
-        self._ahead, self._last = iter(()), None
+        self._loaded = None
 
-    def _places(self, first_step: int) -> Iterator[Place]:
-        for step in range(first_step, self._steps):
-            for index in range(self._batches.of_each_rank(step)):
-                yield Place(step, self._rank, index)
+    def _places(self) -> Iterator[Place]:
+        """Skips what the rank has passed. Starting new loaders instead would take so long that the
+        rank would fall behind again."""
+        step, _, index = self._last
+        while True:
+            step, _, index = max(Place(step, self._rank, index + 1), self._last)
+            if index >= self._batches.of_each_rank(step):
+                step, index = step + 1, 0
+            if step >= self._steps:
+                return
+            self._ordered.append(Place(step, self._rank, index))
+            yield self._ordered[-1]

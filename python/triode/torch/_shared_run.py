@@ -37,8 +37,8 @@ class SharedRun:
         self.restored_at: list[int] = []
         """The steps at which this rank got the state from another, as it had lost its own."""
         self._model, self._update, self._seed, self._batches = model, update, seed, batches
-        self._stateful: list[Stateful] = [model, *state]
         self._sums = StepSums(model)
+        self._stateful: list[Stateful] = [model, self._sums, *state]
         self._prefetcher = Prefetcher(batches, worker.rank, steps, loaders)
         self._stops = False
         worker.set_state(self._save, self._load)
@@ -109,8 +109,8 @@ class SharedRun:
     def _load(self, saved: bytes) -> None:
         states = load_plain_data(saved)
         if len(states) != len(self._stateful):
-            raise Error(f"another rank has {len(states) - 1} things in `state`, and this one "
-                        f"{len(self._stateful) - 1}; run one script on every rank")
+            raise Error(f"another rank has {len(states) - 2} things in `state`, and this one "
+                        f"{len(self._stateful) - 2}; run one script on every rank")
         for each, state in zip(self._stateful, states):
             each.load_state_dict(state)
         self._sums.begin_step()

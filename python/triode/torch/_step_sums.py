@@ -19,6 +19,13 @@ def running_statistics(model: torch.nn.Module) -> list[torch.Tensor]:
             for buffer in layer.buffers(recurse=False)]
 
 
+def other_buffers(model: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """Those that are not saved with the model are left out, as they are only caches."""
+    saved, statistics = model.state_dict(), set(map(id, running_statistics(model)))
+    return {name: buffer for name, buffer in model.named_buffers()
+            if name in saved and id(buffer) not in statistics}
+
+
 def fingerprint_of(parameters: Iterable[torch.Tensor]) -> torch.Tensor:
     """A few values from all over each parameter, since a digest of them all would take too long."""
     flat = (each.detach().reshape(-1) for each in parameters)
@@ -48,11 +55,13 @@ class StepSums:
         self._totals = torch.zeros(RECORD_SLOTS, 2, dtype=torch.float64)
         self._names: dict[int, str] = {}
         self._before: list[torch.Tensor] = []
+        self._constants: dict[str, torch.Tensor] = {}
         self._fingerprint = torch.zeros(DIGITS)
 
     def begin_step(self) -> None:
         """Call it again whenever the model's state has been loaded."""
         self._before = [each.clone() for each in self._statistics]
+        self._constants = {name: each.clone() for name, each in other_buffers(self._model).items()}
         self._fingerprint = fingerprint_of(self._parameters)
         self._model.zero_grad(set_to_none=True)
 
@@ -81,8 +90,15 @@ class StepSums:
         slot.zero_()
         return mean
 
+    def state_dict(self) -> torch.Tensor:
+        return self._totals
+
+    def load_state_dict(self, totals: torch.Tensor) -> None:
+        self._totals.copy_(totals)
+
     def apply(self, step: int, micro_batches: int) -> None:
         """Gives the model the means over all micro-batches."""
+        self._require_constant_buffers()
         if not torch.equal(self._fingerprints, micro_batches * self._fingerprint):
             raise Error(f"in step {step}, the ranks' parameters differ; change them only in "
                         "`update`, in the same way on every rank, and list in `state` all that "
@@ -99,6 +115,14 @@ class StepSums:
                 mean = change / micro_batches
                 now += mean if now.is_floating_point() else mean.round().to(now.dtype)
         self._totals += self._records
+
+    def _require_constant_buffers(self) -> None:
+        for name, before in self._constants.items():
+            now = self._model.get_buffer(name)
+            if now.shape != before.shape or not torch.allclose(now, before, 0, 0, equal_nan=True):
+                raise Error(f"a micro-batch changed the buffer {name!r}, so the gradients would "
+                            "depend on who computes them; change it in `update`, or register it "
+                            "with persistent=False if it is only a cache")
 
     def _slot_of(self, name: str) -> int:
         slot = zlib.crc32(name.encode()) % RECORD_SLOTS
