@@ -132,8 +132,10 @@ void BlockExchange::on_pending(const Message& pending, Time now) {
 
 // After a second question, the answer could be to either.
 void BlockExchange::time_answer(const Scoreboard::Entry& entry, Time now) {
-  if (entry.state == State::asked && entry.unanswered == 1)
-    round_trips_.on_answer(now - entry.last_asked);
+  if (entry.state != State::asked || entry.unanswered != 1) return;
+  round_trips_.on_answer(now - entry.last_asked);
+  // With no congestion control, only the back-off keeps questions from flooding a slow link.
+  if (terms().congestion != CongestionControl::none) round_trips_.end_back_off();
 }
 
 // While results still come, a wait for another worker is a wait in that worker's queue. It must

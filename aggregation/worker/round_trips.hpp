@@ -54,6 +54,7 @@ class RoundTrips {
     backed_off_ = std::min(2 * longest(), max);
     last_back_off_ = now;
   }
+  void end_back_off() { backed_off_ = {}; }
   // If sending less does not shorten the round trip, the path itself has grown longer.
   void doubt_base() { base_ += (recent_ - base_) / 8; }
 

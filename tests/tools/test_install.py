@@ -69,7 +69,7 @@ def test_the_command_works_and_leans_on_no_checkout(installed):
     assert str(BUILD) not in installed.run("ldd", installed.triode)
     for path in installed.prefix.rglob("*"):
         assert path.exists() and ROOT not in path.resolve().parents, path
-    assert installed.run(installed.triode, "demo").count("verified") == 3
+    assert installed.run(installed.triode, "demo").count("verified") == 4
     scenario = installed.examples / "scenarios" / "three-racks.toml"
     assert "figure.png" in installed.run(installed.triode, "sweep", scenario, "-o", "out",
                                          "--vary=plan=dina,atp", "--plot=figure.png")
