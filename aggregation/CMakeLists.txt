@@ -6,8 +6,8 @@ triode_folder(aggregation_worker
                  worker/worker.hpp)
 triode_folder(aggregation INCLUDES chip aggregation_worker SUBFOLDERS roles)
 
-# What the Python package loads, so that a training process holds nothing of the switch.
-add_library(triode_worker MODULE)
+# What a worker links with, and the Python package loads, so that it holds nothing of the switch.
+add_library(triode_worker SHARED)
 triode_link_folder(triode_worker aggregation_worker)
 target_link_options(triode_worker PRIVATE LINKER:--no-undefined LINKER:--as-needed)
 set_target_properties(triode_worker PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -11,6 +11,7 @@
 
 #include "triode/chip/core/chip.hpp"
 #include "triode/chip/programs/bridge.hpp"
+#include "triode/chip/programs/controller.hpp"
 #include "triode/chip/programs/responder.hpp"
 #include "triode/emu_core/net/tcp.hpp"
 #include "triode/emu_core/options/options.hpp"

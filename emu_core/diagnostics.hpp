@@ -1,6 +1,7 @@
 // The two kinds of error that end a command, checks for system calls, and logging.
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -31,8 +32,19 @@ Result checked(Result result, std::string_view action) {
 
 std::string error_text(int error_number);
 
+enum class LogLevel : std::uint8_t { debug, info, warning, error };
+
+struct alignas(2) LogStyle {
+  LogLevel least = LogLevel::info;
+  bool has_times = false;
+};
+// For the whole process, as its standard error is.
+void set_log_style(LogStyle style);
+
 // Each writes one line to standard error.
+void log_debug(std::string_view text);
 void log_note(std::string_view text);
 void log_warning(std::string_view text);
+void log_error(std::string_view text);
 
 }  // namespace triode

@@ -10,7 +10,8 @@ add_executable(share_in_c share.c)
 target_link_libraries(share_in_c PRIVATE Triode::triode)
 set_target_properties(share_in_c PROPERTIES OUTPUT_NAME share-c)
 
-foreach(program census fastest_k heartbeat heavy_hitters rate_guard router spread_timeout)
+foreach(program census fastest_k heartbeat heavy_hitters rate_guard router spread_timeout
+                table_switch)
   triode_program(${program} ${program}.cpp)
 endforeach()
 

@@ -1,11 +1,14 @@
-// An IPv4 router, with the interfaces and routes of router.toml.
+// An IPv4 router, with the interfaces and routes of router.toml. A controller can change the
+// routes.
 //
 // It forwards by the longest prefix, answers ping, finds its neighbours by ARP and forgets idle
 // ones, and reports an expired or unroutable packet by ICMP. It holds no packet while ARP is under
 // way, does not fragment, and does not limit the rate of its ICMP errors.
 #include <charconv>
+#include <iterator>
 #include <map>
 #include <set>
+#include <sstream>
 #include <stdexcept>
 #include <triode/chip/firmware.hpp>
 
@@ -48,6 +51,17 @@ struct Prefix {
 };
 
 struct NextHop {
+  // "port 2" or "port 2 via 10.0.2.1". Having this lets a controller write it.
+  static NextHop parse(std::string_view text) {
+    std::istringstream stream{std::string{text}};
+    const std::vector<std::string> words{std::istream_iterator<std::string>{stream}, {}};
+    const bool has_gateway = words.size() == 4 && words[2] == "via";
+    if ((words.size() != 2 && !has_gateway) || words[0] != "port")
+      throw std::invalid_argument{"give `port N`, or `port N via ADDRESS`"};
+    return {.port = Options::parse<Port>(words[1]),
+            .gateway = has_gateway ? std::optional{Ipv4Address::parse(words[3])} : std::nullopt};
+  }
+
   Port port;
   std::optional<Ipv4Address> gateway;  // none on a network of our own
 
@@ -64,7 +78,7 @@ SwitchAddress address_on(const Prefix& interface) {
 class Router : public Program {
  public:
   Router(Chip& chip, const Options& options)
-      : routes_{chip.hash_table<Prefix, NextHop>("routes", 65'536)},
+      : routes_{chip.hash_table<Prefix, NextHop>("routes", 262'144)},
         neighbours_{chip.hash_table<Ipv4Address, MacAddress>("neighbours", 4096)} {
     for (const Options& interface : options.tables("interface")) {
       const auto port = interface.require<Port>("port");
@@ -84,6 +98,7 @@ class Router : public Program {
       if (way_out == interfaces_.end()) route.fail("via", "this is on no interface's network");
       add_route(chip, route.require<Prefix>("to"), {.port = way_out->first, .gateway = gateway});
     }
+    chip.allow_writes(routes_, [this](const Prefix& to, const NextHop& hop) { admit(to, hop); });
     chip.sweep(neighbours_, {.period = options.get("arp_ageing", 60s)},
                [this](Thread& thread, std::size_t slot) { thread.age(neighbours_, slot); });
   }
@@ -121,6 +136,16 @@ class Router : public Program {
     chip.control([&](Thread& thread) {
       if (!thread.insert(routes_, to.network(), hop)) throw std::length_error{"too many routes"};
     });
+  }
+
+  void admit(const Prefix& to, const NextHop& hop) {
+    if (to.address != to.network().address)
+      throw std::invalid_argument{"give the network's own address, " + to_string(to.network())};
+    const auto way_out = interfaces_.find(hop.port);
+    if (way_out == interfaces_.end()) throw std::invalid_argument{"that port has no interface"};
+    if (hop.gateway && !way_out->second.contains(*hop.gateway))
+      throw std::invalid_argument{"the gateway is not on that port's network"};
+    lengths_.insert(to.length);
   }
 
   // One look-up for each length in use, longest first. A chip would walk a trie.
@@ -181,7 +206,7 @@ class Router : public Program {
     thread.emit(thread.port(), frame.bytes());
   }
 
-  // These two never change once packets come, so threads may read them with no XTXN.
+  // Only the control plane changes these two, so threads may read them with no XTXN.
   std::map<Port, Prefix> interfaces_;
   std::set<std::uint8_t, std::greater<>> lengths_;
 

@@ -205,8 +205,9 @@ class Thread : Pinned {
   // Occupies the thread's processing engine, under `chip` timing. At most 10^9 cycles a call.
   void charge(Cycles cycles);
 
-  // Writes a line to the switch's log, and marks the trace.
+  // These two write a line to the switch's log, and mark the trace.
   void log(std::string_view text) const;
+  void warn(std::string_view text) const;
 
   // A span of the trace, which any thread may end. `id` tells spans of one name apart.
   void begin_span(std::string_view name, std::uint64_t id) const {

@@ -10,6 +10,7 @@ import forwarding
 import grain
 import offline
 import steadiness
+import tables
 from contest import HEADING, Contest
 from star import BenchError
 
@@ -18,8 +19,9 @@ CONTESTS: dict[str, Callable[[], list[Contest]]] = {
     "all-reduce": all_reduce.contests, "memory": offline.aggregation, "replay": offline.replay,
     "sim": offline.simulation}
 SHOWS: dict[str, Callable[[], str]] = {
-    "idle": steadiness.idle, "flood": steadiness.flood, "ports": offline.many_ports,
-    "growth": offline.growth, "grain": grain.against_packets, "soak": steadiness.soak}
+    "idle": steadiness.idle, "flood": steadiness.flood, "tables": tables.load,
+    "ports": offline.many_ports, "growth": offline.growth, "grain": grain.against_packets,
+    "soak": steadiness.soak}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -38,6 +38,10 @@ std::shared_ptr<Store> Chip::register_store(std::string_view name, std::shared_p
   return stores_.emplace_back(std::move(store));
 }
 
+void Chip::register_writer(const Table& table, TableWriter writer) {
+  switch_.registry_.allow_writes(*table.store_, std::move(writer));
+}
+
 SumTable Chip::sum_table(std::string_view name, ValueType type, SumTable::Shape shape,
                          Placement placement) & {
   if (shape.width == 0 || shape.width > max_frame_size / bytes_per_value) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "triode/chip/core/bridge_settings.hpp"
+#include "triode/chip/core/table_writer.hpp"
 #include "triode/packet_threads/program.hpp"
 #include "triode/timer_threads/tasks.hpp"
 
@@ -63,6 +64,19 @@ class Chip : Pinned {
         register_store(name, std::make_shared<PayloadStore<Label>>(capacity), {})};
   }
 
+  // Lets `triode ctl write`, `erase` and `clear` change the table. Keys and records are spelled as
+  // options are, so a type of your own needs `static T parse(std::string_view)`.
+  template <class Key, class Value>
+  void allow_writes(const HashTable<Key, Value>& table,
+                    const std::type_identity_t<WriteCheck<Key, Value>>& check = {}) & {
+    register_writer(table, TableWriter::of(table, check));
+  }
+  template <class T>
+  void allow_writes(const SharedArray<T>& array,
+                    const std::type_identity_t<WriteCheck<std::size_t, T>>& check = {}) & {
+    register_writer(array, TableWriter::of(array, check));
+  }
+
   // The same name gives the same counter.
   Counter counter(std::string_view name) &;
 
@@ -80,7 +94,8 @@ class Chip : Pinned {
   void control(const Task& task);
 
   // Runs `task` as the control plane whenever a port's link goes down or comes up. Links start up,
-  // so one that is down at the start goes down as soon as the program has been made.
+  // so one that is down at the start goes down as soon as the program has been made. A port that is
+  // added to the running switch comes up, and one that is removed goes down.
   void on_link_change(LinkTask task) &;
 
   // The switch.
@@ -123,6 +138,8 @@ class Chip : Pinned {
   // With no placement, the store lies in the packet buffer.
   std::shared_ptr<Store> register_store(std::string_view name, std::shared_ptr<Store> store,
                                         std::optional<Placement> placement);
+
+  void register_writer(const Table& table, TableWriter writer);
 
   Switch& switch_;
   std::string prefix_;

@@ -27,7 +27,9 @@ Switch::Switch(Clock& clock, FramePool& frames, const SwitchSettings& settings)
              .is_quiet = settings.is_quiet},
             settings.threads},
       timers_{pool_},
-      dispatch_{pool_, settings.dispatch} {}
+      dispatch_{pool_, settings.dispatch} {
+  egress_.attach_controller(controller_);
+}
 
 Switch::~Switch() { pool_.stop(); }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "triode/chip/core/controller_queue.hpp"
 #include "triode/chip/core/table_registry.hpp"
 #include "triode/packet_threads/engine/dispatch.hpp"
 #include "triode/timer_threads/timer_threads.hpp"
@@ -41,6 +42,7 @@ class Switch : Pinned {
 
   // Attach the ports first: a program may ask for them, and size its tables by their MTUs.
   void attach(Port port, PortDevice& device) { egress_.attach(port, device); }
+  void detach(Port port) { egress_.detach(port); }
 
   // Builds the program. Another can be loaded only after unload().
   void load(const std::function<std::unique_ptr<Program>(Chip&)>& make);
@@ -57,6 +59,8 @@ class Switch : Pinned {
   bool unload();
 
   [[nodiscard]] Chip& chip() { return chip_; }
+  [[nodiscard]] ControllerQueue& controller() { return controller_; }
+  [[nodiscard]] const ControllerQueue& controller() const { return controller_; }
   [[nodiscard]] Ingress& ingress() { return dispatch_; }
 
   [[nodiscard]] std::size_t datagram_size_in(const Frame& frame) const {
@@ -104,6 +108,7 @@ class Switch : Pinned {
   std::unique_ptr<ChipTiming> timing_;
   std::unique_ptr<ThreadShuffler> shuffle_;
   TableRegistry registry_;
+  ControllerQueue controller_;
   Egress egress_;
   DepartureQueue departures_;
   PpeThreads pool_;

@@ -44,6 +44,7 @@ void TableRegistry::place(const std::string& name, Store& store,
 }
 
 void TableRegistry::remove(const Store& store) {
+  writers_.erase(&store);
   if (store.site().memory == Store::Memory::on_chip) free_on_chip_.bytes += store.size().bytes;
   tables_.erase(store.site().name);
   counters_.erase(store.site().name);

@@ -27,6 +27,14 @@ class TableRegistry : Pinned {
   // Finds or creates the counter, and also returns whether it is new.
   std::pair<std::shared_ptr<Cell>, bool> counter(const std::string& name);
   void remove(const Store& store);
+  void allow_writes(const Store& table, TableWriter writer) {
+    writers_[&table] = std::move(writer);
+  }
+  // Null, unless the table may be written.
+  [[nodiscard]] const TableWriter* writer_of(const Store& table) const {
+    const auto found = writers_.find(&table);
+    return found != writers_.end() ? &found->second : nullptr;
+  }
 
   [[nodiscard]] const ByName<Store>& tables() const { return tables_; }
   [[nodiscard]] const ByName<Cell>& counters() const { return counters_; }
@@ -38,6 +46,7 @@ class TableRegistry : Pinned {
   std::size_t next_bank_ = 0;
   ByName<Store> tables_;
   ByName<Cell> counters_;
+  std::map<const Store*, TableWriter> writers_;
 };
 
 }  // namespace triode

@@ -1,6 +1,11 @@
 #include "triode/chip/programs/bridge.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "triode/chip/programs/flap_detector.hpp"
+#include "triode/chip/programs/spanning_tree.hpp"
 
 namespace triode {
 namespace {
@@ -15,18 +20,46 @@ bool is_link_local(MacAddress address) {
   return last >= 0x01 && last <= 0x0F && std::ranges::equal(Bytes{address.octets}.first(5), prefix);
 }
 
+constexpr Field<std::uint16_t> tag_type{EthernetView::tags_offset};
+constexpr Field<std::uint16_t> tag_control{EthernetView::tags_offset + 2};
+constexpr std::uint16_t vlan_id_bits = 0x0FFF;
+
+// As for a Linux bridge, an 802.1ad tag is part of the payload.
+bool has_customer_tag(Bytes frame) {
+  return frame.size() >= EthernetView::untagged_size + VlanTags::tag_size &&
+         EtherType{tag_type.get(frame)} == EtherType::vlan;
+}
+
+// A tag that is there already keeps its priority.
+void set_tag(PacketThread& thread, std::uint16_t vlan) {
+  constexpr std::array<std::uint8_t, VlanTags::tag_size> blank_tag{0x81, 0, 0, 0};
+  if (!has_customer_tag(thread.head())) thread.grow(EthernetView::tags_offset, blank_tag);
+  const std::uint16_t control = tag_control.get(thread.head());
+  if ((control & vlan_id_bits) != vlan) tag_control.set(thread.edit_head(), control | vlan);
+}
+
+void remove_tag(PacketThread& thread) {
+  if (has_customer_tag(thread.head())) thread.shrink(EthernetView::tags_offset, VlanTags::tag_size);
+}
+
+std::array<std::uint16_t, VlanTags::max_tags> ids_in(const VlanTags& tags) {
+  return {static_cast<std::uint16_t>(tags.id(0).value()),
+          static_cast<std::uint16_t>(tags.id(1).value())};
+}
+
 }  // namespace
 
 Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
-    : address_{chip.address()},
+    : chip_{chip},
+      settings_{settings},
+      address_{chip.address()},
       is_routed_{!settings.routes.empty()},
-      hairpin_{settings.hairpin},
+      chooses_ports_{!settings.blocked_ports.empty() || settings.stp || settings.filters_vlans},
       stations_{chip.hash_table<Station, Port>(
-          "bridge.stations", is_routed_ ? settings.routes.size() : settings.stations)} {
-  if (!settings.blocked_ports.empty()) {
-    std::erase_if(unblocked_ports_.emplace(chip.ports()),
-                  [&](Port port) { return std::ranges::count(settings.blocked_ports, port) > 0; });
-  }
+          "bridge.stations", is_routed_ ? settings.routes.size() : settings.stations)},
+      flaps_{std::make_unique<FlapDetector>()} {
+  for (const Port port : settings.blocked_ports) is_blocked_.set(port.value());
+  chip.allow_writes(stations_);
   if (is_routed_) {
     chip.control([&](Thread& thread) {
       for (const auto& [mac, port] : settings.routes)
@@ -40,7 +73,13 @@ Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
     is_link_down_[port.value()] = !is_up;
     forget_stations_at(thread, port);
   });
+  if (settings.stp) {
+    tree_ = std::make_unique<SpanningTree>(chip, settings_, *settings.stp,
+                                           [this](Thread& thread) { thread.clear(stations_); });
+  }
 }
+
+Bridge::~Bridge() = default;
 
 void Bridge::forget_stations_at(Thread& thread, Port port) const {
   thread.scan(stations_, [&](std::size_t slot) {
@@ -57,49 +96,109 @@ std::string Bridge::Station::describe() const {
   return text;
 }
 
-Bridge::Station Bridge::station_of(MacAddress mac, const VlanTags& tags) const {
-  if (is_routed_) return {.mac = mac, .vlans = {}};
-  return {.mac = mac,
-          .vlans = {static_cast<std::uint16_t>(tags.id(0).value()),
-                    static_cast<std::uint16_t>(tags.id(1).value())}};
+Bridge::Station Bridge::Station::parse(std::string_view text) {
+  constexpr std::string_view word = " vlan ";
+  const auto take = [&] {
+    const std::string_view part = text.substr(0, text.find(word));
+    text.remove_prefix(std::min(part.size() + word.size(), text.size()));
+    return part;
+  };
+  Station station{.mac = MacAddress::parse(take()), .vlans = {}};
+  for (std::uint16_t& vlan : station.vlans)
+    vlan = text.empty() ? 0 : Options::parse<std::uint16_t>(take());
+  if (!text.empty() || std::ranges::max(station.vlans) > PortVlans::max_id)
+    throw std::invalid_argument{"give a MAC address, and for each tag `vlan` and an id up to 4094"};
+  return station;
 }
 
 // This peeks, so that only frames from a station keep its entry alive. Otherwise a station that has
 // left would never be forgotten.
 std::optional<Port> Bridge::port_of(Thread& thread, MacAddress mac, const VlanTags& tags) const {
-  return thread.peek(stations_, station_of(mac, tags));
+  Vlans vlans = ids_in(tags);
+  if (settings_.filters_vlans)
+    vlans = {vlans[0] != 0 ? vlans[0] : settings_.usual_port.vlans.native.value_or(0), 0};
+  return thread.peek(stations_, station_of(mac, vlans));
 }
 
-Verdict Bridge::flood(PacketThread& thread) const {
-  if (!unblocked_ports_) return flood_except(thread.port());
-  if (std::ranges::count(*unblocked_ports_, thread.port()) == 0) return drop("blocked_port");
-  std::optional<Port> last;
-  for (const Port port : *unblocked_ports_) {
-    if (port == thread.port()) continue;
-    if (last) thread.emit(*last, thread.copy());
-    last = port;
+std::optional<Bridge::Vlans> Bridge::vlans_of(const EthernetView& frame, Port port) const {
+  if (!settings_.filters_vlans) return ids_in(frame.tags());
+  const PortVlans& own = settings_.of(port).vlans;
+  const VlanTags tags = frame.tags();
+  const bool is_customers =
+      tags.count() > 0 && EtherType{Field<std::uint16_t>{0}.get(tags.bytes())} == EtherType::vlan;
+  const std::uint16_t tagged = is_customers ? ids_in(tags)[0] : 0;
+  const std::uint16_t vlan = tagged != 0 ? tagged : own.native.value_or(0);
+  return vlan != 0 && own.carries(vlan) ? std::optional{Vlans{vlan, 0}} : std::nullopt;
+}
+
+void Bridge::learn(PacketThread& thread, const Station& station) {
+  Port before;
+  thread.update(stations_, station,
+                [&](Port& port) { before = std::exchange(port, thread.port()); });
+  if (before == thread.port() || before == Port{} || !flaps_->on_move(station.mac, thread.now()))
+    return;
+  thread.warn(fmt::format(
+      "station {} keeps moving between ports {} and {}, so a loop most likely joins them; {}",
+      station.describe(), before.value(), thread.port().value(),
+      tree_ ? "check that the other bridges in it pass or speak STP"
+            : "set bridge.stp = true on its switches, or cut it"));
+}
+
+bool Bridge::may_leave_by(Thread& thread, Port port, std::uint16_t vlan) const {
+  return (!settings_.filters_vlans || settings_.of(port).vlans.carries(vlan)) &&
+         (!tree_ || tree_->state_of(thread, port) == SpanningTree::State::forwarding);
+}
+
+// A frame that loses its tag may show an inner one, so the ports that want a tag are served first.
+Verdict Bridge::flood(PacketThread& thread, std::uint16_t vlan) const {
+  if (!chooses_ports_) return flood_except(thread.port());
+  if (is_blocked_[thread.port().value()]) return drop("blocked_port");
+  std::vector<Port> ports = chip_.ports();
+  std::erase_if(ports, [&](Port port) {
+    return port == thread.port() || is_blocked_[port.value()] || !may_leave_by(thread, port, vlan);
+  });
+  if (ports.empty()) return drop("no_such_port");
+  const auto untagged =
+      std::ranges::stable_partition(ports, [&](Port port) { return wants_tag(port, vlan); });
+  if (untagged.begin() != ports.begin()) set_tag(thread, vlan);
+  for (auto port = ports.begin();; ++port) {
+    if (port == untagged.begin() && settings_.filters_vlans) remove_tag(thread);
+    if (std::next(port) == ports.end()) return forward(*port);
+    thread.emit(*port, thread.copy());
   }
-  return last ? forward(*last) : drop("no_such_port");
+}
+
+Verdict Bridge::send_by(PacketThread& thread, Port port, std::uint16_t vlan) const {
+  if (port == thread.port() && !settings_.hairpin) return drop("same_port");
+  if (!chooses_ports_) return forward(port);
+  if (!may_leave_by(thread, port, vlan)) return drop("blocked_port");
+  if (settings_.filters_vlans) wants_tag(port, vlan) ? set_tag(thread, vlan) : remove_tag(thread);
+  return forward(port);
 }
 
 Verdict Bridge::on_packet(PacketThread& thread) {
+  using State = SpanningTree::State;
   const auto ethernet = EthernetView::parse(thread.head());
   if (!ethernet) return drop("runt");
   if (ethernet->source().is_multicast()) return drop("bad_source");
+  const MacAddress destination = ethernet->destination();
+  if (tree_ && destination == stp_group) return tree_->on_bpdu(thread, *ethernet);
+  const auto vlans = vlans_of(*ethernet, thread.port());
+  if (!vlans) return drop("wrong_vlan");
 
-  if (!is_routed_ && !is_link_down_[thread.port().value()]) {
-    thread.insert(stations_, station_of(ethernet->source(), ethernet->tags()), thread.port());
-  }
+  const State state = tree_ ? tree_->state_of(thread, thread.port()) : State::forwarding;
+  if (!is_routed_ && !is_link_down_[thread.port().value()] && state >= State::learning)
+    learn(thread, station_of(ethernet->source(), *vlans));
+  if (state != State::forwarding) return drop("blocked_port");
 
   if (address_) {
     if (const auto verdict = respond(thread, *ethernet, *address_)) return *verdict;
   }
-  const MacAddress destination = ethernet->destination();
   if (is_link_local(destination)) return drop("link_local");
-  if (destination.is_multicast()) return flood(thread);
-  const auto port = port_of(thread, destination, ethernet->tags());
-  if (!port) return flood(thread);
-  return *port == thread.port() && !hairpin_ ? drop("same_port") : forward(*port);
+  const auto port = destination.is_multicast()
+                        ? std::nullopt
+                        : thread.peek(stations_, station_of(destination, *vlans));
+  return port ? send_by(thread, *port, vlans->front()) : flood(thread, vlans->front());
 }
 
 }  // namespace triode

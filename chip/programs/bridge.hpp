@@ -1,14 +1,16 @@
 // Public header. bridge: a learning Ethernet switch.
 //
-// Every port carries every VLAN, tags pass unchanged, and each VLAN learns on its own. Timer
-// threads forget a station that has sent nothing for between one and two ageing times, and a port's
-// stations are forgotten when its link goes down. If the switch has an address, it answers ARP and
-// ping. A program can hold a Bridge, and pass it the packets that it has no other use for.
+// Each VLAN learns on its own. Unless ports are given VLANs, every port carries all of them and
+// tags pass unchanged. Timer threads forget a station that has sent nothing for between one and two
+// ageing times, and a port's stations are forgotten when its link goes down. If the switch has an
+// address, it answers ARP and ping. A program can hold a Bridge, and pass it the packets that it
+// has no other use for.
 //
-// In a network with cycles, give every bridge routes and block the ports outside one spanning tree.
+// A network with cycles needs the Spanning Tree Protocol, or else routes and blocked ports.
 #pragma once
 
 #include <bitset>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -17,11 +19,15 @@
 
 namespace triode {
 
+class FlapDetector;
+class SpanningTree;
+
 class Bridge final : public Program {
  public:
-  // Takes its settings from the config's [bridge] and [[route]].
+  // Takes its settings from the config's [bridge], [[route]] and [[port]].
   explicit Bridge(Chip& chip) : Bridge{chip, chip.bridge_settings()} {}
   Bridge(Chip& chip, const BridgeSettings& settings);
+  ~Bridge() override;
 
   Verdict on_packet(PacketThread& thread) override;
 
@@ -30,24 +36,42 @@ class Bridge final : public Program {
   std::optional<Port> port_of(Thread& thread, MacAddress mac, const VlanTags& tags) const;
 
  private:
+  using Vlans = std::array<std::uint16_t, VlanTags::max_tags>;
+
   struct Station {
-    MacAddress mac;
-    std::array<std::uint16_t, VlanTags::max_tags> vlans;
+    static Station parse(std::string_view text);
     [[nodiscard]] std::string describe() const;
     friend std::string to_string(const Station& station) { return station.describe(); }
+
+    MacAddress mac;
+    Vlans vlans;
   };
 
-  [[nodiscard]] Station station_of(MacAddress mac, const VlanTags& tags) const;
-  Verdict flood(PacketThread& thread) const;
+  [[nodiscard]] Station station_of(MacAddress mac, const Vlans& vlans) const {
+    return {.mac = mac, .vlans = is_routed_ ? Vlans{} : vlans};
+  }
+  // Nothing, if the port does not carry the frame's VLAN.
+  [[nodiscard]] std::optional<Vlans> vlans_of(const EthernetView& frame, Port port) const;
+  void learn(PacketThread& thread, const Station& station);
+  bool may_leave_by(Thread& thread, Port port, std::uint16_t vlan) const;
+  Verdict flood(PacketThread& thread, std::uint16_t vlan) const;
+  Verdict send_by(PacketThread& thread, Port port, std::uint16_t vlan) const;
+  [[nodiscard]] bool wants_tag(Port port, std::uint16_t vlan) const {
+    return settings_.filters_vlans && settings_.of(port).vlans.native != vlan;
+  }
   void forget_stations_at(Thread& thread, Port port) const;
 
+  Chip& chip_;
+  BridgeSettings settings_;
   std::optional<SwitchAddress> address_;
   bool is_routed_;
-  bool hairpin_;
-  std::optional<std::vector<Port>> unblocked_ports_;  // if any is blocked
+  bool chooses_ports_;  // for a flood, which then does not simply go to all
   // Frames that were on their way when a link went down must not bring its stations back.
   std::bitset<max_ports + 1> is_link_down_;
+  std::bitset<max_ports + 1> is_blocked_;
   HashTable<Station, Port> stations_;
+  std::unique_ptr<FlapDetector> flaps_;
+  std::unique_ptr<SpanningTree> tree_;
 };
 
 }  // namespace triode

@@ -22,6 +22,11 @@ void Egress::attach(Port port, PortDevice& device) {
   by_port_[port.value()].device = &device;
 }
 
+void Egress::detach(Port port) {
+  flush();
+  by_port_.at(port.value()) = {.was_removed = true};
+}
+
 Refused Egress::send(Destination destination, Frame frame) {
   if (!destination.is_flood()) return send_one(destination.port(), std::move(frame));
 
@@ -36,7 +41,10 @@ Refused Egress::send(Destination destination, Frame frame) {
 }
 
 Refused Egress::send_one(Port port, Frame frame) {
-  if (!has(port)) return no_such_port;
+  if (!has(port)) [[unlikely]] {
+    const bool is_for_controller = port == controller_port && controller_ != nullptr;
+    return is_for_controller ? controller_->send(std::move(frame)) : no_such_port;
+  }
   Attachment& attachment = by_port_[port.value()];
   if (!std::exchange(attachment.awaits_flush, true)) awaiting_flush_.push_back(port);
   return attachment.device->send(std::move(frame));
@@ -70,6 +78,11 @@ std::vector<Port> Egress::ports() const {
     if (has(Port{number})) attached.emplace_back(number);
   }
   return attached;
+}
+
+bool Egress::has_known(Port port) const {
+  return has(port) || port == controller_port ||
+         (port.value() < by_port_.size() && by_port_[port.value()].was_removed);
 }
 
 bool Egress::has(Port port) const {

@@ -13,29 +13,34 @@ class Egress : Pinned {
  public:
   // The device must outlive this.
   void attach(Port port, PortDevice& device);
+  void attach_controller(PortDevice& device) { controller_ = &device; }
+  void detach(Port port);
 
   // Returns a reason if no port took the frame.
   Refused send(Destination destination, Frame frame);
   void flush();
 
   [[nodiscard]] bool has(Port port) const;
+  // Also true of a port that has been removed, which a thread may not have heard of yet.
+  [[nodiscard]] bool has_known(Port port) const;
   [[nodiscard]] std::vector<Port> ports() const;
   [[nodiscard]] std::optional<std::size_t> mtu(Port port) const;
   [[nodiscard]] std::optional<std::size_t> smallest_mtu() const;
-  // The switch must have the port.
   [[nodiscard]] ByteSize queue_depth(Port port) const {
-    return by_port_[port.value()].device->queue_depth();
+    return has(port) ? by_port_[port.value()].device->queue_depth() : ByteSize{};
   }
 
  private:
   struct Attachment {
     PortDevice* device = nullptr;
     bool awaits_flush = false;
+    bool was_removed = false;
   };
 
   Refused send_one(Port port, Frame frame);
 
   std::vector<Attachment> by_port_;
+  PortDevice* controller_ = nullptr;
   std::deque<Port> awaiting_flush_;
 };
 

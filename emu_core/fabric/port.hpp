@@ -13,6 +13,8 @@ namespace triode {
 using Port = Id<struct PortKind>;
 
 inline constexpr std::uint32_t max_ports = 1024;
+// Leads to the controller. Floods leave it out. See send_to_controller().
+inline constexpr Port controller_port{max_ports + 1};
 
 // Where a frame goes: to one port, or to every port but one.
 class Destination {

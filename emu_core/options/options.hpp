@@ -66,15 +66,7 @@ class Options {
   // Refuses an option, for a reason of the program's own.
   [[noreturn]] void fail(std::string_view key, std::string_view problem) const;
 
- private:
-  friend class OptionReader;
-  struct Source;
-
-  explicit Options(std::shared_ptr<Source> source) : source_{std::move(source)} {}
-
-  void read(std::string_view key, bool is_list,
-            const std::function<void(std::string_view text)>& take) const;
-
+  // Reads one value as it would an option's. It throws if the text is bad.
   template <class T>
   static T parse(std::string_view text) {
     using Limits = std::numeric_limits<T>;
@@ -89,10 +81,24 @@ class Options {
       return static_cast<T>(parse_signed(text, Limits::max()));
     } else if constexpr (std::floating_point<T>) {
       return static_cast<T>(parse_real(text, Limits::max()));
-    } else {
+    } else if constexpr (requires { T::parse(text); }) {
       return T::parse(text);
+    } else {
+      static_assert(
+          requires(const T& id) { id.value(); },
+          "give this type a `static T parse(std::string_view)`");
+      return T{parse_unsigned(text, UINT32_MAX)};
     }
   }
+
+ private:
+  friend class OptionReader;
+  struct Source;
+
+  explicit Options(std::shared_ptr<Source> source) : source_{std::move(source)} {}
+
+  void read(std::string_view key, bool is_list,
+            const std::function<void(std::string_view text)>& take) const;
 
   static void parse_into(bool& value, std::string_view text);
   static void parse_into(std::string& value, std::string_view text);

@@ -32,7 +32,10 @@ ByteSize parse_ecn_threshold(std::string_view text) {
 
 PortConfig read_port(const Settings& table, PortConfig port) {
   table.allow_only({"number", "rate", "queue", "delay", "jitter", "loss", "ecn_threshold",
-                    "direction", "mtu", "inbound_queue"});
+                    "direction", "mtu", "inbound_queue", "interface", "vlan", "trunk",
+                    "native_vlan", "stp_cost", "stp_priority"});
+  port.interface = table.text("interface");
+  if (port.interface && !table.has("number")) table.fail("interface", "add the port's `number`");
   port.link = read_link(table, port.link);
   if (const auto queue = table.parsed("inbound_queue", parse_queue)) port.inbound_queue = queue;
   port.only = table.choice("direction", direction_words).value_or(port.only);

@@ -21,6 +21,7 @@ struct PortConfig {
     return !link.is_ideal() && only.value_or(direction) == direction;
   }
 
+  std::optional<std::string> interface;  // as after the @ of -i
   LinkSettings link;
   std::optional<ByteSize> inbound_queue;           // if it is not the link's
   std::optional<Direction> only = Direction::out;  // none for both

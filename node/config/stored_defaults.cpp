@@ -27,9 +27,16 @@ Assignments assignments_of(const SwitchSettings& chip) {
 }
 
 Assignments assignments_of(const BridgeSettings& bridge) {
-  return {assignment("bridge.ageing", bridge.ageing),
-          assignment("bridge.stations", bridge.stations),
-          assignment("bridge.hairpin", bridge.hairpin)};
+  Assignments all{assignment("bridge.ageing", bridge.ageing),
+                  assignment("bridge.stations", bridge.stations),
+                  assignment("bridge.hairpin", bridge.hairpin)};
+  if (const auto& stp = bridge.stp) {
+    append(all, "bridge.",
+           {assignment("priority", stp->priority), assignment("hello_time", stp->hello_time),
+            assignment("max_age", stp->max_age), assignment("forward_delay", stp->forward_delay)});
+    if (stp->mac) all.push_back(assignment("bridge.mac", to_string(*stp->mac)));
+  }
+  return all;
 }
 
 void append(Assignments& all, std::string_view prefix, const Assignments& more) {

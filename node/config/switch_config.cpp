@@ -75,7 +75,9 @@ SwitchConfig read_common_config(const ConfigSource& source, const Settings& file
 
   const Settings table = file.table("switch");
   table.allow_only({"address", "mac", "threads", "program", "seed", "memory", "fabric",
-                    "aggregation_rate", "aggregation_latency", "name", "ecn"});
+                    "aggregation_rate", "aggregation_latency", "name", "ecn", "commands"});
+  config.commands = table.path("commands");
+  if (config.commands) config.files.add_input(*config.commands);
   config.marks_ecn = table.flag("ecn").value_or(true);
   config.memory = table.size("memory", memory_range);
   config.fabric = table.text("fabric").value_or("");

@@ -58,6 +58,7 @@ struct SwitchConfig {
   ProgramConfig program;
   SwitchSettings core;
   PortConfigs ports;
+  std::optional<std::filesystem::path> commands;  // that write its tables at the start
   std::optional<AggregationSpeed> aggregation;
   std::optional<ByteSize> memory;  // for all jobs' blocks
   std::string fabric;              // the digest of a plan's topology, if it is a node of one

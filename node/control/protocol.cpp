@@ -22,7 +22,7 @@ struct FailedAnswer {
 
 }  // namespace
 
-Json RequestHandlers::carry_out(std::string_view line) const {
+std::optional<Json> RequestHandlers::carry_out(std::string_view line, bool may_wait) const {
   const auto request = Json::parse(line);
   if (!request) throw RunError{"a request is one line with a JSON object"};
   const auto [version, command] = request->as<RequestHeader>();
@@ -30,6 +30,9 @@ Json RequestHandlers::carry_out(std::string_view line) const {
   if (version != report_version || handler == handlers_.end()) {
     throw InputError{"the switch is of another version; use the `triode` that started it"};
   }
+  const auto condition = conditions_.find(command);
+  if (may_wait && condition != conditions_.end() && !condition->second()) return std::nullopt;
+  log_debug(fmt::format("request {:.200}", line));
   return handler->second(*request);
 }
 
@@ -38,7 +41,8 @@ std::optional<std::string> RequestHandlers::answer(std::string_view received) co
   if (end == std::string_view::npos) return std::nullopt;
   FailedAnswer failure;
   try {
-    return carry_out(received.substr(0, end)).text() + '\n';
+    const auto json = carry_out(received.substr(0, end), end + 1 == received.size());
+    return json ? std::optional{json->text() + '\n'} : std::nullopt;
   } catch (const InputError& error) {
     failure.refusal = error.what();
   } catch (const std::exception& error) {

@@ -22,6 +22,7 @@ struct ShowJobs {
 
 struct AddJob {
   static constexpr const char* command = "add-job";
+  static constexpr bool changes_switch = true;
   using Answer = JobChange;
   std::vector<std::string> settings;  // each "key=value"
   TRIODE_JSON_FIELDS(settings)
@@ -29,6 +30,7 @@ struct AddJob {
 
 struct ChangeJob {
   static constexpr const char* command = "change-job";
+  static constexpr bool changes_switch = true;
   using Answer = JobChange;
   JobId job;
   std::vector<std::string> settings;
@@ -37,6 +39,7 @@ struct ChangeJob {
 
 struct RemoveJob {
   static constexpr const char* command = "remove-job";
+  static constexpr bool changes_switch = true;
   using Answer = JobChange;
   JobId job;
   TRIODE_JSON_FIELDS(job)
@@ -88,6 +91,7 @@ struct CheckRole {
 
 struct HaltJob {
   static constexpr const char* command = "halt-job";
+  static constexpr bool changes_switch = true;
   using Answer = HaltProgress;
   JobId job;
   Duration patience{};
@@ -96,6 +100,7 @@ struct HaltJob {
 
 struct ResumeJob {
   static constexpr const char* command = "resume-job";
+  static constexpr bool changes_switch = true;
   using Answer = Acknowledgement;
   JobId job;
   TRIODE_JSON_FIELDS(job)
@@ -103,6 +108,7 @@ struct ResumeJob {
 
 struct ParkJob {
   static constexpr const char* command = "park-job";
+  static constexpr bool changes_switch = true;
   using Answer = HandoverState;
   JobId job;
   TRIODE_JSON_FIELDS(job)
@@ -110,6 +116,7 @@ struct ParkJob {
 
 struct TakeRole {
   static constexpr const char* command = "take-role";
+  static constexpr bool changes_switch = true;
   using Answer = Acknowledgement;
   std::string config;
   HandoverState handover;
@@ -118,6 +125,7 @@ struct TakeRole {
 
 struct RedirectJob {
   static constexpr const char* command = "point-job";
+  static constexpr bool changes_switch = true;
   using Answer = Acknowledgement;
   JobId job;
   std::string root;

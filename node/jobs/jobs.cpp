@@ -2,7 +2,19 @@
 
 namespace triode {
 
+void JobManager::begin_replay() {
+  trusted_policies_.emplace();
+  for (const auto& [id, job] : roots_) trusted_policies_->insert(job.config.policy_name());
+}
+
+void JobManager::require_trusted(const JobConfig& config) const {
+  if (trusted_policies_ && config.mitigation.policy == PolicyKind::user &&
+      !trusted_policies_->contains(config.policy_name()))
+    throw InputError{"it names a policy's library, and a capture cannot have code run"};
+}
+
 void JobManager::require_valid(const JobConfig& config) const {
+  require_trusted(config);
   const auto mtu = core_.chip().smallest_mtu();
   try {
     if (config.uplink) PartialLayout::of(config.job, mtu);
@@ -44,7 +56,8 @@ void JobManager::warn_of(const JobConfig& config) const {
   for (const std::string& warning : config.warnings()) log_warning(warning);
 }
 
-void JobManager::add(const JobConfig& config) {
+void JobManager::add(JobConfig config) {
+  config.job.adopts_epochs |= trusted_policies_.has_value();
   const JobId id = config.job.id;
   if (roots_.contains(id) || relays_.contains(id)) {
     config.source.fail("id",
@@ -72,6 +85,7 @@ JobManager::Change JobManager::change(JobId id, std::span<const std::string> ove
   JobConfig config = JobConfig::read(old.source.with(overrides));
   if (config.job.id != id) config.source.fail("id", "a job keeps its id; add another job instead");
   config.job.adopts_epochs = old.job.adopts_epochs;
+  require_trusted(config);
   if (config.job == old.job && config.is_root() && old.is_root()) {
     RunningJob& running = roots_.at(id);
     running.mitigation.change(config.mitigation);

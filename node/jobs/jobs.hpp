@@ -2,6 +2,8 @@
 // them.
 #pragma once
 
+#include <set>
+
 #include "triode/aggregation/roles/aggregate.hpp"
 #include "triode/node/jobs/job_config.hpp"
 
@@ -27,9 +29,13 @@ class JobManager : Pinned {
   JobManager(Switch& core, const BridgeSettings& bridge, std::optional<ByteSize> memory)
       : core_{core}, program_{core.load<Aggregate>(bridge)}, memory_{memory} {}
 
+  // From now on requests come from a recording, which cannot have code run. So the only policies of
+  // the user's that they may name are those that the jobs have now.
+  void begin_replay();
+
   // Makes the checks that do not depend on the switch's other jobs.
   void require_valid(const JobConfig& config) const;
-  void add(const JobConfig& config);
+  void add(JobConfig config);
   // Each override is "key=value". Unless only its policy changes, a root is replaced, which ends
   // its run.
   Change change(JobId id, std::span<const std::string> overrides);
@@ -45,11 +51,13 @@ class JobManager : Pinned {
 
  private:
   void require_memory_for(const JobConfig& config) const;
+  void require_trusted(const JobConfig& config) const;
   void warn_of(const JobConfig& config) const;
 
   Switch& core_;
   Aggregate& program_;
   std::optional<ByteSize> memory_;
+  std::optional<std::set<std::string>> trusted_policies_;  // in a replay
   std::map<JobId, RunningJob> roots_;
   std::map<JobId, RunningRelay> relays_;
 };

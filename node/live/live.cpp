@@ -1,37 +1,40 @@
 #include "triode/node/live/live.hpp"
 
-#include <fmt/ranges.h>
+#include <random>
 
 #include "triode/emu_core/time/quantities.hpp"
 #include "triode/node/live/services.hpp"
+#include "triode/node/live/switch_ports.hpp"
 #include "triode/node/live/watchdog.hpp"
 #include "triode/node/recording/trace_file.hpp"
-#include "triode/pcap_io/live/live_ports.hpp"
-#include "triode/pcap_io/live/tap.hpp"
+#include "triode/platform/system/service_manager.hpp"
 
 namespace triode {
 namespace {
 
-constexpr std::string_view tap_prefix = "tap:";
-
-bool is_tap(const PortSpec& port) { return port.source.starts_with(tap_prefix); }
-
-std::string interface_of(const PortSpec& port) {
-  return port.source.substr(is_tap(port) ? tap_prefix.size() : 0);
+// An -i replaces the `interface` that the config gives its port.
+std::vector<PortSpec> first_ports(const SwitchConfig& config, const LiveOptions& options) {
+  std::vector<PortSpec> ports = options.ports;
+  for (const auto& [port, own] : config.ports.by_port) {
+    if (own.interface && std::ranges::count(options.ports, port, &PortSpec::port) == 0)
+      ports.push_back({port, *own.interface});
+  }
+  if (ports.empty() && !options.control_socket) {
+    throw InputError{
+        "the switch has no port; give --interface PORT@INTERFACE, or `interface` in a config's "
+        "[[port]]"};
+  }
+  return ports;
 }
 
-void require_distinct(std::span<const PortSpec> ports) {
-  std::set<Port> numbers;
-  std::set<std::string> names;
-  for (const PortSpec& port : ports) {
-    const std::string name = interface_of(port);
-    if (is_tap(port)) require_interface_name(name);
-    if (!numbers.insert(port.port).second || !names.insert(name).second) {
-      throw InputError{
-          fmt::format("-i {}@{}: that port or interface is in use already; name each once",
-                      port.port.value(), port.source)};
-    }
-  }
+// Two bridges with one id would each take the other's messages for their own.
+SwitchConfig with_own_bridge_id(SwitchConfig config) {
+  auto& stp = config.core.bridge.stp;
+  if (!stp || stp->mac || config.core.address) return config;
+  std::random_device source;
+  for (std::uint8_t& octet : stp->mac.emplace().octets) octet = static_cast<std::uint8_t>(source());
+  stp->mac->octets.front() = 0x02;  // locally administered
+  return config;
 }
 
 // A live run cannot be repeated, so a failure to write a file goes into the report instead of
@@ -49,6 +52,10 @@ void noting_failure(SwitchReport& report, const Action& action) {
 struct LiveOutputs {
   LiveOutputs(EventLoop& loop, const SwitchConfig& config, const LiveOptions& options) {
     FilesInUse files = config.files;
+    for (const auto& [port, source] : first_ports(config, options)) {
+      if (source.starts_with(Playback::prefix))
+        files.add_input(Playback::parse(source.substr(Playback::prefix.size())).path);
+    }
     if (options.trace) {
       files.add_output("--trace", *options.trace);
       trace.emplace(*options.trace);
@@ -71,7 +78,7 @@ class LiveSwitch : Pinned {
   LiveSwitch(const SwitchConfig& config, const LiveOptions& options)
       : options_{options},
         outputs_{loop_, config, options},
-        ports_{loop_, frames_, options.io, options.ports.size()},
+        ports_{loop_, frames_, options.io, first_ports(config, options)},
         node_{loop_, frames_, config, outputs_.observers()} {}
 
   SwitchReport run() {
@@ -87,24 +94,12 @@ class LiveSwitch : Pinned {
 
  private:
   void open_ports() {
-    // Taps are created after the wait, because a signal during it ends the process at once and
-    // would leave them behind.
-    std::vector<std::string> awaited;
-    for (const PortSpec& port : options_.ports) {
-      if (!is_tap(port)) awaited.push_back(port.source);
-    }
-    await_interfaces(awaited, options_.patience);
+    ports_.await_interfaces(options_.patience);
     loop_.on_ending_signal([this] { loop_.stop(); });
-    for (const PortSpec& port : options_.ports) {
-      if (is_tap(port)) taps_.emplace_back(interface_of(port));
-    }
-    services_.emplace(loop_, node_, options_.control_socket, options_.metrics_port,
+    serve_switch_requests(handlers_, node_, ports_);
+    services_.emplace(loop_, node_, handlers_, options_.control_socket, options_.metrics_port,
                       [this] { ports_.collect_kernel_drops(); });
-    for (const PortSpec& port : options_.ports) {
-      EmulatedPort& emulated = node_.add_port(port.port, port.source);
-      emulated.plug(ports_.add(emulated, port.port, interface_of(port)));
-    }
-    ports_.finish_opening();
+    ports_.open(node_);
   }
 
   void start() {
@@ -116,16 +111,12 @@ class LiveSwitch : Pinned {
       });
     }
     node_.start();
-    ports_.follow_interfaces();
+    run_first_commands(handlers_, node_.config());
+    ports_.start();
     if (outputs_.recorder) outputs_.recorder->publish();
     is_ready_ = true;
-
-    std::vector<std::string> interfaces;
-    for (const PortSpec& port : options_.ports) {
-      const std::string_view io = node_.ports().at(port.port).io();
-      interfaces.push_back(interface_of(port) + (io.empty() ? "" : fmt::format(" ({})", io)));
-    }
-    log_note(fmt::format("ready: {} on {}", node_.program().name(), fmt::join(interfaces, ", ")));
+    log_note(fmt::format("ready: {} on {}", node_.program().name(), ports_.description()));
+    notify_service_manager();
   }
 
   SwitchReport finish() {
@@ -170,7 +161,7 @@ class LiveSwitch : Pinned {
                                       node_.program().user_code(), *work, how)
                         : "the switch " + how;
     services_.reset();
-    taps_.clear();
+    ports_.remove_taps();
     options_.on_last_report(report);
   }
 
@@ -185,9 +176,9 @@ class LiveSwitch : Pinned {
   FramePool frames_;
   EventLoop loop_;
   LiveOutputs outputs_;
-  std::deque<Tap> taps_;
-  LivePorts ports_;
+  LiveSwitchPorts ports_;
   SwitchNode node_;
+  RequestHandlers handlers_;
   std::optional<ControlServers> services_;
   std::optional<std::string> fault_;
   bool is_ready_ = false;
@@ -196,8 +187,8 @@ class LiveSwitch : Pinned {
 }  // namespace
 
 SwitchReport run_live(const SwitchConfig& config, const LiveOptions& options) {
-  require_distinct(options.ports);
-  return LiveSwitch{config, options}.run();
+  const SwitchConfig complete = with_own_bridge_id(config);
+  return LiveSwitch{complete, options}.run();
 }
 
 }  // namespace triode

@@ -12,7 +12,7 @@ inline constexpr auto io_words = std::to_array<Keyword<std::optional<Io>>>(
     {{"auto", std::nullopt}, {"pcap", Io::pcap}, {"raw", Io::raw}});
 
 struct LiveOptions {
-  std::vector<PortSpec> ports;  // a source is an interface's name, with "tap:" before it for a tap
+  std::vector<PortSpec> ports;  // a source is an interface's name, "tap:NAME" or "replay:FILE"
   std::optional<Io> io;         // if empty, chosen for each interface
   // How long to wait for the interfaces to come up. If empty, the switch starts without those that
   // are down.

@@ -21,6 +21,7 @@ class AggregateInstance final : public ProgramInstance {
       job.job.adopts_epochs = config_.is_replay;
       jobs_->add(job);
     }
+    if (config_.is_replay) jobs_->begin_replay();
   }
 
   void report(const ProgramReports& reports) const override {

@@ -35,7 +35,9 @@ void Recorder::begin(SwitchNode& node) {
   Recording recording{.start = node.core().start(), .config = config_.source};
   recording.config.defaults = config_.settings_in_use();
   for (const auto& [port, emulated] : node.ports()) recording.mtus[port] = emulated.mtu();
-  capture_.emplace(*capture_file_, recording.mtus.rbegin()->first.value(), recording.as_comments());
+  const std::size_t interfaces =
+      recording.mtus.empty() ? 1 : recording.mtus.rbegin()->first.value();
+  capture_.emplace(*capture_file_, interfaces, recording.as_comments());
 }
 
 void Recorder::publish() {
@@ -75,6 +77,15 @@ void Recorder::observe(Port port, Direction direction, const Frame& frame) {
 
 void Recorder::observe_link(Port port, bool is_up) {
   notes_.add(LinkChange{.time = clock_.moment(), .port = port, .is_up = is_up});
+}
+
+void Recorder::observe_change(std::string_view request) {
+  attempt([&] {
+    if (!capture_) return;
+    capture_->write(Port{1}, clock_.moment(), frames_.frame(RecordedChange::frame_for(request)),
+                    std::nullopt, std::exchange(notes_, {}).as_comment());
+  });
+  flush();
 }
 
 void Recorder::flush() {

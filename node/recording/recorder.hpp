@@ -31,6 +31,7 @@ class Recorder final : public FrameObserver {
   void publish();
   void observe(Port port, Direction direction, const Frame& frame) override;
   void observe_link(Port port, bool is_up) override;
+  void observe_change(std::string_view request) override;
   void flush() override;
   // Writes the remaining data. Throws a RunError if this or any earlier write failed.
   void finish();
@@ -50,6 +51,7 @@ class Recorder final : public FrameObserver {
   std::optional<PcapngWriter> capture_;
   std::optional<RecordsFile> events_;
   std::optional<Analysis> analysis_;
+  FramePool frames_;  // for the changes
   FrameNotes notes_;  // for the next frame
   Time last_resumed_;
   bool is_published_ = false;

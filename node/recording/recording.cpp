@@ -15,7 +15,10 @@ constexpr std::string_view link_mark = "Triode links, as ns, port and 1 for up:"
 constexpr std::size_t max_link_changes = 1200;
 constexpr std::size_t max_stalls = 600;
 constexpr std::size_t max_defaults = 10'000;
-constexpr int recording_version = 3;
+constexpr int recording_version = 4;
+// No addresses, and the EtherType that IEEE 802 keeps for local experiments.
+constexpr std::array<std::uint8_t, 14> change_header{0, 0, 0, 0, 0, 0,    0,
+                                                     0, 0, 0, 0, 0, 0x88, 0xB5};
 
 // The JSON that is stored in the capture's comments.
 struct StoredRecording {
@@ -59,7 +62,6 @@ Recording decode(const std::string& text, const std::string& name) {
       throw InputError{fmt::format("port {} or its MTU is out of range", port)};
     recording.mtus[Port{port}] = mtu;
   }
-  if (recording.mtus.empty()) throw InputError{"it has no ports"};
   return recording;
 }
 
@@ -106,6 +108,20 @@ std::vector<std::string> Recording::as_comments() const {
     comments.push_back(std::string{mark} + text.substr(offset, piece));
   }
   return comments;
+}
+
+std::vector<std::uint8_t> RecordedChange::frame_for(std::string_view request) {
+  std::vector<std::uint8_t> frame(change_header.size() + request.size());
+  std::ranges::copy(request, std::ranges::copy(change_header, frame.begin()).out);
+  return frame;
+}
+
+std::optional<std::string> RecordedChange::request_in(const CapturedFrame& frame) {
+  if (frame.direction || frame.bytes.size() <= change_header.size() ||
+      !std::ranges::equal(frame.bytes.first(change_header.size()), change_header)) {
+    return std::nullopt;
+  }
+  return std::string{frame.bytes.begin() + change_header.size(), frame.bytes.end()};
 }
 
 void FrameNotes::add(TimerStall stall) {

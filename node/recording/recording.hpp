@@ -18,6 +18,13 @@ struct Recording {
   std::map<Port, std::optional<std::size_t>> mtus;  // for each port that the switch had
 };
 
+// A control request that changed the switch is stored as a frame of its own on the first interface,
+// since a comment could not hold it. It has no direction, as it crossed no port.
+struct RecordedChange {
+  static std::vector<std::uint8_t> frame_for(std::string_view request);
+  static std::optional<std::string> request_in(const CapturedFrame& frame);
+};
+
 struct LinkChange {
   Time time;
   Port port;

@@ -16,6 +16,8 @@ struct ReplayOptions {
   // Set if the first input is a recording. Its inbound frames then enter by their original ports.
   std::optional<Recording> recording;
   std::optional<FrameFilter> filter;
+  bool splits = false;  // each input's conversations, over its port and that port's partner
+  bool has_own_commands = false;  // the config's file of commands is not the recording's
   std::uint32_t min_ports = 0;
   Duration linger{};  // how long timers go on after the last frame
 

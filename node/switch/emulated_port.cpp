@@ -62,8 +62,23 @@ void EmulatedPort::reconfigure(const PortConfig& config) {
   if (config.is_up != was_up && is_device_up_) report_link();
 }
 
+void EmulatedPort::unplug() {
+  cut_links(port_is_down);
+  if (is_up()) change_link(false);
+  is_device_up_ = false;
+  tally() = totals();
+  device_ = nullptr;
+}
+
+void EmulatedPort::replug(PortDevice& device, const PortConfig& config, std::string source) {
+  is_device_up_ = false;
+  source_ = std::move(source);
+  reconfigure(config);
+  plug(device);
+}
+
 std::optional<std::size_t> EmulatedPort::mtu() const {
-  const auto devices = device_->mtu();
+  const auto devices = is_plugged() ? device_->mtu() : std::nullopt;
   if (config_.mtu && devices) return std::min(config_.mtu, devices);
   return config_.mtu ? config_.mtu : devices;
 }
@@ -131,15 +146,21 @@ Refused EmulatedPort::count(Refused refusal) {
 }
 
 Refused EmulatedPort::hand_to_device(Frame frame) {
-  if (observer_ == nullptr) return device_->send(std::move(frame));
-  const auto refusal = device_->send(frame.copy());
+  const auto send_counted = [this](Frame sent) {
+    const std::size_t size = sent.size();
+    const Refused refusal = device_->send(std::move(sent));
+    if (!refusal) bytes_out_ += size;
+    return refusal;
+  };
+  if (observer_ == nullptr) return send_counted(std::move(frame));
+  const auto refusal = send_counted(frame.copy());
   if (!refusal) observer_->observe(port_, Direction::out, frame);
   return refusal;
 }
 
 void EmulatedPort::flush() {
   if (observer_ != nullptr) observer_->flush();
-  device_->flush();
+  if (is_plugged()) device_->flush();
 }
 
 void EmulatedPort::receive(Port /*port*/, Frame frame) {
@@ -162,6 +183,7 @@ void EmulatedPort::receive(Port /*port*/, Frame frame) {
 
 void EmulatedPort::arrive(Frame frame) {
   if (observer_ == nullptr && queue_ == nullptr) {
+    bytes_in_ += frame.size();
     core_.ingress().receive(port_, std::move(frame));
     return;
   }
@@ -171,6 +193,7 @@ void EmulatedPort::arrive(Frame frame) {
 }
 
 void EmulatedPort::hand_to_switch(Frame frame) {
+  bytes_in_ += frame.size();
   if (observer_ != nullptr) observer_->observe(port_, Direction::in, frame);
   if (queue_ != nullptr && queue_->accepts(frame)) {
     queue_->receive(port_, std::move(frame));
@@ -185,8 +208,7 @@ void EmulatedPort::end_batch() {
 }
 
 void EmulatedPort::change_link(bool is_up) {
-  is_device_up_ = is_up;
-  if (config_.is_up) report_link();
+  if (std::exchange(is_device_up_, is_up) != is_up && config_.is_up) report_link();
 }
 
 void EmulatedPort::report_link() {
@@ -207,7 +229,9 @@ std::optional<Time> EmulatedPort::last_arrival(Direction direction) const {
 }
 
 DeviceCounters EmulatedPort::totals() const {
-  DeviceCounters all = device_->counters();
+  DeviceCounters all = is_plugged() ? device_->counters() : DeviceCounters{};
+  all.frames_out += counters().frames_out;
+  all.kernel_drops += counters().kernel_drops;
   all.dropped_out.add(counters().dropped_out);
   return all;
 }

@@ -12,6 +12,8 @@ class FrameObserver : public Interface {
   // It may be called on a program's thread, and must not throw.
   virtual void observe(Port port, Direction direction, const Frame& frame) = 0;
   virtual void observe_link(Port port, bool is_up) = 0;
+  // A control request that has changed the switch.
+  virtual void observe_change(std::string_view request) = 0;
   // Called before the frames that it has seen are sent.
   virtual void flush() = 0;
 };
@@ -38,6 +40,12 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
     is_unlimited_ = !config_.mtu && !device.may_have_mtu();
   }
 
+  // These two are for a switch that is running. The counts outlast the device. A port that is
+  // plugged in again is down until its device says otherwise.
+  void unplug();
+  void replug(PortDevice& device, const PortConfig& config, std::string source);
+  [[nodiscard]] bool is_plugged() const { return device_ != nullptr; }
+
   // While the port is down, frames are dropped both ways, with those that were on its links.
   void reconfigure(const PortConfig& config);
   [[nodiscard]] const PortConfig& config() const { return config_; }
@@ -49,7 +57,7 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   [[nodiscard]] ByteSize queue_depth() const override {
     return outbound_ ? outbound_->backlog() : ByteSize{};
   }
-  [[nodiscard]] std::string_view io() const override { return device_->io(); }
+  [[nodiscard]] std::string_view io() const override { return is_plugged() ? device_->io() : ""; }
 
   void receive(Port port, Frame frame) override;
   void refuse(Port port, DropReason reason) override { core_.ingress().refuse(port, reason); }
@@ -73,6 +81,9 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   [[nodiscard]] const std::string& source() const { return source_; }
   // The device's counters, with this port's own drops added.
   [[nodiscard]] DeviceCounters totals() const;
+  [[nodiscard]] std::uint64_t bytes(Direction direction) const {
+    return direction == Direction::in ? bytes_in_ : bytes_out_;
+  }
 
  private:
   void lay_link(Direction direction);
@@ -97,6 +108,8 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   PortConfig config_;
   bool is_device_up_ = true;
   PortDevice* device_ = nullptr;
+  std::uint64_t bytes_in_ = 0;
+  std::uint64_t bytes_out_ = 0;
   bool is_unlimited_ = false;
   CurrentWork<const Frame*> being_cut_;
   std::optional<Link> inbound_;

@@ -36,18 +36,49 @@ EmulatedPort& SwitchNode::add_port(Port port, const std::string& source) {
 void SwitchNode::start() {
   for (const auto& [port, settings] : config_.ports.by_port) {
     if (ports_.contains(port) || config_.core.is_quiet) continue;
-    log_warning(fmt::format("the switch has no port {}, so its [[port]] is idle", port.value()));
+    log_warning(fmt::format(
+        "the switch has no port {}, so its [[port]] is idle until that is added", port.value()));
   }
   program_->start(core_);
 }
 
-void SwitchNode::set_port(Port port, std::span<const std::string> changes) {
-  const auto found = ports_.find(port);
-  if (found == ports_.end()) {
-    throw InputError{fmt::format("the switch has no port {}; `triode ctl counters` lists its ports",
-                                 port.value())};
+void SwitchNode::add_port(Port port, const std::string& source,
+                          const std::function<PortDevice&(EmulatedPort&)>& open) {
+  if (port.value() < 1 || port.value() > max_ports)
+    throw InputError{fmt::format("ports count from 1 to {}", max_ports)};
+  const auto [entry, is_new] =
+      ports_.try_emplace(port, context_, port, config_.ports.of(port), source);
+  EmulatedPort& emulated = entry->second;
+  if (emulated.is_plugged()) {
+    throw InputError{
+        fmt::format("port {} is in use, for '{}'; remove it first, or give another number",
+                    port.value(), emulated.source())};
   }
-  found->second.reconfigure(found->second.config().with(changes));
+  try {
+    emulated.replug(open(emulated), config_.ports.of(port), source);
+  } catch (...) {
+    if (is_new) ports_.erase(entry);
+    throw;
+  }
+  core_.attach(port, emulated);
+}
+
+void SwitchNode::remove_port(Port port) {
+  EmulatedPort& emulated = port_at(port);
+  core_.detach(port);
+  emulated.unplug();
+}
+
+EmulatedPort& SwitchNode::port_at(Port port) {
+  const auto found = ports_.find(port);
+  if (found != ports_.end() && found->second.is_plugged()) return found->second;
+  throw InputError{fmt::format("the switch has no port {}; `triode ctl counters` lists its ports",
+                               port.value())};
+}
+
+void SwitchNode::set_port(Port port, std::span<const std::string> changes) {
+  EmulatedPort& emulated = port_at(port);
+  emulated.reconfigure(emulated.config().with(changes));
 }
 
 // Under chip timing, threads that have begun take a while to end.
@@ -58,7 +89,7 @@ void SwitchNode::restart() {
   }
   program_->start(core_);
   for (const auto& [port, emulated] : ports_) {
-    if (!emulated.is_up()) core_.change_link(port, false);
+    if (emulated.is_plugged() && !emulated.is_up()) core_.change_link(port, false);
   }
 }
 

@@ -17,16 +17,25 @@ class SwitchNode : Pinned {
   SwitchNode(Clock& clock, FramePool& frames, const SwitchConfig& config, Observers observers);
   // Plug a device into each before the start.
   EmulatedPort& add_port(Port port, const std::string& source);
+  // These two are for a switch that is running. `open` makes the device that delivers to the port.
+  void add_port(Port port, const std::string& source,
+                const std::function<PortDevice&(EmulatedPort&)>& open);
+  void remove_port(Port port);
+  // Throws an InputError.
+  EmulatedPort& port_at(Port port);
   // Loads the program.
   void start();
   // Each change is "key=value". One that is refused, by an InputError, changes nothing.
   void set_port(Port port, std::span<const std::string> changes);
   // Loads the program afresh, as the config gives it. Its tables and counters are lost.
   void restart();
+  // The same, outside the present event: a program that fails to load then ends the switch.
+  void restart_soon() { restart_.set(context_.clock.moment()); }
   // At the end of a live run: accounts for the frames that are still on their way.
   void stop();
 
   [[nodiscard]] const SwitchConfig& config() const { return config_; }
+  [[nodiscard]] FrameObserver* observer() const { return context_.observer; }
   [[nodiscard]] Switch& core() { return core_; }
   [[nodiscard]] const Switch& core() const { return core_; }
   [[nodiscard]] ProgramInstance& program() const { return *program_; }

@@ -27,7 +27,11 @@ PortReport port_report(const Switch& core, Port port, const EmulatedPort& emulat
                     .dropped_out = counters.dropped_out.by_reason(),
                     .kernel_drops = counters.kernel_drops,
                     .link_in = link_report(emulated.link(Direction::in)),
-                    .link_out = link_report(emulated.link(Direction::out))};
+                    .link_out = link_report(emulated.link(Direction::out)),
+                    .bytes_in = emulated.bytes(Direction::in),
+                    .bytes_out = emulated.bytes(Direction::out),
+                    .state = emulated.is_up() ? PortState::up : PortState::down};
+  if (!emulated.is_plugged()) report.state = PortState::removed;
   if (!emulated.io().empty()) report.io.emplace(emulated.io());
   return report;
 }
@@ -74,6 +78,11 @@ SwitchReport SwitchReport::of(const SwitchNode& node) {
   for (const auto& [port, emulated] : node.ports())
     report.frames_out += report.ports.emplace_back(port_report(core, port, emulated)).frames_out;
   for (const auto& [name, cell] : core.registry().counters()) report.counters[name] = cell->at(0);
+  const ControllerQueue& controller = core.controller();
+  ControllerReport sent{.taken = controller.counters().frames_out, .waiting = controller.size()};
+  for (const auto& [reason, count] : controller.counters().dropped_out.by_reason())
+    sent.dropped += count;
+  if (sent.taken + sent.waiting + sent.dropped > 0) report.controller = sent;
   if (const AggregationQueue* queue = node.aggregation_queue())
     report.aggregation_queue = link_report(queue->link());
   node.program().report(report.programs);

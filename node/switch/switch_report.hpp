@@ -17,6 +17,12 @@ struct LinkReport {
   TRIODE_JSON_FIELDS(totals, queue_bytes)
 };
 
+enum class PortState : std::uint8_t { up, down, removed };
+
+inline constexpr auto port_state_words = std::to_array<Keyword<PortState>>(
+    {{"up", PortState::up}, {"down", PortState::down}, {"removed", PortState::removed}});
+constexpr const auto& words_of(PortState /*state*/) { return port_state_words; }
+
 struct PortReport {
   Port port;
   std::string source;
@@ -25,8 +31,16 @@ struct PortReport {
   std::uint64_t kernel_drops = 0;
   Omittable<std::string> io;
   Omittable<LinkReport> link_in, link_out;
+  std::uint64_t bytes_in = 0, bytes_out = 0;
+  PortState state = PortState::up;
   TRIODE_JSON_FIELDS(port, source, frames_in, frames_out, dropped_out, kernel_drops, io, link_in,
-                     link_out)
+                     link_out, bytes_in, bytes_out, state)
+};
+
+// Of the packets that the program has sent to the controller.
+struct ControllerReport {
+  std::uint64_t taken = 0, waiting = 0, dropped = 0;
+  TRIODE_JSON_FIELDS(taken, waiting, dropped)
 };
 
 // Under chip timing: the use of threads and engines, and packets' latency.
@@ -88,6 +102,7 @@ struct SwitchReport {
   DropCounts::ByReason failed_ticks;
   std::map<std::string, std::uint64_t> counters;
   std::vector<PortReport> ports;
+  Omittable<ControllerReport> controller;
   Omittable<LinkReport> aggregation_queue;
   ProgramReports programs;
   Omittable<std::uint64_t> shuffle;
@@ -96,8 +111,8 @@ struct SwitchReport {
   Omittable<std::string> error;
   Omittable<ExploreReport> explore;
   TRIODE_JSON_FIELDS(version, program, frames_in, forwarded, consumed, dropped, frames_out,
-                     timer_ticks, skipped_ticks, failed_ticks, counters, ports, aggregation_queue,
-                     programs, shuffle, chip, input, error, explore)
+                     timer_ticks, skipped_ticks, failed_ticks, counters, ports, controller,
+                     aggregation_queue, programs, shuffle, chip, input, error, explore)
 };
 
 }  // namespace triode

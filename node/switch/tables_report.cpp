@@ -1,7 +1,6 @@
 #include "triode/node/switch/tables_report.hpp"
 
-#include <fmt/format.h>
-
+#include "triode/node/control/table_commands.hpp"
 #include "triode/platform/formats/settings.hpp"
 
 namespace triode {
@@ -15,41 +14,33 @@ constexpr auto memory_words =
                                            {"off_chip", Store::Memory::off_chip},
                                            {"packet_buffer", Store::Memory::packet_buffer}});
 
-TableSummary summary_of(const Store& table) {
+TableSummary summary_of(const TableRegistry& registry, const Store& table) {
   return {.name = table.site().name,
           .kind = std::string{table.kind()},
           .capacity = table.capacity(),
           .in_use = table.in_use(),
           .bytes = table.size().bytes,
-          .memory = std::string{word_for(table.site().memory, memory_words)}};
+          .memory = std::string{word_for(table.site().memory, memory_words)},
+          .writable = registry.writer_of(table) != nullptr};
 }
 
 JsonScalar as_scalar(const DisplayValue& shown) {
   return std::visit([](const auto& value) { return JsonScalar{value}; }, shown);
 }
 
-const Store& table_named(const TableRegistry& registry, std::string_view name) {
-  const auto& tables = registry.tables();
-  if (const auto found = tables.find(name); found != tables.end()) return *found->second;
-  if (tables.empty()) throw InputError{"the program has no tables"};
-  std::vector<std::string_view> names;
-  names.reserve(tables.size());
-  for (const auto& [known, table] : tables) names.emplace_back(known);
-  throw InputError{fmt::format("there is no table '{}'; {}", name, suggestion(name, names))};
-}
-
 }  // namespace
 
 TablesReport TablesReport::of(const TableRegistry& registry) {
   TablesReport report;
-  for (const auto& [name, table] : registry.tables()) report.tables.push_back(summary_of(*table));
+  for (const auto& [name, table] : registry.tables())
+    report.tables.push_back(summary_of(registry, *table));
   return report;
 }
 
 TablePage TablePage::of(const TableRegistry& registry, std::string_view name,
                         std::size_t first_slot) {
   const Store& table = table_named(registry, name);
-  TablePage page{.table = summary_of(table)};
+  TablePage page{.table = summary_of(registry, table)};
   std::size_t slot = std::min(first_slot, table.capacity());
   const std::size_t end = std::min(slot + slots_in_a_page, table.capacity());
   for (; slot < end && page.entries.size() < entries_in_a_page; ++slot) {

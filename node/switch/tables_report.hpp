@@ -10,7 +10,8 @@ struct TableSummary {
   std::string name, kind;
   std::uint64_t capacity = 0, in_use = 0, bytes = 0;
   std::string memory;
-  TRIODE_JSON_FIELDS(name, kind, capacity, in_use, bytes, memory)
+  bool writable = false;
+  TRIODE_JSON_FIELDS(name, kind, capacity, in_use, bytes, memory, writable)
 };
 
 struct TablesReport {

@@ -26,7 +26,7 @@ FramePool& Thread::frames() const { return context_.environment().frames; }
 
 void Thread::begin_emitting(Destination destination, const Frame& frame) {
   if (--credit_ < 0) spend_reserve();
-  if (!destination.is_flood() && !context_.environment().egress.has(destination.port())) {
+  if (!destination.is_flood() && !context_.environment().egress.has_known(destination.port())) {
     throw std::out_of_range{
         fmt::format("the switch has no port {} to emit on", destination.port().value())};
   }
@@ -84,6 +84,11 @@ void Thread::charge(Cycles cycles) {
 
 void Thread::log(std::string_view text) const {
   if (!context_.environment().is_quiet) log_note(text);
+  context_.trace({.phase = TraceEvent::Phase::instant, .category = "log", .name = text});
+}
+
+void Thread::warn(std::string_view text) const {
+  if (!context_.environment().is_quiet) log_warning(text);
   context_.trace({.phase = TraceEvent::Phase::instant, .category = "log", .name = text});
 }
 

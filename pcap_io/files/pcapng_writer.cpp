@@ -85,13 +85,16 @@ void write_interface(SafeFile& file, std::string_view name) {
 PcapngWriter::PcapngWriter(SafeFile& file, std::size_t ports, std::span<const std::string> comments)
     : file_{file} {
   write_section_header(file, comments);
-  for (std::size_t port = 1; port <= ports; ++port) {
-    write_interface(file, fmt::format("port{}", port));
-  }
+  add_interfaces_up_to(ports);
+}
+
+void PcapngWriter::add_interfaces_up_to(std::size_t port) {
+  while (interfaces_ < port) write_interface(file_, fmt::format("port{}", ++interfaces_));
 }
 
 void PcapngWriter::write(Port port, Time time, const Frame& frame,
                          std::optional<Direction> direction, std::string_view comment) {
+  if (port.value() > interfaces_) add_interfaces_up_to(port.value());
   const auto stamp = static_cast<std::uint64_t>(time.time_since_epoch().count());
   const auto size = static_cast<std::uint32_t>(frame.size());
   const std::size_t options = (comment.empty() ? 0 : option_size(comment.size())) +

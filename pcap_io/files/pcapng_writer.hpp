@@ -21,7 +21,10 @@ class PcapngWriter {
              std::string_view comment = {});
 
  private:
+  void add_interfaces_up_to(std::size_t port);
+
   SafeFile& file_;
+  std::size_t interfaces_ = 0;
 };
 
 }  // namespace triode

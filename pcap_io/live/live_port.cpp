@@ -142,6 +142,31 @@ void LivePort::finish_opening() {
                  [this] { receive_batch(); });
 }
 
+bool LivePort::open_in_background() {
+  link_state_ = LinkState::down;
+  follow_again_.set_after({});
+  return opening_.valid();
+}
+
+void LivePort::retire(std::shared_ptr<void> held) {
+  begin_closing();
+  follow_again_.cancel();
+  retry_.cancel();
+  auto close = [opening = std::move(opening_), closing = std::move(closing_),
+                last = std::move(held)]() mutable {
+    try {
+      if (opening.valid()) opening.get();
+    } catch (const RunError& error) {
+      log_debug(error.what());
+    }
+    if (closing.valid()) closing.wait();
+    last.reset();
+  };
+  closing_ = std::async(std::launch::async, std::move(close));
+}
+
+bool LivePort::is_closed() const { return closing_.wait_for(0s) == std::future_status::ready; }
+
 bool LivePort::poll_opening() {
   if (!opening_.valid()) return true;
   if (opening_.wait_for(0s) != std::future_status::ready) {

@@ -35,6 +35,12 @@ class LivePort final : public PortDevice {
   void finish_opening();
   // Closes the interface in the background. The destructor waits for that to end.
   void begin_closing();
+  // In place of finish_opening(), for a switch that is running: the link is down until it is open.
+  // Returns whether it is being opened.
+  bool open_in_background();
+  // Closes it for good, and then lets go of `held`. Once is_closed(), the destructor will not wait.
+  void retire(std::shared_ptr<void> held);
+  [[nodiscard]] bool is_closed() const;
 
   // Reads the interface's state again, reopens it if need be, and tells the switch of any change in
   // the link.

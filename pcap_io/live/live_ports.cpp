@@ -14,16 +14,25 @@ LivePorts::LivePorts(EventLoop& loop, FramePool& frames, std::optional<Io> io, s
       watch_{loop, link_events_.descriptor(), [this] { read_events(); }} {}
 
 LivePorts::~LivePorts() {
-  for (LivePort& port : ports_) port.begin_closing();
+  for (const auto& [number, port] : ports_) port->begin_closing();
 }
 
 LivePort& LivePorts::add(LiveIngress& ingress, Port port, std::string interface) {
-  return ports_.emplace_back(context_, ingress, port, std::move(interface));
+  context_.port_count = std::max(context_.port_count, ports_.size() + 1);
+  return *(ports_[port] =
+               std::make_unique<LivePort>(context_, ingress, port, std::move(interface)));
+}
+
+void LivePorts::remove(Port port, std::shared_ptr<void> held) {
+  closing_.remove_if([](const auto& earlier) { return earlier->is_closed(); });
+  closing_.emplace_back(std::move(ports_.extract(port).mapped()))->retire(std::move(held));
 }
 
 void LivePorts::finish_opening() {
-  for (LivePort& port : ports_) port.finish_opening();
-  if (context_.io == Io::pcap && std::ranges::any_of(ports_, &LivePort::needs_packet_socket)) {
+  for (const auto& [number, port] : ports_) port->finish_opening();
+  if (context_.io == Io::pcap && std::ranges::any_of(ports_, [](const auto& each) {
+        return each.second->needs_packet_socket();
+      })) {
     log_note(
         "libpcap cannot see that a sender has merged UDP datagrams, and small ones then arrive as "
         "one; without --io, each interface is opened in the way that is right for it");
@@ -31,18 +40,18 @@ void LivePorts::finish_opening() {
 }
 
 void LivePorts::follow_interfaces() {
-  for (LivePort& port : ports_) port.follow_interface();
+  for (const auto& [number, port] : ports_) port->follow_interface();
 }
 
 void LivePorts::collect_kernel_drops() {
-  for (LivePort& port : ports_) port.collect_kernel_drops();
+  for (const auto& [number, port] : ports_) port->collect_kernel_drops();
 }
 
 void LivePorts::read_events() {
   const bool is_complete = link_events_.read_events([&](nlmsghdr& message) {
     const auto event = InterfaceState::in(message);
     if (!event) return;
-    for (LivePort& port : ports_) port.on_link_event(*event);
+    for (const auto& [number, port] : ports_) port->on_link_event(*event);
   });
   if (!is_complete) follow_interfaces();
 }

@@ -2,7 +2,8 @@
 // link events.
 #pragma once
 
-#include <deque>
+#include <list>
+#include <map>
 
 #include "triode/pcap_io/live/live_port.hpp"
 
@@ -15,6 +16,8 @@ class LivePorts : Pinned {
   ~LivePorts();
 
   LivePort& add(LiveIngress& ingress, Port port, std::string interface);
+  // It never waits. `held` is let go once the interface is closed.
+  void remove(Port port, std::shared_ptr<void> held);
   // After the last add(). Throws a RunError.
   void finish_opening();
   // Call this once the program has loaded. From then on the program is told of links that are down.
@@ -28,7 +31,8 @@ class LivePorts : Pinned {
 
   LiveContext context_;
   NetlinkSocket link_events_;
-  std::deque<LivePort> ports_;
+  std::map<Port, std::unique_ptr<LivePort>> ports_;
+  std::list<std::unique_ptr<LivePort>> closing_;
   DescriptorWatch watch_;
 };
 

@@ -66,6 +66,8 @@ struct RequestServer::State : std::enable_shared_from_this<State> {
     Stream::socket socket;
     asio::steady_timer deadline{socket.get_executor(), patience};
     std::string text;  // the request, and then the answer
+    bool is_answered = false;
+    std::array<char, 16'384> chunk{};
   };
 
   State(EventLoop& its_loop, Answer its_answer) : loop{its_loop}, answer{std::move(its_answer)} {}
@@ -90,27 +92,29 @@ struct RequestServer::State : std::enable_shared_from_this<State> {
   }
 
   void receive(const std::shared_ptr<Client>& client) {
-    const auto on_received = [self = shared_from_this(), client](error_code error, std::size_t) {
+    const auto on_received = [self = shared_from_this(), client](error_code error,
+                                                                 std::size_t size) {
+      if (client->is_answered) return;
+      client->text.append(client->chunk.data(), size);
       if (error || !client->socket.is_open() || client->text.size() > max_request) {
         self->disconnect(client);
-      } else {
-        self->respond(client);
+        return;
       }
+      self->loop.begin_io_event();
+      if (!self->respond(client)) self->receive(client);
     };
-    asio::async_read(client->socket, asio::dynamic_buffer(client->text), asio::transfer_at_least(1),
-                     on_received);
+    client->socket.async_read_some(asio::buffer(client->chunk), on_received);
   }
 
-  void respond(const std::shared_ptr<Client>& client) {
-    loop.begin_io_event();
+  // Returns whether there was an answer.
+  bool respond(const std::shared_ptr<Client>& client) {
     auto whole = answer(client->text);
-    if (!whole) {
-      receive(client);
-      return;
-    }
+    if (!whole) return false;
     client->text = std::move(*whole);
+    client->is_answered = true;
     asio::async_write(client->socket, asio::buffer(client->text),
                       [self = shared_from_this(), client](auto&&...) { self->disconnect(client); });
+    return true;
   }
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be the list's own
@@ -161,6 +165,12 @@ RequestServer::~RequestServer() {
   if (inode_ != 0 && inode_at(path_) == inode_) ::unlink(path_.c_str());
   state_->acceptor.close();
   while (!state_->clients.empty()) state_->disconnect(state_->clients.front());
+}
+
+void RequestServer::retry() {
+  for (const auto& client : state_->clients) {
+    if (!client->is_answered) state_->respond(client);
+  }
 }
 
 std::string send_request(const std::filesystem::path& path, std::string_view request) {

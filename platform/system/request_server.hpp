@@ -25,7 +25,8 @@ class RequestServer : Pinned {
   static constexpr std::size_t max_clients = 64;  // one more displaces the oldest
   static constexpr Duration patience = std::chrono::seconds{10};
 
-  // Called with all that a client has sent so far. Returns nothing until that is a whole request.
+  // Called with all that a client has sent so far. Returns nothing until that is a whole request,
+  // and its answer is ready.
   using Answer = std::function<std::optional<std::string>(std::string_view received)>;
 
   // Listens on a Unix socket that only its owner can open, and removes it when destroyed. It
@@ -34,6 +35,9 @@ class RequestServer : Pinned {
   // Listens for TCP on 127.0.0.1. Port 0 takes any that is free. Throws a RunError.
   RequestServer(EventLoop& loop, std::uint16_t port, Answer answer);
   ~RequestServer();
+
+  // Tries again to answer the clients that are waiting.
+  void retry();
 
   [[nodiscard]] std::uint16_t tcp_port() const { return tcp_port_; }
 

@@ -6,7 +6,7 @@ class Error(RuntimeError):
 
 
 class InputError(Error, ValueError):
-    """A scenario, or a setting for it, was refused."""
+    """A scenario, a setting or a request to a switch was refused."""
 
 
 class WorkerError(Error):

@@ -3,17 +3,14 @@ import json
 import signal
 
 from command import BUILD, ROOT, TRIODE
-from traffic import OFFLOADS_OFF, check_transfer, ping
+from traffic import OFFLOADS_OFF, check_transfer, give_router_addresses, ping
 
 EXAMPLES = BUILD / "examples"
 
 
 def test_the_router_carries_tcp_between_two_networks(star):
     one, two = star.add_hosts(2)
-    for number, host in enumerate(star.hosts, 1):
-        host.run("ip", "address", "flush", "dev", "eth0")
-        host.run("ip", "address", "add", f"10.0.{number}.1/24", "dev", "eth0")
-        host.run("ip", "route", "add", "default", "via", f"10.0.{number}.254")
+    give_router_addresses(star.hosts)
     two.run("ip", "address", "add", "192.168.7.7/32", "dev", "eth0")
     # So that the receiver really checks each checksum.
     star.centre.run("ethtool", "-K", "p2", *OFFLOADS_OFF)

@@ -210,3 +210,49 @@ def test_a_mininet_switch_outlives_the_thread_that_started_it(isolated):
     script = isolated(sys.executable, "-Bc", TAMED + FROM_A_THREAD, SWITCH_FILE.parent, TRIODE)
     loss, code, log, is_running = script.report()
     assert (loss, code, is_running) == (0, 0, True) and "stops merging" not in log
+
+
+CHANGING = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from triode_switch import TriodeSwitch
+from mininet.log import setLogLevel
+
+def ring(**params):
+    net = Mininet(switch=TriodeSwitch, controller=None)
+    boxes = [net.addSwitch(f"s{n}", triode=sys.argv[2], **params) for n in (1, 2, 3)]
+    for n, box in enumerate(boxes):
+        net.addLink(net.addHost(f"h{n + 1}"), box)
+        net.addLink(box, boxes[n - 1])
+    net.start()
+    return net
+
+def answers(host, address, seconds):
+    return host.pexec(["ping", "-c1", "-i0.2", f"-w{seconds}", address])[2] == 0
+
+setLogLevel("warning")
+net = ring(stp=1, settings={"bridge.forward_delay": "500ms", "bridge.hello_time": "200ms"})
+net.waitConnected()
+found = {"loss": net.pingAll()}
+net.configLinkStatus("s1", "s2", "down")
+found["healed"] = all(answers(net["h2"], f"10.0.0.{n}", 20) for n in (1, 3))
+link = net.addLink(net.addHost("h4"), net["s1"])
+net["h4"].setIP("10.0.0.4")
+net["s1"].attach(link.intf2)
+found["attached"] = answers(net["h1"], "10.0.0.4", 20)
+net["s1"].detach(link.intf2)
+found["detached"] = not answers(net["h1"], "10.0.0.4", 1)
+net.stop()
+found["calm"] = sum(box.report["frames_in"] for box in net.switches) < 5000
+print("with no STP", file=sys.stderr, flush=True)
+ring(settings={"port.delay": "10ms"}).stop()
+print(json.dumps(found))
+"""
+
+
+def test_a_mininet_ring_runs_stp_and_changes_its_links(isolated):
+    script = isolated(sys.executable, "-Bc", TAMED + CHANGING, SWITCH_FILE.parent, TRIODE)
+    assert script.report() == {"loss": 0, "healed": True, "attached": True, "detached": True,
+                               "calm": True}
+    with_stp, without = script.log.split("with no STP")
+    assert "loop" not in with_stp and "closes a loop" in without

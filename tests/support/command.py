@@ -17,7 +17,7 @@ os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 PATIENCE = 120
 # tools/check goes on without these where it cannot install them.
 OPTIONAL = {"capinfos", "dumpcap", "editcap", "iperf", "mergecap", "mn", "mpirun",
-            "qemu-system-x86_64", "tcpreplay", "tshark"}
+            "qemu-system-x86_64", "systemd-analyze", "tcpreplay", "tshark"}
 
 
 def require_programs(*words):

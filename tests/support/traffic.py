@@ -28,6 +28,20 @@ def ping(host, address, size=56):
     host.run("ping", "-c1", "-i0.2", "-w20", "-Mdo", "-s", size, address)
 
 
+def reaches(host, address):
+    """Whether one ping is answered."""
+    pinger = host.start("ping", "-c1", "-W0.5", address)
+    return pinger.wait() == 0
+
+
+def give_router_addresses(hosts):
+    """Those of examples/router.toml."""
+    for number, host in enumerate(hosts, 1):
+        host.run("ip", "address", "flush", "dev", "eth0")
+        host.run("ip", "address", "add", f"10.0.{number}.1/24", "dev", "eth0")
+        host.run("ip", "route", "add", "default", "via", f"10.0.{number}.254")
+
+
 def check_transfer(protocol, sender, receiver, address, size):
     server = receiver.python(peer.__file__, f"{protocol}_receive", address).await_log("ready")
     sender.python(peer.__file__, f"{protocol}_send", address, size).finish()

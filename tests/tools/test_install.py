@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
-from command import BUILD, ROOT, report_of, run
+from command import BUILD, PATIENCE, ROOT, report_of, run
+from traffic import ping
 
 pytestmark = pytest.mark.unsanitized
 
@@ -62,6 +64,44 @@ def test_the_deb_depends_on_the_package_of_each_library_that_it_needs(deb):
     files = output_of("dpkg-query", "--listfiles", *re.findall(r"(?:^|, )([^ ,\n]+)", depends))
     assert needed <= {os.path.basename(path) for path in files.splitlines()}
     assert "iproute2" in depends and "libpcap" in depends and "-dev" not in depends
+
+
+def test_the_workers_deb_is_enough_for_a_worker_and_needs_nothing_of_the_switch(deb, star, tmp_path):
+    [package] = deb.parent.glob("triode-worker_*.deb")
+    assert not re.search("pcap|fiber|libnl|coin", output_of("dpkg-deb", "--field", package, "Depends"))
+    output_of("dpkg-deb", "--extract", package, tmp_path)
+    prefix = tmp_path / "usr"
+    library = next(path for path in prefix.rglob("libtriode_worker.so") if not path.is_symlink())
+    assert len(output_of("ldd", library).splitlines()) <= 8
+    output_of("cc", ROOT / "examples" / "average.c", f"-I{prefix}/include", f"-L{library.parent}",
+              "-ltriode_worker", f"-Wl,-rpath,{library.parent}", "-o", tmp_path / "in_c")
+    hosts = star.add_hosts(2)
+    star.switch(workers=2)
+    in_c = hosts[0].start(tmp_path / "in_c", "10.0.0.254", 0)
+    script = "import array; triode.Worker('10.0.0.254', rank=1).all_reduce(array.array('f', [2]))"
+    hosts[1].run("env", "-u", "TRIODE_HOME", *python_of(SimpleNamespace(prefix=prefix), script))
+    assert in_c.finish() == "the mean rank is 1\n"
+
+
+def test_systemd_accepts_the_unit_and_its_command_says_when_it_is_ready(installed, star, tmp_path):
+    unit = (installed.prefix / "lib/systemd/system/triode@.service").read_text()
+    unit = unit.replace("=triode run", f"={installed.triode} run").replace("/etc/triode", str(tmp_path))
+    (tmp_path / "triode@.service").write_text(unit)
+    done = run("systemd-analyze", "verify", "--man=no", tmp_path / "triode@lab.service")
+    assert (done.returncode, done.stderr) == (0, "")
+
+    (tmp_path / "triode" / "lab").mkdir(parents=True)
+    (tmp_path / "lab.toml").write_text(
+        'port = [{ number = 1, interface = "p1" }, { number = 2, interface = "p2" }]')
+    command = re.search("ExecStart=(.*)", unit)[1].replace("%i", "lab").replace("%t", str(tmp_path))
+    one, _ = star.add_hosts(2)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        manager.settimeout(PATIENCE)
+        star.centre.start("env", f"NOTIFY_SOCKET={tmp_path / 'notify'}", "setpriv",
+                          "--bounding-set=-all,+net_raw,+net_admin", *command.split())
+        assert manager.recv(100).startswith(b"READY=1")
+    ping(one, "10.0.0.2")
 
 
 def test_the_command_works_and_leans_on_no_checkout(installed):

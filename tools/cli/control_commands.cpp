@@ -1,12 +1,16 @@
 // `triode ctl` and its subcommands.
 
 #include <iterator>
+#include <thread>
 
 #include "triode/emu_core/time/quantities.hpp"
-#include "triode/node/live/services.hpp"
+#include "triode/node/config/port_spec.hpp"
+#include "triode/node/live/capture_port.hpp"
 #include "triode/node/loader/build_cache.hpp"
+#include "triode/node/switch/switch_requests.hpp"
 #include "triode/tools/cli/commands.hpp"
 #include "triode/tools/cli/tables/tables.hpp"
+#include "triode/tools/cli/watch.hpp"
 
 namespace triode {
 namespace {
@@ -17,6 +21,12 @@ struct ControlArguments {
   std::uint32_t port = 0;
   std::optional<std::string> table;
   std::vector<std::string> settings;
+  std::string key;
+  std::vector<std::string> value;  // its words
+  std::string text;                // a file, a port's spec, or a frame
+  // For `watch`.
+  std::string interval = "1s";
+  std::optional<std::uint64_t> count;
   // For `apply`.
   std::string plan;
   std::optional<std::string> patience;
@@ -96,6 +106,64 @@ int set_port_command(const ControlArguments& arguments, Output output) {
                port_change_table);
 }
 
+std::string changes_table(const TableChanges& changes) {
+  return fmt::format("{} command{} carried out\n", changes.done, changes.done == 1 ? "" : "s");
+}
+
+template <TableVerb verb>
+int table_command(const ControlArguments& arguments, Output output) {
+  const TableCommand command{verb, arguments.table.value_or(""), arguments.key,
+                             fmt::format("{}", fmt::join(arguments.value, " "))};
+  const TableChanges changes = ask(arguments, ChangeTables{{command}});
+  if (changes.refused) throw InputError{*changes.refused};
+  return print(changes, output, changes_table);
+}
+
+int load_command(const ControlArguments& arguments, Output output) {
+  const auto send = [&](const ChangeTables& request) { return ask(arguments, request); };
+  return print(CommandFile{arguments.text}.send(send), output, changes_table);
+}
+
+// The switch may have another working folder.
+std::string with_absolute_capture(const std::string& source) {
+  if (!source.starts_with(Playback::prefix)) return source;
+  return std::string{Playback::prefix} +
+         (std::filesystem::current_path() / source.substr(Playback::prefix.size())).string();
+}
+
+// The switch opens an interface in the background, so that its other ports do not wait.
+int add_port_command(const ControlArguments& arguments, Output output) {
+  using namespace std::chrono_literals;
+  const PortSpec spec = PortSpec::parse(arguments.text);
+  AddedPort added = ask(arguments, AddPort{spec.port, with_absolute_capture(spec.source)});
+  for (int tries = 0; added.is_opening && tries < 1000; ++tries) {
+    std::this_thread::sleep_for(5ms);
+    const std::vector<PortReport> ports = ask(arguments, ShowCounters{}).ports;
+    const auto own = std::ranges::find(ports, spec.port, &PortReport::port);
+    added.is_opening = own != ports.end() && !own->io;
+  }
+  if (added.is_opening)
+    throw RunError{
+        "the port is added, but its interface has not opened; the switch's log says why"};
+  return print(added, output, [](const AddedPort& each) {
+    return fmt::format("port {} added\n", each.port.value());
+  });
+}
+
+int remove_port_command(const ControlArguments& arguments, Output output) {
+  return print(
+      ask(arguments, RemovePort{Port{arguments.port}}), output,
+      [&](Acknowledgement /*done*/) { return fmt::format("port {} removed\n", arguments.port); });
+}
+
+int watch_command(const ControlArguments& arguments, Output output) {
+  const Duration interval = parse_flag("--interval", arguments.interval, parse_duration);
+  if (interval < std::chrono::milliseconds{10} || interval > std::chrono::hours{24})
+    throw InputError{"--interval: give 10ms to 24h"};
+  if (arguments.sockets.size() > 1) throw InputError{"-s: only `apply` takes more than one socket"};
+  return watch_switch(arguments.sockets.front(), interval, arguments.count, output);
+}
+
 int restart_command(const ControlArguments& arguments, Output output) {
   return print(ask(arguments, RestartProgram{}), output,
                [](Acknowledgement /*done*/) { return std::string{"the program is restarting\n"}; });
@@ -121,7 +189,7 @@ int apply_command(const ControlArguments& arguments, Output output) {
 void add_ctl_command(CLI::App& app, Commands& commands) {
   auto& arguments = commands.make_arguments<ControlArguments>();
   CLI::App& control =
-      Commands::add(app, "ctl", "Watch a running switch, and change its jobs and ports",
+      Commands::add(app, "ctl", "Watch a running switch, and change its tables, jobs and ports",
                     "triode ctl -s switch.sock counters");
   control.require_subcommand(1);
   control
@@ -160,12 +228,37 @@ void add_ctl_command(CLI::App& app, Commands& commands) {
   job(change)->required();
   settings(change);
   job(add("remove-job", "Remove a job", " 2", remove_job_command))->required();
+  const auto positional = [](CLI::App& command, const std::string& name, auto& value,
+                             const std::string& help) {
+    return command.add_option(name, value, help)->option_text(" ")->required();
+  };
+  const auto port = [&](CLI::App& command) {
+    positional(command, "PORT", arguments.port, "A port's number")->transform(from(1, max_ports));
+  };
+  CLI::App& write = add("write", "Set an entry of a table", " routes 10.0.3.0/24 port 2",
+                        table_command<TableVerb::write>);
+  CLI::App& erase = add("erase", "Remove an entry of a table", " routes 10.0.3.0/24",
+                        table_command<TableVerb::erase>);
+  CLI::App& clear = add("clear", "Empty a table", " routes", table_command<TableVerb::clear>);
+  for (CLI::App* each : {&write, &erase, &clear})
+    positional(*each, "TABLE", arguments.table, "A table's name");
+  for (CLI::App* each : {&write, &erase})
+    positional(*each, "KEY", arguments.key, "A key, or an array's index");
+  positional(write, "VALUE", arguments.value, "The record, which may be several words");
+  positional(add("load", "Carry out a file of write, erase and clear commands", " routes.txt",
+                 load_command),
+             "FILE", arguments.text, "It has a command on each line");
+  positional(add("add-port", "Add a port", " 5@veth9", add_port_command), "PORT@INTERFACE",
+             arguments.text, "As for `triode run -i`");
+  port(add("remove-port", "Remove a port", " 5", remove_port_command));
+  const auto watch_option =
+      options_of(add("watch", "Show rates, drops and jobs, again and again", "", watch_command));
+  watch_option("--interval", arguments.interval, "TIME", "Between two views; by default 1s");
+  watch_option("--count", arguments.count, "N", "End after this many")
+      ->transform(from(1, UINT32_MAX));
   CLI::App& set_port =
       add("set-port", "Change a port's link", " 2 rate=100Mbps delay=5ms", set_port_command);
-  set_port.add_option("port", arguments.port, "A port's number")
-      ->option_text("PORT")
-      ->transform(from(1, max_ports))
-      ->required();
+  port(set_port);
   set_port
       .add_option("KEY=VALUE", arguments.settings,
                   "rate, delay, jitter, loss, queue, ecn_threshold, direction or up")

@@ -14,10 +14,10 @@ constexpr int exit_by_signal = 128;
 int print_text(const std::string& text, const std::optional<std::string>& error,
                int exit_on_error) {
   if (!(std::cout << text).flush()) {
-    log_note("error: cannot write the report to standard output");
+    log_error("cannot write the report to standard output");
     return exit_failed;
   }
-  if (error) log_note("error: " + *error);
+  if (error) log_error(*error);
   return error ? exit_on_error : 0;
 }
 

@@ -23,6 +23,7 @@ struct ReplayArguments : SwitchArguments {
   std::optional<std::string> timing;
   std::optional<std::uint64_t> shuffle;
   std::optional<std::uint64_t> explore;
+  bool splits = false;
 };
 
 struct AnalyzeArguments {
@@ -58,6 +59,8 @@ std::string command_for(const ReplayArguments& arguments, std::uint64_t seed) {
   add("--program", arguments.program);
   for (const std::string& assignment : arguments.overrides) add("--set", assignment);
   if (arguments.min_ports) add("--ports", std::to_string(*arguments.min_ports));
+  add("--commands", arguments.commands);
+  if (arguments.splits) words.emplace_back("--split");
   add("--filter", arguments.filter);
   add("--linger", arguments.linger);
   add("--timing", arguments.timing);
@@ -69,6 +72,8 @@ std::string command_for(const ReplayArguments& arguments, std::uint64_t seed) {
 ReplayOptions replay_options(const ReplayArguments& arguments) {
   ReplayOptions options{
       .inputs = ports_of(arguments),
+      .splits = arguments.splits,
+      .has_own_commands = arguments.commands.has_value(),
       .min_ports = arguments.min_ports.value_or(0),
       .linger = parse_flag("--linger", arguments.linger.value_or("0s"), parse_duration),
       .output = arguments.output,
@@ -162,6 +167,8 @@ void add_replay_command(CLI::App& app, Commands& commands) {
          "Play only the frames that match, as in tcpdump");
   option("-o,--output", arguments.output, "FILE",
          "Write what leaves the ports: pcapng, or pcap for .pcap");
+  command.add_flag("--split", arguments.splits,
+                   "Put the two ends of each conversation on two ports, such as 1 and 2");
   option("--ports", arguments.min_ports, "N", "Have at least this many ports")
       ->transform(from(2, max_ports));
   option("--linger", arguments.linger, "TIME", "Let timers run for this long after the last frame");

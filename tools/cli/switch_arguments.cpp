@@ -49,8 +49,7 @@ void add_switch_options(CLI::App& command, SwitchArguments& arguments, const std
   const bool is_live = source == "INTERFACE";
   option("-i,--interface", arguments.ports, "PORT@" + source,
          "A port, from 1, and what feeds it; give one for each port")
-      ->allow_extra_args(is_live)
-      ->required(is_live);
+      ->allow_extra_args(is_live);
   option("-c,--config", arguments.config, "FILE", "The switch's address and jobs, in TOML");
   option("--set", arguments.overrides, "KEY=VALUE",
          "Override a key of the config, such as job.policy=wait")
@@ -58,6 +57,8 @@ void add_switch_options(CLI::App& command, SwitchArguments& arguments, const std
   option(
       "--program", arguments.program, "NAME|FILE.so|FILE.cpp",
       "wire, bridge (the default), aggregate (with a job), lightning (with a model), or your own");
+  option("--commands", arguments.commands, "FILE",
+         "Write the program's tables first, as `triode ctl load` would");
   option("--trace", arguments.trace, "FILE.json", "Write a timeline of the threads, for Perfetto");
   option("--capture", arguments.capture, "FILE.pcapng",
          "Record every port, both ways, with the config");
@@ -82,6 +83,7 @@ SwitchConfig config_of(const SwitchArguments& arguments,
   if (arguments.program) source.program = arguments.program;
 
   SwitchConfig config = load_switch_config(source);
+  if (arguments.commands) config.files.add_input(config.commands.emplace(*arguments.commands));
   log_warnings(config.warnings);
   const bool policy_is_given = std::ranges::any_of(
       arguments.overrides, [](const std::string& each) { return each.starts_with("job.policy="); });

@@ -11,6 +11,7 @@ struct SwitchArguments {
   std::vector<std::string> overrides;
   std::optional<std::string> program;
   std::vector<std::string> ports;
+  std::optional<std::string> commands;
   std::optional<std::string> trace;
   std::optional<std::string> capture;
   std::optional<std::string> events;

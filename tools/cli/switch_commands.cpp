@@ -1,5 +1,7 @@
 // `triode run` and `triode build`.
 
+#include <unistd.h>
+
 #include "triode/emu_core/time/quantities.hpp"
 #include "triode/node/live/live.hpp"
 #include "triode/node/loader/compiler.hpp"
@@ -13,6 +15,7 @@ namespace {
 struct RunArguments : SwitchArguments {
   std::string io = "auto";
   std::string wait = "3s";
+  std::string log_level = "info";
   bool hotplug = false;
   bool stops_on_fault = false;
   std::optional<std::string> control;
@@ -20,6 +23,13 @@ struct RunArguments : SwitchArguments {
 };
 
 int run_command(const RunArguments& arguments, Output output) {
+  constexpr auto levels = std::to_array<Keyword<LogLevel>>({{"debug", LogLevel::debug},
+                                                            {"info", LogLevel::info},
+                                                            {"warning", LogLevel::warning},
+                                                            {"error", LogLevel::error}});
+  set_log_style({.least = parse_flag("--log-level", arguments.log_level,
+                                     [&](auto word) { return choose(word, levels); }),
+                 .has_times = ::isatty(STDERR_FILENO) == 0});
   const SwitchConfig config = config_of(arguments);
   LiveOptions options{
       .ports = ports_of(arguments),
@@ -80,6 +90,8 @@ void add_run_command(CLI::App& app, Commands& commands) {
       ->excludes("--wait");
   command.add_flag("--stop-on-fault", arguments.stops_on_fault,
                    "End, with an error, when one of the program's threads fails");
+  option("--log-level", arguments.log_level, "debug|info|warning|error",
+         "The least that is logged; by default info");
   option("--control", arguments.control, "PATH", "Make a socket here, for `triode ctl`");
   option("--metrics", arguments.metrics, "PORT",
          "Serve Prometheus metrics on 127.0.0.1; 0 takes any free port")

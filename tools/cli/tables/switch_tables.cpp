@@ -70,9 +70,15 @@ std::string counters_table(const SwitchReport& report) {
   }
   if (!report.failed_ticks.empty()) ledger.push_back({"failed ticks", drops(report.failed_ticks)});
 
+  if (const auto& sent = report.controller) {
+    ledger.push_back({"to the controller", fmt::format("{} taken, {} waiting, {} dropped",
+                                                       sent->taken, sent->waiting, sent->dropped)});
+  }
+
   std::vector<Row> ports{{"port", "source", "in", "out", "lost in kernel", "not sent"}};
   for (const PortReport& port : report.ports) {
-    ports.push_back(cells(port.port, port.source + (port.io ? " (" + *port.io + ")" : ""),
+    const std::string note = port.state == PortState::removed ? "removed" : port.io.value_or("");
+    ports.push_back(cells(port.port, port.source + (note.empty() ? "" : " (" + note + ")"),
                           port.frames_in, port.frames_out, port.kernel_drops,
                           drops(port.dropped_out)));
   }
@@ -91,10 +97,10 @@ std::string switch_table(const SwitchReport& report) {
 }
 
 std::string tables_table(const TablesReport& report) {
-  std::vector<Row> rows{{"table", "kind", "slots", "in use", "bytes", "memory"}};
+  std::vector<Row> rows{{"table", "kind", "slots", "in use", "bytes", "memory", "writable"}};
   for (const TableSummary& each : report.tables)
-    rows.push_back(
-        cells(each.name, each.kind, each.capacity, each.in_use, each.bytes, each.memory));
+    rows.push_back(cells(each.name, each.kind, each.capacity, each.in_use, each.bytes, each.memory,
+                         each.writable));
   return aligned(rows);
 }
 
