@@ -9,12 +9,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 METHODS = {"`wait`": ["job.policy=wait"], "`timer`": ["job.policy=timer"],
-           "`adaptive`": ["job.policy=adaptive"], "ring": ["job.policy=wait", "job.collective=ring"],
+           "`adaptive`": ["job.policy=adaptive"],
+           "ring": ["job.policy=wait", "job.collective=ring"],
            "`share`": ["job.policy=share"]}
 STAR = 'grain = "auto"\ntopology = { kind = "star", rate = "100Gbps", delay = "1us" }\n[[job]]\n'
 SMALL = ["job.size=40kB", "job.compute=100ms"]
 SIX = ["job.workers=6", "job.micro_batches=8"]
-PAUSES = ["job.stragglers.pattern=slow-worker", "job.stragglers.probability=0.16", "iterations=1000"]
+PAUSES = ["job.stragglers.pattern=slow-worker", "job.stragglers.probability=0.16",
+          "iterations=1000"]
 CASES = {
     "no straggler": [*SIX, *SMALL],
     "`slow-worker`": [*SIX, *SMALL, *PAUSES],
@@ -60,7 +62,8 @@ def main() -> None:
         for name, keys in cases.items():
             runs = [simulate(arguments.triode, scenario, keys + own) for own in METHODS.values()]
             cells = [f"{time:,.1f}" + (f" ({kept:.0%})" if kept < 1 else "") for time, kept in runs]
-            print("|", name, "|", " | ".join(cells), f"| {runs[0][0] / runs[-1][0]:.2f} |", flush=True)
+            gain = runs[0][0] / runs[-1][0]
+            print("|", name, "|", " | ".join(cells), f"| {gain:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

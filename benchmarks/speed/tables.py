@@ -35,4 +35,5 @@ def load() -> str:
                 [table] = json.loads(run(*control, "tables"))["tables"]
                 require(table["in_use"] >= ENTRIES, "the table lacks some of the entries")
     return (f"{ENTRIES:,} entries loaded in {median(seconds):.2f} s ({min(seconds):.2f} to "
-            f"{max(seconds):.2f}), while the switch forwarded {median(rates):,.0f} frames a second.")
+            f"{max(seconds):.2f}), while the switch forwarded {median(rates):,.0f} frames a "
+            "second.")

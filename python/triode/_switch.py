@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import selectors
 import socket
@@ -41,9 +42,9 @@ def assignments(settings: Mapping[str, object]) -> list[str]:
 
 
 class Switch:
-    """Does what `triode ctl` does, and returns what that prints with --json. What the switch refuses
-    is an InputError, and any other failure an Error. Each call has a connection of its own, so
-    threads can share one Switch."""
+    """Does what `triode ctl` does, and returns what that prints with --json. What the switch
+    refuses is an InputError, and any other failure an Error. Each call has a connection of its own,
+    so threads can share one Switch."""
 
     def __init__(self, path: Union[str, "os.PathLike[str]"]) -> None:
         self.path = os.fspath(path)
@@ -89,11 +90,11 @@ class Switch:
         self._change([self._command("clear", table)])
 
     def packets(self, timeout: Optional[float] = None) -> Iterator[Packet]:
-        """Yields the packets that the program sends to the controller. It ends when none has come for
-        `timeout` seconds, and raises an Error if the switch ends."""
+        """Yields the packets that the program sends to the controller. It ends when none has come
+        for `timeout` seconds, and raises an Error if the switch ends."""
         last = time.monotonic()
         while True:
-            left = LONGEST_WAIT_FOR_PACKETS if timeout is None else last + timeout - time.monotonic()
+            left = math.inf if timeout is None else last + timeout - time.monotonic()
             wait = min(max(left, 0.001), LONGEST_WAIT_FOR_PACKETS)
             taken = self._exchange({"command": "take-packets"}, wait)["packets"]
             for each in taken:
@@ -132,7 +133,8 @@ class Switch:
             interface = "replay:" + os.path.join(os.getcwd(), interface.removeprefix("replay:"))
         deadline = time.monotonic() + PATIENCE
         is_opening = self._ask("add-port", port=port, source=interface)["is_opening"]
-        while is_opening and any(each["port"] == port and "io" not in each for each in self.ports()):
+        while is_opening and any(each["port"] == port and "io" not in each
+                                 for each in self.ports()):
             if time.monotonic() > deadline:
                 raise Error(f"port {port} is added, but its interface has not opened; the switch's "
                             "log says why")

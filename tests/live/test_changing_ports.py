@@ -40,7 +40,8 @@ def test_a_port_that_cannot_be_added_or_removed_is_refused(star, tmp_path):
     switch = star.switch("--control", tmp_path / "ctl")
     for words, cause in [("add-port 2@p9", "in use"), ("add-port 3@p1", "in use"),
                          ("add-port 3@p9", "no interface 'p9'"), ("add-port 0@p9", "1024"),
-                         ("add-port 3@replay:none.pcap", "no file"), ("remove-port 3", "no port 3")]:
+                         ("add-port 3@replay:none.pcap", "no file"),
+                         ("remove-port 3", "no port 3")]:
         done = triode("ctl", "-s", tmp_path / "ctl", *words.split())
         assert done.returncode == 2 and cause in done.stderr, words
     ping(one, "10.0.0.2")

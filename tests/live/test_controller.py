@@ -67,7 +67,8 @@ def test_files_and_python_write_many_entries(star, socket, tmp_path):
     routes = {f"11.{n // 256}.{n % 256}.0/24": f"port {1 + n % 2}" for n in range(3000)}
     lines = [f"write routes {key} {value}\n" for key, value in routes.items()]
     (tmp_path / "first").write_text("clear routes\n" + "".join(lines[:1000]))
-    (tmp_path / "later").write_text("".join(lines[1000:2000]) + "erase routes 1.0.0.0/8\n" + lines[-1])
+    (tmp_path / "later").write_text(
+        "".join(lines[1000:2000]) + "erase routes 1.0.0.0/8\n" + lines[-1])
     star.switch(*ROUTER, "--control", socket, "--commands", tmp_path / "first")
     switch = package.Switch(socket)
     assert "later:1001: " in triode("ctl", "-s", socket, "load", tmp_path / "later").stderr

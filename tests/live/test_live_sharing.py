@@ -53,7 +53,8 @@ def test_a_worker_that_is_killed_rejoins_and_a_double_is_refused(star, tmp_path)
                          policy="share", micro_batches=2)
     words = ["--size=14kB", "--iterations=50", "--compute=60ms"]
     first, second = (hosts[rank].worker(rank, *words) for rank in range(2))
-    eventually(lambda: report_of(triode("ctl", "--json", "-s", socket, "jobs"))["jobs"][0]["blocks"])
+    ask = ["ctl", "--json", "-s", socket, "jobs"]
+    eventually(lambda: report_of(triode(*ask))["jobs"][0]["blocks"])
     double = hosts[2].worker(0, *words)
     double.finish(1)
     assert "rank 0 of job 1 is still running" in double.log

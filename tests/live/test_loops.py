@@ -26,7 +26,7 @@ class Ring:
 
     def __init__(self, star, folder, root):
         star.quieten()
-        self.star, self.hosts = star, star.add_hosts(3)
+        self.centre, self.hosts = star.centre, star.add_hosts(3)
         priority = {name: 4096 * (1 + "ABL".index(name)) if name != root else 0 for name in "ABL"}
         for one, other in ["ab", "al", "bl"]:
             join(star, one + other, other + one)
@@ -42,7 +42,8 @@ class Ring:
             self.switches[name] = (package.Switch(folder / name), ports)
 
     def linux(self, interface):
-        return json.loads(self.star.centre.run("ip", "-j", "-d", "link", "show", "dev", interface))[0]
+        [link] = json.loads(self.centre.run("ip", "-d", "-j", "link", "show", "dev", interface))
+        return link
 
     def states(self):
         states = {port: self.linux(port)["linkinfo"]["info_slave_data"]["state"]

@@ -39,7 +39,8 @@ def test_a_link_falls_to_a_tenth_and_comes_back(tmp_path):
 
 def test_heavy_loss_at_a_short_queue_leaves_no_long_timers_behind(tmp_path):
     uplink = ("leaf2", "spine1")
-    text = STAR + event("50ms", 'rate = "1Gbps"', uplink) + event("100ms", 'rate = "10Gbps"', uplink)
+    text = STAR + event("50ms", 'rate = "1Gbps"', uplink)
+    text += event("100ms", 'rate = "10Gbps"', uplink)
     job = job_of(tmp_path, text, *RACKS, "topology.delay=100us", "topology.queue=32KiB",
                  "job.compute=0s", "iterations=1", "job.size=150MB", "job.payload=lengths")
     assert job["iteration_ms"]["mean"] < 30 * (STEP_MS - 5) + 50 + 20

@@ -66,9 +66,10 @@ def test_the_deb_depends_on_the_package_of_each_library_that_it_needs(deb):
     assert "iproute2" in depends and "libpcap" in depends and "-dev" not in depends
 
 
-def test_the_workers_deb_is_enough_for_a_worker_and_needs_nothing_of_the_switch(deb, star, tmp_path):
+def test_the_workers_deb_is_enough_and_needs_nothing_of_the_switch(deb, star, tmp_path):
     [package] = deb.parent.glob("triode-worker_*.deb")
-    assert not re.search("pcap|fiber|libnl|coin", output_of("dpkg-deb", "--field", package, "Depends"))
+    depends = output_of("dpkg-deb", "--field", package, "Depends")
+    assert "libc6" in depends and not re.search("pcap|fiber|libnl|coin", depends)
     output_of("dpkg-deb", "--extract", package, tmp_path)
     prefix = tmp_path / "usr"
     library = next(path for path in prefix.rglob("libtriode_worker.so") if not path.is_symlink())
@@ -85,7 +86,8 @@ def test_the_workers_deb_is_enough_for_a_worker_and_needs_nothing_of_the_switch(
 
 def test_systemd_accepts_the_unit_and_its_command_says_when_it_is_ready(installed, star, tmp_path):
     unit = (installed.prefix / "lib/systemd/system/triode@.service").read_text()
-    unit = unit.replace("=triode run", f"={installed.triode} run").replace("/etc/triode", str(tmp_path))
+    unit = unit.replace("=triode run", f"={installed.triode} run")
+    unit = unit.replace("/etc/triode", str(tmp_path))
     (tmp_path / "triode@.service").write_text(unit)
     done = run("systemd-analyze", "verify", "--man=no", tmp_path / "triode@lab.service")
     assert (done.returncode, done.stderr) == (0, "")

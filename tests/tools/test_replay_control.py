@@ -22,8 +22,9 @@ def test_a_file_of_commands_is_read_as_people_type_it(tmp_path, text):
     assert departures(tmp_path / "out") == [(3, 0, 1)]
 
 
-@pytest.mark.parametrize("line, cause", [("wirte stations a 1", "'write'"), ("write stations a", "KEY"),
-                                         ("write stations a 1", "the key"), ('erase stations "a', "quote")])
+@pytest.mark.parametrize("line, cause", [
+    ("wirte stations a 1", "'write'"), ("write stations a", "KEY"),
+    ("write stations a 1", "the key"), ('erase stations "a', "quote")])
 def test_a_bad_command_is_refused_with_its_line(tmp_path, line, cause):
     done = triode("replay", *play(tmp_path, STATIONS + line))
     assert done.returncode == 2 and "commands:3: " in done.stderr and cause in done.stderr
@@ -40,5 +41,6 @@ def test_split_lets_a_bridge_pass_both_directions(tmp_path):
 
 # Between its three frames, a station was written for port 2, and then for port 3, which was added.
 def test_a_stored_recording_repeats_its_controllers_changes(tmp_path):
-    replay(ROOT / "tests" / "formats" / "recording-v4.pcapng.gz", *TABLE_SWITCH, "-o", tmp_path / "out")
+    replay(ROOT / "tests" / "formats" / "recording-v4.pcapng.gz", *TABLE_SWITCH,
+           "-o", tmp_path / "out")
     assert [port for port, _, _ in departures(tmp_path / "out")] == [2, 3]

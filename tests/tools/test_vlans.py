@@ -1,5 +1,6 @@
 """The bridge's VLANs, against the rules of IEEE 802.1Q written out on Scapy's frames."""
 import random
+from functools import partial
 
 import pytest
 from scapy.layers.l2 import Dot1Q, Ether
@@ -16,7 +17,7 @@ NATIVE = {1: 10, 2: 20, 3: None, 4: 20, 5: 1, 6: 1}
 MEMBER = {1: [10], 2: [20], 3: [10, 20], 4: [10, 11, 12, 20], 5: range(1, 4095), 6: [1]}
 
 
-def built(source, destination, tag, priority, number):
+def built(source, destination, priority, number, tag):
     head = Ether(src=source, dst=destination)
     head = head / Dot1Q(vlan=tag, prio=priority, type=0x88B5) if tag is not None else head
     head.lastlayer().type = 0x88B5
@@ -32,14 +33,15 @@ def test_random_traffic_goes_where_the_standard_says(tmp_path):
         destination = rng.choice([*stations, "ff:ff:ff:ff:ff:ff"])
         tag = rng.choice([None, None, None, 0, 1, 10, 11, 20, 4095])
         priority = 0 if tag is None else rng.randrange(8)
-        arrivals[port].append((100 * number * MS, built(source, destination, tag, priority, number)))
+        tagged = partial(built, source, destination, priority, number)
+        arrivals[port].append((100 * number * MS, tagged(tag)))
         vlan = tag or NATIVE[port]
         if vlan not in MEMBER[port]:
             continue
         learnt[source, vlan] = port
         known = learnt.get((destination, vlan))
         expected += [
-            (out, built(source, destination, None if vlan == NATIVE[out] else vlan, priority, number))
+            (out, tagged(None if vlan == NATIVE[out] else vlan))
             for out in ([known] if known else NATIVE) if out != port and vlan in MEMBER[out]]
     inputs = [f"-i{port}@{write_pcap(tmp_path / f'in{port}', frames)}"
               for port, frames in arrivals.items()]
@@ -52,7 +54,8 @@ def test_random_traffic_goes_where_the_standard_says(tmp_path):
 @pytest.mark.parametrize("keys, cause", [
     ("port.vlan=4095", "4094"), ("port.vlan=2 port.trunk=3", "access port"),
     ("port.native_vlan=2", "trunk"), ("port.trunk=9-3", "lower end"),
-    ("port.stp_priority=100", "multiple of 16"), ("bridge.hello_time=10s bridge.max_age=6s", "twice")])
+    ("port.stp_priority=100", "multiple of 16"),
+    ("bridge.hello_time=10s bridge.max_age=6s", "twice")])
 def test_bad_keys_are_refused_by_name(keys, cause):
     done = triode("replay", "--linger=1ms", *[f"--set={key}" for key in keys.split()])
     assert done.returncode == 2 and cause in done.stderr

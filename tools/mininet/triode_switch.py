@@ -83,7 +83,7 @@ class TriodeSwitch(Switch):  # type: ignore[misc]
         return switches
 
     def settings(self) -> dict[str, Any]:
-        """Its config's keys. Those of the spanning tree are for every switch, and not only the root."""
+        """Its config's keys. A switch that is not the root gets only those of STP."""
         given = {key: value for key, value in self.params.items() if "." in key}
         given.update(self.params.get("settings", {}))
         if self.params.get("stp"):
