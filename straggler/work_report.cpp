@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "triode/platform/formats/text_table.hpp"
 
@@ -26,7 +27,9 @@ std::string work_table(std::span<const RankWorkReport> ranks) {
   std::vector<Row> rows{{"rank", "own tickets", "gave", "revoked", "took"}};
   for (const RankWorkReport& work : ranks) {
     std::vector<RankWorkReport::Taken> took = work.took;
-    std::ranges::stable_sort(took, std::greater{}, &RankWorkReport::Taken::tickets);
+    std::ranges::sort(took, [](const auto& one, const auto& other) {
+      return std::tie(other.tickets, one.owner) < std::tie(one.tickets, other.owner);
+    });
     std::vector<std::string> words;
     for (const auto& [owner, tickets] : std::span{took}.first(std::min(took.size(), owners_shown)))
       words.push_back(fmt::format("{} from {}", tickets, owner.value()));

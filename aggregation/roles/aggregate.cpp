@@ -90,7 +90,7 @@ void Aggregate::make_room_for(const JobSettings& job) {
 
 RootAggregator& Aggregate::add_job(const JobSettings& job) {
   make_room_for(job);
-  roots_.at(job.id.value()) = std::make_unique<RootAggregator>(chip_, address_, job);
+  roots_.at(job.id.value()) = std::make_unique<RootAggregator>(chip_, address_, bridge_, job);
   redirects_.erase(job.id);
   return *roots_.at(job.id.value());
 }
@@ -123,6 +123,9 @@ Verdict Aggregate::on_packet(PacketThread& thread) {
 }
 
 Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
+  if (bridge_.closes_ways()) {
+    if (const auto refusal = bridge_.refusal_of(thread, view.ethernet)) return drop(*refusal);
+  }
   if (const auto fault = fault_in(thread, view)) return drop(*fault);
   if (view.udp.payload().size() < header_size) return drop("short_header");
 
@@ -144,6 +147,7 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
   // Nothing from a root is ever answered, so two switches cannot answer each other for ever.
   const bool is_result_to_copy = root == nullptr && packet->message.kind == MessageKind::result;
   if (packet->message.is_from_root() && !is_result_to_copy) return drop("malformed");
+  if (bridge_.closes_ways()) packet->origin.tags = bridge_.tags_of(view.ethernet, thread.port());
   if (bridge_.is_routed()) {
     ReturnAddress& origin = packet->origin;
     origin.port = bridge_.port_of(thread, origin.endpoint.mac, origin.tags).value_or(origin.port);
@@ -166,7 +170,7 @@ void Aggregate::refuse_without_job(PacketThread& thread, const DatagramView& vie
 }
 
 MessageSender Aggregate::sender_at(const DatagramView& view) const {
-  return {address_, view.udp.destination_port(), Format::full};
+  return {address_, bridge_, view.udp.destination_port(), Format::full};
 }
 
 // The size at which to split a datagram that offload merged. Every segment's header must agree with

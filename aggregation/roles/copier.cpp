@@ -9,7 +9,7 @@ namespace triode {
 ResultCopier::ResultCopier(Chip& chip, const SwitchAddress& address, Bridge& bridge,
                            const JobSettings& job, const SwitchAddress& feeder)
     : chip_{chip.section(fmt::format("job{}", job.id.value()))},
-      sender_{address, job.udp_port, Format::full},
+      sender_{address, bridge, job.udp_port, Format::full},
       feeder_{bridge, sender_, feeder},
       multicast_{chip_, sender_},
       subscribed_{chip_.array<WorkerGroup>("subscribed", 1)},

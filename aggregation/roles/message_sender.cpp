@@ -25,11 +25,18 @@ MessageSender::EncodedMessage MessageSender::pack_refusal(Thread& thread, const 
 void MessageSender::send(Thread& thread, Destination destination, const Endpoint& to,
                          const VlanTags& tags, const EncodedMessage& encoded,
                          bool may_merge) const {
-  const Route route{.from = self_, .to = to, .tags = tags, .ecn = encoded.ecn};
-  const Bytes trailer = format_ == Format::full ? Bytes{encoded.trailer} : Bytes{};
-  Frame frame = make_datagram(thread.frames(), route, encoded.header, encoded.values, trailer);
-  frame.marks().joinable = encoded.joinable && may_merge;
-  thread.emit(destination, std::move(frame));
+  const auto make_frame = [&](const VlanTags& own_tags) {
+    const Route route{.from = self_, .to = to, .tags = own_tags, .ecn = encoded.ecn};
+    const Bytes trailer = format_ == Format::full ? Bytes{encoded.trailer} : Bytes{};
+    Frame frame = make_datagram(thread.frames(), route, encoded.header, encoded.values, trailer);
+    frame.marks().joinable = encoded.joinable && may_merge;
+    return frame;
+  };
+  if (bridge_ != nullptr) {
+    bridge_->emit(thread, destination, tags, make_frame);
+  } else {
+    thread.emit(destination, make_frame(tags));
+  }
 }
 
 }  // namespace triode

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "triode/aggregation/wire/control.hpp"
+#include "triode/chip/programs/bridge.hpp"
 #include "triode/emu_core/net/datagram.hpp"
 #include "triode/packet_threads/thread.hpp"
 
@@ -34,8 +35,11 @@ class MessageSender {
     Ecn ecn;
   };
 
-  MessageSender(const SwitchAddress& self, std::uint16_t udp_port, Format format)
-      : self_{.mac = self.mac, .ip = self.ip, .udp_port = udp_port}, format_{format} {}
+  MessageSender(const SwitchAddress& self, const Bridge& bridge, std::uint16_t udp_port,
+                Format format)
+      : bridge_{bridge.closes_ways() ? &bridge : nullptr},
+        self_{.mac = self.mac, .ip = self.ip, .udp_port = udp_port},
+        format_{format} {}
 
   [[nodiscard]] Ipv4Address address() const { return self_.ip; }
   [[nodiscard]] std::uint16_t udp_port() const { return self_.udp_port; }
@@ -76,6 +80,7 @@ class MessageSender {
   [[nodiscard]] Endpoint listeners_of(Ipv4Address group) const {
     return {.mac = MacAddress::of_group(group), .ip = group, .udp_port = self_.udp_port};
   }
+  const Bridge* bridge_;  // null if every frame may leave by every port
   Endpoint self_;
   Format format_;
 };

@@ -18,7 +18,7 @@ PartialAggregator::PartialAggregator(Chip& chip, const SwitchAddress& address, B
       uplink_{uplink},
       layout_{PartialLayout::of(job, chip.smallest_mtu())},
       chip_{chip.section(fmt::format("job{}", job.id.value()))},
-      sender_{address, job.udp_port, Format::full},
+      sender_{address, bridge, job.udp_port, Format::full},
       parent_{bridge, sender_, uplink.parent},
       enlisted_{chip_.array<WorkerGroup>("enlisted", 1)},
       awaited_{chip_.array<Awaited>("awaited", 1)},

@@ -17,13 +17,14 @@ constexpr Duration release_period = std::chrono::milliseconds{1};
 
 }  // namespace
 
-RootAggregator::RootAggregator(Chip& chip, const SwitchAddress& address, const JobSettings& job)
+RootAggregator::RootAggregator(Chip& chip, const SwitchAddress& address, const Bridge& bridge,
+                               const JobSettings& job)
     : job_{job},
       layout_{JobLayout::of(job, chip.smallest_mtu())},
       chip_{chip.section(fmt::format("job{}", job.id.value()))},
       span_name_{fmt::format("job {} block", job.id.value())},
       everyone_{RankSet::first(job.workers)},
-      sender_{address, job.udp_port, job.format},
+      sender_{address, bridge, job.udp_port, job.format},
       membership_{chip_, job_, layout_, sender_},
       slots_{chip_.array<Slot>("slots", layout_.slots)},
       sums_{chip_.sum_table("sums", job.values, {.rows = layout_.slots, .width = layout_.block})},
@@ -70,15 +71,19 @@ Verdict RootAggregator::on_message(PacketThread& thread, ReceivedMessage& packet
   if (message.kind == MessageKind::contribution || message.kind == MessageKind::request) {
     return on_block(thread, packet, *run);
   }
-  if (message.kind == MessageKind::resume)
-    return handover_.on_resume(thread, packet, *run, *hooks_);
+  return on_control(thread, packet, *run);
+}
+
+Verdict RootAggregator::on_control(PacketThread& thread, ReceivedMessage& packet, const Run& run) {
+  const Message& message = packet.message;
+  if (message.kind == MessageKind::resume) return handover_.on_resume(thread, packet, run, *hooks_);
   if (message.kind == MessageKind::draw) {
-    handover_.remind(thread, packet, *run);
-    return hooks_->on_draw(thread, packet, run->number);
+    handover_.remind(thread, packet, run);
+    return hooks_->on_draw(thread, packet, run.number);
   }
   if (message.kind == MessageKind::subscribe) membership_.subscribe(thread, packet);
   if (message.kind == MessageKind::alive) membership_.on_sign_of_life(thread, message);
-  if (message.kind == MessageKind::progress) on_progress(thread, message, *run);
+  if (message.kind == MessageKind::progress) on_progress(thread, message, run);
   if (message.kind == MessageKind::present) hooks_->on_presence(thread, RankSet{message.source});
   return consume();
 }

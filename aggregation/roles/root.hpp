@@ -33,7 +33,8 @@ inline constexpr std::size_t min_xtxn_budget = 4096;
 
 class RootAggregator : Pinned {
  public:
-  RootAggregator(Chip& chip, const SwitchAddress& address, const JobSettings& job);
+  RootAggregator(Chip& chip, const SwitchAddress& address, const Bridge& bridge,
+                 const JobSettings& job);
 
   Verdict on_message(PacketThread& thread, ReceivedMessage& packet);
 
@@ -117,6 +118,7 @@ class RootAggregator : Pinned {
   [[nodiscard]] bool is_degraded(const Slot& block) const {
     return block.contributors != everyone_ && !job_.shares_work();
   }
+  Verdict on_control(PacketThread& thread, ReceivedMessage& packet, const Run& run);
   Verdict on_probe(PacketThread& thread, const ReceivedMessage& probe) const;
   Verdict on_block(PacketThread& thread, ReceivedMessage& packet, const Run& run);
   Verdict on_shared_contribution(PacketThread& thread, ReceivedMessage& packet, const Run& run,

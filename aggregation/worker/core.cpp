@@ -97,10 +97,7 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   } else if (message.kind == MessageKind::pending) {
     run.exchange.on_pending(message, now);
   } else if (message.kind == MessageKind::challenge) {
-    // A process may replace its own worker, as a notebook does whose cell runs again.
-    const std::uint64_t process = setup_.nonce >> 32U;
-    if (process == 0 || process != message.block.seq >> 32U)
-      run.exchange.announce_life(run.tickets && !run.tickets->has_state());
+    answer_challenge(run, message);
   } else if (message.kind == MessageKind::halt) {
     receive_halt(run, datagram, now);
   } else if (message.kind == MessageKind::offer) {
@@ -113,6 +110,13 @@ void WorkerCore::receive_while_running(Running& run, const Datagram& datagram, T
   } else {
     throw_if_refusal(setup_, datagram);
   }
+}
+
+// A process may replace its own worker, as a notebook does whose cell runs again.
+void WorkerCore::answer_challenge(Running& run, const Message& challenge) const {
+  const std::uint64_t process = setup_.nonce >> 32U;
+  if (process == 0 || process != challenge.block.seq >> 32U)
+    run.exchange.announce_life(run.tickets && !run.tickets->has_state());
 }
 
 void WorkerCore::receive_gone(Running& run, const Datagram& datagram, Time now) {

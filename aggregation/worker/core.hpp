@@ -88,6 +88,7 @@ class WorkerCore : Pinned {
   Running& running();
   Running& running_without_tickets();
   TicketClient& tickets();
+  void answer_challenge(Running& run, const Message& challenge) const;
   void receive_gone(Running& run, const Datagram& datagram, Time now);
   void receive_while_joining(const Datagram& datagram, Time now);
   void receive_while_running(Running& run, const Datagram& datagram, Time now);

@@ -30,6 +30,11 @@ bool has_customer_tag(Bytes frame) {
          EtherType{tag_type.get(frame)} == EtherType::vlan;
 }
 
+bool begins_with_customer_tag(const VlanTags& tags) {
+  return tags.count() > 0 &&
+         EtherType{Field<std::uint16_t>{0}.get(tags.bytes())} == EtherType::vlan;
+}
+
 // A tag that is there already keeps its priority.
 void set_tag(PacketThread& thread, std::uint16_t vlan) {
   constexpr std::array<std::uint8_t, VlanTags::tag_size> blank_tag{0x81, 0, 0, 0};
@@ -59,7 +64,8 @@ Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
           "bridge.stations", is_routed_ ? settings.routes.size() : settings.stations)},
       flaps_{std::make_unique<FlapDetector>()} {
   for (const Port port : settings.blocked_ports) is_blocked_.set(port.value());
-  chip.allow_writes(stations_);
+  chip.allow_writes(stations_,
+                    [this](const Station& station, Port /*port*/) { require_findable(station); });
   if (is_routed_) {
     chip.control([&](Thread& thread) {
       for (const auto& [mac, port] : settings.routes)
@@ -80,6 +86,13 @@ Bridge::Bridge(Chip& chip, const BridgeSettings& settings)
 }
 
 Bridge::~Bridge() = default;
+
+void Bridge::require_findable(const Station& station) const {
+  if (is_routed_ && station.vlans != Vlans{})
+    throw std::invalid_argument{"this bridge has routes, which hold for all VLANs; name none"};
+  if (!is_routed_ && settings_.filters_vlans && (station.vlans[0] == 0 || station.vlans[1] != 0))
+    throw std::invalid_argument{"this bridge has VLANs, so give the key as \"MAC vlan ID\""};
+}
 
 void Bridge::forget_stations_at(Thread& thread, Port port) const {
   thread.scan(stations_, [&](std::size_t slot) {
@@ -124,11 +137,44 @@ std::optional<Bridge::Vlans> Bridge::vlans_of(const EthernetView& frame, Port po
   if (!settings_.filters_vlans) return ids_in(frame.tags());
   const PortVlans& own = settings_.of(port).vlans;
   const VlanTags tags = frame.tags();
-  const bool is_customers =
-      tags.count() > 0 && EtherType{Field<std::uint16_t>{0}.get(tags.bytes())} == EtherType::vlan;
-  const std::uint16_t tagged = is_customers ? ids_in(tags)[0] : 0;
+  const std::uint16_t tagged = begins_with_customer_tag(tags) ? ids_in(tags)[0] : 0;
   const std::uint16_t vlan = tagged != 0 ? tagged : own.native.value_or(0);
   return vlan != 0 && own.carries(vlan) ? std::optional{Vlans{vlan, 0}} : std::nullopt;
+}
+
+std::optional<DropReason> Bridge::refusal_of(PacketThread& thread,
+                                             const EthernetView& frame) const {
+  const bool is_payload = settings_.filters_vlans && frame.tags().count() > 0 &&
+                          !begins_with_customer_tag(frame.tags());
+  if (is_payload || !vlans_of(frame, thread.port())) return DropReason{"wrong_vlan"};
+  if (tree_ && tree_->state_of(thread, thread.port()) != SpanningTree::State::forwarding)
+    return DropReason{"blocked_port"};
+  return std::nullopt;
+}
+
+VlanTags Bridge::tags_of(const EthernetView& frame, Port port) const {
+  if (!settings_.filters_vlans || ids_in(frame.tags())[0] != 0) return frame.tags();
+  std::array<std::uint8_t, VlanTags::tag_size> tag{0x81};
+  Field<std::uint16_t>{2}.set(tag, settings_.of(port).vlans.native.value_or(0));
+  return VlanTags::parse(tag);
+}
+
+void Bridge::emit(Thread& thread, Destination destination, const VlanTags& tags,
+                  const std::function<Frame(const VlanTags&)>& make_frame) const {
+  const std::uint16_t vlan = ids_in(tags)[0];
+  const auto emit_by = [&](Port port) {
+    const bool loses_tag = settings_.filters_vlans && vlan != 0 && !wants_tag(port, vlan);
+    thread.emit(
+        port,
+        make_frame(loses_tag ? VlanTags::parse(tags.bytes().subspan(VlanTags::tag_size)) : tags));
+  };
+  if (!destination.is_flood()) {
+    emit_by(destination.port());
+    return;
+  }
+  for (const Port port : chip_.ports()) {
+    if (port != destination.port() && may_leave_by(thread, port, vlan)) emit_by(port);
+  }
 }
 
 void Bridge::learn(PacketThread& thread, const Station& station) {
@@ -159,7 +205,7 @@ Verdict Bridge::flood(PacketThread& thread, std::uint16_t vlan) const {
   });
   if (ports.empty()) return drop("no_such_port");
   const auto untagged =
-      std::ranges::stable_partition(ports, [&](Port port) { return wants_tag(port, vlan); });
+      std::ranges::partition(ports, [&](Port port) { return wants_tag(port, vlan); });
   if (untagged.begin() != ports.begin()) set_tag(thread, vlan);
   for (auto port = ports.begin();; ++port) {
     if (port == untagged.begin() && settings_.filters_vlans) remove_tag(thread);

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <bitset>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -35,6 +36,17 @@ class Bridge final : public Program {
   // Where a frame for the station would leave, if that is known. One XTXN.
   std::optional<Port> port_of(Thread& thread, MacAddress mac, const VlanTags& tags) const;
 
+  // The rest is for a program that takes packets for the switch itself, and sends frames of its
+  // own. They matter only if the spanning tree or VLANs close some ways.
+  [[nodiscard]] bool closes_ways() const { return tree_ || settings_.filters_vlans; }
+  // Why the packet may not come in, if it may not.
+  std::optional<DropReason> refusal_of(PacketThread& thread, const EthernetView& frame) const;
+  // The frame's tags, of which the first names its VLAN even if that is the port's native one.
+  [[nodiscard]] VlanTags tags_of(const EthernetView& frame, Port port) const;
+  // Emits, by each of these ports that the VLAN may leave by, a frame with the tags that it takes.
+  void emit(Thread& thread, Destination destination, const VlanTags& tags,
+            const std::function<Frame(const VlanTags&)>& make_frame) const;
+
  private:
   using Vlans = std::array<std::uint16_t, VlanTags::max_tags>;
 
@@ -59,6 +71,7 @@ class Bridge final : public Program {
   [[nodiscard]] bool wants_tag(Port port, std::uint16_t vlan) const {
     return settings_.filters_vlans && settings_.of(port).vlans.native != vlan;
   }
+  void require_findable(const Station& station) const;
   void forget_stations_at(Thread& thread, Port port) const;
 
   Chip& chip_;

@@ -46,7 +46,9 @@ SpanningTree::SpanningTree(Chip& chip, const BridgeSettings& bridge, const StpSe
     for (const Port port : chip.ports()) on_link(thread, port, true);
   });
   chip.on_link_change(on_link);
-  chip.every(stp_tick, [this](Thread& thread) { on_tick(thread); });
+  // A sweep's ticks count from the switch's start, so a replay has the same ones.
+  chip.sweep(tree_, {.period = stp_tick, .threads = 1},
+             [this](Thread& thread, std::size_t /*slot*/) { on_tick(thread); });
 }
 
 std::string SpanningTree::PortStatus::describe() const {
@@ -110,6 +112,8 @@ SpanningTree::Tick SpanningTree::choose_root(Thread& thread) {
   Heard by_root_port;
   tree.root_port = {};
   for (const Port port : chip_.ports()) {
+    // A BPDU that was on its way may be stored after its link has gone down.
+    if (state_of(thread, port) == State::disabled) continue;
     const Heard heard = thread.read(heard_, port.value());
     PriorityVector way = heard.bpdu.offer;
     way.cost += std::min(bridge_.of(port).stp_cost, UINT32_MAX - way.cost);

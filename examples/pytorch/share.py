@@ -15,11 +15,13 @@ parser.add_argument("--compute", type=float, default=0.005, metavar="SECONDS",
                     help="emulated, in each micro-batch")
 arguments = parser.parse_args()
 
+loss_function = torch.nn.CrossEntropyLoss()
 learner = fashion.Learner(seed=1, steps=arguments.steps)
 with triode.torch.share(learner.model, TensorDataset(*fashion.load("train")), 8, learner.update,
                         state=[learner.optimiser, learner.schedule], steps=arguments.steps) as run:
     for images, labels in run:
-        torch.nn.functional.cross_entropy(learner.model(fashion.pixels(images)), labels).backward()
+        loss = loss_function(learner.model(fashion.pixels(images)), labels)
+        loss.backward()
         time.sleep(arguments.compute)
 
 accuracy = fashion.accuracy(learner.model, fashion.load("t10k"))

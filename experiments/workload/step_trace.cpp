@@ -192,8 +192,8 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
     for (const std::size_t rank : ranks) {
       const MicroBatches& own = times[rank];
       // With no row at all, a rank has a usual step.
-      Work work{own.empty() ? usual * static_cast<Duration::rep>(micro_batches) : Duration{},
-                usual};
+      const Duration filler = own.empty() ? usual : Duration{};
+      Work work{filler * static_cast<Duration::rep>(micro_batches), usual};
       bool is_timed = false;
       for (const auto& [number, time] : own) {
         work.last = time.value_or(usual);
@@ -204,8 +204,7 @@ StepTrace StepTrace::read(const std::filesystem::path& path, Selection selection
       if (is_timed) totals.push_back(work.total);
       trace.longest_ = std::max(trace.longest_, work.total);
       trace.work_.push_back(work);
-      trace.micro_batch_times_.resize(trace.work_.size() * micro_batches,
-                                      own.empty() ? usual : Duration{});
+      trace.micro_batch_times_.resize(trace.work_.size() * micro_batches, filler);
     }
   }
   trace.median_ = median_of(totals);

@@ -36,7 +36,7 @@ class RequestHandlers : Pinned {
     handlers_[Request::command] = [this, handler](const Json& json) {
       auto request = json.as<Request>();
       const typename Request::Answer answer = handler(request);
-      if constexpr (ChangesSwitch<Request>) on_change_(request_json(request).text());
+      if constexpr (ChangesSwitch<Request>) this->on_change_(request_json(request).text());
       return report_json(answer);
     };
   }

@@ -90,7 +90,8 @@ void add_job_metrics(const JobsReport& report, Metrics& metrics) {
           worker.sat_out_calls);
       add("worker_missed_blocks_total", "Results that lack it.", worker.missed_blocks);
       add("worker_late_blocks_total", "Blocks that it reached late.", worker.late_blocks);
-      if (worker.work) add_work_metrics(worker.rank, *worker.work, labels, metrics);
+      if (const auto& work = worker.work; work.has_value())
+        add_work_metrics(worker.rank, *work, labels, metrics);
     }
   }
 }

@@ -112,6 +112,7 @@ class LiveSwitch : Pinned {
     }
     node_.start();
     run_first_commands(handlers_, node_.config());
+    node_.after_restart([this] { run_first_commands(handlers_, node_.config()); });
     ports_.start();
     if (outputs_.recorder) outputs_.recorder->publish();
     is_ready_ = true;

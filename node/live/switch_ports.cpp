@@ -85,6 +85,7 @@ AddedPort LiveSwitchPorts::add(AddPort& request) {
   const PortSpec spec{request.port, request.source};
   const std::string interface = interface_of(spec.source);
   require_unused(spec);
+  if (removed_taps_.erase(interface) > 0) interfaces_.finish_removing();
   AddedPort added{.port = spec.port};
   node_->add_port(spec.port, spec.source, [&](EmulatedPort& emulated) -> PortDevice& {
     if (is_capture(spec.source)) return add_capture(spec, emulated);
@@ -110,6 +111,7 @@ void LiveSwitchPorts::remove(Port port) {
   node_->remove_port(port);
   if (captures_.erase(port) == 0) {
     auto tap = taps_.extract(port);
+    if (tap) removed_taps_.insert(interface_of(sources_.at(port)));
     interfaces_.remove(port, tap ? std::move(tap.mapped()) : nullptr);
   }
   sources_.erase(port);

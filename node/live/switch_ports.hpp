@@ -2,6 +2,8 @@
 // play.
 #pragma once
 
+#include <set>
+
 #include "triode/node/config/port_spec.hpp"
 #include "triode/node/live/capture_port.hpp"
 #include "triode/node/switch/switch_requests.hpp"
@@ -39,6 +41,7 @@ class LiveSwitchPorts final : public PortProvider {
   SwitchNode* node_ = nullptr;
   std::map<Port, std::string> sources_;
   std::map<Port, std::shared_ptr<Tap>> taps_;
+  std::set<std::string> removed_taps_;  // that may yet be deleted, in the background
   std::map<Port, CapturePort> captures_;
   LivePorts interfaces_;
 };

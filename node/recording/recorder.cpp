@@ -32,7 +32,8 @@ void Recorder::begin(SwitchNode& node) {
     // Ticks that were delayed by the same stall are recorded once.
     if (std::exchange(last_resumed_, stall.resumed) != stall.resumed) notes_.add(stall);
   });
-  Recording recording{.start = node.core().start(), .config = config_.source};
+  Recording recording{
+      .start = node.core().start(), .loaded = clock_.now(), .config = config_.source};
   recording.config.defaults = config_.settings_in_use();
   for (const auto& [port, emulated] : node.ports()) recording.mtus[port] = emulated.mtu();
   const std::size_t interfaces =

@@ -29,13 +29,14 @@ struct StoredRecording {
   };
 
   int version = recording_version;
-  std::string start_ns;  // as text, because many readers of JSON would round it
+  std::string start_ns;              // as text, because many readers of JSON would round it
+  Omittable<std::string> loaded_ns;  // from version 4 on
   std::optional<std::string> program;
   Assignments set;
   Omittable<Assignments> defaults;  // from version 2 on
   std::optional<std::string> config;
   std::vector<StoredPort> ports;
-  TRIODE_JSON_FIELDS(version, start_ns, program, set, defaults, config, ports)
+  TRIODE_JSON_FIELDS(version, start_ns, loaded_ns, program, set, defaults, config, ports)
 };
 
 Recording decode(const std::string& text, const std::string& name) {
@@ -51,9 +52,12 @@ Recording decode(const std::string& text, const std::string& name) {
   if (stored.defaults->size() > max_defaults) throw InputError{"it has too many defaults"};
   if (version < 3)
     append(*stored.defaults, "", {std::string{first_congestion_control}, "switch.ecn=false"});
-  const Duration start{parse_number<std::int64_t>(stored.start_ns, {0, 7'300'000'000'000'000'000})};
+  const auto time_in = [](const std::string& digits) {
+    return Time{Duration{parse_number<std::int64_t>(digits, {0, 7'300'000'000'000'000'000})}};
+  };
   Recording recording{
-      .start = Time{start},
+      .start = time_in(stored.start_ns),
+      .loaded = std::max(time_in(stored.start_ns), time_in(stored.loaded_ns.value_or("0"))),
       .config = {.overrides = stored.set, .program = stored.program, .defaults = *stored.defaults}};
   if (stored.config)
     recording.config.text = {.name = "the config in " + name, .text = *stored.config};
@@ -96,6 +100,7 @@ std::optional<Recording> Recording::in(const CaptureReader& capture) {
 
 std::vector<std::string> Recording::as_comments() const {
   StoredRecording stored{.start_ns = std::to_string(start.time_since_epoch().count()),
+                         .loaded_ns = std::to_string(loaded.time_since_epoch().count()),
                          .program = config.program,
                          .set = config.overrides,
                          .defaults = config.defaults};

@@ -14,6 +14,7 @@ struct Recording {
   [[nodiscard]] std::vector<std::string> as_comments() const;
 
   Time start;
+  Time loaded;  // the program was, once the ports were open
   ConfigSource config;
   std::map<Port, std::optional<std::size_t>> mtus;  // for each port that the switch had
 };

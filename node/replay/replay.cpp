@@ -146,11 +146,15 @@ SwitchReport replay(SwitchConfig config, const ReplayOptions& options, MergedCap
   for (const auto& [port, mtu] : ports)
     node.add_port(port, sources_of(port, options)).plug(devices.make(port, mtu));
   if (outputs.recorder) outputs.recorder->begin(node);
+  if (options.recording) clock.run_until(std::min(options.recording->loaded, first_frame));
   node.start();
   RequestHandlers handlers;
   serve_switch_requests(handlers, node, devices);
   // A recording holds the commands that its switch began with.
-  if (!options.recording || options.has_own_commands) run_first_commands(handlers, config);
+  if (!options.recording || options.has_own_commands) {
+    run_first_commands(handlers, config);
+    node.after_restart([&] { run_first_commands(handlers, config); });
+  }
 
   ReplayClock replay_clock{clock, node};
   CapturePlayer player{options, {node, devices, handlers, replay_clock, frames}};

@@ -17,8 +17,7 @@ bool fits(const Frame& frame, const std::optional<std::size_t>& mtu) {
 
 }  // namespace
 
-EmulatedPort::EmulatedPort(const Context& context, Port port, const PortConfig& config,
-                           std::string source)
+EmulatedPort::EmulatedPort(const Context& context, Port port, PortConfig config, std::string source)
     : clock_{context.clock},
       core_{context.core},
       frames_{context.frames},
@@ -28,7 +27,7 @@ EmulatedPort::EmulatedPort(const Context& context, Port port, const PortConfig& 
       source_{std::move(source)},
       seed_{context.seed},
       marks_ecn_{context.marks_ecn},
-      config_{config} {
+      config_{std::move(config)} {
   lay_link(Direction::in);
   lay_link(Direction::out);
 }

@@ -32,7 +32,7 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
     bool marks_ecn = true;
   };
 
-  EmulatedPort(const Context& context, Port port, const PortConfig& config, std::string source);
+  EmulatedPort(const Context& context, Port port, PortConfig config, std::string source);
 
   // The device must be there for as long as the clock runs.
   void plug(PortDevice& device) {

@@ -91,6 +91,11 @@ void SwitchNode::restart() {
   for (const auto& [port, emulated] : ports_) {
     if (emulated.is_plugged() && !emulated.is_up()) core_.change_link(port, false);
   }
+  if (after_restart_) after_restart_();
+}
+
+void SwitchNode::restart_or_log() try { restart(); } catch (const InputError& error) {
+  log_error(fmt::format("the restart failed: {}; mend that, and restart again", error.what()));
 }
 
 void SwitchNode::stop() {

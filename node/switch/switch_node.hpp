@@ -29,8 +29,10 @@ class SwitchNode : Pinned {
   void set_port(Port port, std::span<const std::string> changes);
   // Loads the program afresh, as the config gives it. Its tables and counters are lost.
   void restart();
-  // The same, outside the present event: a program that fails to load then ends the switch.
+  // The same, outside the present event. If the program fails to load, the switch goes on with
+  // none.
   void restart_soon() { restart_.set(context_.clock.moment()); }
+  void after_restart(std::function<void()> task) { after_restart_ = std::move(task); }
   // At the end of a live run: accounts for the frames that are still on their way.
   void stop();
 
@@ -44,6 +46,8 @@ class SwitchNode : Pinned {
   [[nodiscard]] const std::map<Port, EmulatedPort>& ports() const { return ports_; }
 
  private:
+  void restart_or_log();
+
   const SwitchConfig& config_;
   // These two come before the switch, whose threads may use them as they unwind.
   std::unique_ptr<ProgramInstance> program_;
@@ -51,7 +55,8 @@ class SwitchNode : Pinned {
   Switch core_;
   std::unique_ptr<AggregationQueue> queue_;
   EmulatedPort::Context context_;
-  Alarm restart_{context_.clock, [this] { restart(); }};
+  std::function<void()> after_restart_;
+  Alarm restart_{context_.clock, [this] { restart_or_log(); }};
 };
 
 }  // namespace triode

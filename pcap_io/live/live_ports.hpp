@@ -18,6 +18,8 @@ class LivePorts : Pinned {
   LivePort& add(LiveIngress& ingress, Port port, std::string interface);
   // It never waits. `held` is let go once the interface is closed.
   void remove(Port port, std::shared_ptr<void> held);
+  // Waits until the removed ports have closed.
+  void finish_removing() { closing_.clear(); }
   // After the last add(). Throws a RunError.
   void finish_opening();
   // Call this once the program has loaded. From then on the program is told of links that are down.

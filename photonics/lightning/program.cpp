@@ -41,6 +41,7 @@ Verdict Lightning::on_packet(PacketThread& thread) {
       view->udp.destination_port() != settings_.udp_port) {
     return bridge_.on_packet(thread);
   }
+  if (const auto refusal = bridge_.refusal_of(thread, view->ethernet)) return drop(*refusal);
   if (const auto fault = fault_in(thread, *view)) return drop(*fault);
 
   // A reply is never answered, so two switches cannot answer each other for ever.

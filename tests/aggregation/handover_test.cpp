@@ -122,7 +122,7 @@ TEST_CASE("a job that shares work moves between its steps, and loses no ticket")
       REQUIRE_MESSAGE(host.is_done(), (failure ? failure->what() : std::string{"it hangs"}));
       CHECK(host.sharing->model == SharingCaller::model_after(20, 300, 3 * workers));
     }
-    if (plan.loss == 0 && !has_death) CHECK(computed == 20 * 3 * workers);
+    if (plan.loss == 0 && !has_death) CHECK(computed == workers * 20 * 3);
   }
 }
 

@@ -9,6 +9,7 @@ from captures import MS, fields, frame, replay, write_pcap
 from command import TRIODE, triode
 from scenarios import saved
 from traffic import Listener, ping, reaches
+from wire import needs_taps
 
 
 @pytest.mark.parametrize("io", ["raw", "pcap"])
@@ -33,6 +34,16 @@ def test_a_port_comes_and_goes_with_no_loss_on_the_others(star, tmp_path, io):
     assert [(port["port"], port["frames_in"], port["frames_out"]) for port in again["ports"]
             if port["port"] in [1, 2, 5, 9]] == [
                 (port["port"], port["frames_in"], port["frames_out"]) for port in live["ports"]]
+
+
+@needs_taps
+def test_a_tap_that_is_removed_and_added_at_once_is_there(star, tmp_path):
+    star.switch("--control", tmp_path / "ctl")
+    switch = package.Switch(tmp_path / "ctl")
+    for _ in range(5):
+        switch.add_port(9, "tap:t9")
+        star.centre.run("sh", "-c", "sleep 0.1; ip link show t9")
+        switch.remove_port(9)
 
 
 def test_a_port_that_cannot_be_added_or_removed_is_refused(star, tmp_path):

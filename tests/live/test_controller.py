@@ -81,6 +81,21 @@ def test_files_and_python_write_many_entries(star, socket, tmp_path):
     assert switch.read("routes") == {}
 
 
+def test_a_restart_writes_the_first_commands_again_and_survives_a_failure(star, socket, tmp_path):
+    star.add_hosts(2)
+    (tmp_path / "first").write_text("write routes 11.0.0.0/8 port 1")
+    process = star.switch(*ROUTER, "--control", socket, "--commands", tmp_path / "first")
+    switch = package.Switch(socket)
+    switch.remove_port(2)
+    switch.restart()
+    process.await_log("the restart failed")
+    switch.add_port(2, "p2")
+    switch.restart()
+    eventually(switch.tables)
+    assert switch.read("routes")["11.0.0.0/8"] == "port 1"
+    process.stop()
+
+
 def test_the_learning_controller_takes_itself_out_of_the_path(star, socket, tmp_path):
     one, two, three = star.add_hosts(3)
     switch = star.switch(*TABLE_SWITCH, "--control", socket, "--capture", tmp_path / "run.pcapng")

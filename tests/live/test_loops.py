@@ -89,6 +89,22 @@ def test_a_cable_between_two_ports_of_one_switch_is_blocked(star, tmp_path):
     assert "warning" not in switch.log
 
 
+def test_a_bpdu_that_outlives_its_link_does_not_keep_the_root_port(star, tmp_path):
+    join(star, "a1", "b1")
+    join(star, "a2", "b2")
+    quick = ["--set=bridge.stp=true", "--set=bridge.hello_time=100ms", "--set=bridge.max_age=40s",
+             "--set=bridge.forward_delay=200ms"]
+    start(star, "-i1@a1", "-i2@a2", *quick, "--set=bridge.priority=0")
+    start(star, "-i1@b1", "-i2@b2", *quick, "--set=port.direction=in", "--set=port.delay=300ms",
+          "--control", tmp_path / "ctl")
+    switch = package.Switch(tmp_path / "ctl")
+    eventually(lambda: "by port 1" in switch.read("stp.root")[0])
+    star.centre.run("ip", "link", "set", "a1", "down")
+    expiry = time.monotonic() + 39
+    eventually(lambda: switch.read("stp.ports").get(2) == "forwarding, root")
+    assert time.monotonic() < expiry
+
+
 def test_with_no_stp_a_loop_gets_one_warning_that_names_the_key(star):
     one, _ = star.add_hosts(2)
     join(star, "x", "y")

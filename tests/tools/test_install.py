@@ -73,7 +73,7 @@ def test_the_workers_deb_is_enough_and_needs_nothing_of_the_switch(deb, star, tm
     output_of("dpkg-deb", "--extract", package, tmp_path)
     prefix = tmp_path / "usr"
     library = next(path for path in prefix.rglob("libtriode_worker.so") if not path.is_symlink())
-    assert len(output_of("ldd", library).splitlines()) <= 8
+    assert not re.search("pcap|fiber|context|libnl|libtriode", output_of("ldd", library))
     output_of("cc", ROOT / "examples" / "average.c", f"-I{prefix}/include", f"-L{library.parent}",
               "-ltriode_worker", f"-Wl,-rpath,{library.parent}", "-o", tmp_path / "in_c")
     hosts = star.add_hosts(2)

@@ -109,6 +109,19 @@ def test_the_testbed_of_namespaces_works_as_it_is_written(namespaces):
     assert re.search("verified +true", output) and output.count("[11, 22, 33]") == 2
 
 
+def test_the_guides_to_controllers_and_loops_work_as_they_are_written(tmp_path, namespaces):
+    (tmp_path / "examples").mkdir()
+    for name in ["router.toml", "learning_controller.py"]:
+        shutil.copy(ROOT / "examples" / name, tmp_path / "examples")
+    (tmp_path / "build").symlink_to(BUILD)
+    routes, learning = blocks_of("switch/controllers.md", "sh")
+    output = run_in_namespaces(routes, tmp_path)
+    assert "bytes from 172.16.0.1" in output and "Net Unreachable" in output
+    assert "is on port 2" in run_in_namespaces(learning, tmp_path)
+    output = run_in_namespaces(blocks_of("switch/bridging.md", "sh")[0], tmp_path)
+    assert re.search(r"2 +blocking, alternate.*2 +forwarding, root", output, re.S)
+
+
 @pytest.mark.unsanitized
 def test_the_tutorial_on_protocols_works_as_it_is_written(tmp_path, namespaces):
     """Runs each `sh` block, expects each `text` block, and finds each excerpt in the project."""

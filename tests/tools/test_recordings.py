@@ -88,7 +88,7 @@ def test_version_1_of_a_recording_opens_whole(tmp_path):
 
 
 @pytest.mark.parametrize("text, message", [
-    (json.dumps({"version": 4}), "of a later version"), ("[" * 50_000, "cannot read the recording"),
+    (json.dumps({"version": 5}), "of a later version"), ("[" * 50_000, "cannot read the recording"),
     (json.dumps({"version": 1, "start_ns": "0", "program": None, "set": [], "config": "[jobs]",
                  "ports": [{"port": 1, "mtu": None}]}), "in:1: jobs: unknown key")],
     ids=["later", "deep", "config"])

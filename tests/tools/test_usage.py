@@ -114,7 +114,7 @@ WORKER = ["worker", "--root", "127.0.0.1", "--rank", "0"]
     [
         ([], "subcommand is required"),
         (["rnu"], "did you mean 'run'?"),
-        (["run"], "--interface is required"),
+        (["run"], "has no port; give --interface"),
         (["run", "--confg", "a"], "did you mean '--config'?"),
         (["run", "-i", "veth1"], "give PORT@SOURCE"),
         (["run", "-i", "0@veth1"], "ports count from 1"),

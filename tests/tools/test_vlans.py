@@ -5,9 +5,10 @@ from functools import partial
 import pytest
 from scapy.layers.l2 import Dot1Q, Ether
 
-from captures import MS, fields, frames_in, replay, write_pcap
+from captures import MS, PLAIN_JOB, fields, frames_in, replay, write_pcap
 from command import triode
 from scenarios import saved
+from trio_ml import contribution
 
 CONFIG = """port = [{ number = 1, vlan = 10 }, { number = 2, vlan = 20 },
                     { number = 3, trunk = [10, 20] },
@@ -49,6 +50,22 @@ def test_random_traffic_goes_where_the_standard_says(tmp_path):
     ports = [int(index) + 1 for [index] in fields(tmp_path / "out", "frame.interface_id")]
     assert sorted(zip(ports, map(bytes, frames_in(tmp_path / "out")))) == sorted(expected)
     assert len(expected) > 300 and report["dropped"]["wrong_vlan"] > 100
+
+
+def test_a_jobs_results_stay_in_the_vlan_of_its_workers(tmp_path):
+    def sent(rank, tag):
+        ether = contribution(1, rank, 0, [1 + rank])
+        if tag:
+            ether = Ether(src=ether.src, dst=ether.dst) / Dot1Q(vlan=tag) / ether.payload
+        return [(rank * MS, ether)]
+
+    inputs = {1: sent(0, None), 2: sent(1, 10), 3: sent(1, 10), 4: sent(2, 10)}
+    report = replay(*[f"-i{port}@{write_pcap(tmp_path / f'in{port}', frames)}"
+                      for port, frames in inputs.items()], "--ports=6", *PLAIN_JOB,
+                    "-c", saved(tmp_path, CONFIG), "-o", tmp_path / "out")
+    assert report["dropped"] == {"wrong_vlan": 1} and report["jobs"][0]["contribution"] == 1
+    assert fields(tmp_path / "out", "frame.interface_id", "vlan.id") == [
+        ["0", ""], ["2", "10"], ["3", "10"], ["4", "10"]]
 
 
 @pytest.mark.parametrize("keys, cause", [

@@ -73,7 +73,11 @@ ReplayOptions replay_options(const ReplayArguments& arguments) {
   ReplayOptions options{
       .inputs = ports_of(arguments),
       .splits = arguments.splits,
-      .has_own_commands = arguments.commands.has_value(),
+      .has_own_commands =
+          arguments.commands || std::ranges::any_of(arguments.overrides,
+                                                    [](const std::string& each) {
+                                                      return each.starts_with("switch.commands=");
+                                                    }),
       .min_ports = arguments.min_ports.value_or(0),
       .linger = parse_flag("--linger", arguments.linger.value_or("0s"), parse_duration),
       .output = arguments.output,
