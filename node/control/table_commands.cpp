@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <iomanip>
 #include <sstream>
 
@@ -76,7 +78,10 @@ TableChanges change_tables(Switch& core, std::span<const TableCommand> commands)
 }
 
 CommandFile::CommandFile(const std::filesystem::path& path) : name_{path.string()} {
-  std::istringstream text{read_text_file(path, max_size)};
+  std::string whole =
+      boost::algorithm::replace_all_copy(read_text_file(path, max_size), "\r\n", "\n");
+  std::ranges::replace(whole, '\r', '\n');
+  std::istringstream text{std::move(whole)};
   std::size_t number = 0;
   for (std::string line; std::getline(text, line);) {
     ++number;

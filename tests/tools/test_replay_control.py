@@ -15,7 +15,8 @@ def play(folder, commands):
 
 
 @pytest.mark.parametrize("text", [
-    STATIONS, "\ufeff# Stations\r\n\r\n" + STATIONS.replace("\n", "  # one\r\n"),
+    STATIONS, STATIONS.replace("\n", "\r"),
+    "\ufeff# Stations\r\n\r\n" + STATIONS.replace("\n", "  # one\r\n"),
     STATIONS.replace("write", "WRITE").replace(" ", "\t").replace("0a", "0A").strip()])
 def test_a_file_of_commands_is_read_as_people_type_it(tmp_path, text):
     replay(*play(tmp_path, text))
