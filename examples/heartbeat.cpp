@@ -16,7 +16,7 @@ class Heartbeat : public Program {
         self_{chip.address().value_or(SwitchAddress{.mac = MacAddress::derived_from({})}).mac},
         interval_{options.get("interval", 100ms)},
         patience_{interval_ * options.get("misses", std::uint8_t{3})},
-        neighbours_{chip.array<Neighbour>("neighbours", chip.ports().back().value() + 1)},
+        neighbours_{chip.array<Neighbour>("neighbours", max_ports + 1)},
         came_up_{chip.counter("came_up")},
         died_{chip.counter("died")} {
     chip.every(interval_, [this](Thread& thread) { beat(thread); });
