@@ -19,14 +19,18 @@ target_compile_options(unit_tests PRIVATE -O1)
 target_compile_options(unit_tests PRIVATE
   "$<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-warning-option;-Wno-c2y-extensions>")
 
+# These take most of the time, so they run beside the rest of their folder.
+set(slow_files "*/aggregation/sharing_test.cpp")
+add_test(NAME sharing COMMAND unit_tests "--source-file=${slow_files}")
 foreach(folder IN LISTS folders)
-  add_test(NAME ${folder} COMMAND unit_tests "--source-file=*/tests/${folder}/*")
-  set_tests_properties(${folder} PROPERTIES
-    FAIL_REGULAR_EXPRESSION "test cases: +0 "
-    TIMEOUT 900)
+  add_test(NAME ${folder} COMMAND unit_tests "--source-file=*/tests/${folder}/*"
+                                             "--source-file-exclude=${slow_files}")
 endforeach()
+set_tests_properties(${folders} sharing PROPERTIES
+  FAIL_REGULAR_EXPRESSION "test cases: +0 "
+  TIMEOUT 900)
 # Over thousands of worlds the sanitizer's stand-in stack fills up, and each call then searches it.
-set_tests_properties(aggregation straggler PROPERTIES
+set_tests_properties(aggregation sharing straggler PROPERTIES
   ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 
 # What the Python tests start or load.
