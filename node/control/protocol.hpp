@@ -33,10 +33,10 @@ class RequestHandlers : Pinned {
   // replay of it will need.
   template <class Request, class Handler>
   void on(const Handler& handler) {
-    handlers_[Request::command] = [this, handler](const Json& json) {
+    handlers_[Request::command] = [&, handler](const Json& json) {
       auto request = json.as<Request>();
       const typename Request::Answer answer = handler(request);
-      if constexpr (ChangesSwitch<Request>) this->on_change_(request_json(request).text());
+      if constexpr (ChangesSwitch<Request>) on_change_(request_json(request).text());
       return report_json(answer);
     };
   }
