@@ -103,7 +103,8 @@ def test_a_block_that_the_job_fixes_is_refused_at_the_rank_behind_the_hop(star, 
 def test_the_rank_behind_a_hop_that_narrows_later_says_that_it_is_the_missing_one(star, fabric):
     star.hosts[2].run("ethtool", "-K", "eth0", "tx-udp-segmentation", "off")
     fabric()
-    workers = [host.worker(rank, "--iterations=100000", "--compute=1ms", "--deadline=4s")
+    # It narrows while they compute. A rank that loses a result instead hears nothing more at all.
+    workers = [host.worker(rank, "--iterations=100000", "--compute=1s", "--deadline=4s")
                for rank, host in enumerate(star.hosts)]
     for worker in workers:
         worker.await_log("joined")
