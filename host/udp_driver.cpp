@@ -9,6 +9,7 @@
 #include <cstring>
 #include <utility>
 
+#include "triode/emu_core/net/segments.hpp"
 #include "triode/platform/system/sockets.hpp"
 
 namespace triode {
@@ -131,12 +132,13 @@ void UdpDriver::receive_batch(const Descriptor& socket) {
 // Empty datagrams cannot be merged.
 MutableBytes UdpDriver::add(UdpAddress to, std::size_t size, Ecn ecn) {
   if (size != segment_size_ || to != destination_ || ecn != ecn_ || size == 0 ||
-      segments_ == segments_in_one_send(size)) {
+      segments_ == max_segments_) {
     flush();
+    destination_ = to;
+    ecn_ = ecn;
+    segment_size_ = size;
+    max_segments_ = segments_in_one_send(size);
   }
-  destination_ = to;
-  ecn_ = ecn;
-  segment_size_ = size;
   return MutableBytes{outgoing_}.subspan(segments_++ * size, size);
 }
 

@@ -75,6 +75,7 @@ class UdpDriver : Pinned {
   Ecn ecn_ = Ecn::not_capable;
   std::size_t segment_size_ = 0;
   std::size_t segments_ = 0;
+  std::size_t max_segments_ = 0;
   bool merges_ = true;
   int send_error_ = 0;
 };

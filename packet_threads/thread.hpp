@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "triode/emu_core/fabric/port.hpp"
+#include "triode/emu_core/fabric/multicast.hpp"
 #include "triode/packet_threads/tables.hpp"
 #include "triode/packet_threads/xtxn.hpp"
 
@@ -37,14 +37,17 @@ class Thread : Pinned {
 
  public:
   // Under `fast` timing a packet's thread takes no time, so this stays at the packet's arrival.
-  [[nodiscard]] Time now() const;
+  [[nodiscard]] Time now() const { return fixed_time_ ? *fixed_time_ : read_clock(); }
 
   // New frames. Those of a packet thread leave after its packet, and those of a timer thread at
   // once. Each counts against the budget of XTXNs. A port that the switch lacks throws.
 
-  [[nodiscard]] FramePool& frames() const;
+  [[nodiscard]] FramePool& frames() const { return frames_; }
   void emit(Destination destination, Frame frame);
   void emit(Destination destination, Bytes frame) { emit(destination, frames().frame(frame)); }
+  // Emits the datagram to each recipient. A live switch builds consecutive datagrams of one size
+  // once, and hands them to the kernel as one frame for each recipient.
+  void multicast(std::span<const Recipient> recipients, const MulticastDatagram& datagram);
 
   // Schedules the frame to leave at `time`, which is at most a day away. It bypasses the reorder
   // engine, and leaves even if the thread later throws. Returns false if 64 MiB of frames wait
@@ -60,6 +63,12 @@ class Thread : Pinned {
   template <class T>
   T read(const SharedArray<T>& array, std::size_t index) {
     return begin_xtxn("read", array.store(), index, sizeof(T)).at(index);
+  }
+
+  // The same XTXN, which returns only one member of the record.
+  template <class T, class Member>
+  Member read(const SharedArray<T>& array, std::size_t index, Member T::* member) {
+    return begin_xtxn("read", array.store(), index, sizeof(T)).at(index).*member;
   }
 
   template <class T>
@@ -167,7 +176,9 @@ class Thread : Pinned {
 
   // Vectors of 32-bit values.
 
-  void add_vector(const SumTable& sums, std::size_t row, const Payload& values);
+  void add_vector(const SumTable& sums, std::size_t row, const Payload& values) {
+    begin_xtxn("add_vector", sums.store(), row, values.size()).add(row, values, frames_);
+  }
   // Reads the first `count` sums of a row, and clears it.
   SumTable::Total take_vector(const SumTable& sums, std::size_t row, std::size_t count);
   void clear_vector(const SumTable& sums, std::size_t row);
@@ -269,6 +280,7 @@ class Thread : Pinned {
     return store;
   }
 
+  [[nodiscard]] Time read_clock() const;
   void begin_emitting(Destination destination, const Frame& frame);
   void renew_budget();
   void refuse_if_in_update() const;
@@ -277,18 +289,23 @@ class Thread : Pinned {
   void post(const Xtxn& xtxn, std::function<void()> effect);
   void scan(std::size_t first, std::size_t end, std::size_t stride,
             const std::function<void(std::size_t slot)>& visit);
+  [[nodiscard]] std::size_t local_left() const {
+    return local_size_ - std::min(local_size_, head_size_ + local_taken_);
+  }
   void require_local(std::size_t bytes) const;
   void* take_local(std::size_t count, std::size_t size, std::size_t alignment);
   void trace_span(bool begins, std::string_view name, std::uint64_t id,
                   std::initializer_list<TraceNote> notes) const;
 
   ThreadContext& context_;
+  FramePool& frames_;
   std::vector<OutgoingFrame>* held_;
   // The remaining budget of XTXNs. Normally it is all in `credit_`. If XTXNs are timed or traced it
   // is all in `reserve_`, which sends each down the slow path. So the fast path has one test for
   // budget, timing and tracing together.
   std::int64_t credit_ = 0;
   std::int64_t reserve_ = 0;
+  std::size_t local_size_;
   std::size_t head_size_ = 0;
   std::size_t local_taken_ = 0;
   std::optional<Time> fixed_time_;

@@ -16,29 +16,31 @@ SwitchAddress address_of(const Chip& chip) {
   return *address;
 }
 
-bool has_length_of(Format format, const DatagramView& view) {
-  return view.payload_size() == datagram_size(format, value_count_in(view.udp.payload()));
+bool has_length_of(Format format, const Envelope& envelope) {
+  return envelope.size == datagram_size(format, value_count_in(envelope.header));
 }
 
 // The datagram must have the format's length.
-std::optional<ReceivedMessage> decode(PacketThread& thread, const DatagramView& view,
+std::optional<ReceivedMessage> decode(PacketThread& thread, const Envelope& envelope,
                                       Format format) {
-  const Bytes header = view.udp.payload();
-  TrailerBytes trailer{};
+  const Bytes header = envelope.header;
+  TrailerBytes spare;
+  Bytes trailer;
   std::optional<ReceivedMessage> packet;
   if (format == Format::full) {
-    thread.read_packet(view.payload_offset() + view.payload_size() - trailer_size, trailer);
+    trailer = thread.view_packet(envelope.offset + envelope.size - trailer_size, spare);
     if (!is_full_message(header, trailer)) return packet;
   }
   packet.emplace(InPlace{[&] {
     return ReceivedMessage{
-        .message = format == Format::full ? decode_full(header, trailer) : decode_plain(header),
-        .values = thread.part(view.payload_offset() + header_size,
-                              value_count_in(header) * bytes_per_value),
-        .origin = {.port = thread.port(), .endpoint = view.sender(), .tags = view.ethernet.tags()}};
+        .message = format == Format::full ? decode_full(header, trailer.first<trailer_size>())
+                                          : decode_plain(header),
+        .values =
+            thread.part(envelope.offset + header_size, value_count_in(header) * bytes_per_value),
+        .origin = envelope.origin,
+        .is_marked = envelope.is_marked};
   }});
   packet->origin.takes_merged = !packet->message.unmerged;
-  packet->is_marked = view.ip.ecn() == Ecn::congestion;
   // The flag outlasts this packet, in any sum that it joins.
   if (packet->is_marked && !packet->message.is_from_root()) packet->message.congested = true;
   return packet;
@@ -129,48 +131,63 @@ Verdict Aggregate::on_datagram(PacketThread& thread, const DatagramView& view) {
   if (const auto fault = fault_in(thread, view)) return drop(*fault);
   if (view.udp.payload().size() < header_size) return drop("short_header");
 
-  const JobId job = job_in(view.udp.payload());
-  RootAggregator* root = root_for(view, job);
-  const Relay* roles = relay_for(view, job);
-  const auto redirect = root == nullptr ? redirect_for(view, job) : std::nullopt;
-  if (root == nullptr && roles == nullptr && !redirect) {
-    refuse_without_job(thread, view, Refusal::Reason::unknown_job);
+  const Envelope envelope{.header = view.udp.payload().first<header_size>(),
+                          .offset = view.payload_offset(),
+                          .size = view.payload_size(),
+                          .udp_port = view.udp.destination_port(),
+                          .is_marked = view.ip.ecn() == Ecn::congestion,
+                          .origin = origin_of(thread, view)};
+  return thread.for_burst(Alike::datagram, [&] { return on_message(thread, envelope); });
+}
+
+ReturnAddress Aggregate::origin_of(PacketThread& thread, const DatagramView& view) const {
+  ReturnAddress origin{.port = thread.port(),
+                       .endpoint = view.sender(),
+                       .tags = bridge_.closes_ways() ? bridge_.tags_of(view.ethernet, thread.port())
+                                                     : view.ethernet.tags()};
+  if (bridge_.is_routed())
+    origin.port = bridge_.port_of(thread, origin.endpoint.mac, origin.tags).value_or(origin.port);
+  return origin;
+}
+
+Verdict Aggregate::on_message(PacketThread& thread, const Envelope& envelope) {
+  const JobId job = job_in(envelope.header);
+  RootAggregator* root = root_for(envelope.udp_port, job);
+  const Relay* roles = relay_for(envelope.udp_port, job);
+  const Redirect* redirect = root == nullptr ? redirect_for(envelope.udp_port, job) : nullptr;
+  if (root == nullptr && roles == nullptr && redirect == nullptr) {
+    refuse_without_job(thread, envelope, Refusal::Reason::unknown_job);
     return drop("unknown_job");
   }
   const Format format = root != nullptr ? root->job().format : Format::full;
-  if (!has_length_of(format, view)) {
-    refuse_without_job(thread, view, Refusal::Reason::plain_job);
+  if (!has_length_of(format, envelope)) {
+    refuse_without_job(thread, envelope, Refusal::Reason::plain_job);
     return drop("bad_length");
   }
-  auto packet = decode(thread, view, format);
+  auto packet = decode(thread, envelope, format);
   if (!packet) return drop("malformed");
   // Nothing from a root is ever answered, so two switches cannot answer each other for ever.
   const bool is_result_to_copy = root == nullptr && packet->message.kind == MessageKind::result;
   if (packet->message.is_from_root() && !is_result_to_copy) return drop("malformed");
-  if (bridge_.closes_ways()) packet->origin.tags = bridge_.tags_of(view.ethernet, thread.port());
-  if (bridge_.is_routed()) {
-    ReturnAddress& origin = packet->origin;
-    origin.port = bridge_.port_of(thread, origin.endpoint.mac, origin.tags).value_or(origin.port);
-  }
   if (root != nullptr) return root->on_message(thread, *packet);
-  if (redirect && !may_be_for_a_relay(packet->message)) {
-    return redirect->answer(thread, *packet, sender_at(view));
+  if (redirect != nullptr && !may_be_for_a_relay(packet->message)) {
+    return redirect->answer(thread, *packet, sender_at(envelope.udp_port));
   }
   return roles != nullptr ? relay(thread, *packet, *roles) : drop("job_moved");
 }
 
 // Refuses a `full` message that no job here can take, so that its worker need not wait for its
 // deadline. A message meant for a partial gets no answer, since the job may still run at its root.
-void Aggregate::refuse_without_job(PacketThread& thread, const DatagramView& view,
+void Aggregate::refuse_without_job(PacketThread& thread, const Envelope& envelope,
                                    Refusal::Reason reason) const {
-  if (!has_length_of(Format::full, view)) return;
-  const auto packet = decode(thread, view, Format::full);
+  if (!has_length_of(Format::full, envelope)) return;
+  const auto packet = decode(thread, envelope, Format::full);
   if (!packet || packet->message.is_from_root() || may_be_for_a_relay(packet->message)) return;
-  sender_at(view).refuse(thread, *packet, {.reason = reason});
+  sender_at(envelope.udp_port).refuse(thread, *packet, {.reason = reason});
 }
 
-MessageSender Aggregate::sender_at(const DatagramView& view) const {
-  return {address_, bridge_, view.udp.destination_port(), Format::full};
+MessageSender Aggregate::sender_at(std::uint16_t udp_port) const {
+  return {address_, bridge_, udp_port, Format::full};
 }
 
 // The size at which to split a datagram that offload merged. Every segment's header must agree with
@@ -186,7 +203,7 @@ std::optional<std::size_t> Aggregate::segment_size(const Frame& frame,
   HeaderBytes header{};
   frame.read(view.payload_offset(), header);
   const JobId job = job_in(header);
-  const RootAggregator* root = root_for(view, job);
+  const RootAggregator* root = root_for(view.udp.destination_port(), job);
   const Format format = root != nullptr ? root->job().format : Format::full;
 
   const std::size_t size = datagram_size(format, value_count_in(header));
@@ -209,22 +226,19 @@ bool Aggregate::is_for_us(const DatagramView& view) const {
   return view.ip.destination() == address_.ip && is_job_port(view.udp.destination_port());
 }
 
-const Aggregate::Relay* Aggregate::relay_for(const DatagramView& view, JobId job) const {
+const Aggregate::Relay* Aggregate::relay_for(std::uint16_t udp_port, JobId job) const {
   const Relay* roles = relays_.at(job.value()).get();
-  return roles != nullptr && roles->copier->udp_port() == view.udp.destination_port() ? roles
-                                                                                      : nullptr;
+  return roles != nullptr && roles->copier->udp_port() == udp_port ? roles : nullptr;
 }
 
-std::optional<Redirect> Aggregate::redirect_for(const DatagramView& view, JobId job) const {
+const Redirect* Aggregate::redirect_for(std::uint16_t udp_port, JobId job) const {
   const auto found = redirects_.find(job);
-  if (found == redirects_.end() || found->second.udp_port != view.udp.destination_port())
-    return std::nullopt;
-  return found->second;
+  return found != redirects_.end() && found->second.udp_port == udp_port ? &found->second : nullptr;
 }
 
-RootAggregator* Aggregate::root_for(const DatagramView& view, JobId job) const {
+RootAggregator* Aggregate::root_for(std::uint16_t udp_port, JobId job) const {
   RootAggregator* root = roots_.at(job.value()).get();
-  return root != nullptr && root->job().udp_port == view.udp.destination_port() ? root : nullptr;
+  return root != nullptr && root->job().udp_port == udp_port ? root : nullptr;
 }
 
 }  // namespace triode

@@ -13,6 +13,17 @@
 
 namespace triode {
 
+// What a datagram's outer headers say, which is the same for every datagram of a burst.
+struct Envelope {
+  std::span<const std::uint8_t, header_size>
+      header;          // of the current message, in the thread's head
+  std::size_t offset;  // of the message
+  std::size_t size;
+  std::uint16_t udp_port;
+  bool is_marked;
+  ReturnAddress origin;
+};
+
 class Aggregate final : public Program {
  public:
   // The switch must have an address. Throws an InputError.
@@ -45,12 +56,14 @@ class Aggregate final : public Program {
   void make_room_for(const JobSettings& job);
   [[nodiscard]] bool is_job_port(std::uint16_t udp_port) const;
   [[nodiscard]] bool is_for_us(const DatagramView& view) const;
-  [[nodiscard]] const Relay* relay_for(const DatagramView& view, JobId job) const;
-  [[nodiscard]] std::optional<Redirect> redirect_for(const DatagramView& view, JobId job) const;
-  [[nodiscard]] MessageSender sender_at(const DatagramView& view) const;
-  [[nodiscard]] RootAggregator* root_for(const DatagramView& view, JobId job) const;
+  [[nodiscard]] const Relay* relay_for(std::uint16_t udp_port, JobId job) const;
+  [[nodiscard]] const Redirect* redirect_for(std::uint16_t udp_port, JobId job) const;
+  [[nodiscard]] MessageSender sender_at(std::uint16_t udp_port) const;
+  [[nodiscard]] RootAggregator* root_for(std::uint16_t udp_port, JobId job) const;
   Verdict on_datagram(PacketThread& thread, const DatagramView& view);
-  void refuse_without_job(PacketThread& thread, const DatagramView& view,
+  ReturnAddress origin_of(PacketThread& thread, const DatagramView& view) const;
+  Verdict on_message(PacketThread& thread, const Envelope& envelope);
+  void refuse_without_job(PacketThread& thread, const Envelope& envelope,
                           Refusal::Reason reason) const;
 
   Chip& chip_;

@@ -217,16 +217,15 @@ void RunMembership::start_run(Thread& thread, Epoch epoch, std::size_t block, Ro
   }
 }
 
-std::optional<Run> RunMembership::admit(Thread& thread, ReceivedMessage& packet, RootHooks& hooks) {
-  if (job_.format == Format::plain) return admit_plain(thread, packet, hooks);
-  const Run run = job_.adopts_epochs ? admit_recorded(thread, packet, hooks) : thread.read(run_, 0);
+bool RunMembership::admits(Thread& thread, const ReceivedMessage& packet, const Run& run) {
+  if (job_.format == Format::plain) return true;
   if (run.exists() && run.epoch == packet.message.epoch) {
     if (packet.message.unmerged && packet.message.resent) stop_merging_for(thread, packet);
-    return run;
+    return true;
   }
   sender_.refuse(thread, packet,
                  {.reason = run.exists() ? Refusal::Reason::other_run : Refusal::Reason::no_run});
-  return std::nullopt;
+  return false;
 }
 
 // A worker can discover in mid-run that its path loses merged datagrams. It has lost results by
@@ -313,10 +312,15 @@ void RunMembership::send_to_all(Thread& thread, const Run& run,
 
 void RunMembership::send_to(Thread& thread, const RankSet& ranks,
                             const MessageSender::EncodedMessage& encoded) {
+  ReturnAddresses workers;
   ranks.for_each([&](Rank rank) {
-    const Member member = thread.read(members_, rank.value());
-    if (member.is_known()) sender_.send(thread, member.origin, encoded);
+    if (workers
+            .emplace_back(
+                InPlace{[&] { return thread.read(members_, rank.value(), &Member::origin); }})
+            .port == Port{})
+      workers.pop_back();
   });
+  sender_.send(thread, workers, encoded);
 }
 
 void RunMembership::readmit(Thread& thread, const ReceivedMessage& packet) {

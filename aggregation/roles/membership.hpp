@@ -49,9 +49,14 @@ class RunMembership : Pinned {
   Verdict join(PacketThread& thread, const ReceivedMessage& join, std::size_t max_block,
                RootHooks& hooks);
 
-  // Returns the run to which a packet belongs, or refuses the packet. Also fills in a `plain`
-  // packet's seq and full generation number, for which its header has no room.
-  std::optional<Run> admit(Thread& thread, ReceivedMessage& packet, RootHooks& hooks);
+  // Returns the run that the packet is to be checked against. Also fills in a `plain` packet's seq
+  // and full generation number, for which its header has no room.
+  Run run_for(Thread& thread, ReceivedMessage& packet, RootHooks& hooks) {
+    if (job_.format == Format::plain) return admit_plain(thread, packet, hooks);
+    return job_.adopts_epochs ? admit_recorded(thread, packet, hooks) : current_run(thread);
+  }
+  // Refuses a packet that is not of the run.
+  bool admits(Thread& thread, const ReceivedMessage& packet, const Run& run);
   Run current_run(Thread& thread) { return thread.read(run_, 0); }
   // The run of that number, unless it has ended.
   std::optional<Run> running(Thread& thread, RunNumber number);

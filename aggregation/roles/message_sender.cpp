@@ -39,4 +39,17 @@ void MessageSender::send(Thread& thread, Destination destination, const Endpoint
   }
 }
 
+void MessageSender::send(Thread& thread, const ReturnAddresses& workers,
+                         const EncodedMessage& encoded) const {
+  if (bridge_ != nullptr || !encoded.joinable) {
+    for (const ReturnAddress& worker : workers) send(thread, worker, encoded);
+    return;
+  }
+  thread.multicast({workers.data(), workers.size()}, {.from = self_,
+                                                      .ecn = encoded.ecn,
+                                                      .header = encoded.header,
+                                                      .payload = encoded.values,
+                                                      .trailer = encoded.trailer});
+}
+
 }  // namespace triode

@@ -1,6 +1,8 @@
 // Encodes a switch's aggregation messages, and sends them as UDP frames.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include "triode/aggregation/wire/control.hpp"
 #include "triode/chip/programs/bridge.hpp"
 #include "triode/emu_core/net/datagram.hpp"
@@ -9,12 +11,9 @@
 namespace triode {
 
 // Where a worker's packet came from, which is all that it takes to answer.
-struct ReturnAddress {
-  Port port;
-  Endpoint endpoint;
-  VlanTags tags;
-  bool takes_merged = true;
-};
+using ReturnAddress = Recipient;
+
+using ReturnAddresses = boost::container::small_vector<ReturnAddress, 16>;
 
 // A worker's packet, checked and decoded.
 struct ReceivedMessage {
@@ -60,6 +59,7 @@ class MessageSender {
   void send(Thread& thread, const ReturnAddress& worker, const EncodedMessage& encoded) const {
     send(thread, worker.port, worker.endpoint, worker.tags, encoded, worker.takes_merged);
   }
+  void send(Thread& thread, const ReturnAddresses& workers, const EncodedMessage& encoded) const;
   void send_to_group(Thread& thread, Ipv4Address group, const VlanTags& tags,
                      const EncodedMessage& encoded, bool may_merge) const {
     send(thread, Destination::all(), listeners_of(group), tags, encoded, may_merge);

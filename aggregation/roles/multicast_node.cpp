@@ -15,13 +15,15 @@ void MulticastNode::subscribe(Thread& thread, const ReceivedMessage& subscriptio
 RankSet MulticastNode::send(Thread& thread, Epoch epoch, const RankSet& ranks,
                             const MessageSender::EncodedMessage& encoded) {
   RankSet served;
+  ReturnAddresses below;
   ranks.for_each([&](Rank rank) {
     if (served.contains(rank)) return;
     const Branch branch = thread.read(branches_, rank.value());
     if (branch.epoch != epoch) return;
-    sender_.send(thread, branch.origin, encoded);
+    below.push_back(branch.origin);
     served = served | branch.ranks;
   });
+  sender_.send(thread, below, encoded);
   return ranks - served;
 }
 

@@ -62,16 +62,16 @@ Verdict RootAggregator::on_message(PacketThread& thread, ReceivedMessage& packet
     return drop(bad_length);
   }
 
-  const auto run = membership_.admit(thread, packet, *hooks_);
-  if (!run) return drop(wrong_epoch);
+  const Run run = membership_.run_for(thread, packet, *hooks_);
+  if (!membership_.admits(thread, packet, run)) return drop(wrong_epoch);
   if (message.resent &&
       (message.kind == MessageKind::enlist || message.kind == MessageKind::request)) {
-    note_waiting(thread, message, *run);
+    note_waiting(thread, message, run);
   }
   if (message.kind == MessageKind::contribution || message.kind == MessageKind::request) {
-    return on_block(thread, packet, *run);
+    return on_block(thread, packet, run);
   }
-  return on_control(thread, packet, *run);
+  return on_control(thread, packet, run);
 }
 
 Verdict RootAggregator::on_control(PacketThread& thread, ReceivedMessage& packet, const Run& run) {
@@ -155,9 +155,10 @@ Verdict RootAggregator::on_contribution(PacketThread& thread, const ReceivedMess
       .first_seq = first_seq,
       .evicts_open_block = job_.adopts_epochs && job_.format == Format::full};
   for (std::size_t attempt = 0; attempt < max_claims; ++attempt) {
-    const auto [claim, block] = thread.update(slots_, slot, [&](Slot& shared) {
-      const Slot::Claim outcome = shared.claim(run.number, message, reuse);
-      return std::pair{outcome, shared};
+    Slot::Claim claim{};
+    const Slot block = thread.update(slots_, slot, [&](Slot& shared) {
+      claim = shared.claim(run.number, message, reuse);
+      return shared;
     });
     const bool meets_old_sum = claim == Slot::Claim::duplicate || claim == Slot::Claim::past ||
                                claim == Slot::Claim::mismatch;

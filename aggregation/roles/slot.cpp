@@ -12,7 +12,7 @@ using State = Slot::State;
 
 // What, if anything, keeps a newer block from taking the slot.
 std::optional<Claim> obstacle_to_reuse(Slot& slot, RunNumber run, std::uint64_t seq,
-                                       Slot::ReuseRule reuse) {
+                                       const Slot::ReuseRule& reuse) {
   const std::size_t lap = reuse.lap;
   const bool same_run = slot.run == run;
   if (slot.state == State::sealed) return Claim::busy;
@@ -28,7 +28,7 @@ std::optional<Claim> obstacle_to_reuse(Slot& slot, RunNumber run, std::uint64_t 
 
 }  // namespace
 
-Claim Slot::claim(RunNumber claimant_run, const Message& contribution, ReuseRule reuse) {
+Claim Slot::claim(RunNumber claimant_run, const Message& contribution, const ReuseRule& reuse) {
   if (claimant_run < run) return Claim::old_run;
   const std::int64_t ahead = distance_beyond(contribution.block.seq, block.seq);
 
@@ -56,7 +56,7 @@ Claim Slot::claim(RunNumber claimant_run, const Message& contribution, ReuseRule
     return Claim::duplicate;
   }
 
-  block.attempt = contribution.block.attempt;
+  if (block.attempt != contribution.block.attempt) block.attempt = contribution.block.attempt;
   contributors = contributors | contribution.ranks;
   calls_for_state = contribution.calls_for_state;
   ++writers;
@@ -70,9 +70,9 @@ Claim Slot::claim(RunNumber claimant_run, const Message& contribution, ReuseRule
 }
 
 bool Slot::release(bool and_seal) {
-  --writers;
+  const bool is_sealed = and_seal || state == State::sealed;
   if (and_seal) state = State::sealed;
-  return state == State::sealed && writers == 0;
+  return --writers == 0 && is_sealed;
 }
 
 std::string to_string(const Slot& slot) {

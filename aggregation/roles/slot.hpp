@@ -40,7 +40,7 @@ struct Slot {
     bool evicts_open_block = false;
   };
 
-  Claim claim(RunNumber claimant_run, const Message& contribution, ReuseRule reuse);
+  Claim claim(RunNumber claimant_run, const Message& contribution, const ReuseRule& reuse);
 
   // These two return whether the caller is now the finisher.
   bool release(bool and_seal);
@@ -51,7 +51,7 @@ struct Slot {
   // An empty tensor only synchronises the workers. It holds no gradients, so reports leave it out.
   [[nodiscard]] bool is_barrier() const { return value_count == 0; }
   [[nodiscard]] bool matches(const Message& message) const {
-    return block == message.block.in_attempt(block.attempt) && value_count == message.value_count;
+    return block.is_same_in_any_attempt(message.block) && value_count == message.value_count;
   }
 
   BlockId block;

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "triode/aggregation/wire/message.hpp"
+#include "triode/aggregation/wire/codec.hpp"
 #include "triode/emu_core/time/units.hpp"
 
 namespace triode {

@@ -72,10 +72,9 @@ struct BlockId {
   std::uint32_t index = 0;  // within the generation
 
   bool operator==(const BlockId&) const = default;
-  [[nodiscard]] BlockId in_attempt(std::uint16_t other) const {
-    BlockId block = *this;
-    block.attempt = other;
-    return block;
+  [[nodiscard]] bool is_same_in_any_attempt(const BlockId& other) const {
+    return seq == other.seq && tensor_length == other.tensor_length &&
+           generation == other.generation && index == other.index;
   }
 };
 
@@ -132,39 +131,5 @@ constexpr std::optional<std::size_t> values_in(const BlockId& block, std::size_t
   if (start >= block.tensor_length && block.index != 0) return std::nullopt;
   return std::min<std::uint64_t>(block_size, block.tensor_length - start);
 }
-
-HeaderBytes encode_header(const Message& message);
-TrailerBytes encode_trailer(const Message& message);
-
-// Writes the header and trailer of a `full` datagram, and returns the place for its values.
-MutableBytes frame_message(const Message& message, MutableBytes datagram);
-
-JobId job_in(Bytes header);
-std::size_t value_count_in(Bytes header);
-std::size_t sum_count_in(Bytes header);
-Message decode_plain(Bytes header);
-// False if the trailer is of another version or an unknown kind, or contradicts the header.
-bool is_full_message(Bytes header, Bytes trailer);
-// Requires is_full_message().
-Message decode_full(Bytes header, Bytes trailer);
-
-struct Datagram {
-  // Takes a whole datagram in the `full` format.
-  static std::optional<Datagram> parse(Bytes bytes);
-
-  Message message;
-  Bytes values;
-  Ecn ecn = Ecn::not_capable;  // as it arrived
-};
-
-// A `full` message in a frame that holds exactly one datagram. Checksums are not verified.
-struct FramedMessage {
-  static std::optional<FramedMessage> in(const Frame& frame);
-
-  Message message;
-  Ipv4Address destination;
-  std::uint16_t destination_port;
-  std::size_t values_offset;
-};
 
 }  // namespace triode

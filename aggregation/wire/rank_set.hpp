@@ -65,7 +65,11 @@ class RankSet {
     for (std::size_t i = 0; i < left.words_.size(); ++i) left.words_[i] &= ~right.words_[i];
     return left;
   }
-  constexpr bool operator==(const RankSet&) const = default;
+  // The default would call memcmp.
+  constexpr bool operator==(const RankSet& other) const {
+    return ((words_[0] ^ other.words_[0]) | (words_[1] ^ other.words_[1]) |
+            (words_[2] ^ other.words_[2]) | (words_[3] ^ other.words_[3])) == 0;
+  }
 
  private:
   static constexpr std::uint64_t bit(Rank rank) { return std::uint64_t{1} << (rank.value() % 64); }

@@ -23,7 +23,6 @@ struct triode_worker {
 struct triode_call {
   std::shared_future<triode::Reduction> result;
   std::optional<std::span<float>> to_average;
-  std::vector<triode_block> blocks;
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -115,10 +114,13 @@ Tensor tensor_of(void* values, std::size_t count, triode_type type) {
   throw std::invalid_argument{"the type is neither TRIODE_FLOAT32 nor TRIODE_INT32"};
 }
 
-triode_block to_c(const BlockOutcome& outcome) {
-  triode_block block{.aged = outcome.aged, .overflow = outcome.overflow};
-  std::ranges::copy(outcome.contributors.words(), std::begin(block.contributors));
-  return block;
+// A large tensor has megabytes of outcomes, so C reads them where they are.
+const triode_block* to_c(const std::vector<BlockOutcome>& outcomes) {
+  static_assert(sizeof(triode_block) == sizeof(BlockOutcome) &&
+                offsetof(triode_block, contributors) == offsetof(BlockOutcome, contributors) &&
+                offsetof(triode_block, aged) == offsetof(BlockOutcome, aged) &&
+                offsetof(triode_block, overflow) == offsetof(BlockOutcome, overflow));
+  return reinterpret_cast<const triode_block*>(outcomes.data());
 }
 
 }  // namespace
@@ -197,13 +199,11 @@ triode_status triode_call_wait(triode_call* call, int timeout_ms, triode_reducti
     const triode::Reduction& result = call->result.get();
     if (const auto sums = std::exchange(call->to_average, std::nullopt)) result.average(*sums);
     if (reduction == nullptr) return TRIODE_OK;
-    call->blocks.resize(result.blocks.size());
-    std::ranges::transform(result.blocks, call->blocks.begin(), api::to_c);
     *reduction = {.generation = result.generation,
                   .complete = result.complete(),
                   .block_size = result.block_size,
-                  .block_count = call->blocks.size(),
-                  .blocks = call->blocks.data()};
+                  .block_count = result.blocks.size(),
+                  .blocks = api::to_c(result.blocks)};
     return TRIODE_OK;
   });
 }

@@ -13,6 +13,7 @@ void CallQueue::submit(Tensor tensor, CallMode mode, Time now) {
                     .mode = mode,
                     .submitted = now,
                     .first_seq = next_seq_,
+                    .end_seq = next_seq_ + blocks,
                     .reduction = {.generation = next_generation_++,
                                   .block_size = terms_.block,
                                   .blocks = std::vector<BlockOutcome>(blocks),
@@ -35,20 +36,21 @@ bool CallQueue::accept(const Datagram& result, Time now) {
     early_.emplace(seq, EarlyResult{.message = result.message,
                                     .values = {result.values.begin(), result.values.end()},
                                     .came = now});
-  } else if (call_for(seq) != nullptr) {
-    apply(calls_[position_of(seq)], result.message, result.values, now);
+  } else if (AllReduceCall* call = call_among(calls_, seq)) {
+    apply(*call, result.message, result.values, now);
   } else {
     skipped_but_awaited_.erase(seq);
   }
   end_of_results_ = std::max(end_of_results_, seq + 1);
   ++results_taken_;
+  if (seq == lowest_missing_) ++lowest_missing_;
   advance();
   return true;
 }
 
 void CallQueue::apply(AllReduceCall& call, const Message& result, Bytes values, Time came) const {
   const BlockId expected = call.block(result.block.seq);
-  if (result.block.in_attempt(expected.attempt) != expected) {
+  if (!result.block.is_same_in_any_attempt(expected)) {
     throw length_mismatch(expected.generation, expected.tensor_length, result.block.tensor_length);
   }
   call.tensor.decode(terms_, expected.index, values);
@@ -104,18 +106,11 @@ bool CallQueue::on_gone(std::uint64_t seq) {
   return false;
 }
 
-bool CallQueue::has_result(std::uint64_t seq) const {
-  if (seq < lowest_missing_) return true;
-  if (seq >= end_of_results_) return false;
+bool CallQueue::has_result_beyond_gap(std::uint64_t seq) const {
   if (seq >= next_seq_) return early_.contains(seq);
   const AllReduceCall* call = call_for(seq);
   if (call == nullptr) return !skipped_but_awaited_.contains(seq);
   return !call->reduction.blocks[seq - call->first_seq].contributors.empty();
-}
-
-const AllReduceCall* CallQueue::call_for(std::uint64_t seq) const {
-  if (calls_.empty() || seq < calls_.front().first_seq || seq >= next_seq_) return nullptr;
-  return &calls_[position_of(seq)];
 }
 
 bool CallQueue::has_room_for_early_result() const {
@@ -129,12 +124,6 @@ std::optional<BlockId> CallQueue::last_early_block() const {
 
 std::size_t CallQueue::bytes_per_early_result() const {
   return sizeof(EarlyResult) + (terms_.block * bytes_per_value);
-}
-
-std::size_t CallQueue::position_of(std::uint64_t seq) const {
-  if (seq >= calls_.back().first_seq) return calls_.size() - 1;
-  const auto after = std::ranges::upper_bound(calls_, seq, {}, &AllReduceCall::first_seq);
-  return static_cast<std::size_t>(after - calls_.begin()) - 1;
 }
 
 void CallQueue::advance() {

@@ -1,6 +1,7 @@
 // A worker's all-reduce calls in progress, and the results that came before their calls.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <optional>
@@ -21,12 +22,14 @@ struct AllReduceCall {
   CallMode mode;
   Time submitted;
   std::uint64_t first_seq = 0;
+  std::uint64_t end_seq = 0;
   Reduction reduction;
   std::size_t blocks_missing = 0;
   Time last_result;
   std::uint16_t attempt = 0;
   bool calls_for_state = false;
 
+  [[nodiscard]] bool holds(std::uint64_t seq) const { return seq >= first_seq && seq < end_seq; }
   [[nodiscard]] BlockId block(std::uint64_t seq) const {
     return {.seq = seq,
             .tensor_length = tensor.length() & max_tensor_length,
@@ -58,7 +61,9 @@ class CallQueue {
   // A block has left the root's history. Returns whether we needed it.
   bool on_gone(std::uint64_t seq);
 
-  [[nodiscard]] bool has_result(std::uint64_t seq) const;
+  [[nodiscard]] bool has_result(std::uint64_t seq) const {
+    return seq < lowest_missing_ || (seq < end_of_results_ && has_result_beyond_gap(seq));
+  }
   [[nodiscard]] std::uint64_t results_taken() const { return results_taken_; }
   [[nodiscard]] std::uint64_t lowest_missing() const { return lowest_missing_; }
   // The first block of the call that has yet to be submitted, and that call's number.
@@ -67,7 +72,9 @@ class CallQueue {
   [[nodiscard]] const AllReduceCall* oldest() const {
     return calls_.empty() ? nullptr : &calls_.front();
   }
-  [[nodiscard]] const AllReduceCall* call_for(std::uint64_t seq) const;
+  [[nodiscard]] const AllReduceCall* call_for(std::uint64_t seq) const {
+    return call_among(calls_, seq);
+  }
   [[nodiscard]] bool has_room_for_early_result() const;
   [[nodiscard]] ByteSize early_bytes() const { return {early_.size() * bytes_per_early_result()}; }
   // The last of the early results that follow on without a gap, if there are any.
@@ -80,8 +87,17 @@ class CallQueue {
     Time came;
   };
 
+  // Most blocks are of the oldest call, and a deque is slow to search.
+  template <class Calls>
+  static auto call_among(Calls& calls, std::uint64_t seq) -> decltype(&calls.front()) {
+    if (calls.empty()) return nullptr;
+    if (calls.front().holds(seq)) return &calls.front();
+    const auto after = std::ranges::upper_bound(calls, seq, {}, &AllReduceCall::first_seq);
+    return after != calls.begin() && std::prev(after)->holds(seq) ? &*std::prev(after) : nullptr;
+  }
+
   [[nodiscard]] std::size_t bytes_per_early_result() const;
-  [[nodiscard]] std::size_t position_of(std::uint64_t seq) const;
+  [[nodiscard]] bool has_result_beyond_gap(std::uint64_t seq) const;
   void apply(AllReduceCall& call, const Message& result, Bytes values, Time came) const;
   void advance();
 

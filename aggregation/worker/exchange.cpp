@@ -368,7 +368,7 @@ void BlockExchange::subscribe(std::optional<std::uint64_t> overdue_block, Outbox
        {std::pair{MessageKind::enlist, terms_.parent}, {MessageKind::subscribe, terms_.feeder}}) {
     if (node == setup_.root) continue;
     Message notice = message(kind);
-    notice.ranks = RankSet{setup_.rank};
+    notice.ranks = own_rank_;
     notice.block.seq = overdue_block.value_or(0);
     notice.resent = overdue_block.has_value();
     outbox.add(node, notice);
@@ -389,20 +389,23 @@ void BlockExchange::send(std::uint64_t seq, bool resent, Outbox& outbox) {
     request(seq, resent, outbox);
     return;
   }
-  Message contribution = message(MessageKind::contribution);
-  const BlockId block = call->block(seq);
-  contribution.block = block;
-  contribution.ranks = RankSet{setup_.rank};
-  contribution.value_count = values_in(block, terms_.block).value_or(0);
-  contribution.final = block.index + 1 == call->reduction.blocks.size();
-  contribution.resent = resent;
-  contribution.overflow = call->source.overflows(terms_, block.index);
-  contribution.values = terms_.values;
-  contribution.responsive = is_responsive();
-  contribution.congested = std::exchange(echo_due_, false) || last_result_was_marked_;
+  const auto index = static_cast<std::size_t>(seq - call->first_seq);
+  const Message contribution{
+      .job = setup_.job,
+      .source = setup_.rank,
+      .epoch = epoch_,
+      .block = call->block(seq),
+      .ranks = own_rank_,
+      .value_count = std::min(terms_.block, call->tensor.length() - (index * terms_.block)),
+      .values = terms_.values,
+      .final = seq + 1 == call->end_seq,
+      .resent = resent,
+      .overflow = call->source.overflows(terms_, index),
+      .responsive = is_responsive(),
+      .congested = std::exchange(echo_due_, false) || last_result_was_marked_};
   // Only the root can answer, so a block that may need an answer bypasses the partials.
   const Ipv4Address to = resent || detector_.is_overtaken(seq) ? setup_.root : terms_.parent;
-  call->source.encode(terms_, block.index, outbox.add(to, contribution));
+  call->source.encode(terms_, index, outbox.add(to, contribution));
 }
 
 Message BlockExchange::message(MessageKind kind) const {

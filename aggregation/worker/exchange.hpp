@@ -39,9 +39,7 @@ class BlockExchange : Pinned {
   // Tells the root, at the next poll, to wait for us again.
   void announce_presence() { presence_due_ = true; }
   // Answers a challenge, at the next poll.
-  void announce_life(bool lacks_state) {
-    life_due_ = lacks_state ? RankSet{setup_.rank} : RankSet{};
-  }
+  void announce_life(bool lacks_state) { life_due_ = lacks_state ? own_rank_ : RankSet{}; }
   // Skips every call that the others are known to have begun.
   void skip_ahead();
   // These two are for `share`. A new source sends every block that still lacks a result again.
@@ -106,6 +104,7 @@ class BlockExchange : Pinned {
   void send(std::uint64_t seq, bool resent, Outbox& outbox);
 
   const WorkerSetup& setup_;
+  RankSet own_rank_{setup_.rank};
   Epoch epoch_;
   std::size_t job_window_;
   RunSettings terms_;

@@ -7,8 +7,9 @@
 namespace triode {
 
 bool Reduction::complete() const {
+  const RankSet everyone = RankSet::first(workers);
   return micro_batches != 0 || std::ranges::all_of(blocks, [&](const BlockOutcome& block) {
-           return block.contributors.size() == workers;
+           return block.contributors == everyone;
          });
 }
 

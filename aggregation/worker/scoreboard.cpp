@@ -21,8 +21,8 @@ void Scoreboard::add(std::uint64_t seq, bool was_sent, Time now) {
 }
 
 void Scoreboard::move(std::uint64_t seq, State state, Time due) {
-  if (find(seq) == nullptr) return;
   Entry& entry = entries_[seq % entries_.size()];
+  if (entry.seq != seq || entry.state == State::done) return;
   leave(entry);
   entry.state = state;
   entry.due = due;
@@ -43,6 +43,10 @@ void Scoreboard::note_resend(std::uint64_t seq, Time now, Time due) {
 
 void Scoreboard::enter(const Entry& entry) {
   if (is_in_flight(entry)) ++in_flight_;
+  if (entry.state > State::fresh) enter_repair(entry);
+}
+
+void Scoreboard::enter_repair(const Entry& entry) {
   if (entry.state == State::resent) ++resent_;
   if (entry.state == State::asked) ++asked_;
   if (entry.state == State::suspect) suspects_.insert(entry.seq);
@@ -52,6 +56,10 @@ void Scoreboard::enter(const Entry& entry) {
 
 void Scoreboard::leave(const Entry& entry) {
   if (is_in_flight(entry)) --in_flight_;
+  if (entry.state > State::fresh) leave_repair(entry);
+}
+
+void Scoreboard::leave_repair(const Entry& entry) {
   if (entry.state == State::resent) --resent_;
   if (entry.state == State::asked) --asked_;
   if (entry.state == State::suspect) suspects_.erase(entry.seq);

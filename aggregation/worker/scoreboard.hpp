@@ -69,6 +69,8 @@ class Scoreboard {
   }
   void enter(const Entry& entry);
   void leave(const Entry& entry);
+  void enter_repair(const Entry& entry);
+  void leave_repair(const Entry& entry);
 
   std::vector<Entry> entries_;  // by seq modulo the window
   std::set<std::uint64_t> suspects_;

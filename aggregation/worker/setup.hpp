@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "triode/aggregation/wire/message.hpp"
+#include "triode/aggregation/wire/codec.hpp"
 #include "triode/emu_core/time/units.hpp"
 
 namespace triode {

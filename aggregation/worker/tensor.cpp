@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "triode/emu_core/memory/vector_math.hpp"
+#include "triode/emu_core/net/copy_bytes.hpp"
 
 namespace triode {
 namespace {
@@ -13,10 +14,12 @@ namespace {
 constexpr double min_integer = std::numeric_limits<std::int32_t>::min();
 constexpr double max_integer = std::numeric_limits<std::int32_t>::max();
 
-template <class T>
-std::span<T> block_of(std::span<T> values, const RunSettings& terms, std::size_t block) {
-  const auto rest = values.subspan(block * terms.block);
-  return rest.first(std::min(terms.block, rest.size()));
+// The next block then comes from main memory while the protocol deals with this one.
+void prefetch_start_of(Bytes rest) {
+  constexpr std::size_t cache_line = 64;
+  constexpr std::size_t max_misses = 24;  // about as many as a core can have outstanding
+  for (std::size_t at = 0; at < std::min(rest.size(), max_misses * cache_line); at += cache_line)
+    __builtin_prefetch(&rest[at]);
 }
 
 double scaled(float value, const RunSettings& terms) {
@@ -25,17 +28,9 @@ double scaled(float value, const RunSettings& terms) {
 
 }  // namespace
 
-void Tensor::clear() const {
-  std::visit([](auto values) { std::ranges::fill(bytes_of(values), 0); }, values_);
-}
+void Tensor::clear() const { std::ranges::fill(bytes_, 0); }
 
-void Tensor::copy_from(const Tensor& other) const {
-  std::visit(
-      [&]<class T>(std::span<T> values) {
-        std::ranges::copy(std::get<std::span<T>>(other.values_), values.begin());
-      },
-      values_);
-}
+void Tensor::copy_from(const Tensor& other) const { copy_bytes(bytes_, other.bytes_); }
 
 bool Tensor::is_like(const Tensor& other) const {
   return length_ == other.length_ && values_.index() == other.values_.index();
@@ -95,6 +90,8 @@ void Tensor::encode(const RunSettings& terms, std::size_t block, MutableBytes wi
   if (!has_values()) return;
   const auto floats = scaled_values(terms, block);
   if (floats.empty()) copy_swapping_words(wire, raw_bytes(terms, block));
+  prefetch_start_of(
+      bytes_.subspan(std::min(bytes_.size(), (block + 1) * terms.block * bytes_per_value)));
   for (std::size_t i = 0; i < floats.size(); ++i) {
     const double integer =
         std::isnan(floats[i]) ? 0 : std::clamp(scaled(floats[i], terms), min_integer, max_integer);
@@ -116,13 +113,16 @@ void Tensor::fill_with_nan(const RunSettings& terms, std::size_t block) const {
 }
 
 std::span<float> Tensor::scaled_values(const RunSettings& terms, std::size_t block) const {
+  if (terms.values != ValueType::int32) return {};
   const auto* floats = std::get_if<std::span<float>>(&values_);
-  if (floats == nullptr || floats->empty() || terms.values != ValueType::int32) return {};
-  return block_of(*floats, terms, block);
+  if (floats == nullptr || floats->empty()) return {};
+  const auto rest = floats->subspan(block * terms.block);
+  return rest.first(std::min(terms.block, rest.size()));
 }
 
 MutableBytes Tensor::raw_bytes(const RunSettings& terms, std::size_t block) const {
-  return std::visit([&](auto values) { return bytes_of(block_of(values, terms, block)); }, values_);
+  const MutableBytes rest = bytes_.subspan(block * terms.block * bytes_per_value);
+  return rest.first(std::min(terms.block * bytes_per_value, rest.size()));
 }
 
 }  // namespace triode

@@ -12,8 +12,10 @@ namespace triode {
 
 class Tensor {
  public:
-  explicit Tensor(std::span<float> values) : values_{values}, length_{values.size()} {}
-  explicit Tensor(std::span<std::int32_t> values) : values_{values}, length_{values.size()} {}
+  explicit Tensor(std::span<float> values)
+      : values_{values}, bytes_{bytes_of(values)}, length_{values.size()} {}
+  explicit Tensor(std::span<std::int32_t> values)
+      : values_{values}, bytes_{bytes_of(values)}, length_{values.size()} {}
 
   // For simulation: a tensor with no values, which leaves the wire's bytes alone.
   static Tensor length_only(std::size_t length) {
@@ -43,14 +45,13 @@ class Tensor {
  private:
   friend class TensorBuffer;
 
-  [[nodiscard]] bool has_values() const {
-    return std::visit([](auto values) { return !values.empty(); }, values_);
-  }
+  [[nodiscard]] bool has_values() const { return !bytes_.empty(); }
   // The block's floats, if they travel as scaled integers; otherwise none.
   [[nodiscard]] std::span<float> scaled_values(const RunSettings& terms, std::size_t block) const;
   [[nodiscard]] MutableBytes raw_bytes(const RunSettings& terms, std::size_t block) const;
 
   std::variant<std::span<float>, std::span<std::int32_t>> values_;
+  MutableBytes bytes_;  // of the same values
   std::size_t length_;
 };
 

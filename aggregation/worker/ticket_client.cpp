@@ -135,7 +135,7 @@ void TicketClient::on_assignment(const Datagram& datagram, Time now) {
     last_progress_ = now;
   }
   if (phase_ == Phase::rejoining) take_answer_to_rejoin(message, *assignment, now);
-  if (!round_ || message.block.in_attempt(0) != round_->block) return;
+  if (!round_ || !message.block.is_same_in_any_attempt(round_->block)) return;
 
   Round& round = *round_;
   if (assignment->kind == Assignment::Kind::over) {

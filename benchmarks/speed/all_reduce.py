@@ -8,11 +8,12 @@ from functools import partial
 
 import switches
 from contest import TRIODE, Comparison, Contest, Figures
-from star import HERE, ROOT, Host, Program, star
+from star import BUILD, HERE, ROOT, Host, Program, run, star
 
 RANKS = 4
 GLOO = "Gloo"
 BATCH_GLOO = "Gloo, `chrt -b 0`"
+BARE = "a bare aggregator"
 
 
 def figure(megabytes: object, mtu: int) -> str:
@@ -42,11 +43,26 @@ def through_gloo(mtu: int, *wrapper: str) -> Figures:
         return run_ranks(hosts, mtu, "gloo", *wrapper)
 
 
+def through_bare_aggregator(mtu: int) -> Figures:
+    bare = BUILD / "bare_all_reduce"
+    with star(RANKS, mtu) as hosts, contextlib.ExitStack() as stack:
+        switch = stack.enter_context(Program(bare, "switch", mtu, *(host.port for host in hosts)))
+        switch.await_log("ready")
+        for host in hosts:  # it answers no ARP
+            run(*host.inside("ip", "neighbour", "add", ROOT, "dev", "eth0",
+                             "lladdr", "02:00:00:00:00:fe"))
+        ranks = [stack.enter_context(Program(*host.inside(bare, "worker", mtu, rank, RANKS, ROOT)))
+                 for rank, host in enumerate(hosts)]
+        return {figure(100, mtu): max(float(rank.finish()) for rank in ranks)}
+
+
 def contests() -> list[Contest]:
     return [Contest({TRIODE: partial(through_triode, mtu), GLOO: partial(through_gloo, mtu),
-                     BATCH_GLOO: partial(through_gloo, mtu, "chrt", "-b", "0")},
+                     BATCH_GLOO: partial(through_gloo, mtu, "chrt", "-b", "0"),
+                     BARE: partial(through_bare_aggregator, mtu)},
                     [Comparison(figure(100, mtu), GLOO, at_most=0.9),
                      Comparison(figure(100, mtu), BATCH_GLOO),
+                     Comparison(figure(100, mtu), BARE),
                      Comparison(figure(1, mtu), GLOO, at_most=0.5),
                      Comparison(figure(1, mtu), BATCH_GLOO)])
             for mtu in (1500, 9000)]

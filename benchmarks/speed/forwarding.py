@@ -61,13 +61,13 @@ def ping_microseconds(sender: Host, receiver: Host) -> float:
 
 def tcp() -> list[Contest]:
     figure = "TCP, Gbit/s"
-    return contest(figure, tcp_gigabits, [Comparison(figure, OVS, at_least=1.2),
+    return contest(figure, tcp_gigabits, [Comparison(figure, OVS, at_least=1.37),
                                           Comparison(figure, LINUX, at_least=0.55)])
 
 
 def small_frames() -> list[Contest]:
     figure = "64-byte frames, thousands a second"
-    return contest(figure, thousand_frames_a_second, [Comparison(figure, OVS, at_least=1.5)])
+    return contest(figure, thousand_frames_a_second, [Comparison(figure, OVS, at_least=2.16)])
 
 
 def ping() -> list[Contest]:

@@ -34,7 +34,7 @@ def aggregation() -> list[Contest]:
         return Contest({TRIODE: partial(rate, "switch"), "bare add": partial(rate, "bare")},
                        [Comparison(figure, "bare add", at_least=target)])
 
-    return [contest("main memory", 24_000, 0.4), contest("the cache", 120, 0.4)]
+    return [contest("main memory", 24_000, 0.6), contest("the cache", 120, 0.4)]
 
 
 @contextlib.contextmanager
@@ -58,7 +58,7 @@ def replay_command(path: Path) -> list[object]:
 
 
 def replay() -> list[Contest]:
-    def contest(frames: int, frame_size: int) -> Contest:
+    def contest(frames: int, frame_size: int, target: float) -> Contest:
         figure = f"replay of {frame_size:,}-byte frames, millions a second"
 
         def ours() -> Figures:
@@ -74,9 +74,9 @@ def replay() -> list[Contest]:
             return {figure: frames / seconds / 1e6}
 
         return Contest({TRIODE: ours, "tcpdump": theirs},
-                       [Comparison(figure, "tcpdump", at_least=1.0)])
+                       [Comparison(figure, "tcpdump", at_least=target)])
 
-    return [contest(5_000_000, 64), contest(300_000, 1514)]
+    return [contest(5_000_000, 64, 1.3), contest(300_000, 1514, 1.0)]
 
 
 def simulation_command(*flags: str) -> list[object]:

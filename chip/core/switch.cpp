@@ -15,6 +15,7 @@ Switch::Switch(Clock& clock, FramePool& frames, const SwitchSettings& settings)
                   : nullptr},
       shuffle_{settings.shuffle ? std::make_unique<ThreadShuffler>(*settings.shuffle) : nullptr},
       registry_{settings.on_chip_memory},
+      egress_{frames},
       departures_{clock, egress_},
       pool_{{.clock = clock,
              .frames = frames,
@@ -24,6 +25,8 @@ Switch::Switch(Clock& clock, FramePool& frames, const SwitchSettings& settings)
              .timing = timing_.get(),
              .shuffle = shuffle_.get(),
              .tracer = settings.tracer,
+             .takes_bursts =
+                 settings.takes_bursts && !timing_ && !shuffle_ && settings.tracer == nullptr,
              .is_quiet = settings.is_quiet},
             settings.threads},
       timers_{pool_},

@@ -31,6 +31,8 @@ struct SwitchSettings {
   std::optional<std::uint64_t> shuffle;
 
   Tracer* tracer = nullptr;
+  // Timing, shuffling and tracing each turn bursts off too.
+  bool takes_bursts = true;
   bool is_quiet = false;  // logs nothing
 };
 
@@ -51,6 +53,10 @@ class Switch : Pinned {
   template <std::derived_from<Program> P, class... Arguments>
   P& load(const Arguments&... arguments) {
     load([&](Chip& chip) { return std::make_unique<P>(chip, arguments...); });
+    if constexpr (requires {
+                    { &P::segment_size } -> std::same_as<decltype(&Program::segment_size)>;
+                  })
+      dispatch_.never_ask_for_segment_size();
     return static_cast<P&>(*program_);
   }
 
@@ -66,7 +72,7 @@ class Switch : Pinned {
   [[nodiscard]] std::size_t datagram_size_in(const Frame& frame) const {
     return dispatch_.datagram_size_in(frame);
   }
-  [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame) const {
+  [[nodiscard]] std::optional<Segments> datagrams_in(const Frame& frame) const {
     return dispatch_.datagrams_in(frame);
   }
 

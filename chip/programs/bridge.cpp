@@ -222,6 +222,14 @@ Verdict Bridge::send_by(PacketThread& thread, Port port, std::uint16_t vlan) con
   return forward(port);
 }
 
+// With no address to answer for, and no ports to choose or tags to change, the Ethernet header
+// alone decides. A second packet with the same one would teach the bridge nothing.
+Verdict Bridge::on_burst(PacketThread& thread) {
+  const Verdict verdict = on_packet(thread);
+  if (address_ || chooses_ports_) return verdict;
+  return thread.for_burst(Alike::ethernet, [verdict] { return verdict; });
+}
+
 Verdict Bridge::on_packet(PacketThread& thread) {
   using State = SpanningTree::State;
   const auto ethernet = EthernetView::parse(thread.head());

@@ -31,6 +31,9 @@ class Bridge final : public Program {
   ~Bridge() override;
 
   Verdict on_packet(PacketThread& thread) override;
+  // The same, but it also takes the packets that follow with the same Ethernet header, if it can.
+  // So it is only for a program that would pass those on to it unseen.
+  Verdict on_burst(PacketThread& thread);
 
   [[nodiscard]] bool is_routed() const { return is_routed_; }
   // Where a frame for the station would leave, if that is known. One XTXN.
@@ -85,6 +88,17 @@ class Bridge final : public Program {
   HashTable<Station, Port> stations_;
   std::unique_ptr<FlapDetector> flaps_;
   std::unique_ptr<SpanningTree> tree_;
+};
+
+// The stock program `bridge`.
+class BridgeAlone final : public Program {
+ public:
+  explicit BridgeAlone(Chip& chip) : bridge_{chip} {}
+
+  Verdict on_packet(PacketThread& thread) override { return bridge_.on_burst(thread); }
+
+ private:
+  Bridge bridge_;
 };
 
 }  // namespace triode

@@ -19,6 +19,8 @@ class BoundedQueue {
   // Position 0 is the oldest.
   [[nodiscard]] const T& operator[](std::size_t position) const { return items_[position]; }
 
+  [[nodiscard]] T& front() { return items_.front(); }
+
   // Returns false, and discards the item, if the queue is full.
   [[nodiscard]] bool push(T item) {
     if (full()) return false;
@@ -27,9 +29,10 @@ class BoundedQueue {
     return true;
   }
 
+  void drop_front() { items_.pop_front(); }
   T pop() {
-    T oldest = std::move(items_.front());
-    items_.pop_front();
+    T oldest = std::move(front());
+    drop_front();
     return oldest;
   }
 

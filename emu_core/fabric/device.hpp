@@ -7,8 +7,7 @@
 #include <string_view>
 
 #include "triode/emu_core/fabric/ledger.hpp"
-
-#include "triode/emu_core/net/frame.hpp"
+#include "triode/emu_core/net/segments.hpp"
 #include "triode/emu_core/time/units.hpp"
 
 namespace triode {
@@ -23,6 +22,10 @@ inline std::size_t memory_of(const Frame& frame) { return frame.size() + Frame::
 class Ingress : public Interface {
  public:
   virtual void receive(Port port, Frame frame) = 0;
+  // The same for each of the datagrams that offload merged into one frame.
+  virtual void receive_merged(Port port, Segments datagrams) {
+    while (!datagrams.empty()) receive(port, datagrams.take());
+  }
   // Counts as dropped a frame that arrived, but cannot be given to the program.
   virtual void refuse(Port port, DropReason reason) = 0;
   // Ends a batch of receive() and refuse() calls, and flushes the frames that they caused.
@@ -51,6 +54,10 @@ class PortDevice : public Interface {
  public:
   // Takes a frame, to leave no later than the next flush(), or says why it cannot.
   virtual Refused send(Frame frame) = 0;
+  // Whether it is sure to take datagrams that are merged, if each is an IP packet of this size.
+  [[nodiscard]] virtual bool takes_merged(std::size_t /*packet_size*/) const { return false; }
+  // Takes all of them or none. Call it only if takes_merged() has said so since the last flush().
+  virtual Refused send_merged(Segments /*datagrams*/) { return DropReason{"merged_frame"}; }
   virtual void flush() {}
   // The largest IP packet that the device carries, if there is a limit.
   [[nodiscard]] virtual std::optional<std::size_t> mtu() const { return std::nullopt; }

@@ -11,7 +11,8 @@
 namespace triode {
 
 // Values come and go in network byte order. Integers are summed in 64 bits, so that the total does
-// not depend on the order of its terms. A row gets its memory when it is first used.
+// not depend on the order of its terms. A row gets its memory when it is first used. The pool must
+// outlive the store.
 class SumStore final : public Store {
  public:
   struct Total {
@@ -34,7 +35,7 @@ class SumStore final : public Store {
     return type == ValueType::int32 ? sizeof(std::int64_t) : sizeof(float);
   }
 
-  void add(std::size_t row, const Payload& values);
+  void add(std::size_t row, const Payload& values, FramePool& pool);
   // Returns the first `count` sums and clears the row. If only length-only payloads were added, the
   // total is length-only too.
   Total take(std::size_t row, std::size_t count, FramePool& pool);
@@ -46,7 +47,7 @@ class SumStore final : public Store {
 
  private:
   struct Row {
-    std::vector<float> floats;
+    Payload floats;  // in network byte order, so that it becomes the total with no copy
     std::vector<std::int64_t> integers;
     std::size_t filled = 0;  // sums beyond this count as zero, so clearing writes nothing
   };

@@ -26,6 +26,8 @@ inline void store_word(MutableBytes words, std::size_t index, std::uint32_t valu
 // Converts to network byte order, or from it.
 void copy_swapping_words(MutableBytes to, Bytes from);
 
+// The sums stay in network byte order too.
+void add_floats_in_network_order(MutableBytes sums, Bytes values);
 void add_from_network(std::span<float> sums, Bytes values);
 void add_from_network(std::span<std::int64_t> sums, Bytes values);
 

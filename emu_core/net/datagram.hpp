@@ -15,6 +15,8 @@ struct Endpoint {
   MacAddress mac;
   Ipv4Address ip;
   std::uint16_t udp_port = 0;
+
+  bool operator==(const Endpoint&) const = default;
 };
 
 struct Route {

@@ -9,6 +9,8 @@
 namespace triode {
 namespace {
 
+constexpr std::size_t min_aligned_size = 1024;
+
 struct SizeClass {
   std::size_t index;
   std::size_t capacity;
@@ -23,9 +25,7 @@ constexpr SizeClass size_class(std::size_t size) {
 }
 
 void require_within(std::size_t offset, std::size_t size, std::size_t limit) {
-  if (offset > limit || size > limit - offset) {
-    throw std::out_of_range{"access past the end of a frame"};
-  }
+  if (offset > limit || size > limit - offset) throw_past_end_of_frame();
 }
 
 void require_frame_size(std::size_t size) {
@@ -33,6 +33,8 @@ void require_frame_size(std::size_t size) {
 }
 
 }  // namespace
+
+void throw_past_end_of_frame() { throw std::out_of_range{"access past the end of a frame"}; }
 
 Payload Payload::length_only(std::size_t size) {
   require_frame_size(size);
@@ -46,20 +48,7 @@ Bytes Payload::zeros(std::size_t size) {
   return {all_zeros.data(), size};
 }
 
-MutableBytes Payload::bytes_to_fill() {
-  if (!can_be_filled()) {
-    throw std::logic_error{"only a payload's sole owner may fill it"};
-  }
-  return MutableBytes{buffer_->bytes}.subspan(offset_, size_);
-}
-
-Payload Payload::slice(std::size_t offset, std::size_t size) const {
-  require_within(offset, size, size_);
-  Payload part = *this;
-  part.offset_ += static_cast<std::uint32_t>(offset);
-  part.size_ = static_cast<std::uint32_t>(size);
-  return part;
-}
+void Payload::throw_shared() { throw std::logic_error{"only a payload's sole owner may fill it"}; }
 
 void Frame::pull_up(std::size_t size) {
   require_within(0, size, max_headers);
@@ -85,6 +74,13 @@ std::array<Bytes, 3> Frame::pieces(std::size_t offset, std::size_t size) const {
 
 void Frame::gather(std::size_t offset, MutableBytes into) const {
   require_within(offset, into.size(), size());
+  const std::size_t in_headers = headers().size();
+  if (offset == 0 && into.size() > in_headers && into.size() - in_headers <= payload().size()) {
+    // A thread's head, of which there is one for every packet.
+    std::memcpy(into.data(), headers().data(), in_headers);
+    std::memcpy(&into[in_headers], payload().bytes().data(), into.size() - in_headers);
+    return;
+  }
   for (const Bytes part : {headers(), payload().bytes(), trailer()}) {
     const std::size_t skipped = std::min(offset, part.size());
     const std::size_t count = std::min(into.size(), part.size() - skipped);
@@ -99,15 +95,11 @@ Checksum Frame::add_to(Checksum checksum, std::size_t offset, std::size_t size) 
   return checksum;
 }
 
-Payload Frame::slice(std::size_t offset, std::size_t size) const {
+Payload Frame::gathered(std::size_t offset, std::size_t size) const {
   require_within(offset, size, this->size());
-  const std::size_t start = parts_->headers_size;
-  if (offset >= start && offset + size <= start + payload().size()) {
-    return payload().slice(offset - start, size);
-  }
-  Payload gathered = parts_->pool->payload(size);
-  read(offset, gathered.bytes_to_fill());
-  return gathered;
+  Payload copy = parts_->pool->payload(size);
+  read(offset, copy.bytes_to_fill());
+  return copy;
 }
 
 Bytes Frame::read_start(MutableBytes into) const {
@@ -129,23 +121,29 @@ Frame Frame::copy() const {
 }
 
 void Frame::Recycle::operator()(Parts* parts) const noexcept {
-  parts->payload = {};
   parts->next_free = std::exchange(parts->pool->free_parts_, parts);
+  parts->payload = {};
 }
 
 Payload FramePool::payload(std::size_t size) {
   static_assert(size_class(max_frame_size).index + 1 == size_classes);
   require_frame_size(size);
   const auto [index, capacity] = size_class(size);
+  // Vectors are added faster if their payload starts on a cache line.
+  const std::size_t slack = capacity >= min_aligned_size ? Frame::cache_line : 0;
   Payload::Buffer*& free_list = free_buffers_[index];
   if (free_list == nullptr) {
-    buffers_.push_back({.bytes = std::vector<std::uint8_t>(capacity), .free_list = &free_list});
+    buffers_.push_back(
+        {.bytes = std::vector<std::uint8_t>(capacity + slack), .free_list = &free_list});
     free_list = &buffers_.back();
   }
   Payload fresh;
   fresh.buffer_ = std::exchange(free_list, free_list->next_free);
   fresh.buffer_->owners = 1;
   fresh.size_ = static_cast<std::uint32_t>(size);
+  if (slack != 0)
+    fresh.offset_ = static_cast<std::uint32_t>(
+        slack - (std::bit_cast<std::uintptr_t>(fresh.buffer_->bytes.data()) % slack));
   return fresh;
 }
 
@@ -161,31 +159,16 @@ std::size_t FramePool::bytes_allocated() const {
   return total;
 }
 
-Frame FramePool::frame(Bytes headers, Payload payload, Bytes trailer) {
-  Frame frame = blank_frame(headers.size(), std::move(payload), trailer);
-  copy_bytes(frame.edit_headers(), headers);
-  return frame;
+void FramePool::throw_too_large() {
+  throw std::length_error{
+      "a frame holds at most 262,144 bytes, its headers 256, and its trailer 64"};
 }
 
-Frame FramePool::blank_frame(std::size_t headers_size, Payload payload, Bytes trailer) {
-  if (headers_size > Frame::max_headers || trailer.size() > Frame::max_trailer) {
-    throw std::length_error{"a frame's headers hold at most 256 bytes, and its trailer 64"};
+void FramePool::add_page() {
+  for (Frame::Parts& fresh : pages_.emplace_back()) {
+    fresh.pool = this;
+    fresh.next_free = std::exchange(free_parts_, &fresh);
   }
-  require_frame_size(headers_size + payload.size() + trailer.size());
-  if (free_parts_ == nullptr) {
-    for (Frame::Parts& fresh : pages_.emplace_back()) {
-      fresh.next_free = std::exchange(free_parts_, &fresh);
-    }
-  }
-
-  Frame::Parts& parts = *std::exchange(free_parts_, free_parts_->next_free);
-  parts.pool = this;
-  parts.payload = std::move(payload);
-  parts.marks = {};
-  parts.headers_size = headers_size;
-  parts.trailer_size = trailer.size();
-  copy_bytes(parts.trailer, trailer);
-  return Frame{&parts};
 }
 
 }  // namespace triode

@@ -23,6 +23,9 @@ inline constexpr std::size_t max_frame_size = 262'144;
 
 class FramePool;
 
+// Out of line, so that access to a frame stays small enough to inline.
+[[noreturn]] void throw_past_end_of_frame();
+
 // A reference-counted buffer from a pool, or only a length with no bytes. It must stay on its
 // pool's OS thread.
 class Payload {
@@ -58,8 +61,17 @@ class Payload {
   }
   [[nodiscard]] bool can_be_filled() const { return buffer_ != nullptr && buffer_->owners == 1; }
   // For filling a new payload, before it is shared.
-  [[nodiscard]] MutableBytes bytes_to_fill();
-  [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const;
+  [[nodiscard]] MutableBytes bytes_to_fill() {
+    if (!can_be_filled()) throw_shared();
+    return MutableBytes{buffer_->bytes}.subspan(offset_, size_);
+  }
+  [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const {
+    if (offset > size_ || size > size_ - offset) throw_past_end_of_frame();
+    Payload part = *this;
+    part.offset_ += static_cast<std::uint32_t>(offset);
+    part.size_ = static_cast<std::uint32_t>(size);
+    return part;
+  }
 
  private:
   friend class FramePool;
@@ -72,6 +84,7 @@ class Payload {
   };
 
   static Bytes zeros(std::size_t size);
+  [[noreturn]] static void throw_shared();
 
   Buffer* buffer_ = nullptr;
   std::uint32_t offset_ = 0;
@@ -109,6 +122,9 @@ class Frame {
     return {parts_->headers.data(), parts_->headers_size};
   }
 
+  // The frame must then be no larger than max_frame_size.
+  void replace_payload(Payload payload) { parts_->payload = std::move(payload); }
+
   // Moves the start of the payload into the headers, so that the first `size` bytes can be edited.
   void pull_up(std::size_t size);
 
@@ -119,20 +135,30 @@ class Frame {
     if (into.empty() || into.size() > run.size()) {
       gather(offset, into);
     } else {
-      std::memmove(into.data(), run.data(), into.size());
+      std::memcpy(into.data(), run.data(), into.size());
     }
   }
   [[nodiscard]] Checksum add_to(Checksum checksum, std::size_t offset, std::size_t size) const;
   // Shares the bytes if they lie within the payload, and copies them otherwise.
-  [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const;
+  [[nodiscard]] Payload slice(std::size_t offset, std::size_t size) const {
+    const std::size_t start = parts_->headers_size;
+    const bool is_within =
+        offset >= start && size <= payload().size() && offset - start <= payload().size() - size;
+    return is_within ? payload().slice(offset - start, size) : gathered(offset, size);
+  }
 
   // Copies as much of the frame's start as fits, and returns the part of `into` that it filled.
   [[nodiscard]] Bytes read_start(MutableBytes into) const;
-  // Like read_start(), but copies to `spare` only if those bytes are not contiguous in the frame.
+  // Like read_start(), but copies only as view() does.
   [[nodiscard]] Bytes view_start(MutableBytes spare) const {
-    const Bytes run = run_at(0);
-    const std::size_t wanted = std::min(spare.size(), size());
-    return run.size() >= wanted ? run.first(wanted) : read_start(spare);
+    return view(0, spare.first(std::min(spare.size(), size())));
+  }
+  // Like read(), but copies to `spare` only if those bytes are not contiguous in the frame.
+  [[nodiscard]] Bytes view(std::size_t offset, MutableBytes spare) const {
+    const Bytes run = run_at(offset);
+    if (run.size() >= spare.size()) return run.first(spare.size());
+    gather(offset, spare);
+    return spare;
   }
   [[nodiscard]] std::vector<std::uint8_t> to_vector() const;
   [[nodiscard]] Frame copy() const;
@@ -174,6 +200,7 @@ class Frame {
     return trailer().subspan(std::min(offset - payload().size(), parts_->trailer_size));
   }
   void gather(std::size_t offset, MutableBytes into) const;
+  [[nodiscard]] Payload gathered(std::size_t offset, std::size_t size) const;
 
   std::unique_ptr<Parts, Recycle> parts_;
 };
@@ -185,10 +212,27 @@ class FramePool : Pinned {
   // The payload's bytes are unspecified until they are filled.
   Payload payload(std::size_t size);
   Payload payload(Bytes bytes);
-  Frame frame(Bytes headers, Payload payload, Bytes trailer = {});
+  Frame frame(Bytes headers, Payload payload, Bytes trailer = {}) {
+    Frame frame = blank_frame(headers.size(), std::move(payload), trailer);
+    if (!headers.empty()) std::memcpy(frame.parts_->headers.data(), headers.data(), headers.size());
+    return frame;
+  }
   // Its headers are unspecified until they are edited.
-  Frame blank_frame(std::size_t headers_size, Payload payload, Bytes trailer = {});
-  Frame frame(Bytes whole) { return frame({}, payload(whole)); }
+  Frame blank_frame(std::size_t headers_size, Payload payload, Bytes trailer = {}) {
+    if (headers_size > Frame::max_headers || trailer.size() > Frame::max_trailer ||
+        headers_size + payload.size() + trailer.size() > max_frame_size) [[unlikely]] {
+      throw_too_large();
+    }
+    if (free_parts_ == nullptr) add_page();
+    Frame::Parts& parts = *std::exchange(free_parts_, free_parts_->next_free);
+    parts.payload = std::move(payload);
+    parts.marks = {};
+    parts.headers_size = headers_size;
+    parts.trailer_size = trailer.size();
+    if (!trailer.empty()) std::memcpy(parts.trailer.data(), trailer.data(), trailer.size());
+    return Frame{&parts};
+  }
+  Frame frame(Bytes whole) { return blank_frame(0, payload(whole)); }
 
   // Counts memory that is in use, and memory on the free lists.
   [[nodiscard]] std::size_t bytes_allocated() const;
@@ -197,6 +241,9 @@ class FramePool : Pinned {
   friend class Frame;
 
   static constexpr std::size_t size_classes = 49;
+
+  [[noreturn]] static void throw_too_large();
+  void add_page();
 
   std::deque<Payload::Buffer> buffers_;
   std::array<Payload::Buffer*, size_classes> free_buffers_{};

@@ -158,6 +158,7 @@ class Ipv4View {
   static constexpr Field<std::uint8_t> version_and_size_field{0};
   static constexpr Field<std::uint8_t> traffic_class_field{1};
   static constexpr Field<std::uint16_t> total_length_field{2};
+  static constexpr Field<std::uint16_t> id_field{4};
   static constexpr Field<std::uint16_t> fragment_field{6};
   static constexpr Field<std::uint8_t> time_to_live_field{8};
   static constexpr Field<std::uint8_t> protocol_field{9};

@@ -1,9 +1,10 @@
 #include "triode/emu_core/net/segments.hpp"
 
+#include "triode/emu_core/net/copy_bytes.hpp"
+
 namespace triode {
 namespace {
 
-constexpr Field<std::uint16_t> ipv4_id_field{4};
 constexpr Field<std::uint32_t> tcp_sequence_field{4};
 constexpr Field<std::uint8_t> tcp_flags_field{13};
 constexpr unsigned flags_of_the_first = 0x80;  // CWR
@@ -43,7 +44,7 @@ void fit_ip_header(MutableBytes header, bool is_ipv6, std::size_t payload_size,
     field.set(header, static_cast<std::uint16_t>(value));
   };
   replace(Ipv4View::total_length_field, total);
-  replace(ipv4_id_field, ipv4_id_field.get(header) + number);
+  replace(Ipv4View::id_field, Ipv4View::id_field.get(header) + number);
   replace(Ipv4View::checksum_field, 0);
   Ipv4View::checksum_field.set(header, sum.field());
 }
@@ -88,22 +89,60 @@ void fit_tunnel(MutableBytes frame, const IpPacket& tunnel, std::size_t number) 
 
 }  // namespace
 
-std::vector<Frame> cut_segments(FramePool& pool, const Frame& merged,
-                                const TransportHeader& transport, std::size_t segment_size) {
-  std::array<std::uint8_t, Frame::max_headers> storage{};
-  const MutableBytes headers = MutableBytes{storage}.first(transport.payload_offset());
-  const std::size_t total = transport.payload_size();
-  merged.read(0, headers);
-  std::vector<Frame> segments;
-  segments.reserve((total / segment_size) + 1);
-  for (std::size_t offset = 0; offset < total; offset += segment_size) {
-    const std::size_t size = std::min(segment_size, total - offset);
-    const Piece piece{.number = segments.size(), .offset = offset, .size = size};
-    Frame& segment =
-        segments.emplace_back(pool.frame(headers, merged.slice(headers.size() + offset, size)));
-    fit_headers(segment.edit_headers(), transport, piece);
-    segment.marks().checksum_unfinished = true;
+Segments::Segments(FramePool& pool, Frame merged, const TransportHeader& transport,
+                   std::size_t segment_size)
+    : pool_{&pool},
+      merged_{std::move(merged)},
+      transport_{transport},
+      segment_size_{segment_size} {}
+
+Frame Segments::take() {
+  if (!next_is_like_last()) return take_afresh();
+  Frame segment = pool_->frame(Bytes{template_}.first(headers_size()), {});
+  segment.marks().checksum_unfinished = true;
+  advance(segment);
+  return segment;
+}
+
+void Segments::advance(Frame& last) {
+  const auto id = static_cast<std::uint16_t>(first_id_ + taken_++);
+  const std::size_t offset = headers_size() + std::exchange(offset_, offset_ + segment_size_);
+  const MutableBytes ip_header =
+      last.edit_headers().subspan(transport_.ip_offset, Ipv4View::min_size);
+  Ipv4View::id_field.set(ip_header, id);
+  Ipv4View::checksum_field.set(ip_header, Checksum{ip_sum_}.add_number(id).field());
+  last.replace_payload(merged_.slice(offset, segment_size_));
+}
+
+Frame Segments::take_afresh() {
+  const Piece piece{.number = taken_++,
+                    .offset = offset_,
+                    .size = std::min(segment_size_, payload_size() - offset_)};
+  offset_ += piece.size;
+  Frame segment =
+      pool_->blank_frame(headers_size(), merged_.slice(headers_size() + piece.offset, piece.size));
+  const MutableBytes headers = segment.edit_headers();
+  merged_.read(0, headers);
+  fit_headers(headers, transport_, piece);
+  segment.marks().checksum_unfinished = true;
+
+  if (piece.number == 0 && !transport_.is_tcp() && !transport_.is_ipv6) {
+    has_template_ = true;
+    copy_bytes(template_, headers);
+    const MutableBytes ip_header =
+        MutableBytes{template_}.first(transport_.offset).subspan(transport_.ip_offset);
+    first_id_ = Ipv4View::id_field.get(ip_header);
+    Ipv4View::id_field.set(ip_header, 0);
+    Ipv4View::checksum_field.set(ip_header, 0);
+    ip_sum_.add(ip_header);
   }
+  return segment;
+}
+
+std::vector<Frame> Segments::take_all() {
+  std::vector<Frame> segments;
+  segments.reserve(count());
+  while (!empty()) segments.push_back(take());
   return segments;
 }
 

@@ -127,7 +127,7 @@ BridgeSettings read_bridge(const Settings& file) {
 void configure_bridge(const Settings& file, bool is_chosen, SwitchConfig& config) {
   config.core.bridge = read_bridge(file);
   if (is_chosen)
-    config.program.make = simple_program("bridge", [](Switch& core) { core.load<Bridge>(); });
+    config.program.make = simple_program("bridge", [](Switch& core) { core.load<BridgeAlone>(); });
 }
 
 }  // namespace

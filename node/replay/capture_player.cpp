@@ -10,7 +10,8 @@ void CapturePlayer::play(std::size_t index, const CapturedFrame& captured) {
     return;
   }
   const Port port = is_recorded ? Port{captured.interface + 1} : port_of(index, captured);
-  EmulatedPort& emulated = port_at(port);
+  if (port != last_port_.first) last_port_ = {port, &port_at(port)};
+  EmulatedPort& emulated = *last_port_.second;
   stage_.clock.pass_time(captured.time);
   if (captured.bytes_cut > 0) ++input.cut_frames;
   if (!captured.is_stamped) ++input.unstamped_frames;

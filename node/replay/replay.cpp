@@ -40,7 +40,8 @@ std::string sources_of(Port port, const ReplayOptions& options) {
 // The files that a replay writes. None replaces an older one until they are all complete.
 class Outputs {
  public:
-  Outputs(Clock& clock, const SwitchConfig& config, const ReplayOptions& options, Port highest)
+  Outputs(VirtualClock& clock, const SwitchConfig& config, const ReplayOptions& options,
+          Port highest)
       : sink{options.on_frame_out} {
     FilesInUse files = config.files;
     for (const PortSpec& input : options.inputs) files.add_input(input.source);

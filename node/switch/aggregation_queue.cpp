@@ -1,6 +1,6 @@
 #include "triode/node/switch/aggregation_queue.hpp"
 
-#include "triode/aggregation/wire/message.hpp"
+#include "triode/aggregation/wire/codec.hpp"
 
 namespace triode {
 

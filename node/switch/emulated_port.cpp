@@ -89,7 +89,8 @@ std::vector<Frame> EmulatedPort::tcp_segments_in(const Frame& frame) const {
   if (fits(frame, limit) && frame.marks().segment_size == 0) return {};
   const auto transport = TransportHeader::find(frame);
   const auto size = transport ? tcp_segment_size(frame, *transport, *limit) : std::nullopt;
-  return transport && size ? cut_segments(frames_, frame, *transport, *size) : std::vector<Frame>{};
+  if (!transport || !size) return {};
+  return Segments{frames_, frame.copy(), *transport, *size}.take_all();
 }
 
 std::size_t EmulatedPort::datagram_size_in(const Frame& frame) {
@@ -104,7 +105,8 @@ std::size_t EmulatedPort::datagram_size_in(const Frame& frame) {
 std::vector<Frame> EmulatedPort::datagrams_in(const Frame& frame) {
   try {
     const auto current = being_cut_.hold(&frame);
-    return core_.datagrams_in(frame);
+    auto datagrams = core_.datagrams_in(frame);
+    return datagrams ? datagrams->take_all() : std::vector<Frame>{};
   } catch (...) {
     return {};  // the program will throw again for dispatch, which accounts for it
   }
@@ -128,14 +130,26 @@ Refused EmulatedPort::send(Frame frame) {
   return refusal;
 }
 
-Refused EmulatedPort::send_whole(Frame frame) {
+bool EmulatedPort::takes_merged(std::size_t packet_size) const {
+  return config_.is_up && !outbound_ && observer_ == nullptr &&
+         packet_size <= config_.mtu.value_or(packet_size) && device_->takes_merged(packet_size);
+}
+
+Refused EmulatedPort::send_merged(Segments datagrams) {
+  const std::size_t size = datagrams.bytes();
+  const Refused refusal = device_->send_merged(std::move(datagrams));
+  if (!refusal) bytes_out_ += size;
+  return refusal;
+}
+
+Refused EmulatedPort::send_whole(Frame&& frame) {
   if (!fits(frame, config_.mtu)) return count(DropReason{"too_big"});
   // What the device will refuse goes to it now, while the ledger can still hear of it.
   if (!fits(frame, device_->mtu())) return hand_to_device(std::move(frame));
   return send_what_fits(std::move(frame));
 }
 
-Refused EmulatedPort::send_what_fits(Frame frame) {
+Refused EmulatedPort::send_what_fits(Frame&& frame) {
   return outbound_ ? count(outbound_->send(std::move(frame))) : hand_to_device(std::move(frame));
 }
 
@@ -144,16 +158,16 @@ Refused EmulatedPort::count(Refused refusal) {
   return refusal;
 }
 
-Refused EmulatedPort::hand_to_device(Frame frame) {
-  const auto send_counted = [this](Frame sent) {
-    const std::size_t size = sent.size();
-    const Refused refusal = device_->send(std::move(sent));
-    if (!refusal) bytes_out_ += size;
-    return refusal;
-  };
-  if (observer_ == nullptr) return send_counted(std::move(frame));
-  const auto refusal = send_counted(frame.copy());
-  if (!refusal) observer_->observe(port_, Direction::out, frame);
+Refused EmulatedPort::hand_to_device(Frame&& frame) {
+  const std::size_t size = frame.size();
+  Refused refusal;
+  if (observer_ == nullptr) {
+    refusal = device_->send(std::move(frame));
+  } else {
+    refusal = device_->send(frame.copy());
+    if (!refusal) observer_->observe(port_, Direction::out, frame);
+  }
+  if (!refusal) bytes_out_ += size;
   return refusal;
 }
 
@@ -180,7 +194,16 @@ void EmulatedPort::receive(Port /*port*/, Frame frame) {
   for (Frame& piece : pieces) send_in(std::move(piece));
 }
 
-void EmulatedPort::arrive(Frame frame) {
+void EmulatedPort::receive_merged(Port port, Segments datagrams) {
+  if (!config_.is_up || inbound_ || observer_ != nullptr || queue_ != nullptr) {
+    Ingress::receive_merged(port, std::move(datagrams));
+    return;
+  }
+  bytes_in_ += datagrams.bytes();
+  core_.ingress().receive_merged(port_, std::move(datagrams));
+}
+
+void EmulatedPort::arrive(Frame&& frame) {
   if (observer_ == nullptr && queue_ == nullptr) {
     bytes_in_ += frame.size();
     core_.ingress().receive(port_, std::move(frame));
@@ -191,7 +214,7 @@ void EmulatedPort::arrive(Frame frame) {
   for (Frame& datagram : datagrams) hand_to_switch(std::move(datagram));
 }
 
-void EmulatedPort::hand_to_switch(Frame frame) {
+void EmulatedPort::hand_to_switch(Frame&& frame) {
   bytes_in_ += frame.size();
   if (observer_ != nullptr) observer_->observe(port_, Direction::in, frame);
   if (queue_ != nullptr && queue_->accepts(frame)) {

@@ -52,6 +52,8 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   [[nodiscard]] bool is_up() const { return config_.is_up && is_device_up_; }
 
   Refused send(Frame frame) override;
+  [[nodiscard]] bool takes_merged(std::size_t packet_size) const override;
+  Refused send_merged(Segments datagrams) override;
   void flush() override;
   [[nodiscard]] std::optional<std::size_t> mtu() const override;
   [[nodiscard]] ByteSize queue_depth() const override {
@@ -60,12 +62,13 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   [[nodiscard]] std::string_view io() const override { return is_plugged() ? device_->io() : ""; }
 
   void receive(Port port, Frame frame) override;
+  void receive_merged(Port port, Segments datagrams) override;
   void refuse(Port port, DropReason reason) override { core_.ingress().refuse(port, reason); }
   void end_batch() override;
   std::size_t datagram_size_in(const Frame& frame) override;
   void change_link(bool is_up) override;
   // Delivers a frame without the inbound link, which a recorded frame has crossed already.
-  void arrive(Frame frame);
+  void arrive(Frame&& frame);
 
   // Drops the frames that are still on their way.
   void cut_links(DropReason reason);
@@ -90,11 +93,11 @@ class EmulatedPort final : public PortDevice, public LiveIngress {
   void report_link();
   [[nodiscard]] std::vector<Frame> datagrams_in(const Frame& frame);
   [[nodiscard]] std::vector<Frame> tcp_segments_in(const Frame& frame) const;
-  Refused send_whole(Frame frame);
-  Refused send_what_fits(Frame frame);
+  Refused send_whole(Frame&& frame);
+  Refused send_what_fits(Frame&& frame);
   Refused count(Refused refusal);
-  Refused hand_to_device(Frame frame);
-  void hand_to_switch(Frame frame);
+  Refused hand_to_device(Frame&& frame);
+  void hand_to_switch(Frame&& frame);
 
   Clock& clock_;
   Switch& core_;

@@ -3,8 +3,10 @@
 namespace triode {
 namespace {
 
-SwitchSettings traced(SwitchSettings settings, Tracer* tracer) {
-  settings.tracer = tracer;
+// A recording shows what each frame caused before it shows the next.
+SwitchSettings observed(SwitchSettings settings, SwitchNode::Observers observers) {
+  settings.tracer = observers.tracer;
+  settings.takes_bursts = settings.takes_bursts && observers.observer == nullptr;
   return settings;
 }
 
@@ -14,7 +16,7 @@ SwitchNode::SwitchNode(Clock& clock, FramePool& frames, const SwitchConfig& conf
                        Observers observers)
     : config_{config},
       program_{config.program.make(config)},
-      core_{clock, frames, traced(config.core, observers.tracer)},
+      core_{clock, frames, observed(config.core, observers)},
       queue_{config.aggregation ? std::make_unique<AggregationQueue>(
                                       clock, core_, *config.aggregation, config.marks_ecn)
                                 : nullptr},

@@ -117,8 +117,12 @@ TestSwitch& TestSwitch::operator=(TestSwitch&&) noexcept = default;
 TestSwitch::~TestSwitch() = default;
 
 void TestSwitch::inject(Port port, Bytes frame) {
+  inject_burst(port, {FrameBytes(frame.begin(), frame.end())});
+}
+
+void TestSwitch::inject_burst(Port port, const std::vector<FrameBytes>& frames) {
   EmulatedPort& entrance = state_->port(port);
-  entrance.receive(port, state_->frames.frame(frame));
+  for (const FrameBytes& frame : frames) entrance.receive(port, state_->frames.frame(frame));
   entrance.end_batch();
   state_->throw_any_fault();
 }

@@ -50,6 +50,8 @@ class TestSwitch {
   ~TestSwitch();
 
   void inject(Port port, Bytes frame);
+  // They arrive together, so a program that asks for bursts may take them as one.
+  void inject_burst(Port port, const std::vector<FrameBytes>& frames);
   // Timers tick meanwhile.
   void advance(Duration time);
   void change_link(Port port, bool is_up);

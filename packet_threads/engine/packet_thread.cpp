@@ -7,20 +7,52 @@
 #include <stdexcept>
 
 #include "triode/emu_core/net/transport.hpp"
-#include "triode/packet_threads/engine/thread_context.hpp"
+#include "triode/packet_threads/engine/dispatch.hpp"
 
 namespace triode {
 
-PacketThread::PacketThread(ThreadContext& context, std::vector<OutgoingFrame>& held, Port port,
-                           Frame& frame, Time arrival)
-    : Thread{context, &held},
+PacketThread::PacketThread(Dispatch& dispatch, ThreadContext& context, Port port,
+                           PacketOutcome& outcome)
+    : Thread{context, &outcome.emitted},
+      dispatch_{dispatch},
+      outcome_{outcome},
       port_{port},
-      arrival_{arrival},
-      frame_{frame},
+      arrival_{outcome.arrival},
+      frame_{outcome.packet},
       head_{context.room_for_head()} {
-  if (!context.is_instrumented()) fixed_time_ = arrival;
-  head_size_ = head_size_for(frame.size());
-  frame.read(0, head_.first(head_size_));
+  if (!context.is_instrumented()) fixed_time_ = arrival_;
+  load_head();
+}
+
+void PacketThread::load_head() {
+  size_ = frame_.size();
+  head_size_ = head_size_for(size_);
+  frame_.read(0, head_.first(head_size_));
+}
+
+// An edited packet no longer shows what the program saw in it.
+bool PacketThread::may_move_on() const {
+  dispatch_.ask_for_bursts();
+  return !tail_ && dispatch_.has_successor(port_, arrival_);
+}
+
+bool PacketThread::move_on(Verdict verdict, const Burst& burst) {
+  if (credit_ < 0 || context_.has_failed() || !dispatch_.has_successor(port_, arrival_) ||
+      !dispatch_.successor_has(burst.likeness)) {
+    return false;
+  }
+  const bool is_edited = tail_.has_value();
+  if (tail_) {
+    rebuild_frame(*tail_);
+    tail_.reset();
+    checksum_is_offloaded_ = false;
+    fragment_sum_.reset();
+  }
+  dispatch_.move_on(verdict, outcome_, is_edited);
+  credit_ = burst.credit;
+  local_taken_ = burst.local_taken;
+  load_head();
+  return true;
 }
 
 std::size_t PacketThread::head_size_for(std::size_t packet_size) const {
@@ -28,25 +60,13 @@ std::size_t PacketThread::head_size_for(std::size_t packet_size) const {
   return packet_size <= limits.unsplit_up_to ? packet_size : std::min(packet_size, limits.head);
 }
 
-void PacketThread::require_within(std::size_t offset, std::size_t size) const {
-  if (offset > this->size() || size > this->size() - offset) {
-    throw std::out_of_range{fmt::format("a packet of {} bytes has no {} bytes at offset {}",
-                                        this->size(), size, offset)};
-  }
+void PacketThread::throw_past_the_end(std::size_t offset, std::size_t size) const {
+  throw std::out_of_range{
+      fmt::format("a packet of {} bytes has no {} bytes at offset {}", this->size(), size, offset)};
 }
 
-void PacketThread::await_tail(std::string_view operation, std::size_t offset, std::size_t size) {
-  require_within(offset, size);
-  const std::size_t end = offset + size;
-  if (end > head_size_ && --credit_ < 0) {
-    await({.operation = operation, .bytes = std::min(size, end - head_size_)});
-  }
-}
-
-void PacketThread::read_packet(std::size_t offset, MutableBytes into) {
-  await_tail("read_packet", offset, into.size());
-  if (offset + into.size() > head_size_ && !context_.is_local(into)) require_local(into.size());
-  packet().read(offset, into);
+void PacketThread::require_room_for(Bytes into) const {
+  if (!context_.is_local(into)) require_local(into.size());
 }
 
 void PacketThread::walk_packet(std::size_t offset, const std::function<void(Bytes piece)>& visit,
@@ -139,6 +159,7 @@ void PacketThread::splice(std::size_t offset, std::size_t removed, Bytes added) 
   resize_head(stays_in_head ? bytes.size() : head_size_for(new_size));
   std::ranges::copy(bytes.first(head_size_), head_.begin());
   if (!stays_in_head) tail = spliced.slice(head_size_, new_size - head_size_);
+  size_ = new_size;
 }
 
 void PacketThread::resize_head(std::size_t size) {

@@ -30,6 +30,16 @@ class PpeThreads : Pinned {
 
   // Gives threads to waiting work, and returns when all have finished or parked.
   void run();
+  // Runs `work` on an idle thread, which must not park. Returns false if none is idle.
+  template <std::invocable<ThreadContext&> Work>
+  bool lend(const Work& work) {
+    if (idle_.empty()) return false;
+    ThreadContext& context = *idle_.back();
+    idle_.pop_back();
+    work(context);
+    idle_.push_back(&context);
+    return true;
+  }
   // run(), and then a flush of egress. For callers other than ports, which flush at the end of a
   // batch.
   void run_and_flush();

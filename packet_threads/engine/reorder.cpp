@@ -14,33 +14,36 @@ void ReorderEngine::finish(Ticket ticket, PacketOutcome& outcome) {
     held_.emplace(std::pair{flow, ticket.position}, std::move(outcome));
     return;
   }
-  release(flow, outcome);
-  if (held_.empty()) return;
-  while (auto next = held_.extract({flow, flows_[flow].released})) release(flow, next.mapped());
+  release(outcome.verdict, outcome);
+  while (auto next = held_.extract({flow, ++flows_[flow].released}))
+    release(next.mapped().verdict, next.mapped());
 }
 
-void ReorderEngine::release(std::size_t flow, PacketOutcome& outcome) {
+void ReorderEngine::release(Verdict verdict, PacketOutcome& outcome) {
   Egress& egress = environment_.egress;
   if (ChipTiming* timing = environment_.timing) {
     timing->latencies().record(environment_.clock.now() - outcome.arrival);
   }
-  if (const auto destination = outcome.verdict.destination()) {
+  if (const auto destination = verdict.destination()) {
     if (const auto refusal = egress.send(*destination, std::move(outcome.packet))) {
       ledger_.dropped.add(*refusal);
     } else {
       ++ledger_.forwarded;
     }
-  } else if (const auto reason = outcome.verdict.drop_reason()) {
+  } else if (const auto reason = verdict.drop_reason()) {
     ledger_.dropped.add(*reason);
   } else {
     ++ledger_.consumed;
   }
 
   for (OutgoingFrame& emission : outcome.emitted) {
-    egress.send(emission.destination, std::move(emission.frame));
+    if (emission.destination) {
+      egress.send(*emission.destination, std::move(emission.frame));
+    } else {
+      egress.add_to_burst(emission.frame);
+    }
   }
   outcome.emitted.clear();
-  ++flows_[flow].released;
 }
 
 }  // namespace triode

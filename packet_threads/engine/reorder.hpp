@@ -11,7 +11,7 @@
 namespace triode {
 
 struct OutgoingFrame {
-  Destination destination;
+  std::optional<Destination> destination;  // none for the body of a datagram in egress's burst
   Frame frame;
 };
 
@@ -42,6 +42,9 @@ class ReorderEngine : Pinned {
   // Leaves `outcome.emitted` empty, so that the caller can reuse its memory.
   void finish(Ticket ticket, PacketOutcome& outcome);
 
+  // Carries out an outcome at once, with no ticket. That keeps the order only if no thread parks.
+  void release(Verdict verdict, PacketOutcome& outcome);
+
   // The finished packets that wait for an earlier one.
   [[nodiscard]] std::size_t held() const { return held_.size(); }
 
@@ -50,8 +53,6 @@ class ReorderEngine : Pinned {
     std::uint64_t admitted = 0;
     std::uint64_t released = 0;
   };
-
-  void release(std::size_t flow, PacketOutcome& outcome);
 
   const ThreadEnvironment& environment_;
   Ledger& ledger_;

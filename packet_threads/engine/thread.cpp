@@ -16,13 +16,15 @@ constexpr Cycles max_charge{1'000'000'000};
 }  // namespace
 
 Thread::Thread(ThreadContext& context, std::vector<OutgoingFrame>* held)
-    : context_{context}, held_{held}, is_traced_{context.environment().tracer != nullptr} {
+    : context_{context},
+      frames_{context.environment().frames},
+      held_{held},
+      local_size_{context.environment().limits.local_memory.bytes},
+      is_traced_{context.environment().tracer != nullptr} {
   renew_budget();
 }
 
-Time Thread::now() const { return fixed_time_ ? *fixed_time_ : context_.environment().clock.now(); }
-
-FramePool& Thread::frames() const { return context_.environment().frames; }
+Time Thread::read_clock() const { return context_.environment().clock.now(); }
 
 void Thread::begin_emitting(Destination destination, const Frame& frame) {
   if (--credit_ < 0) spend_reserve();
@@ -45,6 +47,28 @@ void Thread::emit(Destination destination, Frame frame) {
   }
 }
 
+// Egress has one burst, which a second datagram of this packet would address anew before the first
+// has been added.
+void Thread::multicast(std::span<const Recipient> recipients, const MulticastDatagram& datagram) {
+  const ThreadEnvironment& environment = context_.environment();
+  const bool joins_burst = environment.takes_bursts &&
+                           std::cmp_less_equal(recipients.size(), credit_) &&
+                           (held_ == nullptr || held_->empty()) && !recipients.empty() &&
+                           environment.egress.address_burst(recipients, datagram);
+  if (!joins_burst) {
+    for (const Recipient& recipient : recipients)
+      emit(recipient.port, datagram.frame_for(recipient, environment.frames));
+    return;
+  }
+  credit_ -= std::ssize(recipients);
+  Frame body = environment.frames.frame(datagram.header, datagram.payload, datagram.trailer);
+  if (held_ != nullptr) {
+    held_->push_back({.frame = std::move(body)});
+  } else {
+    environment.egress.add_to_burst(body);
+  }
+}
+
 bool Thread::emit_at(Time time, Destination destination, Frame frame) {
   if (time > now() + std::chrono::days{1})
     throw std::out_of_range{"a frame can wait a day at most"};
@@ -59,10 +83,6 @@ ByteSize Thread::queue_depth(Port port) {
   if (!egress.has(port))
     throw std::out_of_range{fmt::format("the switch has no port {}", port.value())};
   return egress.queue_depth(port);
-}
-
-void Thread::add_vector(const SumTable& sums, std::size_t row, const Payload& values) {
-  begin_xtxn("add_vector", sums.store(), row, values.size()).add(row, values);
 }
 
 SumTable::Total Thread::take_vector(const SumTable& sums, std::size_t row, std::size_t count) {
@@ -149,13 +169,11 @@ void Thread::post(const Xtxn& xtxn, std::function<void()> effect) {
 }
 
 void Thread::require_local(std::size_t bytes) const {
-  const std::size_t limit = context_.environment().limits.local_memory.bytes;
-  const std::size_t left = limit - std::min(limit, head_size_ + local_taken_);
-  if (bytes > left) {
+  if (bytes > local_left()) {
     context_.fail("local_memory",
                   fmt::format("a thread asked for {} bytes of local memory, with {} left of {} "
                               "(chip.local_memory)",
-                              bytes, left, limit));
+                              bytes, local_left(), local_size_));
   }
 }
 

@@ -80,6 +80,8 @@ class ThreadContext : Pinned {
 
   // For Thread.
 
+  // Whether the current work has exceeded a limit.
+  [[nodiscard]] bool has_failed() const { return fault_.has_value(); }
   // Parks the thread until the XTXN is to take effect.
   void await(const Xtxn& xtxn);
   // An asynchronous XTXN: the thread goes on, and `effect` is called when it takes effect.

@@ -18,6 +18,9 @@ struct ThreadEnvironment {
   ChipTiming* timing = nullptr;
   ThreadShuffler* shuffle = nullptr;
   Tracer* tracer = nullptr;
+  // Whether a thread may go on to the next packet, and multicast datagrams may leave merged. That
+  // requires that no thread parks or is traced.
+  bool takes_bursts = false;
   bool is_quiet = false;  // logs nothing
 
   // If not, timing is `fast`: an XTXN ends at once, and no thread ever parks.

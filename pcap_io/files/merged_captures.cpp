@@ -1,6 +1,7 @@
 #include "triode/pcap_io/files/merged_captures.hpp"
 
 #include <algorithm>
+#include <future>
 
 namespace triode {
 
@@ -17,16 +18,53 @@ std::optional<Time> MergedCaptures::first_time() const {
                                                           : std::nullopt;
 }
 
+template <class Take>
+void MergedCaptures::merge(const Take& take) {
+  std::vector<Input*> inputs;  // as a deque is slow to search
+  for (Input& input : inputs_) inputs.push_back(&input);
+  while (!inputs.empty()) {
+    const auto first = std::ranges::min_element(inputs, {}, &Input::due);
+    Input& input = **first;
+    if (input.next == nullptr ||
+        !take(static_cast<std::size_t>(first - inputs.begin()), *input.next))
+      return;
+    advance(input);
+  }
+}
+
+std::exception_ptr MergedCaptures::fill(FrameBatch& batch) try {
+  batch.clear();
+  merge([&](std::size_t input, const CapturedFrame& frame) { return batch.add(input, frame); });
+  return nullptr;
+} catch (...) {
+  return std::current_exception();
+}
+
 void MergedCaptures::for_each_frame(const Visit& visit,
                                     const std::function<void(Progress)>& on_progress) {
   constexpr std::uint64_t frames_in_a_step = 1024;
-  for (std::uint64_t frames = 1; !inputs_.empty(); ++frames) {
-    const auto input = std::ranges::min_element(inputs_, {}, &Input::due);
-    if (input->next == nullptr) return;
-    visit(static_cast<std::size_t>(input - inputs_.begin()), *input->next);
-    advance(*input);
-    if (frames % frames_in_a_step == 0 && on_progress) on_progress({frames, share_read()});
+  Progress progress{.share = share_read()};
+  const auto take = [&](std::size_t input, const CapturedFrame& frame) {
+    visit(input, frame);
+    if (++progress.frames % frames_in_a_step == 0 && on_progress) on_progress(progress);
+    return true;
+  };
+  if (!progress.share) {
+    merge(take);
+    return;
   }
+
+  FrameBatch batch;
+  FrameBatch next;
+  std::exception_ptr error = fill(batch);
+  for (; !error && !batch.empty(); std::swap(batch, next)) {
+    progress.share = share_read();
+    auto filling = std::async(std::launch::async, [&] { return fill(next); });
+    batch.for_each(take);
+    error = filling.get();
+  }
+  batch.for_each(take);  // the frames before the error
+  if (error) std::rethrow_exception(error);
 }
 
 void MergedCaptures::advance(Input& input) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <deque>
+#include <exception>
 #include <functional>
 #include <span>
 
 #include "triode/pcap_io/files/capture_reader.hpp"
+#include "triode/pcap_io/files/frame_batch.hpp"
 
 namespace triode {
 
@@ -27,13 +29,14 @@ class MergedCaptures : Pinned {
   }
   [[nodiscard]] std::optional<Time> first_time() const;
 
-  // Visits every frame, and calls `on_progress` now and then.
+  // Visits every frame, and calls `on_progress` now and then. Meanwhile another OS thread reads
+  // ahead, unless an input is a pipe, which could block that thread for ever.
   void for_each_frame(const Visit& visit, const std::function<void(Progress)>& on_progress = {});
   // Which files were cut short, and where. Empty if none was.
   [[nodiscard]] const std::string& cuts() const { return cuts_; }
 
  private:
-  struct Input {
+  struct alignas(false_sharing_distance) Input {
     explicit Input(const std::string& path) : reader{InputStream::open(path)} {}
     [[nodiscard]] Time due() const { return next != nullptr ? next->time : Time::max(); }
 
@@ -41,6 +44,11 @@ class MergedCaptures : Pinned {
     const CapturedFrame* next = nullptr;
   };
 
+  // Offers `take` one frame after another, until it returns false or all have been taken.
+  template <class Take>
+  void merge(const Take& take);
+  // Returns the error that stopped it, if any.
+  std::exception_ptr fill(FrameBatch& batch);
   void advance(Input& input);
   [[nodiscard]] std::optional<double> share_read() const;
 

@@ -20,6 +20,10 @@ constexpr auto variants = std::to_array<PcapVariant>(
     {{0xA1B2C3D4, 1us, 16}, {0xA1B23C4D, 1ns, 16}, {0xA1B2CD34, 1us, 24}});  // some routers' own
 constexpr std::size_t file_header_size = 24;
 
+bool is_magic(std::uint32_t number) {
+  return std::ranges::find(variants, number, &PcapVariant::magic) != variants.end();
+}
+
 // Above the link type, a flag says that the top four bits count the FCS's 16-bit words.
 constexpr std::uint32_t declared_fcs_size(std::uint32_t link_word) {
   return (link_word & 0x0400'0000U) != 0 ? 2 * (link_word >> 28U) : 0;
@@ -76,12 +80,9 @@ class PcapFormat final : public CaptureFormat {
 
 // The magic number is also a valid timestamp, in 2055, so the version must match too.
 bool is_pcap_header(Bytes record) {
-  const std::uint32_t magic = Field<std::uint32_t>{0}.get(record);
   const std::uint32_t version = Field<std::uint32_t>{4}.get(record);
-  return std::ranges::any_of(variants, [&](const PcapVariant& variant) {
-    return (magic == variant.magic && version == 0x0002'0004) ||
-           (magic == network_order(variant.magic) && version == 0x0200'0400);
-  });
+  if (version == 0x0002'0004) return is_magic(Field<std::uint32_t>{0}.get(record));
+  return version == 0x0200'0400 && is_magic(network_order(Field<std::uint32_t>{0}.get(record)));
 }
 
 std::unique_ptr<CaptureFormat> open_as_pcap(CaptureFile& file) {

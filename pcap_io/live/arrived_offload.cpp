@@ -1,7 +1,6 @@
 #include "triode/pcap_io/live/arrived_offload.hpp"
 
 #include <boost/crc.hpp>
-#include <iterator>
 
 #include "triode/emu_core/net/segments.hpp"
 
@@ -39,8 +38,8 @@ void resolve_checksum(MutableBytes frame, const VirtioHeader& offload) {
 }
 
 // A NIC checks the checksums of what it merges, and may then leave any value in their place.
-bool resolve_merged(FramePool& pool, Payload bytes, const VirtioHeader& offload,
-                    std::vector<Frame>& frames) {
+bool resolve_merged(FramePool& pool, Payload bytes, const VirtioHeader& offload, Ingress& ingress,
+                    Port port) {
   const IpProtocol protocol =
       offload.segmentation == Segmentation::udp ? IpProtocol::udp : IpProtocol::tcp;
   const auto message = offload.needs_checksum()
@@ -50,28 +49,28 @@ bool resolve_merged(FramePool& pool, Payload bytes, const VirtioHeader& offload,
   const TransportHeader& inner = message->inner;
   if (inner.protocol != protocol) return false;
 
-  const auto add = [&](std::vector<Frame> segments) {
-    std::ranges::move(segments, std::back_inserter(frames));
-  };
   if (!message->tunnels.empty() || !TransportHeader::find(bytes.bytes(), bytes.size())) {
-    add(cut_segments(pool, bytes.bytes(), *message, offload.segment_size));
+    for (Frame& segment : cut_segments(pool, bytes.bytes(), *message, offload.segment_size))
+      ingress.receive(port, std::move(segment));
   } else if (inner.is_tcp()) {
     inner.checksum_field().set(bytes.bytes_to_fill(), inner.pseudo_header(inner.size).sum());
-    frames.push_back(pool.frame({}, std::move(bytes)));
-    frames.back().marks().segment_size = offload.segment_size;
+    Frame merged = pool.frame({}, std::move(bytes));
+    merged.marks().segment_size = offload.segment_size;
+    ingress.receive(port, std::move(merged));
   } else {
-    add(cut_segments(pool, pool.frame({}, std::move(bytes)), inner, offload.segment_size));
+    ingress.receive_merged(port,
+                           {pool, pool.frame({}, std::move(bytes)), inner, offload.segment_size});
   }
   return true;
 }
 
 }  // namespace
 
-bool resolve_offload(FramePool& pool, Payload bytes, const VirtioHeader& offload,
-                     std::vector<Frame>& frames) {
-  if (offload.is_merged()) return resolve_merged(pool, std::move(bytes), offload, frames);
+bool resolve_offload(FramePool& pool, Payload bytes, const VirtioHeader& offload, Ingress& ingress,
+                     Port port) {
+  if (offload.is_merged()) return resolve_merged(pool, std::move(bytes), offload, ingress, port);
   if (offload.needs_checksum()) resolve_checksum(bytes.bytes_to_fill(), offload);
-  frames.push_back(pool.frame({}, std::move(bytes)));
+  ingress.receive(port, pool.frame({}, std::move(bytes)));
   return true;
 }
 

@@ -3,15 +3,14 @@
 // sending port can recognise both from the bytes.
 #pragma once
 
-#include <vector>
-
+#include "triode/emu_core/fabric/device.hpp"
 #include "triode/pcap_io/live/virtio_header.hpp"
 
 namespace triode {
 
-// Appends to `frames` the frames that arrived as `bytes`, which nothing else may share. Returns
-// false, and appends none, if they were merged and cannot be segmented.
+// Gives `ingress` the frames that arrived as `bytes`, which nothing else may share. Returns false,
+// and gives it none, if they were merged and cannot be segmented.
 [[nodiscard]] bool resolve_offload(FramePool& pool, Payload bytes, const VirtioHeader& offload,
-                                   std::vector<Frame>& frames);
+                                   Ingress& ingress, Port port);
 
 }  // namespace triode

@@ -50,6 +50,15 @@ Refused LivePort::send(Frame frame) {
   return connection_->output.send(std::move(frame));
 }
 
+bool LivePort::takes_merged(std::size_t packet_size) const {
+  return connection_ && link_state_ == LinkState::up && packet_size <= interface_.mtu() &&
+         connection_->output.takes_merged();
+}
+
+Refused LivePort::send_merged(Segments datagrams) {
+  return connection_->output.send_merged(std::move(datagrams));
+}
+
 void LivePort::flush() {
   if (connection_ && !connection_->output.flush() && !retry_.is_set())
     retry_.set_after(retry_delay);

@@ -49,6 +49,8 @@ class LivePort final : public PortDevice {
   void on_link_event(const InterfaceState& event);
 
   Refused send(Frame frame) override;
+  [[nodiscard]] bool takes_merged(std::size_t packet_size) const override;
+  Refused send_merged(Segments datagrams) override;
   void flush() override;
   [[nodiscard]] std::optional<std::size_t> mtu() const override;
   [[nodiscard]] std::string_view io() const override;

@@ -26,11 +26,11 @@ std::optional<VirtioHeader> plan_offload(const Frame& frame, std::size_t mtu) {
   return fits ? std::optional{plan} : std::nullopt;
 }
 
-VirtioHeader plan_joined_datagrams(const DatagramView& each) {
-  VirtioHeader plan = unfinished_at(each.udp_offset(), UdpView::checksum_field.offset);
+VirtioHeader plan_merged_datagrams(std::size_t udp_offset, std::size_t payload_size) {
+  VirtioHeader plan = unfinished_at(udp_offset, UdpView::checksum_field.offset);
   plan.segmentation = VirtioHeader::Segmentation::udp;
-  plan.headers_size = static_cast<std::uint16_t>(each.payload_offset());
-  plan.segment_size = static_cast<std::uint16_t>(each.payload_size());
+  plan.headers_size = static_cast<std::uint16_t>(udp_offset + UdpView::size);
+  plan.segment_size = static_cast<std::uint16_t>(payload_size);
   return plan;
 }
 

@@ -15,7 +15,7 @@ namespace triode {
 // size.
 std::optional<VirtioHeader> plan_offload(const Frame& frame, std::size_t mtu);
 
-// How to send, as one frame, several datagrams that all have the given headers.
-VirtioHeader plan_joined_datagrams(const DatagramView& each);
+// How to send, as one frame, several UDP datagrams that each have a payload of this size.
+VirtioHeader plan_merged_datagrams(std::size_t udp_offset, std::size_t payload_size);
 
 }  // namespace triode

@@ -91,8 +91,9 @@ bool PacketSender::is_bound() const {
 
 void PacketSender::drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& counters) {
   const auto retire = [&](const Message& message) {
-    for (std::size_t i = 0; i < message.frames; ++i) queue.pop();
-    return message.frames;
+    std::size_t frames = 0;
+    for (std::size_t i = 0; i < message.frames; ++i) frames += queue.pop().datagrams;
+    return frames;
   };
   while (!queue.empty()) {
     const auto count = static_cast<unsigned>(compose_batch(queue));
@@ -101,6 +102,7 @@ void PacketSender::drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& coun
     if (sent >= 0) {
       for (const Message& message : std::span{messages_}.first(static_cast<std::size_t>(sent))) {
         counters.frames_out += retire(message);
+        has_sent_merged_ = has_sent_merged_ || message.frames > 1;
       }
     } else if (error_number == EAGAIN) {
       return;
@@ -142,7 +144,7 @@ void PacketSender::compose(Message& message, const BoundedQueue<PlannedFrame>& q
   const MutableBytes headers = MutableBytes{storage}.first(view->payload_offset());
   leader.read(0, headers);
   view->resize(headers, frames * view->payload_size());
-  message.begin(frames, plan_joined_datagrams(*view));
+  message.begin(frames, plan_merged_datagrams(view->udp_offset(), view->payload_size()));
   message.add_copy(headers);
   for (std::size_t i = 0; i < frames; ++i) message.add(queue[first + i].frame, headers.size());
 }

@@ -16,6 +16,7 @@ namespace triode {
 struct PlannedFrame {
   Frame frame;
   std::optional<VirtioHeader> offload;  // may be left out for a frame that fits the MTU
+  std::size_t datagrams = 1;            // more if they are merged already
 };
 
 // Each frame follows a virtio header, so that the kernel finishes checksums and segments large
@@ -27,6 +28,7 @@ class PacketSender {
 
   // Empties the queue, unless the kernel has no room: then the rest stays in it.
   void drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& counters);
+  [[nodiscard]] bool has_sent_merged() const { return has_sent_merged_; }
   // False once the interface has left the namespace, even if it has come back with the same index.
   [[nodiscard]] bool is_bound() const;
 
@@ -51,6 +53,7 @@ class PacketSender {
 
   Descriptor socket_;
   bool kernel_cuts_datagrams_ = true;
+  bool has_sent_merged_ = false;
   std::array<Message, batch_size> messages_{};
   std::array<mmsghdr, batch_size> batch_{};
 };

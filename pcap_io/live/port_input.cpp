@@ -23,11 +23,9 @@ void PortInput::admit(FrameReceiver::Arrival arrival) {
     return;
   }
   const VirtioHeader offload = arrival.offload ? *arrival.offload : infer_offload_of(arrival.bytes);
-  if (!resolve_offload(frames_, std::move(arrival.bytes), offload, arrived_)) {
+  if (!resolve_offload(frames_, std::move(arrival.bytes), offload, ingress_, interface_.port())) {
     refuse(merged_frame, offload.segmentation != VirtioHeader::Segmentation::udp);
   }
-  for (Frame& frame : arrived_) ingress_.receive(interface_.port(), std::move(frame));
-  arrived_.clear();
 }
 
 VirtioHeader PortInput::infer_offload_of(const Payload& bytes) {

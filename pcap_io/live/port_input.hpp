@@ -2,7 +2,7 @@
 // frame to the switch or counts it as dropped.
 #pragma once
 
-#include <vector>
+#include <memory>
 
 #include "triode/emu_core/fabric/device.hpp"
 #include "triode/pcap_io/live/port_interface.hpp"
@@ -36,7 +36,6 @@ class PortInput : Pinned {
   LiveIngress& ingress_;
   std::unique_ptr<FrameReceiver> receiver_;
   Io io_;
-  std::vector<Frame> arrived_;
 };
 
 }  // namespace triode

@@ -36,18 +36,32 @@ Refused PortOutput::send(Frame frame) {
       if (!offload->is_merged()) return refuse(tags_too_big);
     }
   }
+  return enqueue({.frame = std::move(frame), .offload = offload});
+}
+
+Refused PortOutput::send_merged(Segments datagrams) {
+  const VirtioHeader offload =
+      plan_merged_datagrams(datagrams.transport().offset, datagrams.segment_size());
+  const std::size_t count = datagrams.count();
+  return enqueue(
+      {.frame = std::move(datagrams).take_uncut(), .offload = offload, .datagrams = count});
+}
+
+Refused PortOutput::enqueue(PlannedFrame planned) {
   if (queue_.full()) flush();
-  if (!queue_.push({.frame = std::move(frame), .offload = offload})) return refuse("queue_full");
+  if (const std::size_t frames = planned.datagrams; !queue_.push(std::move(planned)))
+    return refuse("queue_full", frames);
   return std::nullopt;
 }
 
 bool PortOutput::flush() {
   sender_.drain(queue_, counters_);
-  return queue_.empty();
+  is_blocked_ = !queue_.empty();
+  return !is_blocked_;
 }
 
 void PortOutput::discard_waiting(DropReason reason) {
-  for (; !queue_.empty(); queue_.pop()) refuse(reason);
+  while (!queue_.empty()) refuse(reason, queue_.pop().datagrams);
 }
 
 std::optional<VirtioHeader> PortOutput::plan(const Frame& frame) {
@@ -87,8 +101,8 @@ Refused PortOutput::send_tagged(const Frame& frame, const VirtioHeader& offload)
   return std::nullopt;
 }
 
-DropReason PortOutput::refuse(DropReason reason) {
-  counters_.dropped_out.add(reason);
+DropReason PortOutput::refuse(DropReason reason, std::size_t frames) {
+  counters_.dropped_out.add(reason, frames);
   return reason;
 }
 

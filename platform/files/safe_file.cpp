@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t write_size = 1U << 18U;
+constexpr std::size_t write_size = 1U << 20U;
+constexpr std::size_t growth = 1U << 14U;
 constexpr mode_t usual_mode = 0666;
 
 }  // namespace
@@ -53,9 +54,8 @@ SafeFile::~SafeFile() {
 void SafeFile::write(Bytes piece) { copy_bytes(extend(piece.size()), piece); }
 
 void SafeFile::make_room(std::size_t size) {
-  if (pending_ + size > write_size) flush();
-  const std::size_t doubled = std::min(2 * buffer_.size(), write_size);
-  buffer_.resize(std::max({buffer_.size(), doubled, pending_ + size}));
+  if (pending_ + size > write_size) draft_.empty() ? flush() : write_behind();
+  buffer_.resize(std::max(buffer_.size(), pending_ + size + growth));
 }
 
 void SafeFile::limit_waits_to(Duration timeout) {
@@ -69,8 +69,24 @@ bool SafeFile::wait_until_writable() const {
   return ::poll(&request, 1, static_cast<int>(limit.count())) != 0;
 }
 
+void SafeFile::write_behind() {
+  if (writing_.valid()) writing_.get();
+  std::swap(buffer_, full_buffer_);
+  // The other core's cache has this memory. Zeroing it as it grows takes it back faster than small
+  // writes do.
+  buffer_.clear();
+  writing_ = std::async(std::launch::async, &SafeFile::write_out, this,
+                        Bytes{full_buffer_}.first(std::exchange(pending_, 0)));
+}
+
 void SafeFile::flush() {
-  for (Bytes rest = Bytes{buffer_}.first(pending_); !rest.empty();) {
+  if (writing_.valid()) writing_.get();
+  write_out(Bytes{buffer_}.first(pending_));
+  pending_ = 0;
+}
+
+void SafeFile::write_out(Bytes bytes) {
+  for (Bytes rest = bytes; !rest.empty();) {
     const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
     if (written < 0) {
       const int error = errno;
@@ -81,7 +97,7 @@ void SafeFile::flush() {
     }
     rest = rest.subspan(static_cast<std::size_t>(written));
   }
-  size_ += static_cast<off_t>(std::exchange(pending_, 0));
+  size_ += static_cast<off_t>(bytes.size());
 }
 
 std::optional<fs::path> SafeFile::divert_to_partial_name() {

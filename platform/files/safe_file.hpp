@@ -1,8 +1,9 @@
 // An output file that is replaced atomically: until commit(), any older file is untouched. A pipe
-// or a device is written directly.
+// or a device is written directly. Until then, another OS thread writes each full buffer.
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -42,6 +43,8 @@ class SafeFile : Pinned {
  private:
   void open_draft();
   void make_room(std::size_t size);
+  void write_behind();
+  void write_out(Bytes bytes);
   [[nodiscard]] bool wait_until_writable() const;
 
   std::filesystem::path path_;
@@ -52,6 +55,9 @@ class SafeFile : Pinned {
   Duration write_timeout_{};
   std::vector<std::uint8_t> buffer_;
   std::size_t pending_ = 0;  // bytes of the buffer that are still to be written
+  std::vector<std::uint8_t> full_buffer_;
+  // The writing of that buffer. It is shared so that a failure is thrown at every later call too.
+  std::shared_future<void> writing_;
 };
 
 }  // namespace triode

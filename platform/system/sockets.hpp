@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-#include <algorithm>
 #include <type_traits>
 
 #include "triode/emu_core/diagnostics.hpp"
@@ -15,15 +14,6 @@
 #include "triode/platform/files/descriptor.hpp"
 
 namespace triode {
-
-// The most that segment offload takes in one send, leaving room for any headers within 64 KiB.
-inline constexpr std::size_t max_merged_payload = 65'400;
-
-constexpr std::size_t segments_in_one_send(std::size_t segment_size) {
-  constexpr std::size_t kernel_limit = 64;
-  return std::clamp<std::size_t>(max_merged_payload / std::max<std::size_t>(segment_size, 1), 1,
-                                 kernel_limit);
-}
 
 inline sockaddr_in socket_address(Ipv4Address address, std::uint16_t port) {
   return {.sin_family = AF_INET,

@@ -43,8 +43,8 @@ void sums_match_scalar_arithmetic() {
   std::vector<float> rounded(width);
   for (const Values& term : terms) {
     const std::vector<float> as_floats(term.begin(), term.end());
-    integers.add(0, unaligned(pool, words(term)));
-    floats.add(0, unaligned(pool, float_words(as_floats)));
+    integers.add(0, unaligned(pool, words(term)), pool);
+    floats.add(0, unaligned(pool, float_words(as_floats)), pool);
     for (std::size_t i = 0; i < width; ++i) {
       exact[i] += term[i];
       rounded[i] += as_floats[i];
@@ -68,19 +68,34 @@ TEST_CASE("vector sums match scalar arithmetic, on every instruction set that th
   hwy::SetSupportedTargetsForTest(0);
 }
 
+TEST_CASE(
+    "floats of different lengths sum as if padded with zeros, and leave earlier totals alone") {
+  FramePool pool;
+  SumStore sums{ValueType::float32, {.rows = 1, .width = 4}};
+  const Payload first = pool.payload(float_words({1}));
+  sums.add(0, first, pool);
+  sums.add(0, pool.payload(float_words({2, 3, 4})), pool);
+  sums.add(0, pool.payload(float_words({4, 5})), pool);
+  const Payload padded = sums.take(0, 4, pool).values;
+  sums.add(0, pool.payload(float_words({9, 8, 7})), pool);
+  CHECK(as_octets(sums.take(0, 2, pool).values) == float_words({9, 8}));
+  CHECK(as_octets(padded) == float_words({7, 8, 4, 0}));
+  CHECK(as_octets(first) == float_words({1}));
+}
+
 TEST_CASE("taking a row clears it, and lengths alone sum to a length") {
   FramePool pool;
   SumStore sums{ValueType::int32, {.rows = 1, .width = 3}};
-  sums.add(0, pool.payload(words({7, 7, 7})));
+  sums.add(0, pool.payload(words({7, 7, 7})), pool);
   sums.take(0, 3, pool);
-  sums.add(0, pool.payload(words({1})));
+  sums.add(0, pool.payload(words({1})), pool);
   CHECK(as_octets(sums.take(0, 3, pool).values) == words({1, 0, 0}));
 
-  sums.add(0, Payload::length_only(12));
+  sums.add(0, Payload::length_only(12), pool);
   const Payload total = sums.take(0, 3, pool).values;
   CHECK(total.is_length_only());
   CHECK(total.size() == 12);
-  CHECK_THROWS_AS(sums.add(0, Payload::length_only(16)), std::out_of_range);
+  CHECK_THROWS_AS(sums.add(0, Payload::length_only(16), pool), std::out_of_range);
 }
 
 TEST_CASE("a hash table behaves as a bounded map whose idle entries go at the second sweep") {

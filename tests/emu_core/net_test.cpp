@@ -101,10 +101,43 @@ TEST_CASE("datagrams that we make or cut are the ones that the RFCs describe") {
   Octets bytes = frame.to_vector();
   const Octets payload = joined({{9}, counting(500), {8, 7}});
   CHECK(bytes == udp_frame(1, 2, payload, Sum::unfinished));
-  CHECK(cut_segments(pool, frame, present(TransportHeader::find(frame)), 34).front().to_vector() ==
-        udp_frame(1, 2, joined({{9}, counting(33)}), Sum::unfinished));
+  CHECK(
+      Segments(pool, frame.copy(), present(TransportHeader::find(frame)), 34).take().to_vector() ==
+      udp_frame(1, 2, joined({{9}, counting(33)}), Sum::unfinished));
   finish_checksum(bytes);
   CHECK(bytes == udp_frame(1, 2, payload));
+}
+
+TEST_CASE("datagrams that are cut, or advanced in place, have rising ids and correct headers") {
+  FramePool pool;
+  Octets merged = udp_frame(1, 2, counting(250), Sum::unfinished);
+  constexpr std::size_t id_offset = 18;
+  std::ranges::copy(big_endian(0xFFFE, 2), merged.begin() + id_offset);
+  const Frame frame = pool.frame(merged);
+  Segments datagrams{pool, frame.copy(), present(TransportHeader::find(frame)), 60};
+  CHECK(datagrams.count() == 5);
+  CHECK(datagrams.bytes() == 250 + (5 * udp_payload_offset));
+
+  Frame datagram = datagrams.take();
+  for (std::size_t i = 0; i < 5; ++i) {
+    Octets bytes = datagram.to_vector();
+    CHECK(number_at(bytes, id_offset, 2) == ((0xFFFE + i) & 0xFFFFU));
+    CHECK(ones_complement_sum(Bytes{bytes}.subspan(14, 20)) == 0xFFFF);
+    const Octets whole = counting(std::min<std::size_t>(250, 60 * (i + 1)));
+    const Octets expected = udp_frame(
+        1, 2, {whole.begin() + static_cast<std::ptrdiff_t>(60 * i), whole.end()}, Sum::unfinished);
+    for (const std::size_t own : {id_offset, id_offset + 1, id_offset + 6, id_offset + 7})
+      bytes[own] = expected[own];
+    CHECK(bytes == expected);
+
+    CHECK(datagrams.next_is_like_last() == (i < 3));
+    if (i == 1) {
+      datagrams.advance(datagram);
+    } else if (i < 4) {
+      datagram = datagrams.take();
+    }
+  }
+  CHECK(datagrams.empty());
 }
 
 TEST_CASE("addresses are parsed strictly") {

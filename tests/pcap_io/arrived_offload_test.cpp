@@ -10,15 +10,21 @@
 namespace triode::test {
 namespace {
 
+struct Collector final : Ingress {
+  void receive(Port /*port*/, Frame frame) override { packets.push_back(frame.to_vector()); }
+  void refuse(Port /*port*/, DropReason /*reason*/) override {}
+  void end_batch() override {}
+
+  Packets packets;
+};
+
 // Empty if the frame is refused.
 Packets absorbed(const Octets& frame, const VirtioHeader& offload) {
   FramePool pool;
-  std::vector<Frame> frames;
-  const bool is_taken = resolve_offload(pool, pool.payload(frame), offload, frames);
-  CHECK(is_taken != frames.empty());
-  Packets packets;
-  for (const Frame& each : frames) packets.push_back(each.to_vector());
-  return packets;
+  Collector ingress;
+  const bool is_taken = resolve_offload(pool, pool.payload(frame), offload, ingress, Port{1});
+  CHECK(is_taken != ingress.packets.empty());
+  return ingress.packets;
 }
 
 Packets by_libpcap(const Octets& frame, bool leaves_stale_checksums = false) {
