@@ -37,7 +37,9 @@ class PacketThread : public Thread {
   // The same, but it may spare the copy. The bytes last until the packet changes or ends.
   [[nodiscard]] Bytes view_packet(std::size_t offset, MutableBytes spare) {
     await_reading(offset, spare);
-    return packet().view(offset, spare);
+    if (!tail_) return frame_.view(offset, spare);
+    packet().read(offset, spare);  // as the frame of an edited packet is made anew for each use
+    return spare;
   }
   // Calls `visit` on the packet from `offset` to its end, a piece at a time.
   void walk_packet(std::size_t offset, const std::function<void(Bytes piece)>& visit,
@@ -74,9 +76,10 @@ class PacketThread : public Thread {
 
   // Bursts. Calls handle() for this packet. While the next packet that waits is alike, it then ends
   // this one with that verdict, becomes the next one's thread, and calls handle() again. So what
-  // the program did before this call is done once for the burst. Views of the head stay valid, and
-  // show the current packet. Only code that sees every packet may call this, and on_packet() must
-  // return the result, which is the last packet's verdict.
+  // the program did before this call is done once for the burst. Views of the headers that are
+  // alike stay valid, and under Alike::datagram so do those of the whole head. Only code that sees
+  // every packet may call this, and on_packet() must return the result, which is the last packet's
+  // verdict.
   template <std::invocable Handle>
   Verdict for_burst(Alike alike, const Handle& handle) {
     if (!may_move_on()) return handle();

@@ -13,7 +13,7 @@
 
 namespace triode {
 
-// What a datagram's outer headers say, which is the same for every datagram of a burst.
+// Where a burst's messages lie in their datagrams, and what their outer headers say.
 struct Envelope {
   std::span<const std::uint8_t, header_size>
       header;          // of the current message, in the thread's head

@@ -56,7 +56,7 @@ class PortDevice : public Interface {
   virtual Refused send(Frame frame) = 0;
   // Whether it is sure to take datagrams that are merged, if each is an IP packet of this size.
   [[nodiscard]] virtual bool takes_merged(std::size_t /*packet_size*/) const { return false; }
-  // Takes all of them or none. Call it only if takes_merged() has said so since the last flush().
+  // Takes all of them or none. Call it only if takes_merged() has said so during this event.
   virtual Refused send_merged(Segments /*datagrams*/) { return DropReason{"merged_frame"}; }
   virtual void flush() {}
   // The largest IP packet that the device carries, if there is a limit.

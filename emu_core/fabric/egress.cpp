@@ -70,6 +70,8 @@ void Egress::flush() {
 
 bool Egress::address_burst(std::span<const Recipient> recipients,
                            const MulticastDatagram& datagram) {
+  // Whether a long header fits a frame depends on the recipient.
+  if (datagram.header.size() > Frame::max_headers - DatagramView::max_size) return false;
   if (burst_.count() > 0) {
     if (burst_.is_addressed_as(recipients, datagram)) return true;
     send_burst();

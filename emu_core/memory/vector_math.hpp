@@ -28,6 +28,7 @@ void copy_swapping_words(MutableBytes to, Bytes from);
 
 // The sums stay in network byte order too.
 void add_floats_in_network_order(MutableBytes sums, Bytes values);
+// The cheapest way to add floats, which the benchmark of aggregation takes as its yardstick.
 void add_from_network(std::span<float> sums, Bytes values);
 void add_from_network(std::span<std::int64_t> sums, Bytes values);
 

@@ -135,3 +135,6 @@ if __name__ == "__main__":
     record = train(**json.loads(sys.argv[1]))
     if dist.get_rank() == 0:
         print(json.dumps(record))
+    # Gloo's threads abort the process if they free a tensor while the interpreter exits.
+    dist.barrier()
+    dist.destroy_process_group()

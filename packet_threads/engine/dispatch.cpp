@@ -35,9 +35,7 @@ void Dispatch::receive(Port port, Frame frame) {
     count_in(port);
     run(context, port, std::move(frame), batch_time());
   };
-  if (takes_bursts_ && !program_wants_bursts_ && program_ != nullptr && !has_work() &&
-      pool_.lend(run_at_once))
-    return;
+  if (!program_wants_bursts_ && can_start_at_once() && pool_.lend(run_at_once)) return;
   enqueue(port, std::move(frame));
   if (!program_wants_bursts_ || waiting_.size() >= max_burst) start_threads();
 }
@@ -58,7 +56,7 @@ bool Dispatch::receive_if_merged(Port port, const Frame& frame) {
 
 void Dispatch::receive_merged(Port port, Segments datagrams) {
   if (takes_bursts_) pool_.run();
-  if (takes_bursts_ && program_ != nullptr && !has_work()) {
+  if (can_start_at_once()) {
     count_in(port, datagrams.count());
     merged_ = {.port = port, .datagrams = std::move(datagrams), .time = batch_time()};
   } else {
@@ -166,6 +164,7 @@ void Dispatch::run(ThreadContext& context, Port port, Frame&& packet, Time arriv
     return;
   }
   if (takes_bursts_) {
+    const auto running = is_running_.hold(true);
     reorder_.release(run_program(context, port, outcome), outcome);
   } else {
     const auto ticket = reorder_.admit(flow);

@@ -52,7 +52,8 @@ class Dispatch final : public Ingress, public WorkSource {
   void end_batch() override;
 
   [[nodiscard]] bool has_work() const override {
-    return (merged_ || !waiting_.empty()) && reorder_.held() < limits_.held_packets;
+    return !is_running_.get() && (merged_ || !waiting_.empty()) &&
+           reorder_.held() < limits_.held_packets;
   }
   void run_next(ThreadContext& context) override;
 
@@ -90,6 +91,10 @@ class Dispatch final : public Ingress, public WorkSource {
   [[nodiscard]] bool may_be_merged(const Frame& frame) const;
   // Returns whether it has dealt with the frame.
   bool receive_if_merged(Port port, const Frame& frame);
+  [[nodiscard]] bool can_start_at_once() const {
+    return takes_bursts_ && program_ != nullptr && !is_running_.get() && !merged_ &&
+           waiting_.empty();
+  }
   void count_in(Port port, std::size_t frames = 1);
   Time batch_time();
   void enqueue(Port port, Frame&& frame);
@@ -102,6 +107,8 @@ class Dispatch final : public Ingress, public WorkSource {
   PpeThreads& pool_;
   DispatchLimits limits_;
   bool takes_bursts_;
+  // With no reordering, a frame that a device sends straight back must wait for the current packet.
+  CurrentWork<bool> is_running_;
   bool program_wants_bursts_ = false;
   Program* program_ = nullptr;
   bool asks_for_segment_size_ = false;

@@ -59,7 +59,7 @@ void MergedCaptures::for_each_frame(const Visit& visit,
   std::exception_ptr error = fill(batch);
   for (; !error && !batch.empty(); std::swap(batch, next)) {
     progress.share = share_read();
-    auto filling = std::async(std::launch::async, [&] { return fill(next); });
+    auto filling = std::async([&] { return fill(next); });
     batch.for_each(take);
     error = filling.get();
   }

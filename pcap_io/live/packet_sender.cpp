@@ -99,6 +99,7 @@ void PacketSender::drain(BoundedQueue<PlannedFrame>& queue, DeviceCounters& coun
     const auto count = static_cast<unsigned>(compose_batch(queue));
     const int sent = ::sendmmsg(socket_.get(), batch_.data(), count, 0);
     const int error_number = errno;
+    if (sent < 0 && error_number == EINVAL) has_sent_merged_ = false;
     if (sent >= 0) {
       for (const Message& message : std::span{messages_}.first(static_cast<std::size_t>(sent))) {
         counters.frames_out += retire(message);

@@ -75,8 +75,8 @@ void SafeFile::write_behind() {
   // The other core's cache has this memory. Zeroing it as it grows takes it back faster than small
   // writes do.
   buffer_.clear();
-  writing_ = std::async(std::launch::async, &SafeFile::write_out, this,
-                        Bytes{full_buffer_}.first(std::exchange(pending_, 0)));
+  writing_ =
+      std::async(&SafeFile::write_out, this, Bytes{full_buffer_}.first(std::exchange(pending_, 0)));
 }
 
 void SafeFile::flush() {
@@ -101,6 +101,7 @@ void SafeFile::write_out(Bytes bytes) {
 }
 
 std::optional<fs::path> SafeFile::divert_to_partial_name() {
+  if (writing_.valid()) writing_.wait();  // it reads the path
   std::error_code ignored;
   if (draft_.empty() || !fs::exists(path_, ignored)) return std::nullopt;
   const fs::path older = path_;

@@ -1,5 +1,5 @@
-// An output file that is replaced atomically: until commit(), any older file is untouched. A pipe
-// or a device is written directly. Until then, another OS thread writes each full buffer.
+// An output file that is replaced atomically: until commit(), any older file is untouched, and
+// another OS thread writes each full buffer. A pipe or a device is written directly.
 #pragma once
 
 #include <filesystem>

@@ -29,6 +29,16 @@ TEST_CASE("rate_guard passes so many frames of a source in each second") {
   CHECK(sent[0].bytes == datagram_from("10.0.0.1"));
 }
 
+TEST_CASE("the stock bridge passes a burst in order") {
+  TestSwitch bridge{"bridge", {.ports = 2}};
+  const std::vector burst{datagram_from("10.0.0.1", 1), datagram_from("10.0.0.1", 2),
+                          datagram_from("10.0.0.1", 3)};
+  bridge.inject_burst(Port{1}, burst);
+  std::vector<FrameBytes> passed;
+  for (const auto& sent : bridge.take_sent()) passed.push_back(sent.bytes);
+  CHECK(passed == burst);
+}
+
 TEST_CASE("heartbeat finds a death with no packet") {
   TestSwitch beats = example("heartbeat", {.ports = 2});
   beats.advance(150ms);

@@ -163,6 +163,42 @@ TEST_CASE("chip timing, shuffling and tracing see a thread for each packet") {
   CHECK(threads_for_a_burst({.tracer = &tracer}) == 10);
 }
 
+TEST_CASE("frames that a port sends straight back wait their turn") {
+  BenchSwitch box{1};
+  std::vector<std::size_t> sizes;
+  CallbackPort mirror{[&](const Octets& frame) {
+    sizes.push_back(frame.size());
+    if (frame.size() == 100) box.receive(1, counting(101));
+  }};
+  box.core.attach(Port{2}, mirror);
+  box.run([](PacketThread& thread) {
+    return thread.for_burst(Alike::ethernet, [&] {
+      if (thread.size() == 100) thread.emit(Port{2}, counting(60));
+      return forward(Port{2});
+    });
+  });
+  for (int i = 0; i < 200; ++i)
+    box.core.ingress().receive(Port{1}, box.frames.frame(counting(100)));
+  box.core.ingress().end_batch();
+  CHECK(box.core.ledger().forwarded == 400);
+  CHECK(std::ranges::search(sizes, std::array{100U, 101U}).empty());
+}
+
+TEST_CASE("a view of an edited packet outlasts the frames that are made from it") {
+  BenchSwitch box{2};
+  box.run([](PacketThread& thread) {
+    thread.edit_head()[0] = 9;
+    std::array<std::uint8_t, 2> spare{};
+    const Bytes start = thread.view_packet(0, spare);
+    thread.emit(Port{2}, thread.copy());
+    thread.emit(Port{2}, thread.frames().frame(Octets{7, 7}, {}));
+    thread.emit(Port{1}, start);
+    return consume();
+  });
+  box.receive(1, {1, 2, 3});
+  CHECK(box.take(1) == Packets{{9, 2}});
+}
+
 TEST_CASE("a lone packet and its multicast leave with their batch") {
   TwinSwitches twins{3};
   twins.for_both([](Twin& twin) { twin.core.load<Obedient>(); });

@@ -3,6 +3,8 @@ import csv
 import gzip
 import json
 import os
+import resource
+import signal
 import struct
 import subprocess
 import zlib
@@ -289,6 +291,37 @@ def test_a_bridge_that_drops_a_conversation_says_what_to_do(tmp_path, frames, dr
 
 
 @pytest.mark.unsanitized
+def test_large_files_merge_whole_and_in_order_as_through_a_pipe(tmp_path):
+    def numbered(number):
+        return bytes(frame(1))[:14] + number.to_bytes(4, "big") * (12 + number % 400)
+
+    odd = write_pcap(tmp_path / "odd.pcap", [(n, numbered(n)) for n in range(1, 12_000, 2)])
+    even = write_pcap(tmp_path / "even.pcap", [(n, numbered(n)) for n in range(0, 12_000, 2)])
+    expected = write_pcap(tmp_path / "all.pcap", [(n, numbered(n)) for n in range(12_000)])
+    out = tmp_path / "out.pcap"
+    replay("--program=wire", f"-i1@{odd}", f"-i2@{even}", "-o", out)
+    assert out.read_bytes() == expected.read_bytes()
+    subprocess.run([TRIODE, "replay", "--program=wire", f"-i1@{odd}", "-i2@-", "-o", out],
+                   input=even.read_bytes(), capture_output=True, check=True)
+    assert out.read_bytes() == expected.read_bytes()
+
+
+@pytest.mark.parametrize("limit", [500_000, 2_500_000, 4_500_000])
+def test_a_write_that_fails_at_any_point_leaves_the_older_output(tmp_path, limit):
+    capture = write_pcap(tmp_path / "in.pcap", [(n, bytes(1000)) for n in range(4500)])
+    out = tmp_path / "out.pcap"
+    out.write_text("older")
+
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    done = subprocess.run([TRIODE, "replay", "--program=wire", capture, "-o", out], text=True,
+                          capture_output=True, preexec_fn=limit_file_size, check=False)
+    assert (done.returncode, out.read_text()) == (1, "older")
+    assert "File too large" in done.stderr
+
+
 def test_memory_does_not_grow_with_the_file(tmp_path):
     """benchmarks/replay_memory.py shows the same at 5 GB."""
     content = write_pcap(tmp_path / "in", [(0, frame(1) / bytes(1000))] * 1000).read_bytes()
