@@ -32,8 +32,8 @@ constexpr Field<std::uint32_t> burst_number{0};
 struct Layout {
   explicit Layout(std::size_t mtu) : block{max_block(mtu)} {}
 
-  [[nodiscard]] MutableBytes values_in(MutableBytes burst, std::size_t index) const {
-    return burst.subspan((index * datagram) + header_size, block * bytes_per_value);
+  [[nodiscard]] MutableBytes values_in(MutableBytes bytes, std::size_t index) const {
+    return bytes.subspan((index * datagram) + header_size, block * bytes_per_value);
   }
 
   std::size_t block;
