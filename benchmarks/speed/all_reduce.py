@@ -53,7 +53,8 @@ def through_bare_aggregator(mtu: int) -> Figures:
                              "lladdr", "02:00:00:00:00:fe"))
         ranks = [stack.enter_context(Program(*host.inside(bare, "worker", mtu, rank, RANKS, ROOT)))
                  for rank, host in enumerate(hosts)]
-        return {figure(100, mtu): max(float(rank.finish()) for rank in ranks)}
+        times = [float(rank.finish()) for rank in ranks]
+    return {figure(100, mtu): max(times)}
 
 
 def contests() -> list[Contest]:
