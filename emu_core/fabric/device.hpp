@@ -23,9 +23,7 @@ class Ingress : public Interface {
  public:
   virtual void receive(Port port, Frame frame) = 0;
   // The same for each of the datagrams that offload merged into one frame.
-  virtual void receive_merged(Port port, Segments datagrams) {
-    while (!datagrams.empty()) receive(port, datagrams.take());
-  }
+  virtual void receive_merged(Port port, Segments datagrams) = 0;
   // Counts as dropped a frame that arrived, but cannot be given to the program.
   virtual void refuse(Port port, DropReason reason) = 0;
   // Ends a batch of receive() and refuse() calls, and flushes the frames that they caused.

@@ -37,7 +37,7 @@ class CapturePlayer : Pinned {
   const ReplayOptions& options_;
   Stage stage_;
   std::map<std::size_t, ConversationSplitter> splitters_;
-  std::pair<std::optional<Port>, EmulatedPort*> last_port_{};
+  std::pair<std::optional<Port>, EmulatedPort*> last_port_;
   Time latest_;
   bool has_warned_of_change_ = false;
 };

@@ -196,7 +196,7 @@ void EmulatedPort::receive(Port /*port*/, Frame frame) {
 
 void EmulatedPort::receive_merged(Port port, Segments datagrams) {
   if (!config_.is_up || inbound_ || observer_ != nullptr || queue_ != nullptr) {
-    Ingress::receive_merged(port, std::move(datagrams));
+    while (!datagrams.empty()) receive(port, datagrams.take());
     return;
   }
   bytes_in_ += datagrams.bytes();

@@ -21,6 +21,7 @@ std::optional<Time> MergedCaptures::first_time() const {
 template <class Take>
 void MergedCaptures::merge(const Take& take) {
   std::vector<Input*> inputs;  // as a deque is slow to search
+  inputs.reserve(inputs_.size());
   for (Input& input : inputs_) inputs.push_back(&input);
   while (!inputs.empty()) {
     const auto first = std::ranges::min_element(inputs, {}, &Input::due);

@@ -17,9 +17,9 @@ class Obedient final : public Program {
     const auto view = DatagramView::parse(thread.head());
     if (!view) return drop("not_udp");
     if (const auto fault = fault_in(thread, *view)) return drop(*fault);
-    const Port out{1 + (view->ip.source().octets[3] + view->udp.source_port() +
-                        view->payload_size() + view->ip.time_to_live()) %
-                           3};
+    const std::size_t mixed = view->ip.source().octets[3] + view->udp.source_port() +
+                              view->payload_size() + view->ip.time_to_live();
+    const Port out{1 + (mixed % 3)};
     thread.local(100);
     return thread.for_burst(Alike::datagram,
                             [&] { return obey(thread, view->udp.payload().front(), out); });
@@ -112,7 +112,7 @@ TEST_CASE("bursts give the frames, counters and drops of single threads") {
 }
 
 TEST_CASE("the bridge forwards bursts as it does single frames") {
-  std::mt19937 random{1};
+  std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed): so that it repeats
   const auto host = [&] {
     return static_cast<std::uint8_t>(random() % 5 == 0 ? everybody : 1 + (random() % 4));
   };

@@ -12,6 +12,9 @@ namespace {
 
 struct Collector final : Ingress {
   void receive(Port /*port*/, Frame frame) override { packets.push_back(frame.to_vector()); }
+  void receive_merged(Port port, Segments datagrams) override {
+    while (!datagrams.empty()) receive(port, datagrams.take());
+  }
   void refuse(Port /*port*/, DropReason /*reason*/) override {}
   void end_batch() override {}
 
