@@ -19,7 +19,7 @@ class UnrulyJob {
                                            .block = block,
                                            .window = window,
                                            .memory = ByteSize{200'000}});
-      Mitigation::install(root, {.policy = policy});
+      ends_.emplace_back(&root, &Mitigation::install(root, {.policy = policy}));
       root_ = &root;
     });
     for (int round = 0; round < 3; ++round) {
@@ -51,6 +51,24 @@ class UnrulyJob {
 
   std::size_t below(std::size_t end) { return random_() % end; }
   [[nodiscard]] JobCounters counters() const { return root_->counters(); }
+
+  // What the reports of each of the two switches would say of the job.
+  [[nodiscard]] std::vector<std::uint64_t> report_of(std::size_t twin) const {
+    const auto [root, mitigation] = ends_.at(twin);
+    const JobCounters job = root->counters();
+    std::vector<std::uint64_t> all{job.blocks,
+                                   job.degraded_blocks,
+                                   job.aged_blocks,
+                                   job.overflowed_blocks,
+                                   job.values,
+                                   root->mishaps().discarded_blocks,
+                                   root->mishaps().results_repeated};
+    for (std::size_t rank = 0; rank < workers; ++rank) {
+      const WorkerHealth health = mitigation->health().of(Rank{rank});
+      all.insert(all.end(), {health.late_blocks, health.missed_blocks, health.straggled_calls});
+    }
+    return all;
+  }
 
   TwinSwitches twins{2, addressed({})};
 
@@ -113,6 +131,7 @@ class UnrulyJob {
 
   std::mt19937 random_;
   const RootAggregator* root_ = nullptr;
+  std::vector<std::pair<const RootAggregator*, const Mitigation*>> ends_;
   Epoch epoch_;
   std::array<std::uint64_t, workers> next_{};
 };
@@ -131,6 +150,7 @@ TEST_CASE("a root gives the same frames, counters and drops with bursts as witho
       job.twins.require_same_frames();
     }
     job.twins.require_same_state();
+    CHECK(job.report_of(0) == job.report_of(1));
     CHECK(job.counters().blocks > 200);
     CHECK((job.counters().aged_blocks > 0) == (policy != PolicyKind::wait));
     CHECK(job.twins.bursts.ports[0].merged_datagrams > job.counters().blocks / 2);

@@ -57,7 +57,13 @@ struct Twin {
     return settings;
   }
 
-  // The ledger, the counters, and every slot of every table.
+  // A record that is shown as its bytes may have padding, which holds anything.
+  static bool is_raw(const DisplayValue& value) {
+    const auto* text = std::get_if<std::string>(&value);
+    return text != nullptr && text->find_first_not_of("0123456789abcdef") == std::string::npos;
+  }
+
+  // The ledger, the counters, and every slot that is shown as a number or in words.
   [[nodiscard]] std::map<std::string, DisplayValue> state() const {
     const Ledger& ledger = core.ledger();
     std::map<std::string, DisplayValue> all{
@@ -66,7 +72,7 @@ struct Twin {
     for (const auto& [name, counter] : core.registry().counters()) all[name] = counter->at(0);
     for (const auto& [name, table] : core.registry().tables()) {
       for (std::size_t slot = 0; slot < table->capacity(); ++slot) {
-        if (const auto shown = table->show_slot(slot))
+        if (const auto shown = table->show_slot(slot); shown && !is_raw(shown->value))
           all[name + "/" + std::to_string(slot)] = shown->value;
       }
     }
